@@ -1,0 +1,1 @@
+"""Supervise long, expensive optimization runs."""

@@ -1,0 +1,37 @@
+"""The errors that users see. Each message names the cause and, where there is one, the fix."""
+
+
+class GatuiError(Exception):
+    """The run or the call failed."""
+
+    exit_status = 1
+
+
+class BadInput(GatuiError, ValueError):
+    """What the user gave is wrong. Nothing was sent, and nothing changed."""
+
+    exit_status = 2
+
+
+class BadSetting(BadInput):
+    """One setting is wrong. A form shows the message beside the field for `key`."""
+
+    def __init__(self, key: str, message: str) -> None:
+        super().__init__(message)
+        self.key = key
+
+
+class KeyNeeded(BadInput):
+    """The server's key is neither in the environment nor in a file. A terminal can ask for it."""
+
+
+class ObjectiveChanged(BadInput):
+    """The user must say whether the scores of the objective's earlier version still count."""
+
+
+class MissingExtra(BadInput):
+    def __init__(self, feature: str, extra: str) -> None:
+        super().__init__(
+            f"{feature} needs gatui's '{extra}' extra. "
+            f"In gatui's folder, run: pip install '.[{extra}]'"
+        )

@@ -1,0 +1,15 @@
+"""The largest inputs that gatui takes. Past one of these it refuses at once."""
+
+GENES = 1_000
+CHOICES = 10_000
+POPULATION = 10_000
+WORKERS = 1_024
+# A float holds every integer up to here.
+INTEGER = 2**53
+NESTING = 32
+CONFIG_BYTES = 1 << 20
+VECTOR_FILE_BYTES = 16 << 20
+IMPORT_BYTES = 1 << 30
+REPLY_BYTES = 1 << 20
+# How much is kept of the end of an evaluation's output, and of a server's words.
+OUTPUT_CHARACTERS = 4_000

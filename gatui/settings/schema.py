@@ -1,0 +1,166 @@
+"""Every setting, declared once with its bounds and help.
+
+The config reader, `gatui set`, the edit form and the reference page all come from here. A default
+of None is either "off", or is worked out from other settings in `rules.py`.
+"""
+
+from typing import Annotated as A
+from typing import Literal
+
+from msgspec import Meta, Struct
+
+from gatui import limits
+
+Value = float | int | str | bool | None
+Range = tuple[float, float]
+Count = A[int, Meta(ge=1, le=limits.INTEGER)]
+Members = A[int, Meta(ge=1, le=limits.POPULATION)]
+Share = A[float, Meta(ge=0, le=1)]
+
+_A_YEAR = 365 * 24 * 3600
+
+
+def _help(text: str) -> Meta:
+    return Meta(description=text)
+
+
+class Table(Struct, frozen=True, forbid_unknown_fields=True):
+    pass
+
+
+class Objective(Table, frozen=True):
+    url: A[str | None, _help("The scoring server.")] = None
+    python: A[str | None, _help("A function: model.py:score or package.module:function.")] = None
+    command: A[str | None, _help("A command, with {name} or {vector} for the values.")] = None
+    function: A[str | None, _help("Set by gatui.minimize: the function that it was given.")] = None
+    demo: A[bool, _help("Use the embedded practice server.")] = False
+    directory: A[
+        str | None, _help("Where relative paths start and evaluations run: the config's folder.")
+    ] = None
+    workers: A[int, Meta(ge=1, le=limits.WORKERS), _help("Evaluations at a time.")] = 1
+    timeout: A[
+        A[float, Meta(gt=0, le=_A_YEAR)] | None,
+        _help("Seconds for one evaluation: 30 with a server, else no limit."),
+    ] = None
+    min_interval: A[
+        float, Meta(ge=0, le=_A_YEAR), _help("Least seconds from one request to the next.")
+    ] = 0.0
+    scheduler: A[str | None, _help("A Dask scheduler to evaluate on: tcp://host:8786.")] = None
+    key_env: A[str, _help("The environment variable that holds the server's key.")] = "GATUI_KEY"
+    key_file: A[str | None, _help("Your own file that holds the key, instead of key_env.")] = None
+    errors_path: A[str, _help("The path, after the URL, that scores a vector.")] = "/geterrors"
+    submit_path: A[str, _help("The path, after the URL, that takes a submission.")] = "/submit"
+    body: A[Literal["form", "json"], _help("How a request's fields are sent.")] = "form"
+    vector_field: A[str, _help("The field that carries the vector.")] = "vector"
+    key_field: A[str, _help("The field that carries the key; empty if none is needed.")] = "id"
+    key_header: A[str | None, _help("Send the key in this header instead of a field.")] = None
+    key_prefix: A[str, _help("Put before the key in the header, such as 'Bearer '.")] = ""
+    scores_at: A[
+        tuple[str, ...],
+        Meta(max_length=2),
+        _help('Places in the JSON reply: ["errors.train", "errors.val"], or one for a score.'),
+    ] = ()
+    refusal: A[str, _help("A reply with this text is a refusal; empty for none.")] = "reported"
+    ca_file: A[str | None, _help("The certificate of a private authority to trust.")] = None
+
+
+class Param(Table, frozen=True, omit_defaults=True):
+    low: A[float | None, _help("The least value.")] = None
+    high: A[float | None, _help("The greatest value.")] = None
+    log: A[bool, _help("Search on a logarithmic scale.")] = False
+    choices: A[
+        A[tuple[Value, ...], Meta(min_length=1, max_length=limits.CHOICES)] | None,
+        _help("The allowed values, instead of a range."),
+    ] = None
+    int: A[bool, _help("Whole numbers only.")] = False
+
+
+class SpaceTable(Table, frozen=True):
+    size: A[A[int, Meta(ge=1, le=limits.GENES)] | None, _help("Genes in the vector.")] = None
+    low: A[float | tuple[float, ...] | None, _help("The lower bound, or one for each gene.")] = None
+    high: A[float | tuple[float, ...] | None, _help("The upper bound, or one for each.")] = None
+    start: A[tuple[Value, ...] | None, _help("A vector to start from: a file or a list.")] = None
+    params: A[dict[str, Param], _help("Named parameters, instead of a vector.")] = {}
+
+
+class Fitness(Table, frozen=True):
+    train_factor: A[
+        float,
+        Meta(ge=-1e6, le=1e6),
+        _help("Fitness is |train_factor × train + validation|. 1 lowers both, -1 the gap."),
+    ] = 0.7
+    maximize: A[bool, _help("A higher single score is better.")] = False
+
+
+class Budget(Table, frozen=True):
+    per_day: A[Count | None, _help("Requests a day, submits too. Then the run waits.")] = None
+    reserve: A[
+        A[int, Meta(ge=0, le=limits.INTEGER)] | None,
+        _help("Requests of per_day kept for submits: 1 with a server, else 0."),
+    ] = None
+    resets_at: A[str, _help("When the daily count starts again, as HH:MM.")] = "00:00"
+    timezone: A[str | None, _help("The zone of resets_at; the machine's by default.")] = None
+    on_reset: A[Literal["run", "pause"], _help("What a waiting run does at the reset.")] = "run"
+    total: A[Count | None, _help("Evaluation calls in all. Then the run is finished.")] = None
+
+
+class Sbx(Table, frozen=True):
+    init: A[
+        Literal["zeros", "start", "random"] | None,
+        _help("The first population: zeros where there is a start vector, else random."),
+    ] = None
+    init_rate: A[Share, _help("Chance that a first gene is the start's × U(0.9, 1.1).")] = 3 / 11
+    mating_pool: A[Members | None, _help("Parents come from this many best: 10 of 30.")] = None
+    crossover: A[Literal["sbx", "single_point"], _help("How two parents are mixed.")] = "sbx"
+    distribution_index: A[
+        float, Meta(ge=0, le=1000), _help("Higher keeps children nearer their parents; 2 to 5.")
+    ] = 3.0
+    mutation: A[
+        Literal["scale", "single_gene", "reset", "from_start"],
+        _help("How a gene changes. from_start can revive a gene that is 0."),
+    ] = "scale"
+    mutation_rate: A[Share, _help("Chance that a gene mutates.")] = 3 / 11
+    mutation_range: A[
+        Range, _help("A mutation's factor: [0.3, 1.7] explores, [0.997, 1.003] fine-tunes.")
+    ] = (0.9, 1.1)
+    gene_ranges: A[
+        dict[str, Range], _help("Other ranges for single genes: { 1 = [0.3, 1.7] }.")
+    ] = {}
+    parents_kept: A[
+        A[int, Meta(ge=0, le=limits.POPULATION)] | None,
+        _help("The best parents that survive: 8 of 30."),
+    ] = None
+
+
+class Elitist(Table, frozen=True):
+    elite: A[float, Meta(gt=0, lt=1), _help("Share of the population that is kept.")] = 0.3
+    crossed: A[Share, _help("Share that is bred from the elite. The rest is random.")] = 0.5
+    mutation_prob: A[Share, _help("Chance that an individual has one value changed.")] = 0.1
+
+
+class Search(Table, frozen=True):
+    strategy: A[str, _help("How new vectors are chosen.")] = "auto"
+    seed: A[
+        A[int, Meta(ge=0, le=limits.INTEGER)] | None,
+        _help("The same seed gives the same run. Drawn at random by default."),
+    ] = None
+    generations: A[
+        A[int, Meta(ge=0, le=limits.INTEGER)] | None,
+        _help("Finished after this generation. The first is 0."),
+    ] = None
+    target: A[float | None, _help("Finished once the best fitness is this good.")] = None
+    population: A[int, Meta(ge=2, le=limits.POPULATION), _help("Vectors in a population.")] = 30
+    batch: A[
+        A[int, Meta(ge=1, le=limits.WORKERS)] | None,
+        _help("auto's candidates in a generation: objective.workers at the start."),
+    ] = None
+    sbx: Sbx = Sbx()
+    elitist: Elitist = Elitist()
+
+
+class Settings(Table, frozen=True):
+    objective: Objective = Objective()
+    space: SpaceTable = SpaceTable()
+    fitness: Fitness = Fitness()
+    budget: Budget = Budget()
+    search: Search = Search()

@@ -1,0 +1,1 @@
+"""Folds records into the present. Pure: nothing here reads or writes."""

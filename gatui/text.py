@@ -1,0 +1,40 @@
+"""Numbers and outside text, made fit to show."""
+
+import re
+
+_ESCAPE_CODE = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(?:\x07|\x1b\\))")
+_CONTROL = re.compile(
+    "[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]"
+)
+
+
+def plain(text: str) -> str:
+    """`text` without anything that a terminal would obey. Line breaks stay."""
+    return _CONTROL.sub("", _ESCAPE_CODE.sub("", text)).expandtabs(4)
+
+
+def one_line(text: str, width: int = 200) -> str:
+    line = " ".join(plain(text).split())
+    return line if len(line) <= width else line[: width - 1] + "…"
+
+
+def number(value: float | None) -> str:
+    """About six digits at any magnitude: 386,435 or 0.31 or 1.2e-12."""
+    if value is None:
+        return "-"
+    return f"{value:,.0f}" if 1e5 <= abs(value) < 1e9 else f"{value:,.6g}"
+
+
+def duration(seconds: float) -> str:
+    minutes, second = divmod(max(0, round(seconds)), 60)
+    hours, minute = divmod(minutes, 60)
+    days, hour = divmod(hours, 24)
+    if days:
+        return f"{days}d {hour}h"
+    if hours:
+        return f"{hours}h {minute:02}m"
+    return f"{minutes}m {second:02}s" if minutes else f"{second}s"
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}" + ("" if count == 1 else "s")
