@@ -6,6 +6,8 @@ POPULATION = 10_000
 WORKERS = 1_024
 # A float holds every integer up to here.
 INTEGER = 2**53
+# Beyond this, the square of a gene overflows.
+BOUND = 1e150
 NESTING = 32
 CONFIG_BYTES = 1 << 20
 VECTOR_FILE_BYTES = 16 << 20

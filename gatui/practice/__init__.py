@@ -1,0 +1,1 @@
+"""The overfit problem, and a loopback server for it."""

@@ -1,0 +1,196 @@
+"""The stored format. Each kind of record is one TinyDB table, named by its tag.
+
+Vectors, plans, generations and submissions are each numbered from 0 in the order of the log.
+Times are seconds since the epoch.
+"""
+
+from typing import Any, Literal
+
+from msgspec import Struct
+
+from gatui.settings import Settings, Value
+
+FORMAT = 1
+
+RunState = Literal["running", "paused", "waiting", "finished", "stopped", "failed", "dead"]
+SubmitStatus = Literal["accepted", "refused", "rejected", "unknown", "unsent"]
+EventKind = Literal[
+    "pause",
+    "resume",
+    "step",
+    "stop",
+    "set",
+    "rollback",
+    "restart",
+    "inject",
+    "retry",
+    "strike",
+    "unstrike",
+    "import",
+    "submit",
+    "recount",
+    "objective",
+]
+
+
+class _Record(Struct, tag_field="t", frozen=True, omit_defaults=True):
+    pass
+
+
+class Header(_Record, tag="session", frozen=True):
+    format: int
+    created: float
+    settings: Settings
+    #: The settings that were worked out from others, and go on following them until they are set.
+    derived: list[str]
+    fingerprint: str
+    #: objective.directory as seen from the session's folder, for when both have moved.
+    relative_directory: str
+
+
+class Vector(_Record, tag="vectors", frozen=True):
+    """An evaluation's values. Every other record names them by `id`."""
+
+    id: int
+    values: list[Value]
+    origin: str = "bred"
+
+
+class Lineage(Struct, array_like=True, frozen=True):
+    parents: tuple[int, ...]
+    #: By gene, the value after crossover wherever the mutation then changed it.
+    crossed: dict[int, Value]
+
+
+class Plan(_Record, tag="plans", frozen=True):
+    number: int
+    strategy: str
+    #: The strategy's children, then the newcomers.
+    members: list[int]
+    #: Of the next population.
+    size: int
+    #: One for each child, or none where no child has parents.
+    lineage: list[Lineage] = []
+    kept: list[int] | None = None
+    note: str = ""
+    memo: dict[str, Any] = {}
+
+
+class Call(_Record, tag="calls", frozen=True):
+    """An attempt, stored before it is made. With no result or fault after it, it was cut off."""
+
+    id: int
+    at: float
+
+
+class Result(_Record, tag="results", frozen=True):
+    id: int
+    #: One score, or train and validation.
+    scores: tuple[float, ...] = ()
+    #: `unanswered` is set aside after the server's faults, until the server answers for another.
+    status: Literal["ok", "failed", "unanswered"] = "ok"
+    reason: str = ""
+    #: None for an import.
+    seconds: float | None = None
+    output: str = ""
+    #: Of the objective: the number of `objective` events before this result.
+    version: int = 0
+
+
+class Miss(_Record, tag="misses", frozen=True):
+    """An attempt that ended with no result."""
+
+    id: int
+    reason: str
+    #: It provably never left, and so costs nothing.
+    free: bool = False
+
+
+class Generation(_Record, tag="generations", frozen=True):
+    id: int
+    parent: int | None
+    number: int
+    #: None for an imported population.
+    plan: int | None
+    #: Best first, under the fitness of its time.
+    population: list[int]
+
+
+class Submission(_Record, tag="submissions", frozen=True):
+    """Stored before it is sent. With no receipt after it, its outcome is unknown."""
+
+    id: int
+    at: float
+    values: list[Value]
+    evaluation: int | None
+    #: False where there is no server, and the choice is only written down.
+    sent: bool = True
+
+
+class Receipt(_Record, tag="receipts", frozen=True):
+    submission: int
+    status: SubmitStatus
+    reply: str
+
+
+class Event(_Record, tag="events", frozen=True):
+    """A steering action. Each kind uses the fields that it needs."""
+
+    kind: EventKind
+    at: float
+    summary: str
+    #: The id of the command that asked for it, so that none is carried out twice.
+    command: str = ""
+    ids: list[int] = []
+    count: int = 0
+    #: The id of the generation that a rollback goes to.
+    generation: int | None = None
+    #: New values of settings, by dotted key. Those in `derived` followed the others.
+    changes: dict[str, Any] = {}
+    derived: list[str] = []
+    replan: bool = False
+    fingerprint: str = ""
+    disown: bool = False
+
+
+class Start(_Record, tag="workers", frozen=True):
+    at: float
+    pid: int
+    host: str
+
+
+class Phase(_Record, tag="phases", frozen=True):
+    at: float
+    state: RunState
+    reason: str | None = None
+    #: When a wait ends.
+    until: float | None = None
+    #: No worker is left after this.
+    ended: bool = False
+
+
+class Account(_Record, tag="accounts", frozen=True):
+    """From here on, the daily count is in the user's ledger of this name."""
+
+    ledger: str
+
+
+Record = (
+    Header
+    | Vector
+    | Plan
+    | Call
+    | Result
+    | Miss
+    | Generation
+    | Submission
+    | Receipt
+    | Event
+    | Start
+    | Phase
+    | Account
+)
+
+
+def table_of(kind: type[Record]) -> str:
+    return str(kind.__struct_config__.tag)

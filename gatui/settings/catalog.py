@@ -1,0 +1,127 @@
+"""The schema as a flat list of dotted keys, each with its help and what it accepts."""
+
+import math
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from difflib import get_close_matches
+from functools import cache, reduce
+from typing import Any
+
+import msgspec
+from msgspec import inspect
+
+from gatui.errors import BadSetting
+from gatui.settings.schema import Param, Settings, Table
+from gatui.text import one_line
+
+PARAMS = "space.params"
+GENE_RANGES = "search.sbx.gene_ranges"
+
+
+@dataclass(frozen=True)
+class Setting:
+    key: str
+    help: str
+    #: In words: "a whole number from 1 to 1,024".
+    expects: str
+    default: Any
+    #: The allowed words, where there are only a few.
+    options: tuple[str, ...]
+    optional: bool
+    textual: bool
+    annotation: Any
+
+    def checked(self, value: object) -> Any:
+        """`value` in its stored form."""
+        if self.options and isinstance(value, str):
+            value = value.strip().lower()
+        try:
+            converted = msgspec.convert(value, self.annotation)
+            if _finite(converted):
+                return converted
+        except msgspec.ValidationError:
+            pass
+        shown = one_line(repr(value), 60)
+        raise BadSetting(self.key, f"{self.key} is {shown}, but must be {self.expects}")
+
+
+@cache
+def catalog() -> dict[str, Setting]:
+    return {setting.key: setting for setting in _settings_in(Settings, "")}
+
+
+def setting(key: str) -> Setting:
+    """The setting with this key, or an error that names the nearest one."""
+    known = catalog()
+    if key.startswith(f"{PARAMS}.") and key.count(".") > 2:
+        known = {s.key: s for s in _settings_in(Param, key.rpartition(".")[0] + ".")}
+    if key in known:
+        return known[key]
+    last = key.rpartition(".")[2].lower()
+    nearest = [k for k in known if k.endswith(f".{last}")] or get_close_matches(key, known, 1, 0)
+    raise BadSetting(key, f"unknown setting {one_line(key, 80)}; the nearest is {nearest[0]}")
+
+
+def value_of(settings: Settings, key: str) -> Any:
+    return reduce(getattr, key.split("."), settings)
+
+
+def _settings_in(table: type[Table], prefix: str) -> Iterator[Setting]:
+    for field in msgspec.structs.fields(table):
+        key = prefix + field.name
+        if isinstance(field.default, Table):
+            yield from _settings_in(type(field.default), f"{key}.")
+            continue
+        described = inspect.type_info(field.type)
+        assert isinstance(described, inspect.Metadata) and described.extra_json_schema
+        union = described.type
+        kinds = union.types if isinstance(union, inspect.UnionType) else (union,)
+        yield Setting(
+            key=key,
+            help=described.extra_json_schema["description"],
+            expects=" or ".join(filter(None, map(_in_words, kinds))),
+            default={} if field.default is msgspec.NODEFAULT else field.default,
+            options=tuple(map(str, getattr(kinds[0], "values", ()))),
+            optional=any(isinstance(kind, inspect.NoneType) for kind in kinds),
+            textual=isinstance(kinds[0], inspect.StrType),
+            annotation=field.type,
+        )
+
+
+def _in_words(kind: inspect.Type) -> str:
+    match kind:
+        case inspect.IntType():
+            return f"a whole number{_bounds(kind)}"
+        case inspect.FloatType():
+            return f"a number{_bounds(kind)}"
+        case inspect.BoolType():
+            return "true or false"
+        case inspect.StrType():
+            return "text"
+        case inspect.LiteralType():
+            return "one of " + ", ".join(map(str, kind.values))
+        case inspect.TupleType():
+            return "two numbers, as [low, high]"
+        case inspect.VarTupleType(item_type=item, min_length=least, max_length=most):
+            items = {inspect.FloatType: "numbers", inspect.StrType: "texts"}
+            size = f"{least or 0} to {most:,} " if most else ""
+            return f"a list of {size}{items.get(type(item), 'numbers, texts or booleans')}"
+        case inspect.DictType(value_type=inspect.TupleType()):
+            return "a table of [low, high] pairs"
+        case inspect.DictType():
+            return "a table"
+    return ""
+
+
+def _bounds(kind: inspect.IntType | inspect.FloatType) -> str:
+    limits = {"at least": kind.ge, "above": kind.gt, "at most": kind.le, "below": kind.lt}
+    words = [f"{word} {n:,.0f}" for word, n in limits.items() if n is not None and n < 1e15]
+    return ", " + " and ".join(words) if words else ""
+
+
+def _finite(value: object) -> bool:
+    if isinstance(value, Mapping):
+        value = tuple(value.values())
+    if isinstance(value, tuple):
+        return all(map(_finite, value))
+    return not isinstance(value, float) or math.isfinite(value)

@@ -1,0 +1,125 @@
+"""Changes to settings, as dotted keys: from a config's tables, or typed as KEY=VALUE."""
+
+import json
+import tomllib
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any
+
+import msgspec
+
+from gatui import limits
+from gatui.errors import BadInput, BadSetting
+from gatui.settings.catalog import GENE_RANGES, PARAMS, catalog, setting
+from gatui.settings.schema import Param, Settings
+from gatui.text import one_line
+
+Changes = dict[str, Any]
+_OFF = ("", "none", "null", "off")
+
+
+def parse_assignments(assignments: Iterable[str]) -> Changes:
+    changes = {}
+    for assignment in assignments:
+        key, equals, text = assignment.partition("=")
+        if not equals:
+            raise BadInput(
+                f"{one_line(assignment, 80)!r} is not KEY=VALUE, as in fitness.train_factor=1"
+            )
+        key = key.strip().lower() if key.strip().lower() in catalog() else key.strip()
+        changes[key] = parse_value(key, text)
+    return changes
+
+
+def parse_value(key: str, text: str) -> Any:
+    """TOML, where a bare word is a string and `none` turns an optional setting off."""
+    text = text.strip()
+    known = catalog().get(key)
+    if known and known.optional and text.lower() in _OFF:
+        return None
+    if known and known.textual and not text.startswith(("'", '"')):
+        return text
+    if text.lower() in ("true", "false"):
+        return text.lower() == "true"
+    try:
+        return parse_toml(f"value = {text}")["value"]
+    except tomllib.TOMLDecodeError:
+        try:
+            return float(text)  # people type .5
+        except ValueError:
+            return text
+
+
+def parse_toml(text: str) -> dict[str, Any]:
+    try:
+        return tomllib.loads(text)
+    except RecursionError:
+        raise BadInput(f"values are nested more than {limits.NESTING} deep") from None
+
+
+def as_text(value: object) -> str:
+    """A setting's value as it would be typed. `parse_value` reads it back."""
+    return "none" if value is None else value if isinstance(value, str) else _toml(value)
+
+
+def _toml(value: object) -> str:
+    value = msgspec.to_builtins(value)
+    if isinstance(value, dict):
+        pairs = (f"{k if k.isalnum() else json.dumps(k)} = {_toml(v)}" for k, v in value.items())
+        return f"{{ {', '.join(pairs)} }}" if value else "{}"
+    if isinstance(value, list | tuple):
+        return f"[{', '.join(map(_toml, value))}]"
+    return json.dumps(value, ensure_ascii=False)
+
+
+def flattened(tables: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+    for name, value in tables.items():
+        key = f"{prefix}{name}"
+        if isinstance(value, Mapping) and any(k.startswith(f"{key}.") for k in catalog()):
+            yield from flattened(value, f"{key}.")
+        else:
+            if isinstance(value, Mapping) and value and key not in catalog() and not prefix:
+                key += f".{next(iter(value))}"  # a whole key finds a better nearest one
+            yield key, value
+
+
+def checked_changes(settings: Settings, changes: Mapping[str, Any]) -> Changes:
+    """Each value checked by itself, in plain JSON types, under a key of the catalog."""
+    checked: Changes = {}
+    for key, value in flattened(changes):
+        if key == PARAMS and isinstance(value, Mapping):
+            checked[key] = {name: _param(f"{key}.{name}", spec) for name, spec in value.items()}
+        elif key.startswith(f"{PARAMS}."):
+            params = checked.setdefault(PARAMS, msgspec.to_builtins(settings.space.params))
+            name, _, field = key.removeprefix(f"{PARAMS}.").partition(".")
+            spec = params.get(name, {}) | {field: value} if field else value
+            params[name] = _param(f"{PARAMS}.{name}", spec)
+        elif key.startswith(f"{GENE_RANGES}."):
+            ranges = checked.get(GENE_RANGES, settings.search.sbx.gene_ranges)
+            ranges = ranges | {key.removeprefix(f"{GENE_RANGES}."): value}
+            checked[GENE_RANGES] = setting(GENE_RANGES).checked(ranges)
+        else:
+            checked[key] = setting(key).checked(value)
+    return dict(msgspec.json.decode(msgspec.json.encode(checked)))
+
+
+def with_changes(settings: Settings, changes: Mapping[str, Any]) -> Settings:
+    """Applies changes that have been checked."""
+    tables = msgspec.to_builtins(settings)
+    for key, value in changes.items():
+        *path, name = key.split(".")
+        table = tables
+        for step in path:
+            table = table[step]
+        table[name] = value
+    return msgspec.convert(tables, Settings)
+
+
+def _param(key: str, spec: object) -> Any:
+    if isinstance(spec, list | tuple):
+        spec = {"choices": spec}
+    if not isinstance(spec, Mapping):
+        raise BadSetting(
+            key, f"{key} must be a table, such as {{ low = 0, high = 1 }} or {{ choices = [1, 2] }}"
+        )
+    fields = {name: setting(f"{key}.{name}").checked(value) for name, value in spec.items()}
+    return msgspec.to_builtins(Param(**fields))

@@ -1,0 +1,182 @@
+"""Defaults that follow other settings, and the rules that hold between settings."""
+
+import keyword
+import re
+from collections.abc import Callable, Collection, Mapping
+from typing import Any
+from urllib.parse import urlsplit
+from zoneinfo import ZoneInfo
+
+from gatui import limits
+from gatui.errors import BadSetting
+from gatui.settings.catalog import GENE_RANGES, PARAMS, value_of
+from gatui.settings.changes import Changes, as_text, checked_changes, with_changes
+from gatui.settings.schema import Budget, Objective, Param, Settings, SpaceTable
+from gatui.text import one_line
+
+KINDS = ("url", "python", "command", "function", "demo")
+
+
+def has_server(objective: Objective) -> bool:
+    return bool(objective.url or objective.demo)
+
+
+def _default_reserve(settings: Settings) -> int:
+    return int(has_server(settings.objective) and settings.budget.per_day != 1)
+
+
+DERIVED: dict[str, Callable[[Settings], Any]] = {
+    "objective.timeout": lambda s: 30.0 if has_server(s.objective) else None,
+    "budget.reserve": _default_reserve,
+    "search.sbx.init": lambda s: "zeros" if s.space.start else "random",
+    "search.sbx.mating_pool": lambda s: min(10, max(2, round(s.search.population / 3))),
+    "search.sbx.parents_kept": lambda s: min(8, max(1, round(s.search.population * 8 / 30))),
+}
+
+
+def edited(
+    settings: Settings, changes: Mapping[str, Any], derived: Collection[str]
+) -> tuple[Settings, Changes, list[str]]:
+    """The valid new settings, all that changed, and the keys of that which merely followed."""
+    asked = checked_changes(settings, changes)
+    chosen = with_changes(settings, asked)
+    followed = {}
+    for key, derive in DERIVED.items():
+        follows = key in derived and key not in asked
+        # Of these, only a timeout can be off. `none` brings back the others' defaults.
+        missing = value_of(chosen, key) is None and (
+            key != "objective.timeout" or has_server(chosen.objective)
+        )
+        if (follows or missing) and derive(chosen) != value_of(chosen, key):
+            followed[key] = derive(chosen)
+    result = with_changes(chosen, followed)
+    _check_objective(result.objective)
+    _check_space(result.space)
+    _check_budget(result.budget)
+    _check_breeding(result)
+    return result, asked | followed, list(followed)
+
+
+def _refuse(key: str, value: object, why: str) -> BadSetting:
+    return BadSetting(key, f"{key} is {one_line(as_text(value), 60)}, but {why}")
+
+
+def _check_objective(objective: Objective) -> None:
+    given = [kind for kind in KINDS if getattr(objective, kind)]
+    if len(given) != 1:
+        found = f"it has {' and '.join(given)}" if given else "it has none"
+        raise BadSetting(
+            "objective.url", f"[objective] needs one of url, python or command; {found}"
+        )
+    # The value is not repeated here: a common slip is to put the key itself in this setting.
+    if not re.fullmatch(r"[A-Za-z_]\w*", objective.key_env):
+        raise BadSetting("objective.key_env", "objective.key_env must be the name of a variable")
+    if objective.url:
+        _check_url(objective.url)
+    if objective.scheduler and has_server(objective):
+        raise _refuse("objective.scheduler", objective.scheduler, "only python and command use one")
+
+
+def _check_url(url: str) -> None:
+    try:
+        parts = urlsplit(url)
+        sound = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
+    except ValueError:
+        sound = False
+    if "@" in url.partition("//")[2].partition("/")[0]:
+        raise BadSetting(
+            "objective.url", "objective.url is stored, so it must hold no password: use key_header"
+        )
+    if not sound:
+        raise _refuse("objective.url", url, "must look like http://host:8765")
+
+
+def _check_space(space: SpaceTable) -> None:
+    if space.params:
+        if (space.size, space.low, space.high) != (None, None, None):
+            raise BadSetting(PARAMS, "[space] takes either size, low and high, or params; not both")
+        if len(space.params) > limits.GENES:
+            raise BadSetting(PARAMS, f"{PARAMS} has more than {limits.GENES:,} parameters")
+        for name, param in space.params.items():
+            _check_param(name, param)
+        return
+    if space.size is None or space.low is None or space.high is None:
+        key = next(f"space.{k}" for k in ("size", "low", "high") if getattr(space, k) is None)
+        raise BadSetting(key, f"{key} is missing: [space] needs size, low and high, or params")
+    lows, highs = (
+        bound if isinstance(bound, tuple) else (bound,) * space.size
+        for bound in (space.low, space.high)
+    )
+    for key, bounds in (("space.low", lows), ("space.high", highs)):
+        if len(bounds) != space.size:
+            raise BadSetting(key, f"{key} has {len(bounds)} values, but space.size is {space.size}")
+    for gene, (low, high) in enumerate(zip(lows, highs, strict=True)):
+        _check_range("space.low", f"gene {gene}", low, high)
+
+
+def _check_range(key: str, label: str, low: float, high: float) -> None:
+    if low > high:
+        raise BadSetting(key, f"{key}: the low of {label}, {low:g}, is above its high, {high:g}")
+    if max(-low, high) > limits.BOUND:
+        raise BadSetting(key, f"{key}: the bounds of {label} must lie within ±{limits.BOUND:g}")
+
+
+def _check_param(name: str, param: Param) -> None:
+    key = f"{PARAMS}.{name}"
+    if not name.isidentifier() or name.startswith("_") or keyword.iskeyword(name):
+        raise BadSetting(
+            PARAMS,
+            f"{one_line(name, 40)!r} can't name a parameter: use letters, digits and _, "
+            "begin with a letter, and avoid Python's keywords (lambda_, not lambda)",
+        )
+    if param.choices is not None:
+        if param != Param(choices=param.choices):
+            raise _refuse(key, param, "it takes either choices, or low and high")
+        if len({(isinstance(c, bool), c) for c in param.choices}) < len(param.choices):
+            raise _refuse(f"{key}.choices", param.choices, "each choice may stand only once")
+        return
+    if param.low is None or param.high is None:
+        raise _refuse(key, param, "it needs low and high, or choices")
+    _check_range(key, name, param.low, param.high)
+    if param.log and param.low <= 0:
+        raise _refuse(f"{key}.low", param.low, "must be above 0 with log = true")
+    ends = (param.low, param.high)
+    if param.int and not all(end.is_integer() and abs(end) <= limits.INTEGER for end in ends):
+        raise _refuse(key, param, "int = true needs whole bounds, within ±2^53")
+
+
+def _check_budget(budget: Budget) -> None:
+    if not re.fullmatch(r"([01]?[0-9]|2[0-3]):[0-5][0-9]", budget.resets_at):
+        raise _refuse("budget.resets_at", budget.resets_at, "must be a time from 00:00 to 23:59")
+    if budget.timezone is not None:
+        try:
+            ZoneInfo(budget.timezone)
+        except (KeyError, ValueError, OSError):
+            why = "must be a zone such as UTC or Europe/Paris"
+            raise _refuse("budget.timezone", budget.timezone, why) from None
+    if budget.per_day is not None and (budget.reserve or 0) >= budget.per_day:
+        why = f"that leaves nothing of budget.per_day = {budget.per_day} to evaluate with"
+        raise _refuse("budget.reserve", budget.reserve, why)
+
+
+def _check_breeding(settings: Settings) -> None:
+    search, space = settings.search, settings.space
+    sbx, elitist = search.sbx, search.elitist
+    if (sbx.parents_kept or 0) >= search.population:
+        why = f"that leaves no room for a child in a population of {search.population}"
+        raise _refuse("search.sbx.parents_kept", sbx.parents_kept, why)
+    if space.start is None and sbx.init != "random":
+        raise _refuse("search.sbx.init", sbx.init, "that needs space.start")
+    if space.start is None and sbx.mutation == "from_start":
+        raise _refuse("search.sbx.mutation", sbx.mutation, "that needs space.start")
+    if sbx.mutation_range[0] > sbx.mutation_range[1]:
+        raise _refuse("search.sbx.mutation_range", sbx.mutation_range, "must be [low, high]")
+    size = space.size or len(space.params)
+    for gene, (low, high) in sbx.gene_ranges.items():
+        if gene not in space.params and gene not in map(str, range(size)):
+            raise _refuse(GENE_RANGES, sbx.gene_ranges, f"the genes are numbered 0 to {size - 1}")
+        if low > high:
+            raise _refuse(GENE_RANGES, sbx.gene_ranges, "each range must be [low, high]")
+    if elitist.elite + elitist.crossed > 1 + 1e-9:
+        why = f"with search.elitist.elite = {elitist.elite:g} that is more than the population"
+        raise _refuse("search.elitist.crossed", elitist.crossed, why)

@@ -1,0 +1,51 @@
+"""An array that grows at its end."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import DTypeLike, NDArray
+
+
+class Column:
+    __slots__ = ("_count", "_rows")
+
+    def __init__(self, dtype: DTypeLike, *row_shape: int) -> None:
+        self._rows: NDArray[Any] = np.empty((0, *row_shape), dtype)
+        self._count = 0
+
+    def __len__(self) -> int:
+        return self._count
+
+    def __getitem__(self, row: int) -> Any:
+        return self._rows[row]
+
+    def __setitem__(self, row: int, value: object) -> None:
+        self._rows[row] = value
+
+    @property
+    def array(self) -> NDArray[Any]:
+        """A view, which is stale after the next append."""
+        return self._rows[: self._count]
+
+    @array.setter
+    def array(self, rows: NDArray[Any]) -> None:
+        self._rows, self._count = rows, len(rows)
+
+    def append(self, value: object) -> None:
+        if self._count == len(self._rows):
+            self._grow(1)
+        self._rows[self._count] = value
+        self._count += 1
+
+    def extend(self, values: list[int]) -> None:
+        end = self._count + len(values)
+        if end > len(self._rows):
+            self._grow(len(values))
+        self._rows[self._count : end] = values
+        self._count = end
+
+    def _grow(self, by: int) -> None:
+        # The spare rows take no memory until they are written.
+        rows = np.empty((2 * self._count + by + 64, *self._rows.shape[1:]), self._rows.dtype)
+        rows[: self._count] = self.array
+        self._rows = rows

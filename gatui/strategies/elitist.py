@@ -1,0 +1,73 @@
+"""A genetic algorithm for any space: keep the elite, breed from it, and fill up at random."""
+
+import numpy as np
+from numpy.random import Generator
+
+from gatui.settings import Search
+from gatui.space import Floats, Ids, Space
+from gatui.strategies import operators
+from gatui.strategies.base import Child, History, Memo, Proposal
+from gatui.strategies.novelty import EXHAUSTED, Novelty
+
+#: Mutations tried on a child that has been seen, before a random one takes its place.
+_MUTATIONS = 8
+
+
+def refusal(space: Space, search: Search) -> str | None:
+    return None
+
+
+def propose(history: History, memo: Memo, search: Search, rng: Generator) -> Proposal:
+    space, size, settings = history.space, search.population, search.elitist
+    elite = history.population[: min(max(1, round(settings.elite * size)), size - 1)]
+    novelty = Novelty(history)
+    children: list[Child] = []
+
+    def add_new(crossed: Floats, parents: tuple[int, ...], origin: str, mutate: bool) -> bool:
+        genome = operators.another_value(crossed, space, rng) if mutate else crossed
+        for _ in range(_MUTATIONS):
+            if novelty.claim(genome):
+                children.append(Child(genome, origin, parents, crossed))
+                return True
+            genome = operators.another_value(crossed, space, rng)
+        return False
+
+    # The best one never mutates. Another gives its place to its mutant.
+    kept = elite[:1].tolist()
+    for member in elite[1:].tolist():
+        mutates = rng.random() < settings.mutation_prob
+        if not (
+            mutates and add_new(space.snap(history.genomes[member]), (member,), "mutant", True)
+        ):
+            kept.append(member)
+
+    if len(elite):
+        count = min(round(settings.crossed * size), size - len(elite))
+        pairs = np.array([rng.choice(elite, 2, replace=len(elite) < 2) for _ in range(count)], int)
+        for pair, crossed in zip(pairs, _crossed(history, pairs.reshape(-1, 2), rng), strict=True):
+            add_new(crossed, tuple(pair.tolist()), "bred", rng.random() < settings.mutation_prob)
+    elif space.start is not None and novelty.claim(space.start):
+        children.append(Child(space.start, "start"))
+
+    while len(kept) + len(children) < size:
+        if (genome := novelty.claim_random(rng)) is None:
+            break
+        children.append(Child(genome, "random"))
+    note = f"breeding from the best {len(elite)}" if len(elite) else "first population"
+    return Proposal(children, note if children else EXHAUSTED, kept)
+
+
+def _crossed(history: History, pairs: Ids, rng: Generator) -> Floats:
+    first, second = history.genomes[pairs[:, 0]], history.genomes[pairs[:, 1]]
+    bias = first_parents_share(history.loss[pairs], history.loss[history.population])
+    return history.space.snap(operators.biased_uniform(first, second, bias, rng))
+
+
+def first_parents_share(losses: Floats, population_losses: Floats) -> Floats:
+    """For each pair of losses, the chance that a gene is the first parent's.
+
+    A parent weighs as much as it is ahead of the population's worst, so that any finite scores do.
+    """
+    lead = population_losses.max() / 4 - losses / 4  # quartered, so that no sum overflows
+    total = lead.sum(axis=1)
+    return np.asarray(np.divide(lead[:, 0], total, out=np.full(len(lead), 0.5), where=total > 0))
