@@ -1,0 +1,171 @@
+"""CMA-ES, from the `cmaes` library, with restarts that double the population.
+
+The memo names the evaluations that the present descent asked for. Its state is rebuilt by telling
+it those, and only those: one distant injected vector would blow its step size up.
+"""
+
+import zlib
+from typing import Any
+
+import msgspec
+import numpy as np
+
+from gatui.settings import Search
+from gatui.space import Floats, Ids, Space
+from gatui.state.ranking import lowest
+from gatui.strategies.base import Child, History, Memo, Proposal
+from gatui.strategies.frame import Frame, best_inside
+from gatui.strategies.novelty import EXHAUSTED, Novelty
+from gatui.strategies.replay import Replay
+
+#: With more genes than this, only the diagonal of the covariance is learnt.
+FULL_COVARIANCE_GENES = 100
+_MOST_DOUBLINGS = 4
+_MOST_SPANS = 8
+_MOST_GENERATIONS = 5_000
+_LEAST_POPULATION = 6
+_DRAWS = 10
+
+_replay: Replay[Any] = Replay()
+
+
+class Descent(msgspec.Struct, omit_defaults=True):
+    """One run of CMA-ES, from its first mean until it stalls."""
+
+    size: int
+    #: How many evaluations the session had when it began.
+    since: int
+    restarts: int = 0
+    #: The ids that it asked for, as [first, past the last].
+    spans: list[list[int]] = []
+    #: A checksum of the first `told` of their losses, to notice a strike or another fitness.
+    told: int = 0
+    check: int = 0
+
+    def rows(self) -> Ids:
+        return np.concatenate([np.arange(0), *(np.arange(*span) for span in self.spans)])
+
+    def ask(self, first: int, count: int) -> None:
+        if self.spans and self.spans[-1][1] == first:
+            self.spans[-1][1] += count
+        else:
+            self.spans.append([first, first + count])
+
+
+def refusal(space: Space, search: Search) -> str | None:
+    if space.discrete.any():
+        label = space.label(int(space.discrete.argmax()))
+        return f"cma needs real values, and {label} is discrete; use auto or elitist"
+    return None
+
+
+def propose(history: History, memo: Memo, search: Search, rng: np.random.Generator) -> Proposal:
+    return sample(history, history.loss, memo, search.population, search.population, rng)
+
+
+def sample(
+    history: History, loss: Floats, memo: Memo, size: int, count: int, rng: np.random.Generator
+) -> Proposal:
+    """`count` children of a descent whose population is `size` before any restart."""
+    frame, novelty = Frame(history.space), Novelty(history)
+    if frame.size == 0 or (history.failed.any() and not history.valid.any()):
+        return _scattered(novelty, count, rng)
+    size = max(size, _LEAST_POPULATION)
+    descent = msgspec.convert(memo, Descent) if memo else Descent(size, len(loss))
+    rows = descent.rows()
+    if (
+        descent.size != size
+        or len(descent.spans) > _MOST_SPANS
+        or descent.check != _checksum(history, loss, frame, descent, rows[: descent.told])
+    ):
+        descent = Descent(size, len(loss))
+    optimizer = _optimizer(history, loss, frame, descent)
+    if optimizer.generation and (
+        optimizer.should_stop() or optimizer.generation >= _MOST_GENERATIONS
+    ):
+        descent = Descent(size, len(loss), descent.restarts + 1)
+        optimizer = _optimizer(history, loss, frame, descent)
+
+    centre, scales = _origin(history, loss, frame, descent)
+    optimizer.reseed_rng(int(rng.integers(2**32)))
+    children = []
+    for _ in range(count):
+        draws = (frame.genome(centre + scales * optimizer.ask()) for _ in range(_DRAWS))
+        if (genome := next(filter(novelty.claim, draws), None)) is None:
+            break
+        children.append(Child(genome, "cma"))
+    rows = descent.rows()
+    descent.told, descent.check = len(rows), _checksum(history, loss, frame, descent, rows)
+    if not children:
+        # It has shrunk to one vector, such as a corner of the box.
+        after = Descent(size, len(loss), descent.restarts + 1)
+        after.check = _checksum(history, loss, frame, after, after.rows())
+        return _scattered(novelty, count, rng, msgspec.to_builtins(after))
+    descent.ask(len(loss), len(children))
+    note = f"CMA-ES, generation {optimizer.generation + 1}"
+    if descent.restarts:
+        note += f" of restart {descent.restarts}"
+    return Proposal(children, note, memo=msgspec.to_builtins(descent))
+
+
+def _scattered(
+    novelty: Novelty, count: int, rng: np.random.Generator, memo: Memo | None = None
+) -> Proposal:
+    genomes = (novelty.claim_random(rng) for _ in range(count))
+    children = [Child(genome, "random") for genome in genomes if genome is not None]
+    return Proposal(children, "trying random vectors" if children else EXHAUSTED, memo=memo or {})
+
+
+def _origin(
+    history: History, loss: Floats, frame: Frame, descent: Descent
+) -> tuple[Floats, Floats]:
+    """The first mean, and each gene's first step size."""
+    known = loss[: descent.since]
+    best = best_inside(history, known)
+    centre = frame.start() if best is None else frame.points(history.genomes[best])
+    start = centre if history.space.start is None else frame.start()
+    scales = frame.guessed_scales(start)
+    good = lowest(known, 4 * descent.size)
+    if not descent.restarts and len(good) >= descent.size:
+        spread = frame.clip(frame.points(history.genomes[good])).std(axis=0)
+        scales = np.where(spread > 0, np.maximum(spread, 1e-3 * scales), scales)
+    return centre, scales
+
+
+def _checksum(history: History, loss: Floats, frame: Frame, descent: Descent, rows: Ids) -> int:
+    return zlib.crc32(np.concatenate([*_origin(history, loss, frame, descent), loss[rows]]).data)
+
+
+def _optimizer(history: History, loss: Floats, frame: Frame, descent: Descent) -> Any:
+    """The library's optimizer, in units of the first step sizes, told each whole generation."""
+    import cmaes  # it loads scipy.stats, which takes a second
+
+    rows = descent.rows()
+    size = descent.size << min(descent.restarts, _MOST_DOUBLINGS)
+    centre, scales = _origin(history, loss, frame, descent)
+    kind = cmaes.CMA if frame.size <= FULL_COVARIANCE_GENES else cmaes.SepCMA
+
+    def tell(optimizer: Any, generation: int) -> Any:
+        told = rows[generation * size : (generation + 1) * size]
+        steps = (frame.points(history.genomes[told]) - centre) / scales
+        optimizer.tell(list(zip(steps, _comparable(loss[told], loss[rows[:size]]), strict=True)))
+        return optimizer
+
+    def inputs(generations: int) -> bytes:
+        told = rows[: generations * size]
+        genes = [history.genomes[told, 0], history.genomes[told[-size:]].ravel()]
+        return np.concatenate([[size], centre, scales, loss[told], *genes]).tobytes()
+
+    return _replay.after(
+        len(rows) // size,
+        lambda: kind(np.zeros(frame.size), 1.0, population_size=size),
+        tell,
+        inputs,
+    )
+
+
+def _comparable(loss: Floats, first: Floats) -> Floats:
+    """Finite losses, relative to the first generation's: the library's tolerance is absolute."""
+    sizes = np.abs(first[np.isfinite(first) & (first != 0)])
+    with np.errstate(over="ignore"):
+        return np.minimum(loss / min(sizes.min(initial=1.0), 1.0), 1e300)

@@ -1,0 +1,67 @@
+"""The coordinates in which real genes are searched, and a first guess at each gene's scale."""
+
+import numpy as np
+
+from gatui.space import Floats, Space
+from gatui.state.ranking import lowest
+from gatui.strategies.base import History
+
+_BOX_SHARE = 0.2
+
+
+class Frame:
+    """A *point* holds the genes that can move, with the logarithm for those that ask for it.
+
+    Points are not shifted into a unit box: that would round away a gene of 1e-12 in [-10, 10].
+    """
+
+    def __init__(self, space: Space) -> None:
+        self._space = space
+        self._free = np.flatnonzero(space.low < space.high)
+        self._log = space.log[self._free]
+        self.size = len(self._free)
+        self.low, self.high = self.points(space.low), self.points(space.high)
+        self.width: Floats = self.high - self.low
+
+    def points(self, genomes: Floats) -> Floats:
+        points = genomes[..., self._free]
+        points[..., self._log] = np.log(np.maximum(points[..., self._log], np.finfo(float).tiny))
+        return points
+
+    def genome(self, point: Floats) -> Floats:
+        """The genome in the space that is nearest to `point`."""
+        genes = self.clip(point)
+        genes[self._log] = np.exp(genes[self._log])
+        genome = self._space.low.copy()
+        genome[self._free] = genes
+        return self._space.snap(genome)
+
+    def clip(self, points: Floats) -> Floats:
+        return np.clip(points, self.low, self.high)
+
+    def start(self) -> Floats:
+        start = self._space.start
+        return self.low + self.width / 2 if start is None else self.points(start)
+
+    def box_scales(self) -> Floats:
+        return _BOX_SHARE * self.width
+
+    def guessed_scales(self, point: Floats) -> Floats:
+        """A share of the box, unless the genes of `point` are far smaller than the box is."""
+        size = np.abs(point) / self.width
+        telling = (size > 0) & ~self._log
+        if np.count_nonzero(telling & (size < 3e-3)) * 4 < np.count_nonzero(telling):
+            telling &= size < 1e-5
+        return np.where(telling, np.minimum(size, _BOX_SHARE), _BOX_SHARE) * self.width
+
+
+def best_inside(history: History, loss: Floats) -> int | None:
+    """The row of the lowest finite loss whose genome is in the space."""
+    left, count = loss.copy(), 1
+    while len(rows := lowest(left, count)):
+        inside = history.space.contains(history.genomes[rows])
+        if inside.any():
+            return int(rows[inside.argmax()])
+        left[rows] = np.inf
+        count = min(8 * count, 4096)
+    return None

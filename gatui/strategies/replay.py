@@ -1,0 +1,36 @@
+"""State that is too large for a memo: it is rebuilt from the history, one step at a time."""
+
+from collections.abc import Callable, Hashable
+from typing import Generic, TypeVar
+
+State = TypeVar("State")
+
+
+class Replay(Generic[State]):
+    """Keeps the last state built, so that an unbroken run takes each step once."""
+
+    def __init__(self) -> None:
+        self._kept: list[tuple[int, Hashable, State]] = []
+
+    def forget(self) -> None:
+        self._kept.clear()
+
+    def after(
+        self,
+        steps: int,
+        first: Callable[[], State],
+        advance: Callable[[State, int], State],
+        inputs: Callable[[int], Hashable],
+    ) -> State:
+        """The state after `steps` steps. `inputs(k)` identifies all that the first k depend on."""
+        try:
+            done, known, state = self._kept.pop()
+        except IndexError:
+            done, state = 0, first()
+        else:
+            if done > steps or known != inputs(done):
+                done, state = 0, first()
+        for step in range(done, steps):
+            state = advance(state, step)
+        self._kept[:] = [(steps, inputs(steps), state)]
+        return state
