@@ -1,0 +1,1 @@
+"""Readers of the files that users bring, and writers of our exports."""

@@ -1,0 +1,170 @@
+"""From names and cells in a file to the genes of a space and their values."""
+
+import math
+import re
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import Any
+
+from gatui.errors import BadInput
+from gatui.formats.literals import Word
+from gatui.formats.numbers import PLAIN, Spelling, folded, looks_numeric, quoted
+from gatui.settings import Value
+from gatui.space import Space, choice_key
+from gatui.text import counted, one_line
+
+#: Before a cell's text, tells a spreadsheet and us that it is no number and no formula.
+TEXT_MARK = "'"
+#: Before a parameter's name, in Optuna's tables and where ours must keep it apart.
+PARAMETER_PREFIX = "params_"
+
+_NUMBERED = re.compile(r"(\D*)(\d{1,4})")
+
+
+class UnknownChoice(BadInput):
+    def __init__(self, name: str, value: object, choices: Sequence[Value]) -> None:
+        allowed = one_line(", ".join(map(repr, choices)), 100)
+        super().__init__(f"{name} is {quoted(value)}, not one of {allowed}")
+        self.name = name
+
+
+def simplified(name: str) -> str:
+    """A name without its case, spaces and punctuation."""
+    return re.sub(r"[\W_]+", "", folded(name))
+
+
+def named_columns(header: Sequence[str], names: Sequence[str]) -> list[int | None]:
+    """Each name's column, None where it has none. The closest spelling wins."""
+    exact, loose = defaultdict(list), defaultdict(list)
+    for column, title in enumerate(header):
+        exact[title].append(column)
+        loose[simplified(title)].append(column)
+    prefixed = [PARAMETER_PREFIX + name for name in names]
+    columns: list[int | None] = []
+    for name, long in zip(names, prefixed, strict=True):
+        found = exact[long] or loose[simplified(long)] or exact[name] or loose[simplified(name)]
+        if len(found) > 1:
+            raise BadInput(f"{len(found)} columns are named {quoted(name)}; keep one")
+        columns.append(found[0] if found else None)
+    # Where both C and c are parameters, one column cannot stand for the two.
+    shared = len(set(columns)) < len(columns)
+    return [
+        None
+        if shared and c is not None and columns.count(c) > 1 and header[c] not in spellings
+        else c
+        for c, *spellings in zip(columns, names, prefixed, strict=True)
+    ]
+
+
+def numbered_columns(header: Sequence[str], size: int | None) -> list[int] | None:
+    """The columns of a series such as w0, w1, … or x1, x2, …, in the order of their numbers."""
+    series = defaultdict(list)
+    for column, title in enumerate(header):
+        match = _NUMBERED.fullmatch(simplified(title))
+        if match and not (looks_numeric(title) and not title.strip().isdigit()):
+            series[match[1]].append((int(match[2]), column))
+    series.pop("values", None)  # Optuna's objectives
+    series.pop("unnamed", None)  # a pandas index that was read back
+    found = []
+    for members in series.values():
+        numbers, columns = zip(*sorted(members), strict=True)
+        count = len(numbers)
+        if numbers in (tuple(range(count)), tuple(range(1, count + 1))):
+            found.append(list(columns))
+    found = [columns for columns in found if len(columns) == (size or max(2, len(columns)))]
+    return found[0] if len(found) == 1 else None
+
+
+def gene_columns(header: Sequence[str], space: Space) -> list[int] | None:
+    """The column of each gene, if the header names them all."""
+    columns = [column for column in named_columns(header, space.names) if column is not None]
+    if space.named:
+        return columns if len(columns) == space.size else None
+    if len(columns) == space.size and named_columns(header, [f"w{space.size}"]) == [None]:
+        return columns
+    return numbered_columns(header, space.size)
+
+
+def not_a_number(label: str, value: object) -> BadInput:
+    if value in ("...", "…"):
+        return BadInput("'...' stands for values that were left out; print the vector's .tolist()")
+    if isinstance(value, str) and not value.strip():
+        return BadInput(f"{label} is empty; fill it in")
+    return BadInput(f"{label} is {quoted(value)}, not a number; write it like -1.25e-07")
+
+
+def untyped(value: Any, label: str, spelling: Spelling = PLAIN, *, named: bool = False) -> Value:
+    """What a value says when there is no space to ask."""
+    meant = spelling.meaning(value) if isinstance(value, Word) else value
+    if isinstance(meant, str) and isinstance(value, Word):
+        if not (meant[:1].isalpha() or (named and meant)):
+            raise not_a_number(label, value)
+        return str(meant)
+    if not isinstance(meant, Value) or (isinstance(meant, float) and not math.isfinite(meant)):
+        raise not_a_number(label, value)
+    return meant
+
+
+class Genes:
+    """Reads values for the genes of one space."""
+
+    def __init__(self, space: Space, spelling: Spelling = PLAIN) -> None:
+        self.space = space
+        self._spelling = spelling
+        self._choices = [{choice_key(c) for c in choices} for choices in space.choices]
+        self._by_folded_text: list[dict[str, list[str]]] = []
+        for choices in space.choices:
+            texts: dict[str, list[str]] = {}
+            self._by_folded_text.append(texts)
+            for choice in choices:
+                if isinstance(choice, str):
+                    texts.setdefault(folded(choice), []).append(choice)
+
+    def in_order(self, given: Any) -> list[Any]:
+        """One value for each gene, from a list or an object."""
+        space = self.space
+        if isinstance(given, dict):
+            if tuple(given) == space.names:
+                return list(given.values())
+            names, values = list(given), list(given.values())
+            columns = gene_columns(names, space)
+            if columns is None or len(names) > space.size:
+                space.checked(given, bounded=False)  # names what is missing or unknown
+            return [values[column] for column in columns or ()]
+        if not isinstance(given, list):
+            raise BadInput(f"{quoted(given)} is not a vector; write it like [0.1, 2, 3e-4]")
+        if len(given) != space.size:
+            raise BadInput(
+                f"the vector has {counted(len(given), 'value')}, and the space has {space.size}"
+            )
+        return given
+
+    def value(self, gene: int, given: Any, *, bare: bool = False) -> Any:
+        """`given` as the gene's kind of value. `bare` text, as in a cell, had no quotes."""
+        if self._choices[gene]:
+            return self._choice(gene, given, bare or isinstance(given, Word))
+        if not isinstance(given, str):
+            return given
+        if (number := self._spelling.number(given)) is None:
+            raise not_a_number(self.space.label(gene), given)
+        return number
+
+    def _choice(self, gene: int, given: Any, bare: bool) -> Any:
+        if not isinstance(given, Value):
+            return given
+        choices = self._choices[gene]
+        readings: list[Value] = [given]
+        if isinstance(given, str):
+            meant = self._spelling.meaning(given)
+            readings = [meant, given] if bare and not isinstance(meant, str) else [given, meant]
+            if bare and given.startswith(TEXT_MARK):
+                readings.insert(0, given[1:])
+            if bare and not given:
+                readings.append(None)  # as pandas writes it
+        for reading in readings:
+            if choice_key(reading) in choices:
+                return reading
+        alike = self._by_folded_text[gene].get(folded(str(given)), [])
+        if len(alike) != 1:
+            raise UnknownChoice(self.space.label(gene), given, self.space.choices[gene])
+        return alike[0]

@@ -1,0 +1,156 @@
+"""Vectors without brackets: a row, a column, or a table with or without a header."""
+
+import re
+from typing import Any
+
+from gatui.errors import BadInput
+from gatui.formats.genes import PARAMETER_PREFIX, gene_columns, numbered_columns
+from gatui.formats.literals import LineError, Word
+from gatui.formats.numbers import PLAIN, Spelling, has_decimal_comma, looks_numeric, quoted, tidy
+from gatui.formats.tables import Table, find_header, fitted, holds_no_data, lines
+from gatui.space import Space
+
+#: Lists or objects, each with its line.
+Found = list[tuple[int, Any]]
+
+_COMMENT = re.compile(r"(?<!\S)(?:#(?![A-Z/]{3})|//).*")
+
+
+def _word(text: str, line: int) -> Word:
+    word = Word(text)
+    word.line = line
+    return word
+
+
+def read_headed(text: str, space: Space | None) -> tuple[Found, Spelling] | None:
+    """The rows of a table whose header names the genes, if this is one."""
+
+    def genes(header: list[str]) -> list[int] | dict[str, int] | None:
+        if any(re.search(r"[=:{]|(?<!\w)[\[(]", title) for title in header):
+            return None
+        if all(map(looks_numeric, header)):
+            return None
+        if space:
+            return gene_columns(header, space)
+        return numbered_columns(header, None)
+
+    found = find_header(text, genes) or (None if space else _find_names(text))
+    if found is None:
+        return None
+    columns, header, table = found
+    vectors: Found = []
+    for line, cells in table:
+        try:
+            row = [_word(cell, line) for cell in fitted(cells, header)]
+        except BadInput as error:
+            if not vectors and any(name in cells for name in ("=", ":")):
+                return None
+            raise LineError(line, error) from None
+        if isinstance(columns, dict):
+            vectors.append((line, {name: row[column] for name, column in columns.items()}))
+        elif row != header:
+            vectors.append((line, [row[column] for column in columns]))
+    return (vectors, table.spelling) if vectors else None
+
+
+def _find_names(text: str) -> tuple[dict[str, int], list[str], Table] | None:
+    """Without a space, a header is a row of names with as many cells as the row below it."""
+
+    def names(header: list[str]) -> dict[str, int] | None:
+        titles = {t.strip().removeprefix(PARAMETER_PREFIX): c for c, t in enumerate(header) if t}
+        return titles if len(titles) > 1 and all(map(str.isidentifier, titles)) else None
+
+    rest = text
+    for _ in range(5):  # a title of plain words looks like a header at first
+        if (found := find_header(rest, names)) is None:
+            break
+        _, header, table = found
+        start = table.position
+        _, cells = next(iter(table), (0, []))
+        if len(cells) == len(header) and any(map(looks_numeric, cells)):
+            return None if re.search(r"[\[({=]", "".join(cells)) else found
+        rest = "\n" * sum(1 for _ in lines(rest[:start])) + rest[start:]
+    return None
+
+
+def read_bare(text: str, space: Space | None) -> tuple[Found, Spelling]:
+    """The rows of values that have no header. A column counts as one row."""
+    size = space.size if space else None
+    rows = {
+        number: tidy(_COMMENT.sub("", line[0]))
+        for number, line in enumerate(lines(text), 1)
+        if not holds_no_data(line[0])
+    }
+    body = "\n".join(rows.values())
+    separator = _separator(rows, body, size)
+    grid = [(line, _cells(row, line, separator)) for line, row in rows.items() if row]
+    spelling = Spelling(
+        lambda: (cell for _, cells in grid for cell in cells), "." if separator == "\t" else ","
+    )
+    return _as_vectors(grid, space), spelling
+
+
+def _separator(rows: dict[int, str], body: str, size: int | None) -> str:
+    if ";" in body:
+        return ";"
+    if "\t" in body and not re.search(r",\s|,$", body):
+        return "\t"
+    if "," not in body:
+        return " "
+    words = body.split()
+    if len(words) == 1 and size == 1 and has_decimal_comma(body):
+        return " "
+    if len(words) == 1 or not all(has_decimal_comma(w) or _is_integer(w) for w in words):
+        return ","
+    # Every comma here may be a decimal comma, or stand between two whole numbers.
+    as_decimals = size in (len(words), len(body.partition("\n")[0].split()))
+    as_pairs = len(words) == len(rows) and all(
+        re.fullmatch(r"-?\d+,(0|[1-9]\d*)", w) for w in words
+    )
+    if as_pairs and size in (None, 2) and (as_decimals or size is None):
+        line, row = next(iter(rows.items()))
+        raise LineError(
+            line,
+            f"{quoted(row)} could be one number or two; "
+            "write decimals with a point, or put each vector in brackets",
+        )
+    return "," if as_pairs and size == 2 else " "
+
+
+def _is_integer(text: str) -> bool:
+    return bool(re.fullmatch(r"[-+]?\d+(?:[eE][-+]?\d+)?", text))
+
+
+def _cells(row: str, line: int, separator: str) -> list[Any]:
+    row = row.strip(separator + " ")
+    if separator == " " and '"' not in row:
+        return [_word(cell, line) for cell in row.split()]
+    cells = next(iter(Table(row, separator, first_line=line)), (0, []))[1]
+    return [_word(cell.strip(), line) for cell in cells]
+
+
+def _as_vectors(grid: Found, space: Space | None) -> Found:
+    if len(grid) < 2:
+        return grid
+    size = space.size if space else None
+    widths = [len(cells) for _, cells in grid]
+    firsts = [cells[0] if cells else "" for _, cells in grid]
+    first_line, first_row = grid[0]
+    if set(widths) == {2} and space and len(grid) == size:
+        if (columns := gene_columns(firsts, space)) and not looks_numeric(firsts[0]):
+            return [(first_line, [grid[row][1][1] for row in columns])]
+        counts = [PLAIN.number(first) for first in firsts]
+        if size != 2 and counts in (list(range(size)), list(range(1, size + 1))):
+            return [(first_line, [cells[1] for _, cells in grid])]
+    if set(widths) == {1} and size == 1:
+        return grid
+    wrapped = len(set(widths)) > 1 and size in (None, sum(widths))
+    if set(widths) == {1} or wrapped:
+        return [(first_line, [cell for _, cells in grid for cell in cells])]
+    counting = len(first_row) > 2 and first_row == list(map(str, range(len(first_row))))
+    if counting and not all(map(_is_integer, grid[1][1])):
+        raise LineError(
+            first_line,
+            "0, 1, 2, … could be a header or a vector; remove it, or write it as 0.0, 1.0, 2.0",
+        )
+    return grid

@@ -1,0 +1,247 @@
+"""Lists and objects as JSON, Python and NumPy print them. Nothing is evaluated."""
+
+import json
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from gatui import limits
+from gatui.errors import BadInput
+from gatui.formats.numbers import quoted
+
+
+class Word(str):
+    """Unquoted text, whose meaning depends on the gene that it is for."""
+
+    __slots__ = ("line",)
+    line: int
+
+
+class LineError(BadInput):
+    def __init__(self, line: int, why: object) -> None:
+        super().__init__(f"line {line}: {why}")
+
+
+_GAP = r"(?:[\s\ufeff]++|(?:\#|(?<![^\s,\]}])//|```)[^\n]*+|/\*(?s:.*?)(?:\*/|\Z))*+"
+_WORD = r"""[^\s,;:=()\[\]{}"\#]++"""
+_STRING = r"""(?:"(?:[^"\\\n]|\\.)*+"|'(?:[^'\\\n]|\\.)*+'|“[^“”\n]*+”|‘[^‘’\n]*+’)"""
+_OPENING = r"(?:[\w.]*+\(\s*+\[|[\[(])"
+_TOKEN = re.compile(
+    rf"(?P<string>{_STRING})|(?P<call>[A-Za-z_][\w.]*+\()|(?P<word>{_WORD})|[\[({{]"
+)
+_SKIP = re.compile(_GAP)
+_KEY = re.compile(rf"({_STRING}|{_WORD})[^\S\n]*+[:=]")
+_LABEL = re.compile(r"""[^\W\d][^\n:=\[\]{}(),"]{0,80}+[:=]\s*+(?=[\w.]*+[\[({])""")
+_RECORD_LIST = re.compile(rf"\[{_GAP}(?:\{{|{_OPENING}{_GAP}(?:{_OPENING}|\{{))")
+_RECORD_MAP = re.compile(rf"\{{{_GAP}{_STRING}\s*+:{_GAP}\{{")
+_WRAPPER = re.compile(
+    r"(?:(?:np|numpy|jnp|torch)\.)?(?:(?:as)?array|tensor|(?:float|u?int|str|bool)(?:\d*|_))\(",
+    re.IGNORECASE,
+)
+_ESCAPE = re.compile(r"\\(?:x([\da-fA-F]{2})|u([\da-fA-F]{4})|U(000[\da-fA-F]{5})|(.))")
+_ESCAPED = {"n": "\n", "r": "\r", "t": "\t", "b": "\b", "f": "\f"}
+_CLOSING = {"[": "]", "(": ")", "{": "}"}
+_PLAIN_MARKS = str.maketrans("［］（）｛｝，；：＝", "[](){},;:=")
+# Room for a record with the most genes. A failed attempt at JSON costs no more than this.
+_WINDOW = 1 << 15
+
+
+def _unique(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    members = dict(pairs)
+    if len(members) < len(pairs):
+        raise ValueError("a repeated key")
+    return members
+
+
+_JSON = json.JSONDecoder(object_pairs_hook=_unique)
+
+
+def _unquoted(string: str) -> str:
+    def character(escape: re.Match[str]) -> str:
+        code = escape[1] or escape[2] or escape[3]
+        return chr(int(code, 16)) if code else _ESCAPED.get(escape[4], escape[4])
+
+    halves = _ESCAPE.sub(character, string[1:-1])  # JSON escapes an emoji as two surrogates
+    return halves.encode("utf-16", "surrogatepass").decode("utf-16", "surrogatepass")
+
+
+class Parser:
+    """Reads values one after another. An error begins with its line."""
+
+    def __init__(self, text: str, start: int = 0) -> None:
+        if not text.isascii() and not re.search(r"""[\[({"']""", text):
+            text = text.translate(_PLAIN_MARKS)
+        self.text = text if "\n" in text else text.replace("\r", "\n")
+        self.position = start
+        self._line = 1
+        self._counted_to = 0
+
+    @property
+    def line(self) -> int:
+        self._line += self.text.count("\n", self._counted_to, self.position)
+        self._counted_to = self.position
+        return self._line
+
+    def items(self) -> Iterator[tuple[int, str | None, Any]]:
+        """Each outermost value with its line, and its name if it is written `name=value`."""
+        for _ in self._elements(""):
+            self._skip_label()
+            yield self.line, self._key(), self._value(0)
+
+    def records(self) -> Iterator[tuple[int, str | None, Any]]:
+        """Like `items`, but a list of records comes a record at a time, with the list's name."""
+        for _ in self._elements(""):
+            self._skip_label()
+            if self._next() != "{":
+                name = self._key()
+                line = self.line
+                if name is None:
+                    yield from self._listed(None, 0)
+                else:
+                    yield line, None, {name: self._value(0)}
+                continue
+            line, members, has_lists = self.line, {}, False
+            for name in self._names(1):
+                if _RECORD_MAP.match(self.text, self.position):
+                    has_lists = True
+                    for _name in self._names(2):
+                        yield self.line, name, self._value(2)
+                elif _RECORD_LIST.match(self.text, self.position):
+                    has_lists = True
+                    yield from self._listed(name, 1)
+                else:
+                    members[name] = self._value(1)
+            if not has_lists:
+                yield line, None, members
+
+    def _listed(self, name: str | None, depth: int) -> Iterator[tuple[int, str | None, Any]]:
+        if _RECORD_LIST.match(self.text, self.position):
+            self._enter(depth + 1)
+            for _ in self._elements("]"):
+                yield from self._listed(name, depth + 1)
+        else:
+            yield self.line, name, self._value(depth)
+
+    def _value(self, depth: int) -> Any:
+        first = self._next()
+        if first in ("[", "{") and (parsed := self._json(depth)) is not None:
+            return parsed
+        token = _TOKEN.match(self.text, self.position)
+        if token is None:
+            raise self._unexpected("a value")
+        if token["string"] or token["word"]:
+            self.position = token.end()
+            if token["string"]:
+                return _unquoted(token[0])
+            word = Word(token[0])
+            word.line = self.line
+            return word
+        if first == "{":
+            return {name: self._value(depth + 1) for name in self._names(depth + 1)}
+        self.position = token.end() - 1
+        self._enter(depth + 1)
+        line, values, named = self.line, [], {}
+        for _ in self._elements(_CLOSING[token[0][-1]]):
+            if (name := self._key()) is None:
+                values.append(self._value(depth + 1))
+            elif name in named:
+                raise LineError(self.line, f"{quoted(name)} is given twice; keep one")
+            else:
+                named[name] = self._value(depth + 1)
+        if len(values) == 1 and _WRAPPER.fullmatch(token[0]):
+            return values[0]
+        if named and not values:
+            return named
+        if token["call"]:
+            raise LineError(line, f"{quoted(token[0] + '…)')} is code; write out the values")
+        if named:
+            raise LineError(line, "only some of these values have a name; name all or none")
+        return values
+
+    def _json(self, depth: int) -> Any:
+        """The value at C speed if it is small, plain JSON, and else None."""
+        window = self.text[self.position : self.position + _WINDOW]
+        try:
+            parsed, end = _JSON.raw_decode(window)
+        except (ValueError, RecursionError):
+            return None
+        if depth + window.count("[", 0, end) + window.count("{", 0, end) > limits.NESTING:
+            return None
+        self.position += end
+        return parsed
+
+    def _names(self, depth: int) -> Iterator[str]:
+        """The keys of an object. The caller reads each one's value."""
+        self._enter(depth)
+        seen = set()
+        for _ in self._elements("}"):
+            if (name := self._key()) is None:
+                raise self._unexpected("a name and a colon")
+            if name in seen:
+                raise LineError(self.line, f"{quoted(name)} is given twice; keep one")
+            seen.add(name)
+            yield name
+
+    def _elements(self, closing: str) -> Iterator[None]:
+        """Stops at each element up to `closing`, and checks what separates them."""
+        opened, separators = self.line, set()
+        following = self._next()
+        while following != closing:
+            if not following:
+                raise LineError(opened, f"this is never closed; is it cut short? Add {closing}")
+            yield
+            end = self.position
+            following = self._next()
+            if following in (",", ";"):
+                separators.add(following)
+                self.position += 1
+                following = self._next()
+            elif following in (closing, ""):
+                pass
+            elif end == self.position and self.text[end - 1] + following not in ("][", "}{"):
+                raise self._unexpected("a comma")
+            elif "\n" not in self.text[end : self.position]:
+                separators.add(" ")
+            if len(separators) > 1 and closing:
+                raise LineError(
+                    self.line,
+                    f"{quoted(self.text[max(0, end - 20) : end + 20])} mixes separators; "
+                    "put commas between the values, and write decimals with a point",
+                )
+        self.position += len(closing)
+
+    def _enter(self, depth: int) -> None:
+        if depth > limits.NESTING:
+            raise LineError(self.line, f"brackets nest more than {limits.NESTING} deep")
+        self.position += 1
+
+    def _skip_label(self) -> None:
+        if label := _LABEL.match(self.text, self.position):
+            self.position = label.end()
+
+    def _key(self) -> str | None:
+        if not (key := _KEY.match(self.text, self.position)):
+            return None
+        self.position = key.end()
+        self._next()
+        return _unquoted(key[1]) if re.fullmatch(_STRING, key[1]) else key[1]
+
+    def _next(self) -> str:
+        """Moves past spaces and comments. Returns the next character, or nothing at the end."""
+        gap = _SKIP.match(self.text, self.position)
+        assert gap
+        self.position = gap.end()
+        return self.text[self.position : self.position + 1]
+
+    def _unexpected(self, wanted: str) -> LineError:
+        rest = self.text[self.position : self.position + 40].partition("\n")[0]
+        return LineError(self.line, f"expected {wanted}, not {quoted(rest) if rest else 'the end'}")
+
+
+def parse_cell(text: str) -> Any:
+    """A list or an object that is kept as text, as in a table's cell."""
+    try:
+        values = [value for _, _, value in Parser(text).items()]
+    except LineError as error:
+        raise BadInput(f"in {quoted(text)}: {str(error).partition(': ')[2]}") from None
+    return values[0] if len(values) == 1 else values

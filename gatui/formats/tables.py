@@ -1,0 +1,111 @@
+"""Rows of cells, whatever separates them and whatever stands above the header."""
+
+import csv
+import re
+from collections.abc import Callable, Iterator
+from itertools import chain, islice
+from typing import TypeVar
+
+from gatui.errors import BadInput
+from gatui.formats.literals import LineError
+from gatui.formats.numbers import Spelling
+from gatui.text import counted
+
+T = TypeVar("T")
+
+SEPARATORS = "\t;,| "
+#: Titles, notes and empty rows above the data may take this many lines.
+TITLE_LINES = 200
+
+_LINE = re.compile(r"[^\r\n]++(?:\r\n?|\n)?|\r\n?|\n")
+_NO_DATA = re.compile(r"""\s*+(?:#(?![A-Z/]++\d?[!?]?(?:[,;\t]|\s*$))|```|[-=_+|:\s,;"]*+$)""")
+_PADDED_QUOTE = re.compile(r'(?<!")" ++(?=[\r\n]*$)')
+
+
+def lines(text: str, start: int = 0) -> Iterator[re.Match[str]]:
+    return _LINE.finditer(text, start)
+
+
+def holds_no_data(line: str) -> bool:
+    """Whether it is empty, a comment or a rule. A spreadsheet's #N/A is data."""
+    return bool(_NO_DATA.match(line))
+
+
+class Table:
+    """The rows of `text` from the offset `start`, which is on line `first_line`."""
+
+    def __init__(self, text: str, separator: str, start: int = 0, first_line: int = 1) -> None:
+        self._text = text
+        self._separator = separator
+        self._start = start
+        self._first_line = first_line
+        self.position = start
+        self.spelling = Spelling(
+            lambda: chain.from_iterable(
+                cells for _, cells in Table(text, separator, start, first_line)
+            ),
+            "," if separator == ";" else ".",
+        )
+
+    def __iter__(self) -> Iterator[tuple[int, list[str]]]:
+        """The line and the cells of each row that holds data."""
+        begins = 0
+
+        def data_lines() -> Iterator[str]:
+            nonlocal begins
+            for number, match in enumerate(lines(self._text, self._start), self._first_line):
+                line = match[0]
+                if not begins:  # else a quoted cell goes on
+                    if holds_no_data(line):
+                        continue
+                    begins = number
+                self.position = match.end()
+                yield _unpadded(line, self._separator)
+
+        try:
+            for cells in _reader(data_lines(), self._separator):
+                yield begins, cells
+                begins = 0
+        except csv.Error:
+            raise LineError(begins, "a cell's quotes don't match; close or remove them") from None
+
+
+def _unpadded(line: str, separator: str) -> str:
+    if separator == " ":
+        return line.strip().replace("\t", " ")
+    return _PADDED_QUOTE.sub('"', line) if '" ' in line else line
+
+
+def _reader(source: Iterator[str], separator: str) -> Iterator[list[str]]:
+    return csv.reader(source, delimiter=separator, skipinitialspace=True, strict=True)
+
+
+def find_header(
+    text: str, understand: Callable[[list[str]], T | None]
+) -> tuple[T, list[str], Table] | None:
+    """The first line that `understand` takes for a header, its cells, and the table below it."""
+    for number, match in enumerate(islice(lines(text), TITLE_LINES), 1):
+        line = re.sub(r"^# (?=\w)", "", match[0])  # as numpy.savetxt writes a header
+        for separator in sorted(SEPARATORS, key=lambda s: (s == " ", -line.count(s))):
+            if separator not in line and separator != ",":
+                continue
+            try:
+                header = next(_reader(iter([_unpadded(line, separator)]), separator), [])
+            except csv.Error:
+                continue
+            if (understood := understand(header)) is not None:
+                return understood, header, Table(text, separator, match.end(), number + 1)
+    return None
+
+
+def fitted(cells: list[str], header: list[str]) -> list[str]:
+    """A row as wide as its header, or an error if its cells may have shifted."""
+    if len(cells) == len(header):
+        return cells
+    extra = cells[len(header) :] + header[len(cells) :]
+    if any(map(str.strip, extra)):
+        raise BadInput(
+            f"the row has {counted(len(cells), 'cell')}, and the header has {len(header)}; "
+            "complete or remove the row, and quote any cell that holds the separator"
+        )
+    return (cells + [""] * len(header))[: len(header)]

@@ -1,0 +1,220 @@
+"""The one reader of vectors, typed or in a file."""
+
+import io
+import os
+import re
+from collections.abc import Iterator
+from itertools import islice
+from pathlib import Path
+from tokenize import TokenError
+from typing import Any
+
+import numpy as np
+
+from gatui import limits
+from gatui.errors import BadInput
+from gatui.formats.files import read_bytes, read_text
+from gatui.formats.genes import Genes, gene_columns, simplified, untyped
+from gatui.formats.grids import Found, read_bare, read_headed
+from gatui.formats.literals import LineError, Parser, Word, parse_cell
+from gatui.formats.numbers import PLAIN, Spelling, looks_numeric, quoted, tidy
+from gatui.formats.tables import TITLE_LINES, holds_no_data, lines
+from gatui.settings import Value
+from gatui.space import Space
+from gatui.text import one_line, plain
+
+Vector = list[Value] | dict[str, Value]
+
+#: The keys under which an object keeps its vector, or its list of them. The first one wins.
+_HOLDERS = ("values", "vector", "params", "best", "evaluations", "vectors", "population", "storage")
+_PATH = re.compile(
+    r"[^\[({=,;:\n]*[/\\].*|[^\[({=,;\n]*\.[A-Za-z][A-Za-z\d]*|(?:~|[^\W\d])[\w.-]*|[.~]+"
+)
+
+
+def read_vectors(
+    given: str, space: Space | None = None, folder: Path | None = None
+) -> list[Vector]:
+    """The vectors in `given`, which is either typed text or a path relative to `folder`."""
+    typed = given.strip()
+    if not typed or "\n" in typed or not isinstance(PLAIN.meaning(typed.replace(",", "")), str):
+        return parse_vectors(given, space)
+    # Unlike pathlib's, these take an unknown ~user and a text too long for a name.
+    path = (folder or Path()) / os.path.expanduser(typed)  # noqa: PTH111
+    if not os.path.lexists(path):
+        if not _PATH.fullmatch(typed[:4096]):
+            return parse_vectors(given, space)
+        if space and any(space.unordered):  # a choice may look like a file's name
+            try:
+                return parse_vectors(given, space)
+            except BadInput:
+                pass
+    if path.suffix.lower() == ".npy":
+        return _read_npy(path, space)
+    return parse_vectors(read_text(path, limits.VECTOR_FILE_BYTES), space, str(path))
+
+
+def parse_vectors(
+    text: str, space: Space | None = None, source: str = "the vector"
+) -> list[Vector]:
+    """At least one vector. With a space, each is a list that `space.checked` has passed."""
+    source = one_line(source)
+    if len(text) > limits.VECTOR_FILE_BYTES:
+        raise BadInput(f"{source} is longer than {limits.VECTOR_FILE_BYTES >> 20} MiB; split it")
+    try:
+        found, spelling = _find(text.lstrip("\ufeff"), space)
+        return _vectors(found, space, spelling)
+    except BadInput as error:
+        raise _located(error, source, many_lines="\n" in text.strip()) from None
+
+
+def _located(error: BadInput, source: str, *, many_lines: bool) -> BadInput:
+    message = str(error) if many_lines else str(error).removeprefix("line 1: ")
+    return BadInput(source + (", " if message.startswith("line ") else ": ") + message)
+
+
+def _read_npy(path: Path, space: Space | None) -> list[Vector]:
+    name = one_line(str(path))
+    file = io.BytesIO(read_bytes(path, limits.VECTOR_FILE_BYTES))
+    try:
+        array = np.lib.format.read_array(file, allow_pickle=False)
+    except (ValueError, TypeError, SyntaxError, TokenError, MemoryError, OverflowError):
+        array = None
+    if array is None or array.dtype.kind not in "fiu" or array.ndim > 2 or not array.size:
+        raise BadInput(
+            f"{name} is not a vector or a matrix of numbers; "
+            "save it with np.save(path, np.asarray(vector, float))"
+        )
+    try:
+        return _vectors([(1, np.atleast_1d(array).astype(float).tolist())], space, PLAIN)
+    except BadInput as error:
+        raise _located(error, name, many_lines=False) from None
+
+
+def _find(text: str, space: Space | None) -> tuple[Found, Spelling]:
+    if "\x1b" in text:  # copied from a terminal
+        text = "\n".join(map(plain, text.splitlines()))
+    if headed := read_headed(text, space):
+        return headed
+    text = _without_titles(text, space)
+    first = next((line[0] for line in lines(text) if not holds_no_data(line[0])), "")
+    if not re.match(r"[^#]*?[\[({=:]", tidy(first)):
+        return read_bare(text, space)
+    found: Found = []
+    named: dict[str, Any] = {}
+    last_line = 0
+    for line, name, value in Parser(text).items():
+        if isinstance(value, str) and name is None and not isinstance(value, Word):
+            value = parse_cell(value)
+        if name is None and not isinstance(value, list | dict):
+            raise LineError(
+                line,
+                f"{quoted(value)} is outside the vector; remove it, or put # before it. "
+                "Write decimals with a point",
+            )
+        if name is None:
+            found.append((line, value))
+            continue
+        if name in named and line == last_line:
+            raise LineError(line, f"{quoted(name)} is given twice; keep one")
+        if name in named or not named:
+            found.append((line, named := {}))
+        named[name] = value
+        last_line = line
+    return found, PLAIN
+
+
+def _without_titles(text: str, space: Space | None) -> str:
+    """Blanks the lines of prose above the first line of data."""
+    known = {simplified(str(choice)) for c in space.choices for choice in c} if space else set()
+    for count, match in enumerate(islice(lines(text), TITLE_LINES)):
+        line = tidy(match[0]).strip("\"'")
+        if holds_no_data(line):
+            continue
+        words = re.split(r"[\s,;]+", line.strip(",;"))
+        numbers = sum(map(looks_numeric, words))
+        if (
+            not line[:1].isalpha()
+            or (re.search(r"[\[{=]|\w\(|: *\(", line) and not line.startswith("sep="))
+            or re.match(r"[\w.-]+: *\S+(?: *$|,? +[\w.-]+:|\s+#)", line)
+            or numbers * 2 >= len(words) + (words[0].istitle() and len(words) == 2)
+            or not isinstance(PLAIN.meaning(words[0]), str)
+            or any(simplified(cell) in known for cell in [words[0], re.split("[,;\t]", line)[0]])
+        ):
+            return "\n" * count + text[match.start() :]
+    return text
+
+
+def _vectors(found: Found, space: Space | None, spelling: Spelling) -> list[Vector]:
+    genes = Genes(space, spelling) if space else None
+    flat = [(line, vector) for line, value in found for vector in _flattened(value, space)]
+    if not flat:
+        raise BadInput("there are no values; write them like [0.1, 2, 3e-4] or lr=0.01 depth=4")
+    if len(flat) > limits.POPULATION:
+        raise BadInput(f"there are more than {limits.POPULATION:,} vectors; give fewer")
+    vectors = []
+    for number, (line, given) in enumerate(flat, 1):
+        try:
+            vectors.append(_typed(given, genes) if genes else _as_written(given, spelling))
+        except BadInput as error:
+            where, why = getattr(error, "line", line), str(error)
+            raise LineError(where, f"vector {number}: {why}" if len(flat) > 1 else why) from None
+    return vectors
+
+
+def _flattened(value: Any, space: Space | None) -> Iterator[Any]:
+    """Each vector in nested lists and objects."""
+    if isinstance(value, dict):
+        members = {simplified(name): member for name, member in value.items()}
+        nested = [member for member in members.values() if isinstance(member, list | dict)]
+        held = [members[key] for key in _HOLDERS if isinstance(members.get(key), list | dict)]
+        if held:
+            yield from _flattened(held[0], space)
+        elif nested and len(nested) == len(value):
+            for member in nested:
+                yield from _flattened(member, space)
+        elif len(nested) == 1 and not (space and gene_columns(list(value), space)):
+            yield from _flattened(nested[0], space)
+        else:
+            yield value
+    elif value and all(isinstance(member, list | dict) for member in value):
+        is_column = all(
+            isinstance(m, list) and len(m) == 1 and isinstance(m[0], Value) for m in value
+        )
+        if is_column and not (space and space.size == 1):
+            yield [member[0] for member in value]
+        else:
+            for member in value:
+                yield from _flattened(member, space)
+    else:
+        yield value
+
+
+class _WrongValue(BadInput):
+    def __init__(self, error: BadInput, word: Word) -> None:
+        super().__init__(str(error))
+        self.line = word.line
+
+
+def _typed(given: Any, genes: Genes) -> Vector:
+    values = []
+    for gene, value in enumerate(genes.in_order(given)):
+        try:
+            values.append(genes.value(gene, value))
+        except BadInput as error:
+            raise _WrongValue(error, value) if isinstance(value, Word) else error from None
+    return genes.space.checked(values)
+
+
+def _as_written(given: Any, spelling: Spelling) -> Vector:
+    if not 0 < len(given) <= limits.GENES:
+        raise BadInput(f"the vector has {len(given):,} values; give 1 to {limits.GENES:,}")
+    named = isinstance(given, dict)
+    labels = list(given) if named else [f"gene {gene}" for gene in range(len(given))]
+    values = []
+    for label, value in zip(labels, given.values() if named else given, strict=True):
+        try:
+            values.append(untyped(value, one_line(label, 60), spelling, named=named))
+        except BadInput as error:
+            raise _WrongValue(error, value) if isinstance(value, Word) else error from None
+    return dict(zip(labels, values, strict=True)) if named else values
