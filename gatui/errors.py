@@ -29,6 +29,14 @@ class ObjectiveChanged(BadInput):
     """The user must say whether the scores of the objective's earlier version still count."""
 
 
+class NoWorker(GatuiError):
+    """The command needs a worker, and none is alive."""
+
+
+class Damaged(GatuiError):
+    """The history cannot be read past some place."""
+
+
 class MissingExtra(BadInput):
     def __init__(self, feature: str, extra: str) -> None:
         super().__init__(

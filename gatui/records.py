@@ -192,5 +192,5 @@ Record = (
 )
 
 
-def table_of(kind: type[Record]) -> str:
+def table_of(kind: type[Struct]) -> str:
     return str(kind.__struct_config__.tag)

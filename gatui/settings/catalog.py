@@ -16,6 +16,8 @@ from gatui.text import one_line
 
 PARAMS = "space.params"
 GENE_RANGES = "search.sbx.gene_ranges"
+#: Its value is a secret.
+NOTIFY_URLS = "notify.urls"
 
 
 @dataclass(frozen=True)
@@ -41,7 +43,7 @@ class Setting:
                 return converted
         except msgspec.ValidationError:
             pass
-        shown = one_line(repr(value), 60)
+        shown = "wrong" if self.key == NOTIFY_URLS else one_line(repr(value), 60)
         raise BadSetting(self.key, f"{self.key} is {shown}, but must be {self.expects}")
 
 

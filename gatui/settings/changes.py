@@ -74,7 +74,12 @@ def _toml(value: object) -> str:
 def flattened(tables: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
     for name, value in tables.items():
         key = f"{prefix}{name}"
-        if isinstance(value, Mapping) and any(k.startswith(f"{key}.") for k in catalog()):
+        is_table = _is_table(key.lower())
+        if is_table or key.lower() in catalog():
+            key = key.lower()
+        if is_table and value == {}:
+            yield key, value  # an empty [search.sbx] still chooses its strategy
+        elif is_table and isinstance(value, Mapping):
             yield from flattened(value, f"{key}.")
         else:
             if isinstance(value, Mapping) and value and key not in catalog() and not prefix:
@@ -82,14 +87,21 @@ def flattened(tables: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str
             yield key, value
 
 
+def _is_table(key: str) -> bool:
+    return any(known.startswith(f"{key}.") for known in catalog())
+
+
 def checked_changes(settings: Settings, changes: Mapping[str, Any]) -> Changes:
     """Each value checked by itself, in plain JSON types, under a key of the catalog."""
     checked: Changes = {}
     for key, value in flattened(changes):
+        if value == {} and _is_table(key):
+            continue
         if key == PARAMS and isinstance(value, Mapping):
             checked[key] = {name: _param(f"{key}.{name}", spec) for name, spec in value.items()}
         elif key.startswith(f"{PARAMS}."):
-            params = checked.setdefault(PARAMS, msgspec.to_builtins(settings.space.params))
+            checked.setdefault(PARAMS, msgspec.to_builtins(settings.space.params))
+            params = checked[PARAMS]
             name, _, field = key.removeprefix(f"{PARAMS}.").partition(".")
             spec = params.get(name, {}) | {field: value} if field else value
             params[name] = _param(f"{PARAMS}.{name}", spec)

@@ -158,9 +158,19 @@ class Search(Table, frozen=True):
     elitist: Elitist = Elitist()
 
 
+class Notify(Table, frozen=True):
+    urls: A[
+        tuple[str, ...], _help("Apprise URLs to tell when a run ends or is refused. Never stored.")
+    ] = ()
+    config: A[str | None, _help("The file that a worker reads notify.urls from: the config.")] = (
+        None
+    )
+
+
 class Settings(Table, frozen=True):
     objective: Objective = Objective()
     space: SpaceTable = SpaceTable()
     fitness: Fitness = Fitness()
     budget: Budget = Budget()
     search: Search = Search()
+    notify: Notify = Notify()

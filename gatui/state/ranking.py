@@ -3,6 +3,9 @@
 A row of scores is (train, validation), or (score, NaN) for a single score.
 """
 
+from collections.abc import Sequence
+from typing import TypeVar
+
 import numpy as np
 
 from gatui.settings import Fitness
@@ -11,10 +14,20 @@ from gatui.space import Floats, Ids
 #: Under a negative train factor, how far above the lowest train + validation the best may be.
 GAP_TOLERANCE = 0.1
 
+Errors = TypeVar("Errors", float, Floats)
+
+
+def as_rows(scores: Sequence[tuple[float, ...]]) -> Floats:
+    return np.array([(*row, np.nan)[:2] for row in scores], float).reshape(-1, 2)
+
+
+def pair_fitness(train: Errors, validation: Errors, fitness: Fitness) -> Errors:
+    return abs(fitness.train_factor * train + validation)
+
 
 def fitness_of(scores: Floats, fitness: Fitness) -> Floats:
     first, second = scores[..., 0], scores[..., 1]
-    return np.where(np.isnan(second), first, np.abs(fitness.train_factor * first + second))
+    return np.where(np.isnan(second), first, pair_fitness(first, second, fitness))
 
 
 def loss_of(scores: Floats, fitness: Fitness) -> Floats:

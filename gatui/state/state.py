@@ -5,14 +5,17 @@ import numpy as np
 from gatui import records
 from gatui.settings import Settings
 from gatui.settings.changes import with_changes
+from gatui.settings.rules import has_server
 from gatui.space import Space
 from gatui.state.column import Column
 from gatui.state.course import Course, Logged, OpenPlan, Submitted
 from gatui.state.evaluations import Evaluations, Standing
 from gatui.state.generations import Generations
 
-#: Search settings that hold at once. The others wait for the next plan.
-IMMEDIATE = ("search.generations", "search.target", "search.strategy")
+
+def waits_for_next_plan(key: str) -> bool:
+    at_once = ("search.generations", "search.target", "search.strategy")
+    return key.startswith("search.") and key not in at_once
 
 
 class State:
@@ -27,12 +30,22 @@ class State:
         self.space = Space(header.settings.space)
         self.evaluations = Evaluations(self.space, header.settings.fitness)
         self.generations = Generations()
+        #: For each plan, the number of the generation that it was for.
+        self.plan_generations = Column(np.int32)
         #: Of every call and submit, in order.
         self.request_times = Column(np.float64)
 
     @property
     def settings(self) -> Settings:
         return self.course.settings
+
+    @property
+    def pairs(self) -> bool | None:
+        """Whether results are (train, validation) pairs. None while nothing says."""
+        objective = self.settings.objective
+        if self.course.pairs is None and has_server(objective):
+            return len(objective.scores_at) != 1 if objective.scores_at or objective.demo else None
+        return self.course.pairs
 
     @property
     def generation(self) -> int | None:
@@ -54,7 +67,7 @@ class State:
         """The keys of edits that the open plan was made without."""
         since = self.course.events[self.course.open.events :] if self.course.open else []
         keys = {key for logged in since for key in logged.event.changes}
-        return sorted(key for key in keys if key.startswith("search.") and key not in IMMEDIATE)
+        return sorted(filter(waits_for_next_plan, keys))
 
     def settings_of(self, generation: int) -> Settings:
         """The settings that a generation was planned with."""
@@ -150,6 +163,7 @@ class State:
             evaluations.plans[member] = plan.number
         course.open = OpenPlan(plan, course.spent, len(course.events), dict.fromkeys(waiting))
         course.plans += 1
+        self.plan_generations.append(self.next_generation)
 
     def _complete(self, generation: records.Generation) -> None:
         course = self.course

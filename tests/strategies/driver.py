@@ -59,7 +59,7 @@ class Run:
             self.plans.append(record)
 
     def event(self, kind, **fields):
-        """Steers: `event("strike", ids=[3])`, `event("rollback", generation=2)`, `event("restart")`."""
+        """Steers: `event("strike", ids=[3])`, `event("rollback", generation=2)`."""
         self.record(records.Event(kind, 0.0, kind, **fields))
 
     def set(self, changes):
@@ -84,7 +84,7 @@ class Run:
         return planning.next_plan(self.state, parent)
 
     def run(self, calls=math.inf, generations=math.inf, target=None):
-        """Goes on for that many more calls or generations, or until the loss is at most `target`."""
+        """Goes on for that many more calls or generations, or until the loss reaches `target`."""
         state = self.state
         last_call, last_generation = len(self.calls) + calls, len(state.generations) + generations
         self.finished = None

@@ -1,0 +1,5 @@
+"""The one API for reading and steering. The screen, the command line and Python all use it."""
+
+from gatui.session.session import Receipt, Session, all_sessions
+
+__all__ = ["Receipt", "Session", "all_sessions"]

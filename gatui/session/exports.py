@@ -1,0 +1,83 @@
+"""A history, in each export format."""
+
+from collections.abc import Callable, Iterator, Sequence
+from typing import BinaryIO, TypeVar
+
+from gatui.errors import BadInput
+from gatui.formats import exports
+from gatui.formats.exports import ChildTrace, GenerationTrace
+from gatui.session.history import Birth, History
+from gatui.text import one_line
+
+FORMATS = ("json", "csv", "trace", "tinydb")
+Item = TypeVar("Item")
+OnProgress = Callable[[float], None] | None
+
+
+def exporter(
+    history: History, format: str, top: int | None, numbers: range | None, progress: OnProgress
+) -> Callable[[BinaryIO], None]:
+    """Checks the request, and returns what writes it."""
+    state, format = history.state, format.lower()
+    if format not in FORMATS:
+        raise BadInput(f"the format {one_line(format, 30)!r} is not one of {', '.join(FORMATS)}")
+    if format == "trace" and top is not None:
+        raise BadInput("a trace has no --top: choose its part with --generations")
+    if format != "trace" and numbers is not None:
+        raise BadInput("--generations goes with --format trace")
+    if top is not None and top < 1:
+        raise BadInput(f"--top is {top}, but must be 1 or more")
+
+    if format == "trace":
+        traced = _generations_to_trace(history, numbers)
+        traces = (_trace(history, generation) for generation in _reporting(traced, progress))
+        return lambda out: exports.write_trace(out, traces)
+    ids = history.settled() if top is None else state.evaluations.top(top)
+    rows = history.evaluations(_reporting(ids, progress))
+    if format == "csv":
+        return lambda out: exports.write_csv(out, rows, state.space.names, bool(state.pairs))
+    write = exports.write_json if format == "json" else exports.write_tinydb
+    if top is not None:
+        return lambda out: write(out, rows, (), (), ())
+    return lambda out: write(
+        out, rows, history.generations(), history.submissions(), history.events()
+    )
+
+
+def _reporting(items: Sequence[Item], progress: OnProgress) -> Iterator[Item]:
+    stride = 1 + len(items) // 100
+    for place, item in enumerate(items):
+        if progress and place % stride == 0:
+            progress(place / len(items))
+        yield item
+
+
+def _generations_to_trace(history: History, numbers: range | None) -> list[int]:
+    """The bred generations of the current line."""
+    generations = history.state.generations
+    line = [g for g in generations.line(history.state.course.head)[1:] if generations.plans[g] >= 0]
+    if numbers is None:
+        return line
+    if chosen := [g for g in line if generations.number(g) in numbers]:
+        return chosen
+    known = f"1 to {history.state.generation}" if line else "none yet"
+    raise BadInput(f"no bred generation is in that range: the current line has {known}")
+
+
+def _trace(history: History, generation: int) -> GenerationTrace:
+    state, generations = history.state, history.state.generations
+
+    def values(evaluation: int) -> exports.Values:
+        return state.space.shown(state.evaluations.values(evaluation))
+
+    def child(birth: Birth) -> ChildTrace:
+        if birth.after_crossover is None:
+            return ChildTrace(None, None, None, values(birth.id))
+        first, last = values(birth.parents[0]), values(birth.parents[-1])
+        return ChildTrace(first, last, state.space.shown(birth.after_crossover), values(birth.id))
+
+    parents = generations.population(int(generations.parents[generation]))
+    brood = history.brood(int(generations.plans[generation]))
+    return GenerationTrace(
+        generations.number(generation), list(map(values, parents)), list(map(child, brood))
+    )

@@ -1,0 +1,239 @@
+"""A handle on one session. It is cheap to make: the history is opened only when it is read."""
+
+from __future__ import annotations
+
+import os
+import shutil
+import time
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, BinaryIO
+
+from gatui import commands
+from gatui.errors import BadInput, GatuiError, NoWorker
+from gatui.records import SubmitStatus
+from gatui.session import channel
+from gatui.session.present import stored_status
+from gatui.status import Best, Status
+from gatui.storage import folder as folders
+from gatui.storage.log import check_format
+from gatui.worker.launch import Launch, launch
+
+if TYPE_CHECKING:
+    from tinydb import TinyDB
+
+    from gatui.session.history import History
+    from gatui.session.imports import ImportReport
+
+#: An evaluation that has run for this many seconds is not killed without asking.
+LONG_EVALUATION = 30.0
+_POLL = 0.05
+
+
+@dataclass(frozen=True)
+class Receipt:
+    status: SubmitStatus
+    reply: str
+
+
+def all_sessions() -> list[Session]:
+    return [Session(folder) for folder in folders.all_folders()]
+
+
+class Session:
+    """Each steering method returns once it is durably recorded, with a line that says what it did.
+
+    They work with or without a live worker, may be called from any thread, and raise `BadInput`
+    or `GatuiError` having changed nothing.
+    """
+
+    def __init__(self, folder: folders.Folder) -> None:
+        self.folder = folder
+        self.name = folder.name
+        #: The server's key, where it is neither in the environment nor in a file.
+        self.key: str | None = None
+        self._history: History | None = None
+
+    @classmethod
+    def open(cls, name_or_path: str | Path) -> Session:
+        folder = folders.find(name_or_path)
+        check_format(folder.history)
+        return cls(folder)
+
+    def __repr__(self) -> str:
+        return f"<gatui session {self.folder.path}>"
+
+    # Reading
+
+    def status(self) -> Status:
+        return stored_status(self.folder)
+
+    @property
+    def best(self) -> Best | None:
+        return self.status().best
+
+    @property
+    def history(self) -> History:
+        """Everything that is stored, up to now. For one thread at a time."""
+        if self._history is None:
+            from gatui.session.history import History
+
+            self._history = History(self.folder)
+        self._history.refresh()
+        return self._history
+
+    @property
+    def db(self) -> TinyDB:
+        """The history as a read-only TinyDB database."""
+        return self.history.database
+
+    def export(
+        self,
+        out: BinaryIO,
+        format: str = "json",
+        *,
+        top: int | None = None,
+        generations: range | None = None,
+        progress: Callable[[float], None] | None = None,
+    ) -> None:
+        from gatui.session.exports import exporter
+
+        exporter(self.history, format, top, generations, progress)(out)
+
+    def wait(
+        self, timeout: float | None = None, until: Callable[[Status], bool] | None = None
+    ) -> Status:
+        """Returns the status once the worker has ended, `until` holds, or the time is up."""
+        deadline = time.monotonic() + (float("inf") if timeout is None else timeout)
+        while True:
+            status = self.status()
+            over = status.ended and not self.folder.has_worker()
+            if over or (until and until(status)) or time.monotonic() >= deadline:
+                return status
+            time.sleep(_POLL)
+
+    # Running
+
+    def resume(self, *, keep_scores: bool | None = None) -> str:
+        """Goes on, in a detached worker if none is alive.
+
+        If the objective has changed, `keep_scores` must say whether its earlier scores still count.
+        """
+        return self._go_on(commands.Resume(), keep_scores)
+
+    def step(self, generations: int = 1, *, keep_scores: bool | None = None) -> str:
+        """Has that many generations run, and then pauses. It does not wait for them."""
+        return self._go_on(commands.Resume(generations), keep_scores)
+
+    def pause(self) -> str:
+        return self._send(commands.Pause())
+
+    def stop(self, *, kill: bool | None = None) -> str:
+        """Has the worker end. By default it waits for running evaluations only if one is long."""
+        if kill is None:
+            kill = longest_running(self.status()) < LONG_EVALUATION
+        return self._send(commands.Stop(kill))
+
+    # Steering
+
+    def set(self, changes: Mapping[str, Any], *, replan: bool = False) -> str:
+        """Takes dotted keys. With `replan`, the open plan is dropped so that they hold at once."""
+        if isinstance(start := changes.get("space.start"), str | Mapping):
+            changes = {**changes, "space.start": self._one_vector(start)}
+        return self._send(commands.Set(dict(changes), replan))
+
+    def rollback(
+        self, generation: int | None = None, *, id: int | None = None, with_settings: bool = False
+    ) -> str:
+        """Goes back to a generation of the current line, or with `id` of any branch, and pauses."""
+        if (generation is None) == (id is None):
+            raise BadInput("give the generation to go back to: either its number or its id")
+        return self._send(commands.Rollback(generation, id, with_settings))
+
+    def undo_rollback(self) -> str:
+        """Goes to where the run was before the last rollback or restart."""
+        return self._send(commands.Rollback())
+
+    def restart(self) -> str:
+        return self._send(commands.Restart())
+
+    def inject(self, vectors: object) -> str:
+        """Takes one vector or several: as values, as typed text, or as a file."""
+        return self._send(commands.Inject(self.read_vectors(vectors)))
+
+    def retry(self, id: int | None = None) -> str:
+        """Queues a failed evaluation, or all of them, for another try."""
+        return self._send(commands.Retry(id))
+
+    def strike(self, id: int, *, undo: bool = False) -> str:
+        return self._send(commands.Strike(id, undo))
+
+    def recount(self, used_today: int) -> str:
+        """Corrects today's count, for requests that were made elsewhere."""
+        return self._send(commands.Recount(used_today))
+
+    def submit(self, id: int | None = None, *, vector: object = None) -> Receipt:
+        """Sends an evaluation's vector, or `vector`, or with neither the best. It does not ask."""
+        reply = channel.send(self.folder, self.submission(id, vector), self.key)
+        assert reply.submitted is not None
+        return Receipt(reply.submitted, reply.message)
+
+    def import_log(
+        self,
+        path: str | Path,
+        *,
+        dry_run: bool = False,
+        progress: Callable[[float], None] | None = None,
+    ) -> ImportReport:
+        from gatui.session.imports import import_log
+
+        return import_log(self.status().settings, Path(path), dry_run, progress, self._send)
+
+    def remove(self) -> None:
+        """Deletes the session. Nothing is refunded."""
+        lock = self.folder.writer_lock()
+        if not lock.acquire(patience=1.0):
+            raise GatuiError(f"{self.name} is live: run 'gatui stop {self.name}' first")
+        try:
+            shutil.rmtree(os.path.realpath(self.folder.path))
+            with suppress(FileNotFoundError):
+                self.folder.path.unlink()  # it was a link
+        finally:
+            lock.release()
+
+    # Checking, before anything is sent
+
+    def read_vectors(self, given: object) -> list[commands.Given]:
+        from gatui.session.vectors import vectors_from
+
+        return vectors_from(given, self.status().settings.space)
+
+    def submission(self, id: int | None, vector: object) -> commands.Submit:
+        if vector is None:
+            return commands.Submit(id)
+        if id is not None:
+            raise BadInput("give either an id or a vector to submit, not both")
+        return commands.Submit(vector=self._one_vector(vector))
+
+    def _one_vector(self, given: object) -> commands.Given:
+        if len(vectors := self.read_vectors(given)) != 1:
+            raise BadInput(f"there are {len(vectors)} vectors here, where one is needed")
+        return vectors[0]
+
+    def _send(self, command: commands.Command) -> str:
+        return channel.send(self.folder, command, self.key).message
+
+    def _go_on(self, command: commands.Resume, keep_scores: bool | None) -> str:
+        if command.steps is not None and command.steps < 1:
+            raise BadInput(f"can't step {command.steps} generations: give 1 or more")
+        if self.folder.has_worker():
+            with suppress(NoWorker):
+                return self._send(command)
+        return launch(self.folder, Launch(command, self.key, keep_scores=keep_scores))
+
+
+def longest_running(status: Status) -> float:
+    """How many seconds the oldest running evaluation has had."""
+    return time.time() - min(status.running.values(), default=time.time())

@@ -1,0 +1,69 @@
+"""A session at a glance. `gatui status --json` prints a `Status`."""
+
+from msgspec import Struct
+
+from gatui.records import RunState
+from gatui.settings import Settings, Value
+
+
+class Best(Struct, frozen=True):
+    id: int
+    values: list[Value] | dict[str, Value]
+    train: float | None
+    validation: float | None
+    fitness: float | None
+
+
+class Spending(Struct, frozen=True):
+    used_today: int
+    per_day: int | None
+    used_total: int
+    total: int | None
+    #: An ISO time, where there is a daily limit.
+    resets_at: str | None
+
+
+class Progress(Struct, frozen=True):
+    """Of the generation under way."""
+
+    generation: int
+    done: int
+    planned: int
+    #: What the strategy is doing.
+    note: str
+    seconds_left: float | None
+
+
+class Status(Struct, frozen=True):
+    name: str
+    state: RunState
+    reason: str | None
+    pid: int | None
+    host: str | None
+    #: When a wait ends, as an ISO time.
+    until: str | None
+    generation: int | None
+    evaluations: int
+    failed: int
+    best: Best | None
+    budget: Spending
+    progress: Progress | None
+    #: When each running evaluation began, by its id.
+    running: dict[int, float]
+    #: Until the total or the last generation is reached, at the recent pace.
+    seconds_left: float | None
+    #: The edits that wait for the next plan.
+    pending: list[str]
+    settings: Settings
+
+    @property
+    def ended(self) -> bool:
+        return self.pid is None
+
+
+class Snapshot(Struct, frozen=True):
+    """What the history alone says. The clock, the worker's lock and the ledger complete it."""
+
+    status: Status
+    taken: float
+    ledger: str | None

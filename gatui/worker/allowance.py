@@ -1,0 +1,94 @@
+"""Whether a request may be sent now: the daily limit, and the least interval between requests."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Protocol
+
+from gatui import day
+from gatui.records import Account
+from gatui.state import State
+from gatui.storage import ledger
+from gatui.storage.store import Store
+
+
+@dataclass(frozen=True)
+class Denial:
+    until: float
+    #: The requests used, where it is the day's quota that is spent.
+    used: int | None = None
+
+
+class _Count(Protocol):
+    @property
+    def last_time(self) -> float: ...
+    def used_since(self, time: float) -> int: ...
+    def add(self, time: float, change: int, *, sync: bool = True) -> None: ...
+
+
+class _OwnCount:
+    """For a session that shares no key. Its history is its count."""
+
+    def __init__(self, state: State) -> None:
+        self.used_since = state.requests_since
+        times = state.request_times
+        self.last_time = float(times[len(times) - 1]) if len(times) else 0.0
+
+    def add(self, time: float, change: int, *, sync: bool = True) -> None:
+        pass
+
+
+class Allowance:
+    def __init__(self, store: Store) -> None:
+        self._store, self._state = store, store.state
+
+    def join(self, key: str | None, now: float) -> None:
+        """From here on, counts in the ledger of this server and key."""
+        if not (url := self._state.settings.objective.url):
+            return
+        name, previous = ledger.name_for(url, key or ""), self._state.course.ledger
+        if previous and not ledger.same_owner(name, previous):
+            # The session comes from another machine, and so does today's count.
+            since = day.trusted_bounds(self._state.settings.budget, now)[0]
+            with ledger.opened(name) as count:
+                count.add(now, self._state.requests_since(since))
+        if name != previous:
+            self._store.add(Account(name))
+
+    def take(self, now: float, *, submit: bool = False) -> Denial | None:
+        """Debits one request, unless it is denied. The caller must then record it."""
+        settings = self._state.settings
+        per_day, interval = settings.budget.per_day, settings.objective.min_interval
+        with self._count() as count:
+            if per_day is not None:
+                since, reset = day.trusted_bounds(settings.budget, now)
+                used = count.used_since(since)
+                if used >= per_day - (0 if submit else settings.budget.reserve or 0):
+                    return Denial(reset, used)
+            # A clock that was set back must not hold the run up for as long.
+            if interval and abs(now - count.last_time) < interval:
+                return Denial(count.last_time + interval)
+            count.add(now, 1, sync=per_day is not None)
+        return None
+
+    def refund(self, taken: float, now: float) -> None:
+        """For a request that never left. One from before the reset is nothing to the new day."""
+        if taken >= day.bounds(self._state.settings.budget, now)[0]:
+            with self._count() as count:
+                count.add(now, -1, sync=False)
+
+    def recount(self, used_today: int, now: float) -> int:
+        """Makes today's count `used_today`, and returns the change to the session's own count."""
+        since = day.bounds(self._state.settings.budget, now)[0]
+        with self._count() as count:
+            count.add(now, used_today - count.used_since(since))
+        return used_today - self._state.requests_since(since)
+
+    @contextmanager
+    def _count(self) -> Iterator[_Count]:
+        name = self._state.course.ledger
+        if self._state.settings.objective.url and name and ledger.is_sound(name):
+            with ledger.opened(name) as shared:
+                yield shared
+        else:
+            yield _OwnCount(self._state)

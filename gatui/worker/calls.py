@@ -1,0 +1,125 @@
+"""Calls of the objective: recorded before they are made, and again as they end."""
+
+import time
+from collections.abc import Iterator
+from concurrent.futures import Future
+from itertools import chain
+from queue import Empty, SimpleQueue
+
+from gatui import day
+from gatui.executors.base import Executor
+from gatui.objectives.outcomes import Failed, Fault, Outcome, Refused, Scored
+from gatui.records import Call, Miss, Phase, Result
+from gatui.settings.rules import has_server
+from gatui.state import Standing
+from gatui.storage.store import Store
+from gatui.text import one_line
+from gatui.worker.allowance import Allowance, Denial
+from gatui.worker.health import Health
+
+
+class Calls:
+    def __init__(
+        self, store: Store, executor: Executor, allowance: Allowance, health: Health
+    ) -> None:
+        self._store, self._course = store, store.state.course
+        self._executor, self._allowance, self._health = executor, allowance, health
+        self._ended: SimpleQueue[tuple[int, Future[Outcome]]] = SimpleQueue()
+        self._unsent: list[int] = []
+
+    def due(self) -> Iterator[int]:
+        """The evaluations that want a call and have none running, in the order to make them."""
+        course, health = self._course, self._health
+        planned = iter(course.open.waiting if course.open else ())
+        if health.has_suspects:
+            planned = iter(sorted(planned, key=health.suspicions))
+        set_aside = course.unanswered if health.answered else ()
+        return (e for e in chain(set_aside, course.retries, planned) if e not in course.running)
+
+    def start(self) -> Phase | Denial | None:
+        """Fills the free workers. Returns what held a call back, if anything did."""
+        course, settings = self._course, self._course.settings
+        # One request at a time until the server answers, so a wrong key or an outage costs little.
+        cautious = has_server(settings.objective) and not self._health.answered
+        room = (1 if cautious else settings.objective.workers) - len(course.running)
+        if settings.budget.total is not None:
+            room = min(room, settings.budget.total - course.spent)
+        held: Phase | Denial | None = None
+        for _, evaluation in zip(range(room), self.due(), strict=False):
+            now = time.time()
+            if held := self._health.hold(now) or self._allowance.take(now):
+                break
+            self._store.add(Call(evaluation, _to_milliseconds(now)))
+            self._unsent.append(evaluation)
+        self._store.commit()
+        while self._unsent:
+            self._send(self._unsent.pop(0))
+        return held
+
+    def _send(self, evaluation: int) -> None:
+        values = self._store.state.evaluations.values(evaluation)
+        future = self._executor.start(values, self._course.settings.objective.timeout)
+        future.add_done_callback(lambda ended: self._ended.put((evaluation, ended)))
+
+    def cancel_unsent(self, reason: str) -> None:
+        while self._unsent:
+            self._settle(self._unsent.pop(), Fault(reason, reached=False))
+
+    def collect(self, patience: float) -> None:
+        """Records the calls that have ended, after waiting that long at most for the first."""
+        try:
+            while True:
+                evaluation, future = self._ended.get(timeout=patience)
+                self._settle(evaluation, future.result())
+                patience = 0
+        except Empty:
+            return
+
+    def _settle(self, evaluation: int, outcome: Outcome) -> None:
+        now, course, health = time.time(), self._course, self._health
+        match outcome:
+            case Scored() | Failed():
+                health.note_answer()
+                health.acquit(evaluation)
+                self._store.add(self._result(evaluation, outcome))
+            case Refused():
+                words = one_line(outcome.words)
+                health.note_refusal(words, now, day.trusted_bounds(course.settings.budget, now)[1])
+                self._store.add(Miss(evaluation, f"refused: {words}"))
+            case Fault():
+                began, answering = course.running[evaluation], health.answered
+                health.note_fault(outcome, now)
+                self._store.add(Miss(evaluation, outcome.reason, free=not outcome.reached))
+                if not outcome.reached:
+                    self._allowance.refund(began, now)
+                elif outcome.suspect:
+                    self._judge(evaluation, outcome.reason, answering)
+
+    def _judge(self, evaluation: int, reason: str, answering: bool) -> None:
+        """A vector has failed only if it fails once more just after the server answered another."""
+        version = self._course.version
+        if self._store.state.evaluations.standing(evaluation) is Standing.PENDING:
+            if self._health.suspect(evaluation):
+                self._health.acquit(evaluation)
+                self._store.add(Result(evaluation, (), "unanswered", reason, version=version))
+        elif answering or evaluation in self._course.retries:
+            reason += ", for this vector alone"
+            self._store.add(Result(evaluation, (), "failed", reason, version=version))
+
+    def _result(self, evaluation: int, outcome: Scored | Failed) -> Result:
+        course, seconds = self._course, float(f"{outcome.seconds:.4g}")
+        if isinstance(outcome, Failed):
+            reason = outcome.reason
+        elif course.pairs is None or course.pairs == (len(outcome.scores) == 2):
+            return Result(
+                evaluation, outcome.scores, "ok", "", seconds, outcome.output, course.version
+            )
+        elif course.pairs:
+            reason = "it gave a single score, where earlier results are (train, validation)"
+        else:
+            reason = "it gave (train, validation), where earlier results are single scores"
+        return Result(evaluation, (), "failed", reason, seconds, outcome.output, course.version)
+
+
+def _to_milliseconds(now: float) -> float:
+    return int(now * 1000) / 1000

@@ -1,0 +1,97 @@
+"""Carries out the inbox's commands, each exactly once, and answers when they are on the disk."""
+
+import time
+from collections.abc import Callable
+
+from msgspec.structs import replace
+
+from gatui import commands
+from gatui.commands import Command, Reply
+from gatui.errors import BadInput, GatuiError, NoWorker
+from gatui.executors.base import Submitter
+from gatui.records import Event
+from gatui.storage.inbox import Inbox
+from gatui.storage.store import Store
+from gatui.worker import edits, steering
+from gatui.worker.allowance import Allowance
+from gatui.worker.health import Health
+from gatui.worker.submits import Submits, reply_for
+
+
+class Desk:
+    def __init__(self, store: Store, server: Callable[[], Submitter], *, live: bool) -> None:
+        self._store, self._live = store, live
+        self._inbox = Inbox(store.folder)
+        self._replies: dict[str, Reply] = {}
+        self.allowance, self.health = Allowance(store), Health()
+        self.submits = Submits(store, server, self.allowance, self.health)
+        #: A submit is waiting for objective.min_interval, and has the next turn.
+        self.submit_waits = False
+
+    @property
+    def busy(self) -> bool:
+        return self.submit_waits or bool(self.submits.in_flight)
+
+    @property
+    def has_replies(self) -> bool:
+        return bool(self._replies)
+
+    def serve(self) -> list[Command]:
+        """Returns the commands that it carried out."""
+        done: list[Command] = []
+        self.submit_waits = False
+        for ticket in self._inbox.tickets():
+            if ticket in self._replies or ticket in self.submits.in_flight:
+                continue
+            try:
+                if (command := self._inbox.command(ticket)) is None:
+                    continue
+                if reply := self._reply_before_a_crash(ticket):
+                    self._replies[ticket] = reply
+                elif isinstance(command, commands.Submit):
+                    self.submit_waits |= not self.submits.begin(ticket, command)
+                else:
+                    self._replies[ticket] = Reply(self.carry_out(command, ticket))
+                    done.append(command)
+            except GatuiError as error:
+                self._replies[ticket] = Reply.refusing(error)
+        self._replies.update(self.submits.ended())
+        return done
+
+    def acknowledge(self) -> None:
+        """Publishes first, so that whoever is answered finds the status up to date."""
+        self._store.publish()
+        while self._replies:
+            self._inbox.answer(*self._replies.popitem())
+
+    def carry_out(self, command: Command, ticket: str = "") -> str:
+        state, now = self._store.state, time.time()
+        if isinstance(command, commands.Resume):
+            if not self._live:
+                raise NoWorker("no worker is alive")
+            self.health.forgive()
+        if isinstance(command, commands.Recount):
+            decided: steering.Records = [self._recount(command, now)]
+        else:
+            decided = steering.decide(state, command, now, live=self._live)
+        *others, event = decided
+        assert isinstance(event, Event)
+        if isinstance(command, commands.Import) and (command.dry_run or not event.count):
+            return event.summary
+        self._store.add(*others, replace(event, command=ticket))
+        return "\n".join([event.summary, *edits.remarks(state, event)])
+
+    def _recount(self, command: commands.Recount, now: float) -> Event:
+        if command.used_today < 0:
+            raise BadInput(f"the count of requests can't be {command.used_today}")
+        change = self.allowance.recount(command.used_today, now)
+        return Event("recount", now, f"today's count is now {command.used_today:,}", count=change)
+
+    def _reply_before_a_crash(self, ticket: str) -> Reply | None:
+        course = self._store.state.course
+        for logged in reversed(course.events):
+            if (event := logged.event).command == ticket:
+                if event.kind == "submit":
+                    return reply_for(course.submissions[event.count])
+                return Reply(event.summary)
+        return None

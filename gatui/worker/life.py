@@ -1,0 +1,148 @@
+"""A worker from its start to its end: the locks, the checks, the signals and the last record."""
+
+import os
+import signal
+import socket
+import time
+import traceback
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, closing, contextmanager, suppress
+from pathlib import Path
+
+from gatui.commands import Stop
+from gatui.errors import BadInput, GatuiError
+from gatui.records import Event, Phase, Start
+from gatui.storage.files import open_private, replacing
+from gatui.storage.folder import Folder
+from gatui.storage.store import Store
+from gatui.text import counted, one_line
+from gatui.worker import endings, objective
+from gatui.worker.launch import Launch
+from gatui.worker.loop import Loop
+from gatui.worker.notify import Notifier
+
+_SPARE_BYTES = 1 << 18
+
+
+def run_worker(folder: Folder, order: Launch, on_start: Callable[[str], None]) -> Phase:
+    """Runs until the run ends, in the main thread. An error before `on_start` changes nothing."""
+    with ExitStack() as held:
+        held.enter_context(_writing(folder))
+        store = held.enter_context(closing(Store(folder, writable=True)))
+        located = objective.located(store)
+        if located.function and not order.function:
+            raise BadInput(
+                f"{folder.name} runs a function that was given to gatui.minimize: "
+                "call that again with the same name"
+            )
+        change = objective.version_change(store, located, order.keep_scores)
+        key = objective.key_for(located, order.key)
+        executor = held.enter_context(
+            closing(objective.open_for(store, located, key, order.function))
+        )
+        notifier = Notifier(folder.name, store.state.settings, located.directory)
+        loop = Loop(store, executor, notifier.tell)
+        held.enter_context(_stopping_on_signals(loop))
+
+        alive = folder.worker_lock()
+        if not alive.acquire(patience=1.0):
+            raise _second_worker(folder)
+        held.callback(alive.release)
+        message = _begin(store, loop, order, change, key)
+        on_start("\n".join(filter(None, [message, notifier.warning])))
+        try:
+            last = loop.run()
+        except Exception as error:
+            last = _after_error(store, loop, error)
+        executor.close()
+        _end(store, loop, last)
+        notifier.tell(last)
+    notifier.wait()
+    return last
+
+
+@contextmanager
+def _writing(folder: Folder) -> Iterator[None]:
+    lock = folder.writer_lock()
+    # A command may be writing, or a worker may be on its way out.
+    while not lock.acquire(patience=1.0):
+        if folder.has_worker():
+            raise _second_worker(folder)
+    try:
+        yield
+    finally:
+        lock.release()
+
+
+def _second_worker(folder: Folder) -> GatuiError:
+    return GatuiError(f"{folder.name} has a worker already: 'gatui attach {folder.name}' shows it")
+
+
+@contextmanager
+def _stopping_on_signals(loop: Loop) -> Iterator[None]:
+    def stop(number: int, _frame: object) -> None:
+        cause = "Ctrl-C" if number == signal.SIGINT else signal.Signals(number).name
+        loop.interruptions.append(Stop(kill=True, reason=f"stopped by {cause}"))
+
+    numbers = [signal.SIGINT, signal.SIGTERM]
+    if signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # nohup's choice stands
+        numbers.append(signal.SIGHUP)
+    previous = {number: signal.signal(number, stop) for number in numbers}
+    try:
+        yield
+    finally:
+        for number, handler in previous.items():
+            signal.signal(number, handler)
+
+
+def _begin(store: Store, loop: Loop, order: Launch, change: Event | None, key: str | None) -> str:
+    now, folder, said = time.time(), store.folder, []
+    store.add(Start(now, os.getpid(), socket.gethostname()))
+    loop.desk.allowance.join(key, now)
+    if change:
+        store.add(change)
+        said.append(change.summary)
+    if failed := endings.failures_to_retry(store.state):
+        said.append(f"trying {counted(len(failed), 'failed evaluation')} again")
+        store.add(Event("retry", now, said[-1], ids=failed))
+    if order.first:
+        said.append(loop.desk.carry_out(order.first))
+    course = store.state.course
+    store.add(Phase(now, "paused", course.pause_reason) if course.paused else Phase(now, "running"))
+    folder.last_words.unlink(missing_ok=True)
+    store.publish()
+    with suppress(OSError), open(folder.spare, "wb", opener=open_private) as spare:
+        spare.write(os.urandom(_SPARE_BYTES))  # zeros might take no room
+    return "\n".join(said)
+
+
+def _after_error(store: Store, loop: Loop, error: Exception) -> Phase:
+    """Waits for the calls that are under way, since they are paid for."""
+    store.folder.spare.unlink(missing_ok=True)
+    if isinstance(error, OSError):
+        where = Path(error.filename).name if error.filename else "the history"
+        reason = f"can't write {where}: {error.strerror or error}. Make room, then resume"
+    else:
+        with suppress(OSError):
+            traceback.print_exception(error)
+        reason = f"a fault in gatui: {one_line(f'{type(error).__name__}: {error}')}"
+    with suppress(Exception):
+        loop.calls.cancel_unsent(reason)
+    with suppress(Exception):
+        while store.state.course.running and not loop.interruptions:
+            loop.calls.collect(0.1)
+            with suppress(OSError):
+                store.commit()
+    return Phase(time.time(), "failed", reason, ended=True)
+
+
+def _end(store: Store, loop: Loop, last: Phase) -> None:
+    folder = store.folder
+    folder.spare.unlink(missing_ok=True)
+    store.add(last)
+    try:
+        store.publish(last=True)
+        loop.desk.acknowledge()
+    except OSError:
+        with suppress(OSError), replacing(folder.last_words) as file:
+            file.write((last.reason or "").encode())

@@ -1,0 +1,112 @@
+"""Submissions: recorded before they are sent, and never sent again unasked."""
+
+import time
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future
+
+import msgspec
+
+from gatui import day, records
+from gatui.commands import Reply, Submit
+from gatui.errors import BadInput, GatuiError
+from gatui.executors.base import Submitter
+from gatui.objectives.outcomes import Receipt
+from gatui.settings import Value
+from gatui.settings.rules import has_server
+from gatui.state import State
+from gatui.state.course import Submitted
+from gatui.storage.files import replacing
+from gatui.storage.store import Store
+from gatui.text import one_line
+from gatui.worker.allowance import Allowance
+from gatui.worker.health import Health
+from gatui.worker.steering import standing_of
+
+
+def chosen_vector(state: State, command: Submit) -> tuple[list[Value], int | None]:
+    """The values that `command` would send, and the evaluation that has them, if one does."""
+    if command.vector is not None:
+        values = state.space.checked(command.vector)
+        return values, state.evaluations.id_of(values)
+    evaluation = state.evaluations.best if command.id is None else command.id
+    if evaluation is None:
+        raise BadInput("there is no best vector to submit yet")
+    standing_of(state, evaluation)
+    return state.evaluations.values(evaluation), evaluation
+
+
+def reply_for(submitted: Submitted) -> Reply:
+    return Reply(submitted.reply or "no reply came", submitted=submitted.status)
+
+
+class Submits:
+    def __init__(
+        self, store: Store, server: Callable[[], Submitter], allowance: Allowance, health: Health
+    ) -> None:
+        self._store, self._server = store, server
+        self._allowance, self._health = allowance, health
+        #: By the command's id.
+        self.in_flight: dict[str, tuple[records.Submission, Future[Receipt]]] = {}
+
+    def begin(self, ticket: str, command: Submit) -> bool:
+        """False if it has to wait for objective.min_interval, and should be asked again."""
+        state, now = self._store.state, time.time()
+        values, evaluation = chosen_vector(state, command)
+        server = self._server() if has_server(state.settings.objective) else None
+        if server and not self._pay(now):
+            return False
+        number = len(state.course.submissions)
+        submission = records.Submission(number, now, values, evaluation, sent=bool(server))
+        what = "a vector" if evaluation is None else f"evaluation {evaluation}"
+        event = records.Event("submit", now, f"submitted {what}", ticket, count=number)
+        self._store.add(event, submission)
+        self._store.commit()
+        if server:
+            future = server.submit(values, state.settings.objective.timeout)
+        else:
+            future = Future()
+            future.set_result(self._write_down(submission))
+        self.in_flight[ticket] = submission, future
+        return True
+
+    def ended(self) -> Iterator[tuple[str, Reply]]:
+        state, now = self._store.state, time.time()
+        for ticket in [ticket for ticket, (_, future) in self.in_flight.items() if future.done()]:
+            submission, future = self.in_flight.pop(ticket)
+            receipt = future.result()
+            self._store.add(records.Receipt(submission.id, receipt.status, receipt.reply))
+            if receipt.status == "unsent":
+                self._allowance.refund(submission.at, now)
+            elif receipt.status == "refused":
+                reset = day.trusted_bounds(state.settings.budget, now)[1]
+                self._health.note_refusal(one_line(receipt.reply), now, reset)
+            yield ticket, reply_for(state.course.submissions[submission.id])
+
+    def _pay(self, now: float) -> bool:
+        budget = self._store.state.settings.budget
+        if (hold := self._health.hold(now)) and hold is self._health.refusal:
+            raise GatuiError(
+                f"nothing was sent, because {hold.reason}\nResume or stop the run first."
+            )
+        denial = self._allowance.take(now, submit=True)
+        if denial and denial.used is not None:
+            reset = day.local_time(budget, denial.until)
+            raise GatuiError(
+                f"nothing was sent: {denial.used:,} of today's {budget.per_day:,} requests are "
+                f"used. Submit again after {reset:%a %H:%M %Z}"
+            )
+        return denial is None
+
+    def _write_down(self, submission: records.Submission) -> Receipt:
+        state, path = self._store.state, self._store.folder.submission(submission.id)
+        choice: dict[str, object] = {
+            "id": submission.evaluation,
+            "values": state.space.shown(submission.values),
+        }
+        if submission.evaluation is not None:
+            measures = state.evaluations.measures(submission.evaluation)
+            named = zip(("train", "validation", "fitness"), measures, strict=True)
+            choice |= {name: measure for name, measure in named if measure is not None}
+        with replacing(path) as file:
+            file.write(msgspec.json.format(msgspec.json.encode(choice)) + b"\n")
+        return Receipt("accepted", f"written to {path}")
