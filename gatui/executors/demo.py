@@ -1,0 +1,20 @@
+"""Evaluations on a practice server that lives as long as the executor."""
+
+import secrets
+from collections.abc import Sequence
+
+from gatui.executors.server import ServerExecutor
+from gatui.practice.server import PracticeServer
+from gatui.settings import Objective
+
+
+class DemoExecutor(ServerExecutor):
+    def __init__(self, objective: Objective, names: Sequence[str] | None, **_: object) -> None:
+        key = secrets.token_urlsafe()
+        self._server = PracticeServer(key=key)
+        super().__init__(Objective(url=self._server.url), None, key=key)
+        self._server.start()
+
+    def close(self) -> None:
+        super().close()
+        self._server.close()

@@ -1,0 +1,1 @@
+"""What is being optimized: a server, a Python function or a command."""

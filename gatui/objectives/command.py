@@ -1,0 +1,110 @@
+"""A command line with places for values. It is split once, and no shell ever sees it."""
+
+import json
+import os
+import re
+import shlex
+from collections.abc import Sequence
+from pathlib import Path
+
+from gatui.errors import BadInput
+from gatui.objectives.files import locate, module_file
+from gatui.settings import Objective, Value
+from gatui.text import one_line
+
+_INTERPRETER = re.compile(
+    r"(python|pypy|(ba|da|z|k|c|tc|fi)?sh|Rscript|julia|node|perl|ruby|lua|php|octave)[\d.]*"
+)
+_SCRIPT = re.compile(r".+\.(py|sh|bash|zsh|r|jl|m|js|mjs|ts|pl|rb|lua|php|awk|tcl)", re.IGNORECASE)
+_OUTPUT_OPTION = re.compile(r"-o|\d?>>?|--?[\w-]*(out|output|save|log|dest|write)([-_][\w-]*)?")
+
+
+def split(command: str) -> list[str]:
+    try:
+        words = shlex.split(command.replace("\\\n", ""))
+    except ValueError as error:
+        raise BadInput(f"objective.command: {error}, in: {one_line(command)}") from None
+    if not words or "\0" in command:
+        raise BadInput(f"objective.command is {command!r}. Name a program and its arguments.")
+    return [os.path.expanduser(word) for word in words]  # noqa: PTH111
+
+
+class Command:
+    def __init__(self, command: str, names: Sequence[str] | None) -> None:
+        self._words = split(command)
+        self._names = tuple(names or ())
+        known = dict.fromkeys((*self._names, "vector"))
+        # A format such as {lr:.3f} counts as a name, so that it is refused and not passed on.
+        exact = "|".join(map(re.escape, known))
+        name = rf"(?:{exact})(?:[:!][^{{}}\s]+)?|[^\W\d][\w.-]*"
+        self._place = re.compile(rf"\{{(\{{(?:{name})\}})\}}|(\$?)\{{({name})\}}")
+        for word in self._words:
+            for _, dollar, found in self._place.findall(word):
+                if found and found not in known and not dollar:
+                    offered = one_line(", ".join(f"{{{each}}}" for each in known), 120)
+                    raise BadInput(
+                        f"objective.command has an unknown {{{found}}}. It can use {offered}; "
+                        f"for the braces themselves, write {{{{{found}}}}}."
+                    )
+
+    @property
+    def program(self) -> str | None:
+        """None where it depends on the values."""
+        return None if self._place.search(self._words[0]) else self._words[0]
+
+    def arguments(self, values: Sequence[Value]) -> list[str]:
+        fields: dict[str, object] = {"vector": list(values)}
+        fields.update(zip(self._names, values, strict=False))
+
+        def fill(place: re.Match[str]) -> str:
+            escaped, dollar, name = place.groups()
+            if name not in fields:
+                return escaped or place[0]
+            value = fields[name]
+            return f"{dollar}{value if isinstance(value, str) else json.dumps(value)}"
+
+        return [self._place.sub(fill, word) for word in self._words]
+
+
+def scripts(objective: Objective) -> list[Path]:
+    """The user's own programs that the command names. Only those sure to run may be missing."""
+    program, *arguments = split(objective.command or "")
+    found = []
+    interpreted = _INTERPRETER.fullmatch(Path(program).name)
+    if "/" in program and "{" not in program and not interpreted:
+        path = locate(objective, program)
+        installed = (path.parent.parent / "pyvenv.cfg").exists()
+        if _SCRIPT.fullmatch(program) or (_is_inside(objective, path) and not installed):
+            found.append(path)
+    first = next((word for word in arguments if word != "-u"), "")
+    if interpreted and _SCRIPT.fullmatch(first) and "{" not in first and first[0] != "-":
+        found.append(locate(objective, first))
+    words = [part for word in arguments for part in _parts(word)]
+    for before, word in zip(["", *words], words, strict=False):
+        if before == "-m":
+            file = module_file(objective, word)
+            if file and _is_inside(objective, file) and "site-packages" not in file.parts:
+                found.append(file)
+        elif not _OUTPUT_OPTION.fullmatch(before) and _is_script(locate(objective, word)):
+            found.append(locate(objective, word))
+    return list(dict.fromkeys(found))
+
+
+def _parts(word: str) -> list[str]:
+    """Opens up --option=file and the text after sh -c."""
+    parts = re.split(r"[\s=;]+", word)
+    return parts if len(parts) == 1 or word.startswith("-") else [word, *parts]
+
+
+def _is_inside(objective: Objective, path: Path) -> bool:
+    return path.is_relative_to(locate(objective, "."))
+
+
+def _is_script(path: Path) -> bool:
+    try:
+        if not path.is_file() or _INTERPRETER.fullmatch(path.name):
+            return False
+        with path.open("rb") as file:
+            return bool(_SCRIPT.fullmatch(path.name)) or file.read(2) == b"#!"
+    except OSError:
+        return False

@@ -1,0 +1,143 @@
+"""What a server's reply means."""
+
+import json
+import math
+import re
+import time
+from collections.abc import Callable
+from email.utils import mktime_tz, parsedate_tz
+from http.client import responses
+from typing import Any
+
+from gatui import limits
+from gatui.objectives.outcomes import Failed, Fault, Outcome, Receipt, Refused, Scored
+from gatui.objectives.transport import Reply
+from gatui.settings import Objective
+from gatui.text import one_line, plain
+
+# Statuses that are about the service or the address, whatever the vector is.
+_BLAMELESS = {*range(300, 400), 402, 404, 405, 407, 408, 410, 415, 429, 501, 503, 511}
+_PAGE = re.compile(r"\s*<(!doctype|html|head|body|title|h1)", re.IGNORECASE)
+_LONGEST_WAIT = 7 * 24 * 3600.0
+
+
+class Interpreter:
+    def __init__(self, objective: Objective, scrub: Callable[[str], str]) -> None:
+        self._places = objective.scores_at
+        self._refusal = objective.refusal.casefold()
+        self._scrub = scrub
+
+    def outcome(self, reply: Reply, seconds: float) -> Outcome:
+        scores = self._scores(reply) if _succeeded(reply) else None
+        if scores and all(map(math.isfinite, scores)):
+            return Scored(scores, seconds)
+        if self._is_refusal(reply):
+            return Refused(self._words(reply) or _status(reply))
+        if scores:
+            return Failed("the server's score is not a finite number", seconds, self._words(reply))
+        return Fault(
+            self._complaint(reply),
+            reached=reply.sent,
+            suspect=reply.sent and reply.status not in _BLAMELESS,
+            retry_after=_retry_after(reply),
+        )
+
+    def receipt(self, reply: Reply) -> Receipt:
+        if not reply.sent:
+            return Receipt("unsent", self._complaint(reply))
+        if self._is_refusal(reply):
+            return Receipt("refused", self._words(reply) or _status(reply))
+        if 400 <= reply.status < 500:
+            return Receipt("rejected", self._complaint(reply))
+        if not _succeeded(reply):
+            return Receipt("unknown", self._complaint(reply))
+        words = self._words(reply) or _status(reply)
+        # A whole page may come from a login portal or a maintenance notice on the way.
+        doubtful = _PAGE.match(_text(reply)) and "successfully submitted" not in words
+        return Receipt("unknown" if doubtful else "accepted", words)
+
+    def _scores(self, reply: Reply) -> tuple[float, ...] | None:
+        try:
+            document = json.loads(_text(reply), parse_int=float)
+            if self._places:
+                found = [_follow(document, place) for place in self._places]
+            elif isinstance(document, list) and len(document) == 2:
+                found = document
+            else:
+                return (document,) if isinstance(document, float) else None
+        except (ValueError, LookupError, RecursionError):
+            return None
+        scores = tuple(math.nan if score is None else score for score in found)
+        return scores if all(isinstance(score, float) for score in scores) else None
+
+    def _is_refusal(self, reply: Reply) -> bool:
+        said = bool(self._refusal) and self._refusal in _text(reply).casefold()
+        return said or reply.status in (401, 403)
+
+    def _complaint(self, reply: Reply) -> str:
+        if reply.trouble and reply.status < 300:
+            return one_line(self._safe(reply.trouble), 300)
+        detail = self._words(reply)
+        if 300 <= reply.status < 400:
+            target = one_line(self._safe(reply.headers.get("Location", "nowhere")), 120)
+            return f"{_status(reply)}: it redirects to {target}. If so, change objective.url"
+        if not _succeeded(reply):
+            problem = _status(reply)
+        elif _PAGE.match(_text(reply)):
+            problem = "the server sent a web page instead of scores"
+        elif self._places:
+            problem = f"the server's reply has no number at {' and '.join(self._places)}"
+        else:
+            problem = "the server's reply is neither [train, validation] nor a number"
+        return one_line(f"{problem}: {detail}" if detail else problem, 300)
+
+    def _words(self, reply: Reply) -> str:
+        text = self._safe(_text(reply))
+        if reply.trouble:
+            text = text[: text.rfind(" ") + 1]  # the last word may be half of the key
+        if _PAGE.match(text):
+            text = self._scrub(" ".join(re.sub(r"<[^<>]*>", " ", text).split()))
+        return text.strip()[: limits.OUTPUT_CHARACTERS]
+
+    def _safe(self, text: str) -> str:
+        # Removing control characters can join two halves of the key, or eat its first letter.
+        return self._scrub(plain(self._scrub(text)))
+
+
+def _succeeded(reply: Reply) -> bool:
+    return 200 <= reply.status < 300 and not reply.trouble
+
+
+def _text(reply: Reply) -> str:
+    return reply.body.decode("utf-8-sig", errors="replace")
+
+
+def _status(reply: Reply) -> str:
+    return f"the server answered {reply.status} {responses.get(reply.status, '')}".strip()
+
+
+def _follow(document: Any, place: str) -> Any:
+    for step in re.findall(r"[^.\[\]]+", place):
+        if not isinstance(document, list | dict):
+            raise LookupError(place)
+        document = document[int(step) if isinstance(document, list) else step]
+    return document
+
+
+def _retry_after(reply: Reply) -> float | None:
+    header = reply.headers.get("Retry-After", "").strip()
+    if re.fullmatch(r"[0-9]+(\.[0-9]+)?", header):
+        return min(float(header), _LONGEST_WAIT)
+    if (until := _timestamp(header)) is None:
+        return None
+    # The server's own clock, where it gives one, since ours may differ.
+    now = _timestamp(reply.headers.get("Date", "")) or time.time()
+    return min(max(until - now, 0.0), _LONGEST_WAIT)
+
+
+def _timestamp(date: str) -> float | None:
+    try:
+        parts = parsedate_tz(date)
+        return mktime_tz(parts) if parts else None
+    except (ValueError, OverflowError):
+        return None

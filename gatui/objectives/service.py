@@ -1,0 +1,103 @@
+"""A scoring server, spoken to as the `[objective]` table describes."""
+
+import json
+import re
+import time
+from collections.abc import Sequence
+from typing import Any
+from urllib.parse import urlsplit
+
+import requests
+
+from gatui.errors import BadInput, KeyNeeded
+from gatui.objectives.files import locate
+from gatui.objectives.key import needs_key, scrubber, sendable
+from gatui.objectives.outcomes import Outcome, Receipt
+from gatui.objectives.replies import Interpreter
+from gatui.objectives.transport import Reply, Transport
+from gatui.settings import Objective, Value
+
+_HEADERS = {
+    "User-Agent": "gatui",
+    "Accept": "*/*",
+    "Accept-Encoding": "gzip, deflate",
+    "Connection": "close",
+}
+
+
+class Service:
+    """Its methods block, and any number of threads may call them."""
+
+    def __init__(self, objective: Objective, names: Sequence[str] | None, key: str | None) -> None:
+        self._errors_url = _address(objective.url or "", objective.errors_path)
+        self._submit_url = _address(objective.url or "", objective.submit_path)
+        if needs_key(objective) and key is None:
+            raise KeyNeeded(f"The server needs a key. Put it in the variable {objective.key_env}.")
+        key = sendable(key or "", objective) if needs_key(objective) else None
+        self._headers = dict(_HEADERS)
+        self._fields: dict[str, Any] = {}
+        if objective.key_header:
+            _check_header(objective.key_header, objective.key_prefix)
+            self._headers[objective.key_header] = f"{objective.key_prefix}{key}"
+        elif key:
+            if objective.key_field == objective.vector_field:
+                raise BadInput("objective.key_field and objective.vector_field must differ.")
+            self._fields[objective.key_field] = key
+        self._objective, self._names = objective, names
+        self._interpreter = Interpreter(objective, scrubber(key))
+        ca_file = locate(objective, objective.ca_file) if objective.ca_file else None
+        self._transport = Transport(self._errors_url, ca_file)
+
+    def score(self, values: Sequence[Value], timeout: float | None) -> Outcome:
+        began = time.monotonic()
+        reply = self._post(self._errors_url, values, timeout)
+        return self._interpreter.outcome(reply, time.monotonic() - began)
+
+    def submit(self, values: Sequence[Value], timeout: float | None) -> Receipt:
+        return self._interpreter.receipt(self._post(self._submit_url, values, timeout))
+
+    def close(self) -> None:
+        self._transport.close()
+
+    def _post(self, url: str, values: Sequence[Value], timeout: float | None) -> Reply:
+        vector = dict(zip(self._names, values, strict=True)) if self._names else list(values)
+        request = requests.Request("POST", url, self._headers)
+        if self._objective.body == "json":
+            request.json = self._fields | {self._objective.vector_field: vector}
+        else:
+            request.data = self._fields | {self._objective.vector_field: json.dumps(vector)}
+        return self._transport.post(request.prepare(), timeout)
+
+
+def _address(url: str, path: str) -> str:
+    if re.match(r"[^/]*//[^/]*@", url):
+        raise BadInput(
+            "objective.url has a user name or password, which the session would store. "
+            'Send it as the key, with key_header = "Authorization".'
+        )
+    try:
+        parts = urlsplit(url.strip())
+        if parts.scheme not in ("http", "https") or not parts.hostname or parts.port == 0:
+            raise ValueError(url)
+        path, _, query = path.partition("?")
+        joined = parts._replace(
+            path=f"{parts.path.rstrip('/')}/{path.lstrip('/')}" if path else parts.path,
+            query="&".join(filter(None, (parts.query, query))),
+        )
+        address = str(requests.Request("POST", joined.geturl()).prepare().url)
+        if not re.fullmatch(r"[\w.:%-]+", str(urlsplit(address).hostname)) or " " in parts.netloc:
+            raise ValueError(url)
+    except ValueError:  # which requests' InvalidURL is too
+        raise BadInput(
+            f"objective.url is {url!r}. Write it as http://host:port or https://host/path."
+        ) from None
+    return address
+
+
+def _check_header(name: str, prefix: str) -> None:
+    if not re.fullmatch(r"[\w!#$%&'*+.^`|~-]+", name, re.ASCII):
+        raise BadInput(
+            f"objective.key_header is {name!r}. Give the header's name alone, such as X-Api-Key."
+        )
+    if not re.fullmatch(r"([!-~][ -~]*)?", prefix):
+        raise BadInput(f"objective.key_prefix is {prefix!r}. Use plain text, such as 'Bearer '.")

@@ -1,0 +1,221 @@
+"""One POST, with a total deadline, a cap on the reply, and certainty about whether it left.
+
+Requests go straight to an adapter. A `requests.Session` would add .netrc credentials, scan the
+environment each time, and read a redirect's body without limit even when told not to follow it.
+Each has a connection of its own: one that went stale while idle fails only after the request is
+written, and that would have to be counted.
+"""
+
+import contextlib
+import functools
+import ipaddress
+import os
+import socket
+import ssl
+import threading
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+from urllib.parse import urlsplit
+
+import requests
+from requests.adapters import HTTPAdapter
+from requests.utils import DEFAULT_CA_BUNDLE_PATH, get_environ_proxies, select_proxy
+from urllib3.util import create_urllib3_context
+
+from gatui import limits
+from gatui.errors import BadInput
+
+
+@dataclass(frozen=True)
+class Reply:
+    """As much as came back. Its texts are the server's own, and may hold the key."""
+
+    sent: bool = False
+    #: 0 where no head arrived.
+    status: int = 0
+    headers: Mapping[str, str] = field(default_factory=dict)
+    body: bytes = b""
+    #: Why the reply is missing or incomplete.
+    trouble: str | None = None
+
+
+class Transport:
+    def __init__(self, url: str, ca_file: Path | None) -> None:
+        parts = urlsplit(url)
+        self._proxies = {} if _is_loopback(parts.hostname or "") else get_environ_proxies(url)
+        self._proxy = select_proxy(url, self._proxies) or ""
+        source, self._bundle = _authorities(ca_file)
+        secure = parts.scheme == "https" or ca_file
+        self._tls = _tls_context(source, self._bundle) if secure else None
+        if self._proxy.lower().startswith("https:"):
+            self._tls = None  # requests sets up both layers of TLS from the bundle
+        self._calls: set[_Call] = set()
+        self._closed = False
+
+    def post(self, request: requests.PreparedRequest, timeout: float | None) -> Reply:
+        call = _Call(self._tls)
+        self._calls.add(call)
+        try:
+            if not self._closed:
+                # Nothing can interrupt a name lookup, so the deadline is kept from outside.
+                threading.Thread(
+                    target=self._exchange, args=(call, request, timeout), daemon=True
+                ).start()
+                if not call.ended.wait(timeout):
+                    call.end(self._explain(TimeoutError(), call, timeout))
+            call.end("the run was stopped")
+            return call.reply
+        finally:
+            self._calls.discard(call)
+
+    def close(self) -> None:
+        self._closed = True
+        for call in self._calls.copy():
+            call.end("the run was stopped")
+
+    def _exchange(
+        self, call: "_Call", request: requests.PreparedRequest, timeout: float | None
+    ) -> None:
+        try:
+            with (
+                contextlib.closing(call),
+                call.send(
+                    request,
+                    stream=True,
+                    timeout=timeout,
+                    verify=self._bundle,
+                    proxies=self._proxies,
+                ) as response,
+            ):
+                call.receive(response)
+        except Exception as error:  # requests lets some of urllib3's and http.client's through
+            call.end(self._explain(error, call, timeout))
+
+    def _explain(self, error: BaseException, call: "_Call", timeout: float | None) -> str:
+        while cause := error.__cause__ or (not error.__suppress_context__ and error.__context__):
+            error = cause
+        sent = call.reply.sent
+        if isinstance(error, TimeoutError) and error.errno is None:
+            detail = f"timed out after {timeout:g} s"
+        elif isinstance(error, ssl.SSLCertVerificationError):
+            detail = (
+                f"its certificate is not trusted ({error.verify_message}); "
+                "for a private authority, set objective.ca_file"
+            )
+        else:
+            detail = getattr(error, "strerror", None) or str(error) or type(error).__name__
+        if sent:
+            return f"no complete reply from the server: {detail}"
+        return f"cannot connect to the server{' through the proxy' * bool(self._proxy)}: {detail}"
+
+
+class _Call(HTTPAdapter):
+    """A single request, which any thread can end. After that nothing is sent or recorded."""
+
+    def __init__(self, tls: ssl.SSLContext | None) -> None:
+        super().__init__(pool_connections=1, pool_maxsize=1, max_retries=0)
+        self.reply = Reply()
+        self.ended = threading.Event()
+        self._tls = tls
+        self._lock = threading.Lock()
+        self._socket: socket.socket | None = None
+        self._body = bytearray()
+
+    def begin_sending(self, descriptor: int) -> None:
+        with self._lock:
+            if self.ended.is_set():
+                raise ConnectionAbortedError
+            # A copy stays valid whatever urllib3 does with the original.
+            self._socket = socket.socket(fileno=os.dup(descriptor))
+            self.reply = Reply(sent=True)
+
+    def receive(self, response: requests.Response) -> None:
+        with self._lock:
+            if not self.ended.is_set():
+                self.reply = Reply(True, response.status_code, response.headers)
+        for chunk in response.iter_content(1 << 16):
+            self._body += chunk
+            if len(self._body) > limits.REPLY_BYTES:
+                self.end(f"the server's reply is larger than {limits.REPLY_BYTES >> 20} MB")
+                return
+        self.end(None)
+
+    def end(self, trouble: str | None) -> None:
+        with self._lock:
+            if self.ended.is_set():
+                return
+            self.reply = replace(self.reply, body=bytes(self._body), trouble=trouble)
+            if self._socket:
+                with self._socket, contextlib.suppress(OSError):
+                    self._socket.shutdown(socket.SHUT_RDWR)
+            self.ended.set()
+
+    def get_connection_with_tls_context(self, *args: Any, **kwargs: Any) -> Any:
+        pool: Any = super().get_connection_with_tls_context(*args, **kwargs)
+        pool.ConnectionCls = _reporting(pool.ConnectionCls)
+        pool.conn_kw["call"] = self
+        return pool
+
+    def build_connection_pool_key_attributes(self, *args: Any, **kwargs: Any) -> Any:
+        host, options = super().build_connection_pool_key_attributes(*args, **kwargs)
+        return host, {"ssl_context": self._tls} if self._tls else options
+
+    def cert_verify(self, *args: Any, **kwargs: Any) -> None:
+        # Our context verifies, and has the bundle already: reading it takes 20 ms.
+        if not self._tls:
+            super().cert_verify(*args, **kwargs)  # type: ignore[no-untyped-call]
+
+
+@functools.cache
+def _reporting(base: Any) -> type:
+    """`base` is urllib3's plain, TLS or SOCKS connection."""
+
+    class Connection(base):  # type: ignore[misc]
+        def __init__(self, *args: Any, call: _Call, **kwargs: Any) -> None:
+            super().__init__(*args, **kwargs)
+            self._call = call
+
+        def request(self, *args: Any, **kwargs: Any) -> None:
+            if self.is_closed:
+                self.connect()
+            self._call.begin_sending(self.sock.fileno())
+            super().request(*args, **kwargs)
+
+    return Connection
+
+
+def _authorities(ca_file: Path | None) -> tuple[str, str]:
+    if ca_file:
+        return "objective.ca_file", str(ca_file)
+    for variable in ("REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE"):
+        if path := os.environ.get(variable):
+            return variable, path
+    return "certifi", DEFAULT_CA_BUNDLE_PATH
+
+
+def _tls_context(source: str, bundle: str) -> ssl.SSLContext:
+    context = create_urllib3_context()
+    try:
+        if Path(bundle).is_dir():
+            context.load_verify_locations(capath=bundle)
+        else:
+            context.load_verify_locations(cafile=bundle)
+    except ssl.SSLError:
+        raise BadInput(f"{source}: {bundle} holds no certificate in PEM form.") from None
+    except OSError as error:
+        raise BadInput(f"{source}: cannot read {bundle}: {error.strerror}.") from None
+    return context
+
+
+def _is_loopback(host: str) -> bool:
+    if f".{host}".rstrip(".").endswith(".localhost"):
+        return True
+    try:
+        # inet_aton knows the short forms too, such as 127.1.
+        address = ipaddress.ip_address(host if ":" in host else socket.inet_aton(host))
+    except (OSError, ValueError):
+        return False
+    address = getattr(address, "ipv4_mapped", None) or address
+    return address.is_loopback or address.is_unspecified

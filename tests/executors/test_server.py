@@ -1,0 +1,333 @@
+import json
+import socket
+import ssl
+import threading
+import time
+import tracemalloc
+
+import pytest
+import trustme
+
+from gatui import limits
+from gatui.errors import BadInput, KeyNeeded
+from gatui.executors import open_executor
+from gatui.executors.base import Submitter
+from gatui.objectives.outcomes import Failed, Fault, Receipt, Refused, Scored
+from gatui.settings import Objective
+from tests.support import faulty_server as faults
+from tests.support.faulty_server import FaultyServer
+
+KEY = "Zq7 <s&c/r\"e't+=\\Xv9"
+
+
+@pytest.fixture
+def server():
+    with FaultyServer() as server:
+        yield server
+
+
+@pytest.fixture
+def connect(server, tmp_path):
+    opened = []
+
+    def connect(names=None, key=KEY, **settings):
+        objective = Objective(**{"url": server.url, "directory": str(tmp_path), **settings})
+        opened.append(open_executor(objective, names, key=key, function=None))
+        return opened[-1]
+
+    yield connect
+    for executor in opened:
+        executor.close()
+
+
+@pytest.fixture
+def score(server, connect):
+    def score(behaviour=faults.scores, timeout=20, **settings):
+        server.default = behaviour
+        return connect(**settings).start([1.0, 3.0], timeout).result(30)
+
+    return score
+
+
+@pytest.fixture
+def elsewhere(monkeypatch):
+    """A name that is not loopback by its looks, and yet never leaves this machine."""
+    lookup = socket.getaddrinfo
+    monkeypatch.setattr(socket, "getaddrinfo", lambda _, *rest: lookup("127.0.0.1", *rest))
+    for name in ("http_proxy", "https_proxy", "all_proxy", "no_proxy"):
+        monkeypatch.delenv(name, raising=False)
+        monkeypatch.delenv(name.upper(), raising=False)
+    return "scores.invalid"
+
+
+def test_the_default_protocol(server, connect):
+    executor = connect()
+    assert isinstance(executor, Submitter)
+    assert executor.start([0.1, 1e-300], 20).result().scores == pytest.approx((0.01, 1.81))
+    assert executor.submit([2.0], 20).result() == Receipt("accepted", "successfully submitted")
+    assert [(call.path, call.fields) for call in server.calls] == [
+        ("/geterrors", {"id": KEY, "vector": "[0.1, 1e-300]"}),
+        ("/submit", {"id": KEY, "vector": "[2.0]"}),
+    ]
+
+
+def test_another_protocol(server, connect):
+    server.default = faults.reply('{"reported": {"runs": [{"t": 1}, {"v": 2.5}]}}')
+    executor = connect(
+        ("lr", "kernel"),
+        url=server.url + "/api/?team=3",
+        errors_path="v2/score",
+        body="json",
+        vector_field="params",
+        key_header="Authorization",
+        key_prefix="Bearer ",
+        scores_at=("reported.runs.0.t", "reported.runs[1].v"),
+    )
+    assert executor.start([0.5, "rbf"], 20).result().scores == (1, 2.5)
+    (call,) = server.calls
+    assert (call.path, call.key) == ("/api/v2/score?team=3", f"Bearer {KEY}")
+    assert call.fields == {"params": {"lr": 0.5, "kernel": "rbf"}}
+
+
+def test_a_bare_number_and_no_key(server, score):
+    assert score(faults.reply("\ufeff-3\n"), key=None, key_field="").scores == (-3,)
+    assert list(server.calls[0].fields) == ["vector"]
+
+
+@pytest.mark.parametrize("body", ["[NaN, 1]", "[1, null]", "[1e999, 2]", "-Infinity", "9" * 400])
+def test_a_score_that_is_not_finite_fails_the_vector(score, body):
+    outcome = score(faults.reply(body))
+    assert isinstance(outcome, Failed)
+    assert outcome.output == body
+
+
+@pytest.mark.parametrize(
+    ("behaviour", "suspect", "words"),
+    [
+        (faults.status(500), True, "500 Internal Server Error: Something went wrong."),
+        (faults.reply("[1, 2]", 500), True, "500"),
+        (faults.status(503), False, "503"),
+        (faults.status(404), False, "404"),
+        (faults.web_page, True, "web page instead of scores: Down for maintenance"),
+        (faults.wrong_shape, True, "no such model"),
+        *[
+            (faults.reply(body), True, "neither")
+            for body in ("", "null", "[1]", "[1, 2, 3]", "[true, 1]", '["1", 2]', "[" * 99999)
+        ],
+        (faults.reset, True, "no complete reply"),
+        (faults.hang_up, True, "no complete reply"),
+        (faults.cut_short, True, "no complete reply"),
+        (faults.reply("[1, 2]", 200, {"Content-Encoding": "gzip"}), True, "no complete reply"),
+        (faults.endless_body, True, "larger than 1 MB"),
+        (lambda call: faults.endless_body(call, 302, {"Location": "/a"}), False, "redirects to /a"),
+    ],
+)
+def test_a_fault_costs_exactly_one_request(server, score, behaviour, suspect, words):
+    outcome = score(behaviour)
+    assert outcome == Fault(outcome.reason, reached=True, suspect=suspect)
+    assert words in outcome.reason
+    assert len(server.calls) == 1
+
+
+@pytest.mark.parametrize("behaviour", [faults.hang, faults.drip_headers, faults.drip_body])
+def test_the_deadline_is_total(score, behaviour):
+    assert "timed out after 0.3 s" in score(behaviour, timeout=0.3).reason
+
+
+def test_a_bomb_is_never_unpacked(score):
+    score()
+    tracemalloc.start()
+    try:
+        outcome = score(faults.gzip_bomb)
+        peak = tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+    assert "larger than" in outcome.reason
+    assert peak < 30 * limits.REPLY_BYTES
+
+
+@pytest.mark.parametrize(
+    ("behaviour", "seconds"),
+    [
+        (faults.too_many(90), 90),
+        (faults.too_many(30_000, as_date=True), 30_000),
+        (faults.too_many(-5, as_date=True), 0),
+        (faults.too_many("soon"), None),
+        (faults.too_many("9" * 400), 7 * 24 * 3600),
+    ],
+)
+def test_retry_after(score, behaviour, seconds):
+    outcome = score(behaviour)
+    assert (outcome.retry_after, outcome.suspect) == (seconds, False)
+
+
+@pytest.mark.parametrize(
+    ("behaviour", "words"),
+    [
+        (faults.refusal, "Daily limit exceeded. This has been reported."),
+        (faults.reply("Reported!\x1b[2J", 500), "Reported!"),
+        (faults.reply("[1, 2]", 403), "[1, 2]"),
+        (faults.reply("", 401), "the server answered 401 Unauthorized"),
+    ],
+)
+def test_refusals(score, behaviour, words):
+    assert score(behaviour) == Refused(words)
+
+
+def test_an_empty_refusal_matches_nothing(score):
+    assert isinstance(score(faults.refusal, refusal=""), Fault)
+
+
+def test_a_redirect_is_not_followed(score):
+    with FaultyServer() as other:
+        assert other.url in score(faults.redirect(other.url)).reason
+    assert not other.calls
+
+
+def test_a_refused_connection_is_free(server, connect):
+    executor = connect()
+    assert isinstance(executor.start([1.0], 20).result(), Scored)
+    server.go_down()
+    assert executor.start([1.0], 20).result() == Fault(
+        "cannot connect to the server: Connection refused", reached=False
+    )
+    assert executor.submit([1.0], 20).result().status == "unsent"
+
+
+def test_a_request_that_was_called_free_never_leaves_late(server, score, monkeypatch):
+    lookup, answer, threads = socket.getaddrinfo, threading.Event(), []
+
+    def stalled(*arguments):
+        threads.append(threading.current_thread())
+        answer.wait()
+        return lookup(*arguments)
+
+    monkeypatch.setattr(socket, "getaddrinfo", stalled)
+    assert not score(timeout=0.3).reached
+    answer.set()
+    for thread in threads:
+        thread.join()
+    time.sleep(0.1)
+    assert not server.calls
+
+
+def test_close_ends_a_request(server, connect):
+    server.default = faults.hang
+    executor = connect()
+    future = executor.submit([1.0], None)
+    while not server.calls:
+        time.sleep(0.01)
+    executor.close()
+    assert future.result(10).status == "unknown"
+
+
+@pytest.mark.parametrize(
+    ("behaviour", "status"),
+    [
+        (faults.reply("", 204), "accepted"),
+        (faults.refusal, "refused"),
+        (faults.status(400), "rejected"),
+        (faults.too_many(1), "rejected"),
+        (faults.status(500), "unknown"),
+        (faults.redirect("/thanks", 303), "unknown"),
+        (faults.web_page, "unknown"),
+        (faults.reset, "unknown"),
+        (faults.cut_short, "unknown"),
+    ],
+)
+def test_receipts(server, connect, behaviour, status):
+    server.default = behaviour
+    assert connect().submit([1.0], 20).result().status == status
+    assert len(server.calls) == 1
+
+
+@pytest.mark.parametrize(
+    "behaviour",
+    [
+        faults.echo_key(200),
+        faults.echo_key(403),
+        faults.echo_key(500),
+        faults.reply(json.dumps([KEY]).replace("/", "\\/"), 403),
+        faults.reply("x" * (limits.OUTPUT_CHARACTERS - 6) + KEY, 403),
+        faults.reply(f"{KEY[:5]}\x00{KEY[5:]}", 403),
+        faults.redirect(f"/login?key={KEY}"),
+        lambda call: call.wfile.write(f"{KEY}\r\n".encode()),
+    ],
+)
+def test_the_key_is_scrubbed(server, connect, behaviour):
+    server.default = behaviour
+    executor = connect()
+    for result in executor.start([1.0], 20).result(), executor.submit([1.0], 20).result():
+        assert "[key]" in repr(result)
+        assert "Zq7" not in repr(result)
+        assert "Xv9" not in repr(result)
+
+
+def test_loopback_ignores_proxies_and_netrc(server, score, monkeypatch, tmp_path):
+    (tmp_path / "netrc").write_text("default login me password mine\n")
+    monkeypatch.setenv("NETRC", str(tmp_path / "netrc"))
+    with FaultyServer() as proxy:
+        monkeypatch.setenv("http_proxy", proxy.url)
+        monkeypatch.setenv("no_proxy", "")
+        assert score().scores == score(url=f"http://localhost:{server.port}").scores == (10, 4)
+    assert not proxy.calls
+    assert "Authorization" not in server.calls[0].headers
+
+
+def test_other_hosts_use_the_proxy(server, score, elsewhere, monkeypatch):
+    url = f"http://{elsewhere}:{server.port}"
+    with FaultyServer(faults.scores, faults.status(403)) as proxy:
+        monkeypatch.setenv("all_proxy", proxy.url)
+        assert isinstance(score(url=url), Scored)
+        assert proxy.calls[0].path == f"{url}/geterrors"
+        no_tunnel = score(url=url.replace("http", "https"))
+        assert not no_tunnel.reached
+        assert "through the proxy" in no_tunnel.reason
+        monkeypatch.setenv("no_proxy", elsewhere)
+        assert isinstance(score(url=url), Scored)
+    assert (len(proxy.calls), len(server.calls)) == (2, 1)
+
+
+def test_a_private_authority(score, tmp_path, monkeypatch):
+    authority, tls = trustme.CA(), ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    authority.issue_cert("127.0.0.1").configure_cert(tls)
+    authority.cert_pem.write_to_path(tmp_path / "ca.pem")
+    with FaultyServer(tls=tls) as secure:
+        untrusted = score(url=secure.url)
+        assert not untrusted.reached
+        assert "ca_file" in untrusted.reason
+        assert not score(url=f"https://localhost:{secure.port}", ca_file="ca.pem").reached
+        assert not secure.calls
+        assert isinstance(score(url=secure.url, ca_file="ca.pem"), Scored)
+        monkeypatch.setenv("REQUESTS_CA_BUNDLE", str(tmp_path / "ca.pem"))
+        assert isinstance(score(url=secure.url), Scored)
+        secure.default = faults.drip_body
+        assert "timed out" in score(url=secure.url, timeout=0.3).reason
+
+
+@pytest.mark.parametrize(
+    ("settings", "words"),
+    [
+        *[
+            ({"url": url}, "objective.url is")
+            for url in ("localhost:80", "ftp://localhost", "http://", "http://a b", "http://[::1")
+        ],
+        ({"url": "http://localhost:99999"}, "objective.url is"),
+        ({"url": "http://me:Zq7@localhost"}, "password"),
+        ({"ca_file": "missing.pem"}, "cannot read"),
+        ({"ca_file": __file__}, "no certificate"),
+        ({"key_header": "X-Key: "}, "key_header"),
+        ({"key_header": "X-Key", "key_prefix": "a\n"}, "key_prefix"),
+        ({"key_field": "vector"}, "must differ"),
+        ({"key": "Zq7\nXv9"}, "line break"),
+    ],
+)
+def test_bad_settings(connect, settings, words):
+    with pytest.raises(BadInput, match=words) as error:
+        connect(**settings)
+    assert "Zq7" not in str(error.value)
+
+
+def test_a_missing_key(connect):
+    with pytest.raises(KeyNeeded):
+        connect(key=None)
