@@ -1,0 +1,46 @@
+"""Finds the untried points that are worth most, by a short evolution on the model."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from gatui.space import Floats
+from gatui.strategies.auto.mixed.moves import mutated
+from gatui.strategies.base import History
+
+_RANDOM = 100
+_NEIGHBOURS = 250
+_ROUNDS = 2
+_PARENTS = 10
+_OFFSPRING = 150
+
+
+def shortlist(
+    history: History,
+    leaders: Floats,
+    worth: Callable[[Floats], Floats],
+    count: int,
+    rng: np.random.Generator,
+) -> Floats:
+    """At most `count` distinct unpaid genomes, best first. `worth` takes unit coordinates."""
+    space = history.space
+    pool, values = np.empty((0, space.size)), np.empty(0)
+
+    def best_with(genomes: Floats, wanted: int) -> Floats:
+        nonlocal pool, values
+        pool, values = np.vstack([pool, genomes]), np.r_[values, worth(space.to_unit(genomes))]
+        found: dict[bytes, Floats] = {}
+        for genome in pool[np.argsort(-values, kind="stable")]:
+            if (key := genome.tobytes()) not in found and history.find(genome) is None:
+                found[key] = genome
+                if len(found) == wanted:
+                    break
+        return np.reshape(list(found.values()), (-1, space.size))
+
+    fresh = np.vstack(
+        [space.sample(rng, _RANDOM), mutated(space, leaders, _NEIGHBOURS + count, rng)]
+    )
+    for _ in range(_ROUNDS):
+        parents = best_with(fresh, _PARENTS)
+        fresh = mutated(space, parents if len(parents) else leaders, _OFFSPRING, rng)
+    return best_with(fresh, count)
