@@ -1,0 +1,188 @@
+"""What the plots draw: the state, reduced to a few hundred numbers."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from gatui.records import EventKind
+from gatui.settings import Value
+from gatui.space import Floats, Ids
+from gatui.state import ranking
+from gatui.state.evaluations import Evaluations
+from gatui.state.state import State
+
+_MARKED = ("set", "rollback", "restart", "submit")
+
+
+@dataclass(frozen=True)
+class Convergence:
+    """Every value is finite. All arrays are empty until a result counts."""
+
+    #: Calls spent, rising. Imported results stand at the calls spent when they came.
+    spent: Ids
+    #: The fitness, train and validation of what was best by then, under the present fitness.
+    best: Floats
+    train: Floats | None
+    validation: Floats | None
+    #: When generations of any branch were complete, and their populations' median fitness.
+    median_spent: Ids
+    median: Floats
+
+
+@dataclass(frozen=True)
+class Mark:
+    spent: int
+    #: set, rollback, restart or submit.
+    kind: EventKind
+    summary: str
+
+
+@dataclass(frozen=True)
+class Spread:
+    """Of one gene. Unordered choices go by their declared order; the commonest is the median."""
+
+    name: str
+    least: Value
+    median: Value
+    greatest: Value
+    distinct: int
+    #: From 0, where all agree, to 1. For a real gene, the range against the values' own size; for
+    #: whole numbers and choices, the share of the values that could be there.
+    relative: float
+
+
+def convergence(state: State, points: int) -> Convergence:
+    """At most `points` points a curve (2 at least), evenly spaced, with the first and the last."""
+    evaluations = state.evaluations
+    spent, bests = _bests(evaluations, state.course.spent, points)
+    scores = evaluations.scores.array[bests]
+    train, validation = scores.T if state.pairs else (None, None)
+    best = ranking.fitness_of(scores, evaluations.fitness)
+    return Convergence(spent, best, train, validation, *_medians(state, points))
+
+
+def marks(state: State) -> list[Mark]:
+    return [
+        Mark(logged.spent, logged.event.kind, logged.event.summary)
+        for logged in state.course.events
+        if logged.event.kind in _MARKED
+    ]
+
+
+def pareto_front(state: State) -> list[int]:
+    """The evaluations that no other beats on both errors, by rising train error."""
+    if not state.pairs or not len(ids := np.flatnonzero(state.evaluations.loss < np.inf)):
+        return []
+    train, validation = (errors[ids] for errors in state.evaluations.scores.array.T)
+    # One good point beats nearly all others, which then need no sorting.
+    pivot = np.argmin(train / 2 + validation / 2)
+    rivals = (train < train[pivot]) | (validation < validation[pivot])
+    rivals[pivot] = True
+    ids, train, validation = ids[rivals], train[rivals], validation[rivals]
+    order = np.lexsort((validation, train))
+    return list(ids[order[_records(validation[order])]].tolist())
+
+
+def gene_spread(state: State, ids: Sequence[int] | Ids) -> list[Spread]:
+    """One for each gene, or none where there are no `ids`."""
+    if not len(ids):
+        return []
+    columns = np.sort(state.evaluations.genes.rows.array[ids].T, axis=1)
+    return [_spread(state, gene, column) for gene, column in enumerate(columns)]
+
+
+def relative_range(least: Floats, greatest: Floats) -> Floats:
+    """0 for equal values and 1 where they reach zero, whatever their magnitude."""
+    size = np.abs(least) / 2 + np.abs(greatest) / 2
+    return np.asarray((greatest / 2 - least / 2) / np.where(size > 0, size, 1.0))
+
+
+def _evenly(first: int, last: int, points: int) -> Ids:
+    count = min(max(points, 2), last - first + 1)
+    return np.linspace(first, last, count).round().astype(np.int64)
+
+
+def _records(values: Floats) -> Ids:
+    """The places of the values that are lower than all before them."""
+    lowest = np.minimum.accumulate(values)
+    return np.flatnonzero(np.concatenate(([True], lowest[1:] < lowest[:-1])))
+
+
+def _bests(evaluations: Evaluations, now: int, points: int) -> tuple[Ids, Ids]:
+    """Calls spent, and the id of the best evaluation at each."""
+    ids = np.flatnonzero(evaluations.loss < np.inf)
+    if not len(ids):
+        return ids, ids
+    ids = ids[np.argsort(evaluations.spent.array[ids], kind="stable")]
+    arrivals = evaluations.spent.array[ids]
+    spent = _evenly(int(arrivals[0]), max(now, int(arrivals[-1])), points)
+    known = np.searchsorted(arrivals, spent, side="right")
+    loss = evaluations.loss[ids]
+    if evaluations.fitness.train_factor < 0 and not np.isnan(evaluations.scores[int(ids[0])][1]):
+        train, validation = evaluations.scores.array.T
+        bests = ids[_bests_by_gap(loss, (train + validation)[ids], known)]
+    else:
+        records = _records(loss)
+        bests = ids[records[np.searchsorted(records, known) - 1]]
+    # Ties go by id, and results may have arrived in another order.
+    bests[-1] = evaluations.best or 0
+    return spent, bests
+
+
+def _bests_by_gap(loss: Floats, total: Floats, known: Ids) -> list[int]:
+    """The best of the first `known` results, which a lower train + validation can unseat."""
+    lowest = np.minimum.accumulate(total)
+    ceiling = lowest + ranking.GAP_TOLERANCE * np.abs(lowest)
+    places = np.flatnonzero(total <= ceiling)
+    loss, total = loss[places], total[places]
+    bests, best, start = [], 0, 0
+    for end, most in zip(np.searchsorted(places, known).tolist(), ceiling[known - 1], strict=True):
+        unseated = total[best] > most
+        start = 0 if unseated else start
+        if start < end:
+            contending = np.where(total[start:end] <= most, loss[start:end], np.inf)
+            rival = int(contending.argmin())
+            if unseated or contending[rival] < loss[best]:
+                best = start + rival
+        bests.append(int(places[best]))
+        start = end
+    return bests
+
+
+def _medians(state: State, points: int) -> tuple[Ids, Floats]:
+    generations = state.generations
+    if not len(generations.members):
+        return np.empty(0, np.int64), np.empty(0)
+    chosen = _evenly(0, len(generations) - 1, points)
+    ends = generations.ends.array[chosen]
+    starts = np.where(chosen > 0, generations.ends.array[chosen - 1], 0)
+    places = starts[:, None] + np.arange((ends - starts).max())
+    members = generations.members.array.take(places, mode="clip")
+    loss = np.sort(np.where(places < ends[:, None], state.evaluations.loss[members], np.inf))
+    counts = np.count_nonzero(loss < np.inf, axis=1)
+    rows = np.flatnonzero(counts)
+    median = loss[rows, (counts[rows] - 1) // 2] / 2 + loss[rows, counts[rows] // 2] / 2
+    turned = state.settings.fitness.maximize and not state.pairs
+    return generations.spent.array[chosen[rows], 1].astype(np.int64), -median if turned else median
+
+
+def _spread(state: State, gene: int, column: Floats) -> Spread:
+    """`column` is sorted."""
+    space, count = state.space, len(column)
+    label, distinct = space.label(gene), 1 + int(np.count_nonzero(column[1:] != column[:-1]))
+    if not space.discrete[gene]:
+        median = float(column[(count - 1) // 2] / 2 + column[count // 2] / 2)
+        relative = float(relative_range(column[0], column[-1]))
+        return Spread(label, float(column[0]), median, float(column[-1]), distinct, relative)
+    codes = column.astype(np.int64)
+    words = state.evaluations.genes.vocabulary[gene]
+    values = [words[code] for code in codes.tolist()] if words else codes.tolist()
+    if space.unordered[gene]:
+        middle = words[int(np.bincount(codes).argmax())]
+    else:
+        # Choices that an edit added have the last codes, whatever their size.
+        values.sort(key=lambda value: value if isinstance(value, int | float) else np.inf)
+        middle = values[(count - 1) // 2]
+    room = max(distinct, min(count, int(space.high[gene] - space.low[gene]) + 1))
+    return Spread(label, values[0], middle, values[-1], distinct, (distinct - 1) / max(room - 1, 1))
