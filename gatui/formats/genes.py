@@ -21,10 +21,17 @@ PARAMETER_PREFIX = "params_"
 _NUMBERED = re.compile(r"(\D*)(\d{1,4})")
 
 
-class UnknownChoice(BadInput):
+class WrongValue(BadInput):
+    def __init__(self, message: str, value: object) -> None:
+        super().__init__(message)
+        #: Known for unquoted text. A vector may span many lines.
+        self.line = value.line if isinstance(value, Word) else None
+
+
+class UnknownChoice(WrongValue):
     def __init__(self, name: str, value: object, choices: Sequence[Value]) -> None:
         allowed = one_line(", ".join(map(repr, choices)), 100)
-        super().__init__(f"{name} is {quoted(value)}, not one of {allowed}")
+        super().__init__(f"{name} is {quoted(value)}, not one of {allowed}", value)
         self.name = name
 
 
@@ -42,7 +49,7 @@ def named_columns(header: Sequence[str], names: Sequence[str]) -> list[int | Non
     prefixed = [PARAMETER_PREFIX + name for name in names]
     columns: list[int | None] = []
     for name, long in zip(names, prefixed, strict=True):
-        found = exact[long] or loose[simplified(long)] or exact[name] or loose[simplified(name)]
+        found = exact[long] or exact[name] or loose[simplified(long)] or loose[simplified(name)]
         if len(found) > 1:
             raise BadInput(f"{len(found)} columns are named {quoted(name)}; keep one")
         columns.append(found[0] if found else None)
@@ -85,12 +92,13 @@ def gene_columns(header: Sequence[str], space: Space) -> list[int] | None:
     return numbered_columns(header, space.size)
 
 
-def not_a_number(label: str, value: object) -> BadInput:
+def not_a_number(label: str, value: object) -> WrongValue:
+    why = f"{label} is {quoted(value)}, not a number; write it like -1.25e-07"
     if value in ("...", "…"):
-        return BadInput("'...' stands for values that were left out; print the vector's .tolist()")
-    if isinstance(value, str) and not value.strip():
-        return BadInput(f"{label} is empty; fill it in")
-    return BadInput(f"{label} is {quoted(value)}, not a number; write it like -1.25e-07")
+        why = "'...' stands for values that were left out; print the vector's .tolist()"
+    elif isinstance(value, str) and not value.strip():
+        why = f"{label} is empty; fill it in"
+    return WrongValue(why, value)
 
 
 def untyped(value: Any, label: str, spelling: Spelling = PLAIN, *, named: bool = False) -> Value:
@@ -120,8 +128,18 @@ class Genes:
                 if isinstance(choice, str):
                     texts.setdefault(folded(choice), []).append(choice)
 
-    def in_order(self, given: Any) -> list[Any]:
-        """One value for each gene, from a list or an object."""
+    def values(self, given: Any, *, bare: bool = False) -> list[Any]:
+        """A list or an object as one value for each gene. `bare` text had no quotes."""
+        values = []
+        for gene, value in enumerate(self._in_order(given)):
+            if self._choices[gene]:
+                value = self._choice(gene, value, bare or isinstance(value, Word))
+            elif isinstance(value, str):
+                value = self._number(gene, value)
+            values.append(value)
+        return values
+
+    def _in_order(self, given: Any) -> list[Any]:
         space = self.space
         if isinstance(given, dict):
             if tuple(given) == space.names:
@@ -139,12 +157,7 @@ class Genes:
             )
         return given
 
-    def value(self, gene: int, given: Any, *, bare: bool = False) -> Any:
-        """`given` as the gene's kind of value. `bare` text, as in a cell, had no quotes."""
-        if self._choices[gene]:
-            return self._choice(gene, given, bare or isinstance(given, Word))
-        if not isinstance(given, str):
-            return given
+    def _number(self, gene: int, given: str) -> float:
         if (number := self._spelling.number(given)) is None:
             raise not_a_number(self.space.label(gene), given)
         return number

@@ -25,7 +25,7 @@ def _word(text: str, line: int) -> Word:
 def read_headed(text: str, space: Space | None) -> tuple[Found, Spelling] | None:
     """The rows of a table whose header names the genes, if this is one."""
 
-    def genes(header: list[str]) -> list[int] | dict[str, int] | None:
+    def genes(header: list[str], _line: int) -> list[int] | dict[str, int] | None:
         if any(re.search(r"[=:{]|(?<!\w)[\[(]", title) for title in header):
             return None
         if all(map(looks_numeric, header)):
@@ -56,7 +56,7 @@ def read_headed(text: str, space: Space | None) -> tuple[Found, Spelling] | None
 def _find_names(text: str) -> tuple[dict[str, int], list[str], Table] | None:
     """Without a space, a header is a row of names with as many cells as the row below it."""
 
-    def names(header: list[str]) -> dict[str, int] | None:
+    def names(header: list[str], _line: int) -> dict[str, int] | None:
         titles = {t.strip().removeprefix(PARAMETER_PREFIX): c for c, t in enumerate(header) if t}
         return titles if len(titles) > 1 and all(map(str.isidentifier, titles)) else None
 

@@ -3,11 +3,12 @@
 import json
 import re
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
 from gatui import limits
 from gatui.errors import BadInput
-from gatui.formats.numbers import quoted
+from gatui.formats.numbers import quoted, tidy
+from gatui.text import one_line
 
 
 class Word(str):
@@ -17,14 +18,27 @@ class Word(str):
     line: int
 
 
+class Labelled(NamedTuple):
+    """A `name=value` or `name: value` outside any brackets."""
+
+    name: str
+    value: Any
+
+
 class LineError(BadInput):
     def __init__(self, line: int, why: object) -> None:
         super().__init__(f"line {line}: {why}")
 
 
+def located(error: BadInput, source: str) -> BadInput:
+    """The error, with the name of the file before its line."""
+    joint = ", " if str(error).startswith("line ") else ": "
+    return BadInput(f"{one_line(source)}{joint}{error}")
+
+
 _GAP = r"(?:[\s\ufeff]++|(?:\#|(?<![^\s,\]}])//|```)[^\n]*+|/\*(?s:.*?)(?:\*/|\Z))*+"
 _WORD = r"""[^\s,;:=()\[\]{}"\#]++"""
-_STRING = r"""(?:"(?:[^"\\\n]|\\.)*+"|'(?:[^'\\\n]|\\.)*+'|“[^“”\n]*+”|‘[^‘’\n]*+’)"""
+_STRING = r"""(?:"(?:[^"\\\n]++|\\.)*+"|'(?:[^'\\\n]++|\\.)*+'|“[^“”\n]*+”|‘[^‘’\n]*+’)"""
 _OPENING = r"(?:[\w.]*+\(\s*+\[|[\[(])"
 _TOKEN = re.compile(
     rf"(?P<string>{_STRING})|(?P<call>[A-Za-z_][\w.]*+\()|(?P<word>{_WORD})|[\[({{]"
@@ -40,8 +54,9 @@ _WRAPPER = re.compile(
 )
 _ESCAPE = re.compile(r"\\(?:x([\da-fA-F]{2})|u([\da-fA-F]{4})|U(000[\da-fA-F]{5})|(.))")
 _ESCAPED = {"n": "\n", "r": "\r", "t": "\t", "b": "\b", "f": "\f"}
+_DECIMAL_COMMA = re.compile(r"(?<![\w.+-])[-+]?\d+,\d$")
 _CLOSING = {"[": "]", "(": ")", "{": "}"}
-_PLAIN_MARKS = str.maketrans("［］（）｛｝，；：＝", "[](){},;:=")
+_WIDE_MARK = re.compile("[［］（）｛｝，；：＝]")
 # Room for a record with the most genes. A failed attempt at JSON costs no more than this.
 _WINDOW = 1 << 15
 
@@ -68,11 +83,13 @@ def _unquoted(string: str) -> str:
 class Parser:
     """Reads values one after another. An error begins with its line."""
 
-    def __init__(self, text: str, start: int = 0) -> None:
-        if not text.isascii() and not re.search(r"""[\[({"']""", text):
-            text = text.translate(_PLAIN_MARKS)
+    def __init__(self, text: str) -> None:
+        if not text.isascii() and _WIDE_MARK.search(text):
+            text = re.sub(
+                rf"{_STRING}|({_WIDE_MARK.pattern})", lambda m: tidy(m[1]) if m[1] else m[0], text
+            )
         self.text = text if "\n" in text else text.replace("\r", "\n")
-        self.position = start
+        self.position = 0
         self._line = 1
         self._counted_to = 0
 
@@ -98,7 +115,7 @@ class Parser:
                 if name is None:
                     yield from self._listed(None, 0)
                 else:
-                    yield line, None, {name: self._value(0)}
+                    yield line, None, Labelled(name, self._value(0))
                 continue
             line, members, has_lists = self.line, {}, False
             for name in self._names(1):
@@ -194,8 +211,13 @@ class Parser:
             following = self._next()
             if following in (",", ";"):
                 separators.add(following)
+                if not closing and _DECIMAL_COMMA.search(self.text, max(0, end - 30), end + 2):
+                    raise self._unexpected("a decimal point, or a space after the comma")
                 self.position += 1
                 following = self._next()
+                while not closing and following in (",", ";"):  # a spreadsheet's empty cells
+                    self.position += 1
+                    following = self._next()
             elif following in (closing, ""):
                 pass
             elif end == self.position and self.text[end - 1] + following not in ("][", "}{"):

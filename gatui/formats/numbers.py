@@ -22,6 +22,7 @@ _EXPONENT = r"(?:[eE][-+]?\d+)?"
 _DECIMAL = {mark: re.compile(rf"[-+]?\d*[{mark}]\d+{_EXPONENT}") for mark in ".,"}
 _GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}([.,' ])\d{3}(?:\1\d{3})*(?:(?!\1)[.,]\d+)?")
 _TWO_READINGS = re.compile(r"[-+]?[1-9]\d{0,2}([.,])\d{3}")
+_MISSING = re.compile(r"|-+|—|none|null|<?na>?|#?n/a|(?:np\.)?(?:nan|inf)|#[a-z/0]+[!?]")
 _CONSTANTS = {"true": True, "false": False, "none": None, "null": None}
 _CONSTANTS |= {"np.true_": True, "np.false_": False}
 
@@ -37,6 +38,11 @@ def tidy(text: str) -> str:
 
 def folded(text: str) -> str:
     return unicodedata.normalize("NFC", tidy(text)).casefold()
+
+
+def is_missing(text: str) -> bool:
+    """Whether `text` is how a program or a spreadsheet says that there is no number."""
+    return bool(_MISSING.fullmatch(folded(text)))
 
 
 def has_decimal_comma(text: str) -> bool:

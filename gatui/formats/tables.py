@@ -19,6 +19,8 @@ TITLE_LINES = 200
 
 _LINE = re.compile(r"[^\r\n]++(?:\r\n?|\n)?|\r\n?|\n")
 _NO_DATA = re.compile(r"""\s*+(?:#(?![A-Z/]++\d?[!?]?(?:[,;\t]|\s*$))|```|[-=_+|:\s,;"]*+$)""")
+_HEADER_LENGTH = 1 << 17
+_HAS_VALUES = re.compile(r"""[{=]|:\s*+[-\[(\d"']|^\W*?\[|[\[(]\s*+-?\d++[.,]""")
 _PADDED_QUOTE = re.compile(r'(?<!")" ++(?=[\r\n]*$)')
 
 
@@ -81,10 +83,12 @@ def _reader(source: Iterator[str], separator: str) -> Iterator[list[str]]:
 
 
 def find_header(
-    text: str, understand: Callable[[list[str]], T | None]
+    text: str, understand: Callable[[list[str], int], T | None]
 ) -> tuple[T, list[str], Table] | None:
     """The first line that `understand` takes for a header, its cells, and the table below it."""
     for number, match in enumerate(islice(lines(text), TITLE_LINES), 1):
+        if match.end() - match.start() > _HEADER_LENGTH or _HAS_VALUES.search(match[0]):
+            continue
         line = re.sub(r"^# (?=\w)", "", match[0])  # as numpy.savetxt writes a header
         for separator in sorted(SEPARATORS, key=lambda s: (s == " ", -line.count(s))):
             if separator not in line and separator != ",":
@@ -93,7 +97,7 @@ def find_header(
                 header = next(_reader(iter([_unpadded(line, separator)]), separator), [])
             except csv.Error:
                 continue
-            if (understood := understand(header)) is not None:
+            if (understood := understand(header, number)) is not None:
                 return understood, header, Table(text, separator, match.end(), number + 1)
     return None
 

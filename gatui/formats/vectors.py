@@ -4,7 +4,6 @@ import io
 import os
 import re
 from collections.abc import Iterator
-from itertools import islice
 from pathlib import Path
 from tokenize import TokenError
 from typing import Any
@@ -16,9 +15,9 @@ from gatui.errors import BadInput
 from gatui.formats.files import read_bytes, read_text
 from gatui.formats.genes import Genes, gene_columns, simplified, untyped
 from gatui.formats.grids import Found, read_bare, read_headed
-from gatui.formats.literals import LineError, Parser, Word, parse_cell
-from gatui.formats.numbers import PLAIN, Spelling, looks_numeric, quoted, tidy
-from gatui.formats.tables import TITLE_LINES, holds_no_data, lines
+from gatui.formats.literals import LineError, Parser, Word, located, parse_cell
+from gatui.formats.numbers import PLAIN, Spelling, quoted
+from gatui.formats.titles import first_data_line, is_bracketed, without_titles
 from gatui.settings import Value
 from gatui.space import Space
 from gatui.text import one_line, plain
@@ -69,8 +68,7 @@ def parse_vectors(
 
 
 def _located(error: BadInput, source: str, *, many_lines: bool) -> BadInput:
-    message = str(error) if many_lines else str(error).removeprefix("line 1: ")
-    return BadInput(source + (", " if message.startswith("line ") else ": ") + message)
+    return located(error if many_lines else BadInput(str(error).removeprefix("line 1: ")), source)
 
 
 def _read_npy(path: Path, space: Space | None) -> list[Vector]:
@@ -96,9 +94,8 @@ def _find(text: str, space: Space | None) -> tuple[Found, Spelling]:
         text = "\n".join(map(plain, text.splitlines()))
     if headed := read_headed(text, space):
         return headed
-    text = _without_titles(text, space)
-    first = next((line[0] for line in lines(text) if not holds_no_data(line[0])), "")
-    if not re.match(r"[^#]*?[\[({=:]", tidy(first)):
+    text = without_titles(text, space)
+    if not is_bracketed(first_data_line(text)):
         return read_bare(text, space)
     found: Found = []
     named: dict[str, Any] = {}
@@ -124,27 +121,6 @@ def _find(text: str, space: Space | None) -> tuple[Found, Spelling]:
     return found, PLAIN
 
 
-def _without_titles(text: str, space: Space | None) -> str:
-    """Blanks the lines of prose above the first line of data."""
-    known = {simplified(str(choice)) for c in space.choices for choice in c} if space else set()
-    for count, match in enumerate(islice(lines(text), TITLE_LINES)):
-        line = tidy(match[0]).strip("\"'")
-        if holds_no_data(line):
-            continue
-        words = re.split(r"[\s,;]+", line.strip(",;"))
-        numbers = sum(map(looks_numeric, words))
-        if (
-            not line[:1].isalpha()
-            or (re.search(r"[\[{=]|\w\(|: *\(", line) and not line.startswith("sep="))
-            or re.match(r"[\w.-]+: *\S+(?: *$|,? +[\w.-]+:|\s+#)", line)
-            or numbers * 2 >= len(words) + (words[0].istitle() and len(words) == 2)
-            or not isinstance(PLAIN.meaning(words[0]), str)
-            or any(simplified(cell) in known for cell in [words[0], re.split("[,;\t]", line)[0]])
-        ):
-            return "\n" * count + text[match.start() :]
-    return text
-
-
 def _vectors(found: Found, space: Space | None, spelling: Spelling) -> list[Vector]:
     genes = Genes(space, spelling) if space else None
     flat = [(line, vector) for line, value in found for vector in _flattened(value, space)]
@@ -152,12 +128,14 @@ def _vectors(found: Found, space: Space | None, spelling: Spelling) -> list[Vect
         raise BadInput("there are no values; write them like [0.1, 2, 3e-4] or lr=0.01 depth=4")
     if len(flat) > limits.POPULATION:
         raise BadInput(f"there are more than {limits.POPULATION:,} vectors; give fewer")
-    vectors = []
+    vectors: list[Vector] = []
     for number, (line, given) in enumerate(flat, 1):
         try:
-            vectors.append(_typed(given, genes) if genes else _as_written(given, spelling))
+            vectors.append(
+                genes.space.checked(genes.values(given)) if genes else _as_written(given, spelling)
+            )
         except BadInput as error:
-            where, why = getattr(error, "line", line), str(error)
+            where, why = getattr(error, "line", None) or line, str(error)
             raise LineError(where, f"vector {number}: {why}" if len(flat) > 1 else why) from None
     return vectors
 
@@ -190,31 +168,13 @@ def _flattened(value: Any, space: Space | None) -> Iterator[Any]:
         yield value
 
 
-class _WrongValue(BadInput):
-    def __init__(self, error: BadInput, word: Word) -> None:
-        super().__init__(str(error))
-        self.line = word.line
-
-
-def _typed(given: Any, genes: Genes) -> Vector:
-    values = []
-    for gene, value in enumerate(genes.in_order(given)):
-        try:
-            values.append(genes.value(gene, value))
-        except BadInput as error:
-            raise _WrongValue(error, value) if isinstance(value, Word) else error from None
-    return genes.space.checked(values)
-
-
 def _as_written(given: Any, spelling: Spelling) -> Vector:
     if not 0 < len(given) <= limits.GENES:
         raise BadInput(f"the vector has {len(given):,} values; give 1 to {limits.GENES:,}")
     named = isinstance(given, dict)
     labels = list(given) if named else [f"gene {gene}" for gene in range(len(given))]
-    values = []
-    for label, value in zip(labels, given.values() if named else given, strict=True):
-        try:
-            values.append(untyped(value, one_line(label, 60), spelling, named=named))
-        except BadInput as error:
-            raise _WrongValue(error, value) if isinstance(value, Word) else error from None
+    values = [
+        untyped(value, one_line(label, 60), spelling, named=named)
+        for label, value in zip(labels, given.values() if named else given, strict=True)
+    ]
     return dict(zip(labels, values, strict=True)) if named else values

@@ -1,0 +1,90 @@
+"""Reads evaluations that were paid for elsewhere."""
+
+import re
+from collections.abc import Callable
+from pathlib import Path
+
+from gatui import limits
+from gatui.errors import BadInput
+from gatui.formats.columns import Columns, NoVector
+from gatui.formats.files import read_text
+from gatui.formats.literals import LineError, located
+from gatui.formats.numbers import folded, quoted
+from gatui.formats.records import read_records
+from gatui.formats.rows import Log, LogRow, Rows
+from gatui.formats.tables import Table, find_header, fitted
+from gatui.formats.titles import first_data_line, is_bracketed, without_titles
+from gatui.space import Space
+from gatui.text import one_line
+
+__all__ = ["Log", "LogRow", "read_log"]
+
+_SUMMARY = re.compile(r"\s*(?:(?:grand |sub)?totals?|sum|mean|average):?\s*", re.IGNORECASE)
+
+
+def read_log(path: Path, space: Space, progress: Callable[[float], None] | None = None) -> Log:
+    """The whole log, or an error. `progress` hears the share that is read, up to 1."""
+    text = read_text(path, limits.IMPORT_BYTES)
+    reported = 0.0
+
+    def advance(position: int) -> None:
+        nonlocal reported
+        if progress and (share := position / len(text)) >= reported + 0.01:
+            progress(reported := share)
+
+    try:
+        log = _read(text, space, advance)
+    except BadInput as error:
+        raise located(error, str(path)) from None
+    if progress:
+        progress(1.0)
+    return log
+
+
+def _read(text: str, space: Space, advance: Callable[[int], None]) -> Log:
+    faults: list[tuple[int, BadInput]] = []
+
+    def understand(header: list[str], line: int) -> Columns | None:
+        try:
+            return Columns(header, space)
+        except NoVector:
+            pass
+        except BadInput as error:
+            faults.append((sum(map(bool, header)), LineError(line, error)))
+        return None
+
+    if found := find_header(text, understand):
+        return _read_table(*found, space, advance)
+    width, fault = max(faults, key=lambda fault: fault[0], default=(0, None))
+    text = without_titles(text, space)
+    first = first_data_line(text)
+    if is_bracketed(first) or not (first or fault):
+        return read_records(text, space, advance)
+    if fault and width > 1:
+        raise fault
+    names = one_line(",".join(space.names), 80)
+    raise BadInput(
+        f"no header says what {quoted(first[:30])} and the like are; "
+        f"begin the file with {names},score or end that line in train,validation"
+    )
+
+
+def _read_table(
+    columns: Columns, header: list[str], table: Table, space: Space, advance: Callable[[int], None]
+) -> Log:
+    rows = Rows(space, table.spelling)
+    begins_with_choice = 0 in columns.genes and bool(space.choices[columns.genes.index(0)])
+    for line, cells in table:
+        if cells == header:  # logs that were joined, or appended to
+            continue
+        rows.begin(line)
+        try:
+            if not begins_with_choice and _SUMMARY.fullmatch(cells[0]):
+                rows.skip(f"a {folded(cells[0])} row")
+            else:
+                rows.add_record(fitted(cells, header), columns, bare=True)
+        except BadInput as error:
+            raise LineError(line, error) from None
+        advance(table.position)
+    kind = "Optuna's trials" if columns.optuna else "a table"
+    return rows.finished(f"{kind} with {columns}")

@@ -1,0 +1,162 @@
+"""Logs of lists and objects: JSON, JSON Lines, our own exports and what a script printed."""
+
+import re
+from collections.abc import Callable, Iterator
+from functools import lru_cache
+from typing import Any
+
+from gatui.errors import BadInput
+from gatui.formats.columns import GENERATION, Columns
+from gatui.formats.genes import gene_columns, simplified
+from gatui.formats.literals import Labelled, LineError, Parser, parse_cell
+from gatui.formats.numbers import PLAIN, quoted
+from gatui.formats.rows import Log, Rows, failure
+from gatui.space import Space
+
+_NOT_EVALUATIONS = ("submissions", "events")
+
+
+def read_records(text: str, space: Space, advance: Callable[[int], None]) -> Log:
+    """`advance` hears how many characters have been read."""
+    parser, reader = Parser(text), _Reader(space)
+    for line, record in reader.evaluations(parser.records()):
+        reader.rows.begin(line)
+        try:
+            reader.add(record)
+        except BadInput as error:
+            raise BadInput(f"{reader.rows.place}: {error}") from None
+        advance(parser.position)
+    return reader.finished()
+
+
+class _Printed:
+    """An evaluation whose parts stand one after another: a vector, then scores or labels."""
+
+    def __init__(self, line: int, generation: Any) -> None:
+        self.line = line
+        self.generation = generation
+        self.vector: Any = None
+        self.scores: list[Any] = []
+        self.labelled: dict[str, Any] = {}
+
+
+class _Reader:
+    def __init__(self, space: Space) -> None:
+        self.rows = Rows(space)
+        self._space = space
+        self._columns = lru_cache(64)(lambda keys, nested: Columns(keys, space, nested))
+        self._is_vector = lru_cache(64)(
+            lambda keys: len(keys) == space.size and bool(gene_columns(keys, space))
+        )
+        self._first_columns: Columns | None = None
+        self._exported = False
+        self._index_by_id: dict[object, int] = {}
+        self._last_population: list[Any] = []
+
+    def evaluations(
+        self, records: Iterator[tuple[int, str | None, Any]]
+    ) -> Iterator[tuple[int, dict[str, Any] | _Printed]]:
+        """Joins the parts of each evaluation, and sets aside what is not one."""
+        printed, generation = None, None
+        for line, table, part in records:
+            if table and self._set_aside(table.lower(), part):
+                continue
+            if isinstance(part, str) and re.search(r"[\[({]", part):
+                try:
+                    part = parse_cell(part)
+                except BadInput as error:
+                    raise LineError(line, error) from None
+            if isinstance(part, Labelled) and re.fullmatch(GENERATION, simplified(part.name)):
+                generation = part.value
+                if printed and printed.line == line:
+                    printed.generation = generation
+                continue
+            if printed and _continues(printed, part):
+                _extend(printed, part)
+                continue
+            if printed:
+                yield printed.line, printed
+                printed = None
+            if isinstance(part, dict) and not self._is_vector(tuple(part)):
+                yield line, part
+                continue
+            printed = _Printed(line, generation)
+            if isinstance(part, Labelled):
+                _extend(printed, part)
+            elif isinstance(part, list) and part and isinstance(part[0], list | dict):
+                printed.vector = part[0]
+                for score in part[1:]:
+                    _extend(printed, score)
+                yield line, printed
+                printed = None
+            elif isinstance(part, list | dict):
+                printed.vector = part
+            else:
+                raise LineError(line, f"{quoted(part)} belongs to no vector; remove it")
+        if printed:
+            yield printed.line, printed
+
+    def add(self, record: dict[str, Any] | _Printed) -> None:
+        if isinstance(record, dict):
+            self._add_object(record)
+        elif record.labelled and not record.scores:
+            vector = {} if record.vector is None else {"vector": record.vector}
+            generation = {} if record.generation is None else {"generation": record.generation}
+            self._add_object(record.labelled | vector | generation)
+        else:
+            scores = [self.rows.score(score, "the score") for score in record.scores]
+            self.rows.add(record.vector, scores, record.generation)
+
+    def finished(self) -> Log:
+        if self._exported:
+            found = (self._index_by_id.get(_id(member)) for member in self._last_population)
+            return self.rows.finished("a gatui export", [i for i in found if i is not None])
+        if self._first_columns:
+            return self.rows.finished(f"records with {self._first_columns}")
+        return self.rows.finished("vectors, each followed by its scores")
+
+    def _set_aside(self, table: str, record: Any) -> bool:
+        if table == "generations" and isinstance(record, dict):
+            members = {name.lower(): value for name, value in record.items()}.get("population")
+            if isinstance(members, list) and not any(isinstance(m, list | dict) for m in members):
+                self._exported, self._last_population = True, members
+                return True
+        return table in _NOT_EVALUATIONS
+
+    def _add_object(self, record: dict[str, Any]) -> None:
+        cells = list(record.values())
+        nested = tuple([c for c, cell in enumerate(cells) if isinstance(cell, (list, dict))])
+        try:
+            columns = self._columns(tuple(record), nested)
+        except BadInput:
+            # A failed evaluation need not have a score.
+            if not (reason := failure(record.get("status", record.get("state")))):
+                raise
+            self.rows.skip(reason)
+            return
+        self._first_columns = self._first_columns or columns
+        self._exported |= "origin" in record and "values" in record and "status" in record
+        index = self.rows.add_record(cells, columns, bare=False)
+        if index is not None and columns.id is not None:
+            self._index_by_id[_id(cells[columns.id])] = index
+
+
+def _id(value: Any) -> object:
+    return value if isinstance(value, int | float) else PLAIN.meaning(str(value))
+
+
+def _continues(printed: _Printed, part: Any) -> bool:
+    if isinstance(part, Labelled):
+        return part.name not in printed.labelled
+    if isinstance(part, list | dict):
+        return not printed.scores and not printed.labelled and 0 < len(part) <= 2
+    return printed.vector is not None
+
+
+def _extend(printed: _Printed, part: Any) -> None:
+    if isinstance(part, Labelled):
+        printed.labelled[part.name] = part.value
+    elif isinstance(part, dict):
+        printed.labelled |= part
+    else:
+        printed.scores += part if isinstance(part, list) else [part]

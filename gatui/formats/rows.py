@@ -1,0 +1,176 @@
+"""Checks the evaluations of a log one by one, and keeps those that count."""
+
+import math
+import re
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import Any
+
+from msgspec import Struct
+
+from gatui.errors import BadInput
+from gatui.formats.columns import Columns
+from gatui.formats.genes import Genes, UnknownChoice, not_a_number
+from gatui.formats.literals import parse_cell
+from gatui.formats.numbers import PLAIN, Spelling, folded, is_missing, quoted
+from gatui.settings import Value
+from gatui.space import Space, choice_key, is_number
+from gatui.text import counted, one_line
+
+_SUCCEEDED = re.compile(r"(?:|none|ok|completed?|success(?:ful)?|succeeded|done|finished|true)\.?")
+
+
+class LogRow(Struct, gc=False):
+    values: list[Value]
+    #: One score, or train and validation.
+    scores: tuple[float, ...]
+
+
+class Log(Struct):
+    rows: list[LogRow]
+    #: The last generation, as indices into `rows`. Empty if the log has no generations.
+    population: list[int]
+    #: For each reason, where the rows are that it left out.
+    skipped: dict[str, list[int]]
+    #: What the file was taken for, in words.
+    kind: str
+    #: What the numbers in `skipped` count: "line", or "item" where several share a line.
+    unit: str = "line"
+
+
+def failure(status: object) -> str | None:
+    """The reason to skip a row that has this status."""
+    if status == "ok" or _SUCCEEDED.fullmatch(text := folded(str(status))):
+        return None
+    return f"the status is {one_line(text, 60)!r}"
+
+
+class Rows:
+    def __init__(self, space: Space, spelling: Spelling = PLAIN) -> None:
+        self._space = space
+        self._spelling = spelling
+        self._genes = Genes(space, spelling)
+        self._has_truth_values = any(isinstance(c, bool) for cs in space.choices for c in cs)
+        self._rows: list[LogRow] = []
+        self._index_by_values: dict[tuple[object, ...], int] = {}
+        self._skipped: dict[str, list[tuple[int, int]]] = defaultdict(list)
+        self._last_generation = -math.inf
+        self._population: list[int] = []
+        self._line = 0
+        self._item = 0
+        self._lines_are_shared = False
+
+    @property
+    def place(self) -> str:
+        return f"line {self._line}" + (f", item {self._item}" if self._lines_are_shared else "")
+
+    def begin(self, line: int) -> None:
+        """Moves on to the next evaluation, which starts on this line."""
+        self._lines_are_shared |= line == self._line
+        self._line = line
+        self._item += 1
+
+    def skip(self, reason: str) -> None:
+        self._skipped[reason].append((self._line, self._item))
+
+    def add_record(self, cells: Sequence[Any], columns: Columns, *, bare: bool) -> int | None:
+        """Like `add`, for a table's row, whose cells are `bare` text, or an object's values."""
+        if columns.status is not None and (reason := failure(cells[columns.status])):
+            self.skip(reason)
+            return None
+        if columns.vector is None:
+            vector = [cells[column] for column in columns.genes]
+        else:
+            vector, bare = _unpacked(cells[columns.vector]), False
+        if columns.optuna and bare:
+            for gene, cell in enumerate(vector):
+                if not cell and None not in self._space.choices[gene]:
+                    self.skip(f"the trial has no {self._space.label(gene)}")
+                    return None
+        scores = [self.score(cells[column], columns.titles[column]) for column in columns.pair]
+        single = not scores or (
+            all(cells[column] in (None, "") for column in columns.pair)
+            and not (self._rows and len(self._rows[0].scores) == 2)
+        )
+        if single and columns.score is not None:
+            cell = _unpacked(cells[columns.score])
+            scores = [
+                self.score(score, columns.titles[columns.score])
+                for score in (cell if isinstance(cell, list) else [cell])
+            ]
+        generation = None if columns.generation is None else cells[columns.generation]
+        return self.add(vector, scores, generation, bare=bare)
+
+    def add(
+        self, vector: Any, scores: list[float], generation: Any = None, *, bare: bool = False
+    ) -> int | None:
+        """The index of the row that holds this vector, or None if it is skipped."""
+        if not 1 <= len(scores) <= 2:
+            raise BadInput(
+                f"the vector has {counted(len(scores), 'score')}; "
+                "follow it with one score, or with train and validation"
+            )
+        try:
+            typed = self._genes.values(vector, bare=bare)
+        except UnknownChoice as error:
+            self.skip(f"{error.name} is not one of the space's choices")
+            return None
+        values = self._space.checked(typed, bounded=False)
+        if not all(map(math.isfinite, scores)):
+            self.skip("no finite score")
+            return None
+        if self._rows and len(scores) != len(self._rows[0].scores):
+            raise BadInput(
+                f"the vector has {counted(len(scores), 'score')}, and those before it have "
+                f"{len(self._rows[0].scores)}; complete or remove it"
+            )
+        key = tuple(map(choice_key, values) if self._has_truth_values else values)
+        index = self._index_by_values.setdefault(key, len(self._rows))
+        if index == len(self._rows):
+            self._rows.append(LogRow(values, tuple(scores)))
+        elif self._rows[index].scores == tuple(scores):
+            self.skip("repeats an earlier row")
+        else:
+            self.skip("repeats an earlier vector, with another score")
+        if generation is not None:
+            self._join(generation, index)
+        return index
+
+    def score(self, cell: Any, label: str) -> float:
+        """NaN where the cell says that there is none."""
+        if isinstance(cell, str):
+            if (number := self._spelling.number(cell)) is not None:
+                return number
+            if is_missing(cell):
+                return math.nan
+        elif cell is None:
+            return math.nan
+        elif isinstance(cell, float) or (is_number(cell) and abs(cell) < 1e308):
+            return float(cell)
+        raise not_a_number(label, cell)
+
+    def finished(self, kind: str, population: list[int] | None = None) -> Log:
+        if not self._item:
+            raise BadInput("there are no evaluations in it; check that it is the right file")
+        by_item = self._lines_are_shared
+        return Log(
+            self._rows,
+            list(dict.fromkeys(self._population if population is None else population)),
+            {why: [place[by_item] for place in places] for why, places in self._skipped.items()},
+            kind,
+            "item" if by_item else "line",
+        )
+
+    def _join(self, generation: Any, index: int) -> None:
+        try:
+            number = self.score(generation, "the generation")
+        except BadInput:
+            raise BadInput(f"the generation is {quoted(generation)}; make it a number") from None
+        if number > self._last_generation:
+            self._last_generation, self._population = number, []
+        if number == self._last_generation:
+            self._population.append(index)
+
+
+def _unpacked(cell: Any) -> Any:
+    return parse_cell(cell) if isinstance(cell, str) and re.search(r"[\[({=]", cell) else cell
