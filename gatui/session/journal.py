@@ -19,7 +19,7 @@ class Journal:
 
     def __init__(self, history: History) -> None:
         self._history = history
-        self._read = {"events": 0, "phases": 0, "workers": 0}
+        self._read = {"workers": 0, "events": 0, "phases": 0}
         self._awaited: list[tuple[float, int]] = []
 
     def new_entries(self) -> list[Entry]:

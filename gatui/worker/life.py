@@ -108,6 +108,7 @@ def _begin(store: Store, loop: Loop, order: Launch, change: Event | None, key: s
     if order.first:
         said.append(loop.desk.carry_out(order.first))
     course = store.state.course
+    now = time.time()
     store.add(Phase(now, "paused", course.pause_reason) if course.paused else Phase(now, "running"))
     folder.last_words.unlink(missing_ok=True)
     store.publish()

@@ -1,0 +1,3 @@
+from gatui.cli import main
+
+main()

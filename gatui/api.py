@@ -1,0 +1,181 @@
+"""The Python API: `gatui.minimize` and `gatui.open`."""
+
+import hashlib
+import pickle
+import re
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import nullcontext
+from dataclasses import dataclass, field
+from functools import partial
+from pathlib import Path
+from types import CodeType
+from typing import Any
+
+import cloudpickle
+
+from gatui.commands import Resume
+from gatui.errors import BadInput, GatuiError, ObjectiveChanged
+from gatui.records import RunState
+from gatui.session import Session
+from gatui.session.create import creating, resolved
+from gatui.session.progress import showing_progress
+from gatui.session.session import LONG_EVALUATION, longest_running
+from gatui.session.vectors import builtin
+from gatui.settings import Value
+from gatui.settings.catalog import catalog, value_of
+from gatui.settings.changes import Changes, flattened
+from gatui.status import Best
+from gatui.storage import folder as folders
+from gatui.worker.launch import Launch, launch
+
+
+@dataclass(frozen=True)
+class Result:
+    """The best evaluation of a run, and how the run ended."""
+
+    best: Best
+    evaluations: int
+    state: RunState
+    reason: str | None
+    session: Session = field(repr=False)
+
+    @property
+    def values(self) -> list[Value] | dict[str, Value]:
+        return self.best.values
+
+    @property
+    def fitness(self) -> float:
+        assert self.best.fitness is not None
+        return self.best.fitness
+
+
+def open(name: str | Path) -> Session:
+    """A session, by its name or its folder, to read and to steer. It runs none of its code."""
+    return Session.open(name)
+
+
+def minimize(
+    score: Callable[[Any], Any],
+    space: Mapping[str, Any] | Sequence[Sequence[Any]],
+    budget: int | None = None,
+    *,
+    name: str | None = None,
+    workers: int | None = None,
+    seed: int | None = None,
+    strategy: str | None = None,
+    maximize: bool | None = None,
+    timeout: float | None = None,
+    settings: Mapping[str, Any] | None = None,
+    keep_scores: bool | None = None,
+    progress: bool = True,
+) -> Result:
+    """Searches `space` for the lowest `score`, in at most `budget` calls over the session's life.
+
+    `score` takes an array or a named tuple, and returns a number or (train, validation). `space`
+    has the shape of a config's `[space]` table, or is a list of lists of allowed values.
+    `settings` takes any other key of a config, dotted or nested.
+
+    A second call with the same `name` goes on where the first ended. If the function's code has
+    changed by then, `keep_scores` must say whether the earlier scores still count.
+    """
+    function = _pickled(score)
+    asked = {
+        "budget.total": budget,
+        "objective.workers": workers,
+        "objective.timeout": timeout,
+        "search.seed": seed,
+        "search.strategy": strategy,
+        "fitness.maximize": maximize,
+    }
+    changes: Changes = dict(flattened(builtin({"space": _space_table(space), **(settings or {})})))
+    changes |= {key: builtin(value) for key, value in asked.items() if value is not None}
+    changes["objective.function"] = _version(score)
+
+    stem = re.sub(r"\W", "", getattr(score, "__name__", ""))[:50] or "run"
+    name = folders.unused_name(stem) if name is None else name
+    if folders.named(name).history.exists():
+        session = Session.open(name)
+        _go_on(session, changes, Launch(Resume(), function=function, keep_scores=keep_scores))
+    else:
+        with creating(name, resolved(changes, Path.cwd())) as session:
+            launch(session.folder, Launch(function=function))
+    return _result(session, progress)
+
+
+def _space_table(space: object) -> Any:
+    table = builtin(space)
+    if isinstance(table, list):
+        return {"params": {f"p{place}": choices for place, choices in enumerate(table)}}
+    if not isinstance(table, dict):
+        raise BadInput("space must be a dict like a config's [space], or a list of lists of values")
+    # {"lr": {...}} can only mean {"params": {"lr": {...}}}.
+    bare = table and not {"params", "low", "high"} & table.keys()
+    return {"params": table} if bare else table
+
+
+def _pickled(score: object) -> bytes:
+    if not callable(score):
+        raise BadInput(f"score must be a function, not {type(score).__name__}")
+    try:
+        return bytes(cloudpickle.dumps(score))
+    except (pickle.PicklingError, TypeError, RuntimeError) as error:
+        raise BadInput(
+            f"the function can't be sent to another process ({error}): "
+            "make what it needs inside it, instead of capturing that"
+        ) from None
+
+
+def _version(score: Any) -> str:
+    """Its name, and a hash of its own code. Moving it, or a comment in it, changes neither."""
+    while isinstance(score, partial):
+        score = score.func
+    code = getattr(score, "__code__", None) or getattr(type(score).__call__, "__code__", None)
+    digest = hashlib.sha256("".join(_instructions(code) if code else ()).encode()).hexdigest()
+    return f"{getattr(score, '__name__', type(score).__name__)}@{digest[:8]}"
+
+
+def _instructions(code: CodeType) -> Iterator[str]:
+    yield code.co_code.hex() + repr(code.co_names)
+    for constant in code.co_consts:
+        if isinstance(constant, CodeType):
+            yield from _instructions(constant)
+        else:
+            yield repr(sorted(map(repr, constant)) if isinstance(constant, frozenset) else constant)
+
+
+def _go_on(session: Session, changes: Changes, order: Launch) -> None:
+    present = session.status().settings
+    if not present.objective.function:
+        raise BadInput(f"{session.name} was not started by gatui.minimize: choose another name")
+    wanted, _ = resolved(changes, Path.cwd())
+    keys = [key for key in catalog() if key in changes or key.startswith("space.")]
+    if edits := {
+        k: value_of(wanted, k) for k in keys if value_of(wanted, k) != value_of(present, k)
+    }:
+        session.set(edits)
+    try:
+        if session.folder.has_worker():
+            session.resume()
+        else:
+            launch(session.folder, order)
+    except ObjectiveChanged:
+        raise ObjectiveChanged(
+            f"the function has changed since it gave the scores in {session.name}. Pass "
+            "keep_scores=True if they still count or False if they don't, or choose another name"
+        ) from None
+
+
+def _result(session: Session, progress: bool) -> Result:
+    try:
+        with showing_progress(session) if progress else nullcontext():
+            status = session.wait()
+    except KeyboardInterrupt:
+        # A long evaluation is left to finish, and the worker then ends by itself.
+        short = longest_running(session.status()) < LONG_EVALUATION
+        session.stop(kill=short)
+        if short:
+            session.wait()
+        raise
+    if status.state in ("failed", "dead") or status.best is None:
+        raise GatuiError(f"{session.name} ended without a result ({status.state}): {status.reason}")
+    return Result(status.best, status.evaluations, status.state, status.reason, session)

@@ -1,0 +1,88 @@
+"""Talking to the user: plain lines, questions and progress bars."""
+
+import getpass
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from typing import NoReturn, TypeVar
+
+import typer
+
+from gatui.errors import BadInput, GatuiError, KeyNeeded, ObjectiveChanged
+from gatui.text import plain
+
+Answer = TypeVar("Answer")
+
+
+def has_terminal() -> bool:
+    return all(stream is not None and stream.isatty() for stream in (sys.stdin, sys.stdout))
+
+
+def say(text: str) -> None:
+    if text:
+        print(plain(text), flush=True)
+
+
+def fail(message: str, exit_status: int) -> NoReturn:
+    with suppress(OSError):
+        print(f"gatui: {plain(message)}", file=sys.stderr)
+    sys.exit(exit_status)
+
+
+def confirm(question: str, undone: str) -> None:
+    """Returns only on a yes."""
+    try:
+        answer = input(f"{plain(question)} [y/N] ")
+    except EOFError:
+        print()
+        raise BadInput(f"{undone}: there was no answer. In a script, add --yes") from None
+    if answer.strip().lower() not in ("y", "yes"):
+        raise GatuiError(undone)
+
+
+def choose(question: str, *words: str) -> str:
+    """There is no default: each answer costs something."""
+    while True:
+        answer = str(typer.prompt(f"{plain(question)} [{'/'.join(words)}]")).strip().lower()
+        if chosen := [word for word in words if answer and word.startswith(answer)]:
+            return chosen[0]
+
+
+@dataclass
+class Answers:
+    key: str | None = None
+    keep_scores: bool | None = None
+
+
+def asking(action: Callable[[Answers], Answer], keep_scores: bool | None = None) -> Answer:
+    """Does `action`, and in a terminal asks for what it turns out to need."""
+    answers = Answers(keep_scores=keep_scores)
+    while True:
+        try:
+            return action(answers)
+        except KeyNeeded:
+            if not has_terminal():
+                raise
+            answers.key = getpass.getpass("The server's key (not shown, and not stored): ").strip()
+            if not answers.key:
+                raise
+        except ObjectiveChanged as error:
+            if not has_terminal():
+                raise
+            say(str(error).partition("\n")[0])
+            answers.keep_scores = choose("Keep or discard them?", "keep", "discard") == "keep"
+
+
+@contextmanager
+def progress_bar(label: str, *, wanted: bool = True) -> Iterator[Callable[[float], None] | None]:
+    """What to tell the share that is done; None where there is no terminal to show it on."""
+    if not (wanted and sys.stderr.isatty()):
+        yield None
+        return
+    from rich.console import Console
+    from rich.progress import Progress
+
+    with Progress(console=Console(stderr=True), transient=True, redirect_stdout=False) as bar:
+        task = bar.add_task(label, total=1)
+        yield lambda share: bar.update(task, completed=share)

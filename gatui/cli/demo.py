@@ -1,0 +1,76 @@
+"""The demo: the overfit problem, on the embedded practice server."""
+
+from pathlib import Path
+
+import numpy as np
+
+from gatui.cli import watching
+from gatui.cli.console import say
+from gatui.commands import Resume
+from gatui.practice import replica
+from gatui.session import Session
+from gatui.session.create import Resolved, resolved
+from gatui.settings.changes import Changes
+from gatui.space import Ids
+from gatui.state import ranking
+from gatui.text import number
+from gatui.worker.launch import Launch
+
+_PROBLEM = {
+    "objective.demo": True,
+    "space": {"size": len(replica.START), "low": -10, "high": 10, "start": replica.START},
+    "search.strategy": "sbx",
+    "search.seed": 1,
+    "budget.total": replica.PUBLISHED_REQUESTS,
+}
+#: A generation every six seconds, for six minutes.
+_PACED = {"objective.min_interval": 0.2, "budget.per_day": 2000, "budget.total": 1800}
+AUTO_FIRST = {"search.strategy": "auto", "budget.total": 200}
+
+
+def settings(changes: Changes, *, paced: bool = False) -> Resolved:
+    return resolved(_PROBLEM | (_PACED if paced else {}) | changes, Path.cwd())
+
+
+def compare(session: Session) -> None:
+    """After `auto`, gives `sbx` the published budget, on a new line that starts from nothing."""
+    status = session.status()
+    if status.state != "finished":
+        watching.report_end(status)
+        return
+    say(f"auto has finished: {status.reason}\nNow sbx, from a fresh first population.")
+    boundary, calls = len(session.history.state.evaluations), status.budget.used_total
+    session.restart()
+    session.set({"search.strategy": "sbx", "budget.total": calls + replica.PUBLISHED_REQUESTS})
+    status = watching.work_here(session, Launch(Resume()))
+    ids = np.arange(len(session.history.state.evaluations))
+    _say_table(
+        session,
+        {
+            "auto": (ids[:boundary], calls),
+            "sbx": (ids[boundary:], status.budget.used_total - calls),
+        },
+    )
+
+
+def say_results(session: Session) -> None:
+    state = session.history.state
+    _say_table(session, {"this run": (np.arange(len(state.evaluations)), state.course.spent)})
+
+
+def _say_table(session: Session, runs: dict[str, tuple[Ids, int]]) -> None:
+    state = session.history.state
+    train, validation = replica.errors(replica.PUBLISHED)
+    published = ranking.pair_fitness(train, validation, state.settings.fitness)
+    rows: list[tuple[str, int, tuple[float | None, ...]]] = [
+        ("published", replica.PUBLISHED_REQUESTS, (train, validation, published))
+    ]
+    for name, (ids, calls) in runs.items():
+        rows += [
+            (name, calls, state.evaluations.measures(best))
+            for best in state.evaluations.ranked(ids)[:1]
+        ]
+    say(f"\n{'':<10}{'requests':>10}{'train':>12}{'validation':>12}{'fitness':>12}")
+    for name, calls, measures in rows:
+        say(f"{name:<10}{calls:>10,}" + "".join(f"{number(measure):>12}" for measure in measures))
+    say(f"\nLook at it with: gatui attach {watching.handle(session)}")

@@ -1,0 +1,141 @@
+"""Commands that read or write users' files, or a session's folder as a whole."""
+
+import os
+import re
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from typing import Annotated, BinaryIO
+
+import typer
+
+from gatui.cli.app import Name, Yes, command
+from gatui.cli.console import confirm, progress_bar, say
+from gatui.cli.watching import handle
+from gatui.errors import BadInput, Damaged
+from gatui.session import Session
+from gatui.storage.folder import find
+from gatui.text import counted, one_line
+
+
+@command("import", "overfit old-log.json", "overfit trials.csv --dry-run")
+def import_(
+    name: Name,
+    file: Annotated[Path, typer.Argument(help="A log, a table or an export.")],
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Only say what it would do.")] = False,
+) -> None:
+    """Add evaluations that were paid for elsewhere."""
+    session = Session.open(name)
+    with progress_bar("importing") as progress:
+        report = session.import_log(file, dry_run=dry_run, progress=progress)
+    say(str(report))
+
+
+@command(
+    "export",
+    "tuning --format csv --output tuning.csv",
+    "tuning --top 5",
+    "overfit --format trace --generations 1-10",
+)
+def export(
+    name: Name,
+    format: Annotated[
+        str | None,
+        typer.Option(metavar="json|csv|trace|tinydb", help="json, unless the output is a .csv."),
+    ] = None,
+    output: Annotated[
+        Path | None, typer.Option("--output", "-o", help="A file, instead of standard output.")
+    ] = None,
+    top: Annotated[int | None, typer.Option(metavar="N", help="Only the best N.")] = None,
+    generations: Annotated[
+        str | None, typer.Option(metavar="A-B", help="The generations of a trace.")
+    ] = None,
+) -> None:
+    """Write out a session's history."""
+    from gatui.session.exports import exporter
+
+    session = Session.open(name)
+    format = format or ("csv" if output and output.suffix.lower() == ".csv" else "json")
+    with progress_bar("exporting", wanted=bool(output) or not sys.stdout.isatty()) as progress:
+        _write(exporter(session.history, format, top, _range(generations), progress), output)
+
+
+@command("report", "tuning", "tuning --output results.html")
+def report(
+    name: Name,
+    output: Annotated[
+        Path | None, typer.Option("--output", "-o", help="NAME.html by default; - to print it.")
+    ] = None,
+) -> None:
+    """Write one self-contained HTML page about a session."""
+    from gatui.report import write_report
+
+    session = Session.open(name)
+    history, output = session.history, output or Path(f"{session.name}.html")
+    _write(lambda out: write_report(history, session.name, out), output)
+    if str(output) != "-":
+        say(f"Wrote {output}")
+
+
+@command("rm", "demo", "demo --yes")
+def rm(name: Name, yes: Yes = False) -> None:
+    """Delete a session that is not live. Nothing is refunded."""
+    session = Session(find(name))
+    if not yes and not session.folder.has_worker():
+        try:
+            held = f" and its {counted(session.status().evaluations, 'evaluation')}"
+        except (Damaged, BadInput):
+            held = ""
+        confirm(f"Delete {session.folder.path}{held}?", "nothing was deleted")
+    session.remove()
+    say(f"Deleted {session.name}")
+
+
+@command("repair", "tuning", "tuning --name mended")
+def repair(
+    name: Name,
+    new_name: Annotated[
+        str | None, typer.Option("--name", help="NAME-repaired by default.")
+    ] = None,
+) -> None:
+    """Copy all that can be read of a damaged session to a new one."""
+    from gatui.session.repair import repair
+
+    mended, lost = repair(Session.open(name), new_name)
+    say(f"{mended.name} has {counted(mended.status().evaluations, 'evaluation')}.")
+    if lost:
+        lines = one_line(", ".join(map(str, lost[:30])), 100)
+        say(f"{counted(len(lost), 'line')} could not be used: {lines}")
+    say(f"The original is untouched. To go on: gatui resume {handle(mended)}")
+
+
+def _range(text: str | None) -> range | None:
+    if text is None:
+        return None
+    if not (found := re.fullmatch(r"\s*(\d{1,9})\s*(?:(-|:|\.\.)\s*(\d{1,9})?)?\s*", text)):
+        raise BadInput(f"--generations is {one_line(text, 40)!r}, but must be like 1-10, 5- or 7")
+    first, dash, last = found.groups()
+    return range(int(first), int(last or (sys.maxsize - 1 if dash else first)) + 1)
+
+
+def _write(write: Callable[[BinaryIO], None], output: Path | None) -> None:
+    if output is None or str(output) == "-":
+        write(sys.stdout.buffer)
+        return
+    if output.is_dir() or not output.parent.is_dir():
+        why = "it is a folder" if output.is_dir() else f"there is no folder {output.parent}"
+        raise BadInput(f"can't write {output}: {why}")
+    if (output := output.resolve() if output.is_file() else output).name == "history.jsonl":
+        raise BadInput(f"{output} is the name of a session's history: choose another")
+    if output.exists() and not output.is_file():  # such as /dev/stdout
+        with output.open("wb") as out:
+            write(out)
+        return
+    # An earlier file of that name stays whole until the new one is.
+    draft = output.with_name(f".{output.name}.{os.getpid()}")
+    try:
+        with draft.open("wb") as out:
+            write(out)
+        draft.replace(output)
+    finally:
+        draft.unlink(missing_ok=True)

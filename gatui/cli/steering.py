@@ -1,0 +1,225 @@
+"""Commands that steer a session. Each works with or without a live worker."""
+
+from typing import Annotated
+
+import typer
+
+from gatui.cli.app import KeepScores, Name, Yes, command
+from gatui.cli.console import Answers, asking, choose, confirm, has_terminal, say
+from gatui.cli.watching import handle
+from gatui.commands import Submit
+from gatui.errors import BadInput, GatuiError
+from gatui.session import Receipt, Session
+from gatui.session.session import LONG_EVALUATION, longest_running
+from gatui.session.words import values_in_words
+from gatui.settings.changes import parse_assignments
+from gatui.settings.rules import has_server
+from gatui.text import counted, duration, number, one_line
+
+_NOT_ACCEPTED = {
+    "refused": "the server refused it",
+    "rejected": "the server did not accept it",
+    "unknown": "its outcome is unknown; it is counted, and will not be sent again unasked",
+    "unsent": "nothing was sent",
+}
+
+
+def _say_and_remind(session: Session, message: str) -> None:
+    say(message)
+    status = session.status()
+    if status.ended or status.state == "paused":
+        say(f"To go on: gatui resume {handle(session)}")
+
+
+@command("pause", "tuning")
+def pause(name: Name) -> None:
+    """Start no more evaluations. Running ones finish."""
+    say(Session.open(name).pause())
+
+
+@command("step", "tuning", "tuning 5 && gatui wait tuning", numbers=True)
+def step(
+    name: Name,
+    generations: Annotated[int, typer.Argument(metavar="[N]", help="How many.")] = 1,
+    keep_scores: KeepScores = None,
+) -> None:
+    """Run one generation, or N, and then pause."""
+    session = Session.open(name)
+
+    def go_on(answers: Answers) -> str:
+        session.key = answers.key
+        return session.step(generations, keep_scores=answers.keep_scores)
+
+    say(asking(go_on, keep_scores))
+
+
+@command("stop", "tuning", "tuning --kill")
+def stop(
+    name: Name,
+    kill: Annotated[
+        bool | None,
+        typer.Option(
+            "--kill/--finish",
+            help="End running evaluations, or let them finish. By default only short ones end.",
+            show_default=False,
+        ),
+    ] = None,
+) -> None:
+    """End the worker. All that has finished is kept."""
+    session = Session.open(name)
+    status = session.status()
+    if kill is None:
+        kill = (longest := longest_running(status)) < LONG_EVALUATION
+        if not kill and has_terminal():
+            question = f"An evaluation has run for {duration(longest)}. Let it finish, or kill it?"
+            kill = choose(question, "finish", "kill") == "kill"
+    session.stop(kill=kill)
+    status = session.wait(until=lambda now: not kill and bool(now.running))
+    if status.ended:
+        say(f"{session.name} is {status.state}. To go on: gatui resume {handle(session)}")
+    else:
+        say(f"{session.name} stops after {counted(len(status.running), 'running evaluation')}.")
+        say(f"To end it now: gatui stop {handle(session)} --kill")
+
+
+@command(
+    "set",
+    "tuning fitness.train_factor=1",
+    "tuning 'search.sbx.mutation_range=[0.3, 1.7]' --now",
+    "tuning budget.total=none",
+)
+def set_(
+    name: Name,
+    assignments: Annotated[
+        list[str], typer.Argument(metavar="KEY=VALUE...", help="The config's keys, dotted.")
+    ],
+    now: Annotated[
+        bool, typer.Option("--now", help="Plan the generation under way again, with the change.")
+    ] = False,
+) -> None:
+    """Change settings."""
+    say(Session.open(name).set(parse_assignments(assignments), replan=now))
+
+
+@command("rollback", "tuning 12", "tuning --id 40 --with-settings", "tuning --undo", numbers=True)
+def rollback(
+    name: Name,
+    generation: Annotated[
+        int | None, typer.Argument(help="Its number on the current line.")
+    ] = None,
+    id: Annotated[int | None, typer.Option("--id", help="A generation of any branch.")] = None,
+    with_settings: Annotated[
+        bool, typer.Option("--with-settings", help="Bring back its search and fitness settings.")
+    ] = False,
+    undo: Annotated[
+        bool, typer.Option("--undo", help="Undo the last rollback or restart.")
+    ] = False,
+) -> None:
+    """Go back to an earlier generation, and pause. No result is lost."""
+    session = Session.open(name)
+    if undo and (generation is not None or id is not None or with_settings):
+        raise BadInput("--undo takes no generation and no other option")
+    if undo:
+        _say_and_remind(session, session.undo_rollback())
+    else:
+        _say_and_remind(session, session.rollback(generation, id=id, with_settings=with_settings))
+
+
+@command("restart", "tuning")
+def restart(name: Name) -> None:
+    """Begin a new line from a fresh first population, and pause."""
+    session = Session.open(name)
+    _say_and_remind(session, session.restart())
+
+
+@command("retry", "tuning 17", "tuning --failed", numbers=True)
+def retry(
+    name: Name,
+    id: Annotated[int | None, typer.Argument(help="A failed evaluation.")] = None,
+    failed: Annotated[bool, typer.Option("--failed", help="All that have failed.")] = False,
+) -> None:
+    """Try failed evaluations again."""
+    session = Session.open(name)
+    if failed == (id is not None):
+        raise BadInput("give either an evaluation's id, or --failed")
+    _say_and_remind(session, session.retry(id))
+
+
+@command("strike", "tuning 17", "tuning 17 --undo", numbers=True)
+def strike(
+    name: Name,
+    id: Annotated[int, typer.Argument(help="An evaluation.")],
+    undo: Annotated[bool, typer.Option("--undo", help="Let it count again.")] = False,
+) -> None:
+    """Take a bogus result out of every ranking."""
+    say(Session.open(name).strike(id, undo=undo))
+
+
+@command("inject", "overfit vectors.txt", "a '[0, 0.1, -6.2]'", "a lr=0.01 depth=4", numbers=True)
+def inject(
+    name: Name,
+    vector: Annotated[
+        list[str], typer.Argument(metavar="VECTOR_OR_FILE", help="One vector or several.")
+    ],
+) -> None:
+    """Add your own vectors to the next generation."""
+    session = Session.open(name)
+    _say_and_remind(session, session.inject(" ".join(vector)))
+
+
+@command("recount", "overfit 57", numbers=True)
+def recount(
+    name: Name, used: Annotated[int, typer.Argument(help="Requests used today, anywhere.")]
+) -> None:
+    """Correct today's count, after requests made elsewhere."""
+    say(Session.open(name).recount(used))
+
+
+@command("submit", "overfit --best", "overfit --id 377 --yes", "overfit --vector mine.txt")
+def submit(
+    name: Name,
+    best: Annotated[bool, typer.Option("--best", help="The session's best.")] = False,
+    id: Annotated[int | None, typer.Option("--id", help="An evaluation.")] = None,
+    vector: Annotated[
+        str | None, typer.Option(metavar="VECTOR_OR_FILE", help="Any vector of the space.")
+    ] = None,
+    yes: Yes = False,
+) -> None:
+    """Send one vector to the server, and print its reply."""
+    session = Session.open(name)
+    if best + (id is not None) + (vector is not None) != 1:
+        raise BadInput("give one of --best, --id ID and --vector VECTOR_OR_FILE")
+    chosen = session.submission(id, vector)
+    if not yes:
+        chosen = _confirmed(session, chosen)
+
+    def send(answers: Answers) -> Receipt:
+        session.key = answers.key
+        return session.submit(chosen.id, vector=chosen.vector)
+
+    receipt = asking(send)
+    if receipt.status != "accepted":
+        raise GatuiError(f"{_NOT_ACCEPTED[receipt.status]}: {one_line(receipt.reply, 500)}")
+    say(receipt.reply)
+
+
+def _confirmed(session: Session, chosen: Submit) -> Submit:
+    """The very vector that was shown, though the best may change while the user reads."""
+    history = session.history
+    preview, budget = history.preview_submit(chosen), history.status().budget
+    say(values_in_words(history.state.space.shown(preview.values)))
+    if preview.id is not None:
+        row = history.evaluation(preview.id)
+        measures = {"train": row.train, "validation": row.validation, "fitness": row.fitness}
+        scores = [f"{word} {number(n)}" for word, n in measures.items() if n is not None]
+        say(", ".join([f"id {row.id}", *scores, *([] if row.status == "ok" else [row.status])]))
+    if preview.earlier:
+        say(f"You have submitted this vector before ({counted(len(preview.earlier), 'time')}).")
+    cost = ""
+    if has_server(history.state.settings.objective):
+        left = (
+            budget.per_day and f" of the {max(0, budget.per_day - budget.used_today):,} left today"
+        )
+        cost = f" It costs 1 request{left or ''}."
+    confirm(f"Submit it?{cost}", "nothing was sent")
+    return chosen if chosen.vector is not None else Submit(preview.id)

@@ -1,0 +1,69 @@
+"""Staying with a run: on the screen, or in the foreground with progress."""
+
+import shlex
+from contextlib import ExitStack, suppress
+
+from gatui.cli.console import say
+from gatui.errors import GatuiError
+from gatui.session import Session
+from gatui.session.words import state_in_words, status_in_words
+from gatui.status import Status
+from gatui.storage import folder as folders
+from gatui.worker.launch import Launch
+
+
+def handle(session: Session) -> str:
+    """What to type to name this session from here."""
+    at_home = session.folder.path.parent == folders.Folder(folders.root()).path
+    return shlex.quote(session.name if at_home else str(session.folder.path))
+
+
+def attach(session: Session, *, read_only: bool = False) -> None:
+    from gatui import tui
+
+    tui.attach(session, read_only=read_only)
+    with suppress(OSError):  # the terminal may be gone
+        say_how_to_go_on(session)
+
+
+def say_how_to_go_on(session: Session) -> None:
+    status, name = session.status(), handle(session)
+    if status.ended:
+        say(f"{session.name}: {state_in_words(status)}")
+        say(f"  look:       gatui attach {name}\n  go on:      gatui resume {name}")
+    else:
+        say(f"{session.name} is {status.state} in the background (pid {status.pid}).")
+        say(f"  come back:  gatui attach {name}\n  stop:       gatui stop {name}")
+
+
+def work_here(session: Session, order: Launch) -> Status:
+    """Makes this process the worker, until the run ends."""
+    from gatui.session.progress import showing_progress
+    from gatui.worker.life import run_worker
+
+    with ExitStack() as display:
+
+        def on_start(message: str) -> None:
+            with suppress(OSError):
+                say(message)
+                say(f"{session.name} has started. To steer it: gatui attach {handle(session)}")
+            display.enter_context(showing_progress(session))
+
+        last = run_worker(session.folder, order, on_start)
+    if last.state == "failed":
+        raise GatuiError(f"{session.name} failed: {last.reason}")
+    return session.status()
+
+
+def follow(session: Session) -> Status:
+    """Shows the progress of another process's worker, until it ends."""
+    from gatui.session.progress import showing_progress
+
+    with showing_progress(session):
+        return session.wait()
+
+
+def report_end(status: Status) -> None:
+    if status.state in ("failed", "dead"):
+        raise GatuiError(f"{status.name}: {state_in_words(status)}")
+    say(status_in_words(status))

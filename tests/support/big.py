@@ -1,0 +1,47 @@
+"""Makes a long session quickly: real plans and records, with no worker and few syncs."""
+
+import time
+from contextlib import closing
+from pathlib import Path
+
+import numpy as np
+
+from gatui import records
+from gatui.session.create import creating, resolved
+from gatui.storage.store import Store
+from gatui.strategies import planning
+
+MODEL = """
+def score(x):
+    return float(((x - 1) ** 2).sum()), float(((x + 1) ** 2).sum())
+"""
+
+
+def big_session(name, directory, evaluations, genes=11, population=30, rollback_every=None):
+    """A stopped sbx session on a function that is written to `directory`. It can be resumed."""
+    Path(directory, "big_model.py").write_text(MODEL)
+    settings = {
+        "objective.python": "big_model.py:score",
+        "space": {"size": genes, "low": -10, "high": 10},
+        "search": {"strategy": "sbx", "seed": 1, "population": population},
+    }
+    with creating(name, resolved(settings, Path(directory))) as session:
+        pass
+    with closing(Store(session.folder, writable=True)) as store:
+        state, rng = store.state, np.random.default_rng(1)
+        while state.course.settled < evaluations:
+            store.add(*planning.next_plan(state, None))
+            for member in list(state.course.open.waiting):
+                x = np.array(state.evaluations.values(member))
+                errors = float(((x - 1) ** 2).sum()), float(((x + 1) ** 2).sum())
+                store.add(records.Call(member, round(time.time(), 3)))
+                store.add(records.Result(member, errors, seconds=0.01234))
+            store.add(planning.completed_generation(state))
+            if rollback_every and len(state.generations) % rollback_every == 0:
+                target = int(rng.integers(len(state.generations)))
+                store.add(records.Event("rollback", time.time(), "rolled back", generation=target))
+            if len(state.generations) % 20 == 0:
+                store.commit()
+        store.add(records.Phase(time.time(), "stopped", "stopped by the user", ended=True))
+        store.publish(last=True)
+    return session
