@@ -1,16 +1,19 @@
-"""The Typer app, and the arguments that commands share."""
+"""The group of commands, and the arguments that they share."""
 
 import os
 import sys
 from collections.abc import Callable
-from functools import wraps
-from typing import Annotated, Any
+from functools import partial, wraps
+from typing import Any
 
-import typer
+import click
+from click.shell_completion import CompletionItem
 
+from gatui.cli.listing import browse
 from gatui.storage.folder import all_folders
 
 Command = Callable[..., None]
+_SECTIONS = {"running": "Run", "reading": "Look", "steering": "Steer", "files": "Files"}
 
 
 def _examples(*lines: str) -> str:
@@ -18,12 +21,33 @@ def _examples(*lines: str) -> str:
     return "\b\nExamples:\n" + "\n".join(f"  gatui {line}" for line in lines)
 
 
-app = typer.Typer(
-    rich_markup_mode=None,
-    pretty_exceptions_enable=False,
+class _Group(click.Group):
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        for module, title in _SECTIONS.items():
+            rows = [
+                (name, member.get_short_help_str(70))
+                for name, member in self.commands.items()
+                if member.callback and member.callback.__module__.endswith(module)
+            ]
+            with formatter.section(title):
+                formatter.write_dl(rows)
+
+
+@click.group(
+    cls=_Group,
+    invoke_without_command=True,
     context_settings={"help_option_names": ["-h", "--help"]},
     epilog=_examples("demo", "init && gatui run gatui.toml", "attach NAME"),
 )
+@click.version_option(package_name="gatui", message="gatui %(version)s")
+@click.pass_context
+def app(context: click.Context) -> None:
+    """Watch, steer and roll back long optimization runs. With no command, lists the sessions.
+
+    NAME is a session under ./sessions or $GATUI_SESSIONS, or the path of its folder.
+    """
+    if context.invoked_subcommand is None:
+        browse()
 
 
 def command(name: str, *examples: str, numbers: bool = False) -> Callable[[Command], Command]:
@@ -48,23 +72,20 @@ def command(name: str, *examples: str, numbers: bool = False) -> Callable[[Comma
     return register
 
 
-def _session_names(incomplete: str) -> list[str]:
-    return [folder.name for folder in all_folders() if folder.name.startswith(incomplete)]
+def _session_names(_context: click.Context, _parameter: click.Parameter, typed: str) -> list[str]:
+    return [folder.name for folder in all_folders() if folder.name.startswith(typed)]
 
 
-Name = Annotated[
-    str,
-    typer.Argument(
-        metavar="NAME", help="A session, or the path of its folder.", autocompletion=_session_names
-    ),
-]
-Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
-Yes = Annotated[bool, typer.Option("--yes", "-y", help="Don't ask.")]
-KeepScores = Annotated[
-    bool | None,
-    typer.Option(
-        "--keep-scores/--discard-scores",
-        help="If the objective has changed: whether its earlier scores still count.",
-        show_default=False,
-    ),
-]
+def any_file(
+    _context: click.Context, _parameter: click.Parameter, typed: str
+) -> list[CompletionItem]:
+    return [CompletionItem(typed, type="file")]
+
+
+flag = partial(click.option, is_flag=True)
+session_name = click.argument("name", shell_complete=_session_names)
+keep_scores_option = click.option(
+    "--keep-scores/--discard-scores",
+    default=None,
+    help="If the objective has changed: whether its earlier scores still count.",
+)

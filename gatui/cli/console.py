@@ -7,7 +7,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from typing import NoReturn, TypeVar
 
-import typer
+import click
 
 from gatui.errors import BadInput, GatuiError, KeyNeeded, ObjectiveChanged
 from gatui.text import plain
@@ -44,7 +44,7 @@ def confirm(question: str, undone: str) -> None:
 def choose(question: str, *words: str) -> str:
     """There is no default: each answer costs something."""
     while True:
-        answer = str(typer.prompt(f"{plain(question)} [{'/'.join(words)}]")).strip().lower()
+        answer = str(click.prompt(f"{plain(question)} [{'/'.join(words)}]")).strip().lower()
         if chosen := [word for word in words if answer and word.startswith(answer)]:
             return chosen[0]
 

@@ -5,11 +5,12 @@ import re
 import sys
 from collections.abc import Callable
 from pathlib import Path
-from typing import Annotated, BinaryIO
+from typing import BinaryIO
 
-import typer
+import click
+from click.shell_completion import get_completion_class
 
-from gatui.cli.app import Name, Yes, command
+from gatui.cli.app import app, command, flag, session_name
 from gatui.cli.console import confirm, progress_bar, say
 from gatui.cli.watching import handle
 from gatui.errors import BadInput, Damaged
@@ -19,11 +20,10 @@ from gatui.text import counted, one_line
 
 
 @command("import", "overfit old-log.json", "overfit trials.csv --dry-run")
-def import_(
-    name: Name,
-    file: Annotated[Path, typer.Argument(help="A log, a table or an export.")],
-    dry_run: Annotated[bool, typer.Option("--dry-run", help="Only say what it would do.")] = False,
-) -> None:
+@session_name
+@click.argument("file", type=click.Path(path_type=Path, readable=False))
+@flag("--dry-run", help="Only say what it would do.")
+def import_(name: str, file: Path, dry_run: bool) -> None:
     """Add evaluations that were paid for elsewhere."""
     session = Session.open(name)
     with progress_bar("importing") as progress:
@@ -37,19 +37,20 @@ def import_(
     "tuning --top 5",
     "overfit --format trace --generations 1-10",
 )
+@session_name
+@click.option(
+    "--format", metavar="json|csv|trace|tinydb", help="json, unless the output is a .csv."
+)
+@click.option(
+    "--output",
+    "-o",
+    type=click.Path(path_type=Path, readable=False),
+    help="A file, instead of standard output.",
+)
+@click.option("--top", type=int, metavar="N", help="Only the best N.")
+@click.option("--generations", metavar="A-B", help="The generations of a trace.")
 def export(
-    name: Name,
-    format: Annotated[
-        str | None,
-        typer.Option(metavar="json|csv|trace|tinydb", help="json, unless the output is a .csv."),
-    ] = None,
-    output: Annotated[
-        Path | None, typer.Option("--output", "-o", help="A file, instead of standard output.")
-    ] = None,
-    top: Annotated[int | None, typer.Option(metavar="N", help="Only the best N.")] = None,
-    generations: Annotated[
-        str | None, typer.Option(metavar="A-B", help="The generations of a trace.")
-    ] = None,
+    name: str, format: str | None, output: Path | None, top: int | None, generations: str | None
 ) -> None:
     """Write out a session's history."""
     from gatui.session.exports import exporter
@@ -61,12 +62,14 @@ def export(
 
 
 @command("report", "tuning", "tuning --output results.html")
-def report(
-    name: Name,
-    output: Annotated[
-        Path | None, typer.Option("--output", "-o", help="NAME.html by default; - to print it.")
-    ] = None,
-) -> None:
+@session_name
+@click.option(
+    "--output",
+    "-o",
+    type=click.Path(path_type=Path, readable=False),
+    help="NAME.html by default; - to print it.",
+)
+def report(name: str, output: Path | None) -> None:
     """Write one self-contained HTML page about a session."""
     from gatui.report import write_report
 
@@ -78,7 +81,9 @@ def report(
 
 
 @command("rm", "demo", "demo --yes")
-def rm(name: Name, yes: Yes = False) -> None:
+@session_name
+@flag("--yes", "-y", help="Don't ask.")
+def rm(name: str, yes: bool) -> None:
     """Delete a session that is not live. Nothing is refunded."""
     session = Session(find(name))
     if not yes and not session.folder.has_worker():
@@ -92,12 +97,9 @@ def rm(name: Name, yes: Yes = False) -> None:
 
 
 @command("repair", "tuning", "tuning --name mended")
-def repair(
-    name: Name,
-    new_name: Annotated[
-        str | None, typer.Option("--name", help="NAME-repaired by default.")
-    ] = None,
-) -> None:
+@session_name
+@click.option("--name", "new_name", help="NAME-repaired by default.")
+def repair(name: str, new_name: str | None) -> None:
     """Copy all that can be read of a damaged session to a new one."""
     from gatui.session.repair import repair
 
@@ -107,6 +109,15 @@ def repair(
         lines = one_line(", ".join(map(str, lost[:30])), 100)
         say(f"{counted(len(lost), 'line')} could not be used: {lines}")
     say(f"The original is untouched. To go on: gatui resume {handle(mended)}")
+
+
+@command("completion", "bash >> ~/.bashrc", "fish > ~/.config/fish/completions/gatui.fish")
+@click.argument("shell", type=click.Choice(["bash", "zsh", "fish"]))
+def completion(shell: str) -> None:
+    """Print the script that completes commands and session names."""
+    script = get_completion_class(shell)
+    assert script is not None
+    print(script(app, {}, "gatui", "_GATUI_COMPLETE").source())
 
 
 def _range(text: str | None) -> range | None:

@@ -3,71 +3,28 @@
 import select
 import sys
 from datetime import datetime
-from typing import Annotated
 
+import click
 import msgspec
-import typer
 
-from gatui.cli import watching
-from gatui.cli.app import Json, Name, command
-from gatui.cli.console import has_terminal, say
+from gatui.cli import listing, watching
+from gatui.cli.app import command, flag, session_name
+from gatui.cli.console import say
 from gatui.errors import GatuiError
 from gatui.session import Session, all_sessions
 from gatui.session.words import state_in_words, status_in_words
 from gatui.status import Status
-from gatui.storage.folder import root
-from gatui.text import number, one_line
-
-
-def browse() -> None:
-    if not (has_terminal() and all_sessions()):
-        ls()
-        return
-    from gatui import tui
-
-    if session := tui.browse():
-        watching.say_how_to_go_on(session)
+from gatui.text import number
 
 
 @command("ls", "", "--json")
-def ls(json: Json = False) -> None:
+@flag("--json", help="Print JSON.")
+def ls(json: bool) -> None:
     """List the sessions."""
-    statuses = [_status_or_error(session) for session in all_sessions()]
     if json:
-        _print_json(statuses)
-    elif not statuses:
-        say(f"There are no sessions in {root()}.")
-        say("  try it out:    gatui demo\n  run your own:  gatui init, then gatui run gatui.toml")
+        _print_json(list(map(listing.status_or_error, all_sessions())))
     else:
-        rows = [
-            ["name", "state", "generation", "evaluations", "best", "today"],
-            *map(_row, statuses),
-        ]
-        widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-        for row in rows:
-            aligned = map(format, row, map("{}{}".format, "<<>>>>", widths))
-            say("  ".join(aligned).rstrip())
-
-
-def _status_or_error(session: Session) -> Status | dict[str, str]:
-    try:
-        return session.status()
-    except (GatuiError, OSError) as error:
-        return {"name": session.name, "state": "unreadable", "reason": one_line(str(error), 1000)}
-
-
-def _row(status: Status | dict[str, str]) -> list[str]:
-    if isinstance(status, dict):
-        return [status["name"], status["state"], *"----"]
-    budget = status.budget
-    return [
-        status.name,
-        status.state,
-        number(status.generation),
-        f"{status.evaluations:,}",
-        number(status.best.fitness if status.best else None),
-        f"{budget.used_today:,}" + (f"/{budget.per_day:,}" if budget.per_day else ""),
-    ]
+        listing.say_sessions()
 
 
 def _print_json(value: object) -> None:
@@ -75,7 +32,9 @@ def _print_json(value: object) -> None:
 
 
 @command("status", "tuning", "tuning --json")
-def status(name: Name, json: Json = False) -> None:
+@session_name
+@flag("--json", help="Print JSON.")
+def status(name: str, json: bool) -> None:
     """Show a session's state, best vector and budget."""
     present = Session.open(name).status()
     if json:
@@ -85,10 +44,9 @@ def status(name: Name, json: Json = False) -> None:
 
 
 @command("wait", "tuning && gatui submit tuning --best --yes", "tuning --timeout 3600")
-def wait(
-    name: Name,
-    timeout: Annotated[float | None, typer.Option(min=0, help="Seconds; then it exits 1.")] = None,
-) -> None:
+@session_name
+@click.option("--timeout", type=click.FloatRange(0), help="Seconds; then it exits 1.")
+def wait(name: str, timeout: float | None) -> None:
     """Wait until a run ends or pauses. Exits 1 if it has failed."""
 
     def at_rest(now: Status) -> bool:
@@ -101,12 +59,9 @@ def wait(
 
 
 @command("log", "tuning", "tuning --follow")
-def log(
-    name: Name,
-    follow: Annotated[
-        bool, typer.Option("--follow", "-f", help="Go on printing until the worker ends.")
-    ] = False,
-) -> None:
+@session_name
+@flag("--follow", "-f", help="Go on printing until the worker ends.")
+def log(name: str, follow: bool) -> None:
     """Print what has happened: steering, states and submissions."""
     from gatui.session.journal import Journal
 

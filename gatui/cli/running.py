@@ -1,13 +1,12 @@
 """Commands that start a run, or go on with one."""
 
-from importlib.resources import files
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import TYPE_CHECKING, Literal
 
-import typer
+import click
 
 from gatui.cli import watching
-from gatui.cli.app import KeepScores, Name, command
+from gatui.cli.app import Command, command, flag, keep_scores_option, session_name
 from gatui.cli.console import Answers, asking, has_terminal, say
 from gatui.commands import Pause, Resume
 from gatui.errors import BadInput, GatuiError
@@ -20,17 +19,22 @@ if TYPE_CHECKING:
     from gatui.session.create import Resolved
 
 Mode = Literal["attach", "detach", "headless"]
-NewName = Annotated[str | None, typer.Option("--name", help="The new session's name.")]
-Overrides = Annotated[
-    list[str] | None,
-    typer.Option("--set", metavar="KEY=VALUE", help="Change a setting. May be repeated."),
-]
-Paused = Annotated[bool, typer.Option("--paused", help="Plan and spend nothing until resumed.")]
-Detach = Annotated[bool, typer.Option("--detach", help="Return once the worker has the session.")]
-Headless = Annotated[
-    bool,
-    typer.Option("--headless", help="Run in the foreground, as it does with no terminal."),
-]
+_detach_option = flag("--detach", help="Return once the worker has the session.")
+_headless_option = flag("--headless", help="Run in the foreground, as it does with no terminal.")
+
+
+def _start_options(function: Command) -> Command:
+    for option in (
+        _headless_option,
+        _detach_option,
+        flag("--paused", help="Plan and spend nothing until it is resumed."),
+        click.option(
+            "--set", "overrides", metavar="KEY=VALUE", multiple=True, help="Change a setting."
+        ),
+        click.option("--name", help="The new session's name."),
+    ):
+        function = option(function)
+    return function
 
 
 def _mode(detach: bool, headless: bool) -> Mode:
@@ -65,17 +69,14 @@ def _stay(session: Session, mode: Mode) -> None:
 
 
 @command("demo", "", "--headless", "--set search.strategy=auto")
+@_start_options
 def demo(
-    name: NewName = None,
-    overrides: Overrides = None,
-    paused: Paused = False,
-    detach: Detach = False,
-    headless: Headless = False,
+    name: str | None, overrides: tuple[str, ...], paused: bool, detach: bool, headless: bool
 ) -> None:
     """Try gatui on a practice server. It needs no config and no key."""
     from gatui.cli import demo
 
-    mode, changes = _mode(detach, headless), parse_assignments(overrides or ())
+    mode, changes = _mode(detach, headless), parse_assignments(overrides)
     name = unused_name("demo") if name is None else name
     if mode == "headless" and not paused and changes.keys() <= {"search.seed"}:
         demo.compare(_start(name, demo.settings(changes | demo.AUTO_FIRST), mode, paused))
@@ -87,42 +88,42 @@ def demo(
 
 
 @command("init", "", "tuning.toml")
-def init(
-    file: Annotated[Path, typer.Argument(help="Where to write it.")] = Path("gatui.toml"),
-) -> None:
+@click.argument("file", type=click.Path(path_type=Path, readable=False), default="gatui.toml")
+def init(file: Path) -> None:
     """Write a short config that runs as it is."""
     try:
         with file.open("xb") as config:
-            config.write((files(__package__) / "starter.toml").read_bytes())
+            config.write(Path(__file__).with_name("starter.toml").read_bytes())
     except (FileExistsError, FileNotFoundError, NotADirectoryError) as error:
         raise BadInput(f"can't write {file}: {error.strerror}. Give another name") from None
     say(f"Wrote {file}. Try it as it is, or put in your own objective:\n  gatui run {file}")
 
 
 @command("run", "tuning.toml", "tuning.toml --name wide --set search.population=60 --detach")
+@click.argument("config", type=click.Path(path_type=Path, readable=False))
+@_start_options
 def run(
-    config: Annotated[Path, typer.Argument(help="A TOML file; 'gatui init' writes one.")],
-    name: NewName = None,
-    overrides: Overrides = None,
-    paused: Paused = False,
-    detach: Detach = False,
-    headless: Headless = False,
+    config: Path,
+    name: str | None,
+    overrides: tuple[str, ...],
+    paused: bool,
+    detach: bool,
+    headless: bool,
 ) -> None:
     """Start a session from a config, and open its screen."""
     from gatui.session.create import from_config, name_for
 
     mode, settings = (
         _mode(detach, headless),
-        from_config(config, parse_assignments(overrides or ())),
+        from_config(config, parse_assignments(overrides)),
     )
     _stay(_start(name_for(config) if name is None else name, settings, mode, paused), mode)
 
 
 @command("attach", "tuning", "tuning --read-only")
-def attach(
-    name: Name,
-    read_only: Annotated[bool, typer.Option("--read-only", help="Only look.")] = False,
-) -> None:
+@session_name
+@flag("--read-only", help="Only look.")
+def attach(name: str, read_only: bool) -> None:
     """Open the screen of a live or an ended session."""
     session = Session.open(name)
     if not has_terminal():
@@ -131,9 +132,11 @@ def attach(
 
 
 @command("resume", "tuning", "tuning --detach", "tuning --headless --keep-scores")
-def resume(
-    name: Name, detach: Detach = False, headless: Headless = False, keep_scores: KeepScores = None
-) -> None:
+@session_name
+@_detach_option
+@_headless_option
+@keep_scores_option
+def resume(name: str, detach: bool, headless: bool, keep_scores: bool | None) -> None:
     """Go on after a pause, a stop, a crash or a raised limit."""
     session, mode = Session.open(name), _mode(detach, headless)
     status = session.status()
@@ -155,10 +158,9 @@ def resume(
 
 
 @command("serve", "", "--port 9000 --per-day 1000")
-def serve(
-    port: Annotated[int, typer.Option(min=0, max=65535, help="0 takes any free one.")] = 8765,
-    per_day: Annotated[int, typer.Option(min=1, help="Requests that it takes a day.")] = 200,
-) -> None:
+@click.option("--port", type=click.IntRange(0, 65535), default=8765, help="0 takes a free one.")
+@click.option("--per-day", type=click.IntRange(1), default=200, help="200 by default.")
+def serve(port: int, per_day: int) -> None:
     """Run the practice server by itself, on loopback."""
     from gatui.practice.server import PracticeServer
 

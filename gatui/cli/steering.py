@@ -1,10 +1,8 @@
 """Commands that steer a session. Each works with or without a live worker."""
 
-from typing import Annotated
+import click
 
-import typer
-
-from gatui.cli.app import KeepScores, Name, Yes, command
+from gatui.cli.app import any_file, command, flag, keep_scores_option, session_name
 from gatui.cli.console import Answers, asking, choose, confirm, has_terminal, say
 from gatui.cli.watching import handle
 from gatui.commands import Submit
@@ -32,17 +30,17 @@ def _say_and_remind(session: Session, message: str) -> None:
 
 
 @command("pause", "tuning")
-def pause(name: Name) -> None:
+@session_name
+def pause(name: str) -> None:
     """Start no more evaluations. Running ones finish."""
     say(Session.open(name).pause())
 
 
 @command("step", "tuning", "tuning 5 && gatui wait tuning", numbers=True)
-def step(
-    name: Name,
-    generations: Annotated[int, typer.Argument(metavar="[N]", help="How many.")] = 1,
-    keep_scores: KeepScores = None,
-) -> None:
+@session_name
+@click.argument("generations", metavar="[N]", type=int, default=1)
+@keep_scores_option
+def step(name: str, generations: int, keep_scores: bool | None) -> None:
     """Run one generation, or N, and then pause."""
     session = Session.open(name)
 
@@ -54,17 +52,13 @@ def step(
 
 
 @command("stop", "tuning", "tuning --kill")
-def stop(
-    name: Name,
-    kill: Annotated[
-        bool | None,
-        typer.Option(
-            "--kill/--finish",
-            help="End running evaluations, or let them finish. By default only short ones end.",
-            show_default=False,
-        ),
-    ] = None,
-) -> None:
+@session_name
+@click.option(
+    "--kill/--finish",
+    default=None,
+    help="End running evaluations, or let them finish. By default only short ones end.",
+)
+def stop(name: str, kill: bool | None) -> None:
     """End the worker. All that has finished is kept."""
     session = Session.open(name)
     status = session.status()
@@ -88,32 +82,22 @@ def stop(
     "tuning 'search.sbx.mutation_range=[0.3, 1.7]' --now",
     "tuning budget.total=none",
 )
-def set_(
-    name: Name,
-    assignments: Annotated[
-        list[str], typer.Argument(metavar="KEY=VALUE...", help="The config's keys, dotted.")
-    ],
-    now: Annotated[
-        bool, typer.Option("--now", help="Plan the generation under way again, with the change.")
-    ] = False,
-) -> None:
-    """Change settings."""
+@session_name
+@click.argument("assignments", metavar="KEY=VALUE...", nargs=-1, required=True)
+@flag("--now", help="Plan the generation under way again, with the change.")
+def set_(name: str, assignments: tuple[str, ...], now: bool) -> None:
+    """Change settings. Keys are the config's, dotted; values are TOML or bare words."""
     say(Session.open(name).set(parse_assignments(assignments), replan=now))
 
 
 @command("rollback", "tuning 12", "tuning --id 40 --with-settings", "tuning --undo", numbers=True)
+@session_name
+@click.argument("generation", type=int, required=False)
+@click.option("--id", type=int, help="A generation of any branch, instead of this line's.")
+@flag("--with-settings", help="Bring back its search and fitness settings.")
+@flag("--undo", help="Undo the last rollback or restart.")
 def rollback(
-    name: Name,
-    generation: Annotated[
-        int | None, typer.Argument(help="Its number on the current line.")
-    ] = None,
-    id: Annotated[int | None, typer.Option("--id", help="A generation of any branch.")] = None,
-    with_settings: Annotated[
-        bool, typer.Option("--with-settings", help="Bring back its search and fitness settings.")
-    ] = False,
-    undo: Annotated[
-        bool, typer.Option("--undo", help="Undo the last rollback or restart.")
-    ] = False,
+    name: str, generation: int | None, id: int | None, with_settings: bool, undo: bool
 ) -> None:
     """Go back to an earlier generation, and pause. No result is lost."""
     session = Session.open(name)
@@ -126,18 +110,18 @@ def rollback(
 
 
 @command("restart", "tuning")
-def restart(name: Name) -> None:
+@session_name
+def restart(name: str) -> None:
     """Begin a new line from a fresh first population, and pause."""
     session = Session.open(name)
     _say_and_remind(session, session.restart())
 
 
 @command("retry", "tuning 17", "tuning --failed", numbers=True)
-def retry(
-    name: Name,
-    id: Annotated[int | None, typer.Argument(help="A failed evaluation.")] = None,
-    failed: Annotated[bool, typer.Option("--failed", help="All that have failed.")] = False,
-) -> None:
+@session_name
+@click.argument("id", type=int, required=False)
+@flag("--failed", help="All that have failed.")
+def retry(name: str, id: int | None, failed: bool) -> None:
     """Try failed evaluations again."""
     session = Session.open(name)
     if failed == (id is not None):
@@ -146,45 +130,40 @@ def retry(
 
 
 @command("strike", "tuning 17", "tuning 17 --undo", numbers=True)
-def strike(
-    name: Name,
-    id: Annotated[int, typer.Argument(help="An evaluation.")],
-    undo: Annotated[bool, typer.Option("--undo", help="Let it count again.")] = False,
-) -> None:
+@session_name
+@click.argument("id", type=int)
+@flag("--undo", help="Let it count again.")
+def strike(name: str, id: int, undo: bool) -> None:
     """Take a bogus result out of every ranking."""
     say(Session.open(name).strike(id, undo=undo))
 
 
 @command("inject", "overfit vectors.txt", "a '[0, 0.1, -6.2]'", "a lr=0.01 depth=4", numbers=True)
-def inject(
-    name: Name,
-    vector: Annotated[
-        list[str], typer.Argument(metavar="VECTOR_OR_FILE", help="One vector or several.")
-    ],
-) -> None:
+@session_name
+@click.argument(
+    "vector", metavar="VECTOR_OR_FILE", nargs=-1, required=True, shell_complete=any_file
+)
+def inject(name: str, vector: tuple[str, ...]) -> None:
     """Add your own vectors to the next generation."""
     session = Session.open(name)
     _say_and_remind(session, session.inject(" ".join(vector)))
 
 
 @command("recount", "overfit 57", numbers=True)
-def recount(
-    name: Name, used: Annotated[int, typer.Argument(help="Requests used today, anywhere.")]
-) -> None:
-    """Correct today's count, after requests made elsewhere."""
+@session_name
+@click.argument("used", type=int)
+def recount(name: str, used: int) -> None:
+    """Set today's count to USED, after requests made elsewhere."""
     say(Session.open(name).recount(used))
 
 
 @command("submit", "overfit --best", "overfit --id 377 --yes", "overfit --vector mine.txt")
-def submit(
-    name: Name,
-    best: Annotated[bool, typer.Option("--best", help="The session's best.")] = False,
-    id: Annotated[int | None, typer.Option("--id", help="An evaluation.")] = None,
-    vector: Annotated[
-        str | None, typer.Option(metavar="VECTOR_OR_FILE", help="Any vector of the space.")
-    ] = None,
-    yes: Yes = False,
-) -> None:
+@session_name
+@flag("--best", help="The session's best.")
+@click.option("--id", type=int, help="An evaluation.")
+@click.option("--vector", metavar="VECTOR_OR_FILE", shell_complete=any_file, help="Any vector.")
+@flag("--yes", "-y", help="Don't ask.")
+def submit(name: str, best: bool, id: int | None, vector: str | None, yes: bool) -> None:
     """Send one vector to the server, and print its reply."""
     session = Session.open(name)
     if best + (id is not None) + (vector is not None) != 1:

@@ -19,9 +19,9 @@ def handle(session: Session) -> str:
 
 
 def attach(session: Session, *, read_only: bool = False) -> None:
-    from gatui import tui
+    import gatui.tui
 
-    tui.attach(session, read_only=read_only)
+    gatui.tui.attach(session, read_only=read_only)
     with suppress(OSError):  # the terminal may be gone
         say_how_to_go_on(session)
 
