@@ -7,7 +7,7 @@ from gatui.errors import BadInput
 from gatui.formats.genes import gene_columns, named_columns, numbered_columns, simplified
 from gatui.formats.numbers import looks_numeric, quoted
 from gatui.space import Space
-from gatui.text import one_line
+from gatui.text import counted, one_line
 
 # All of these match names that are `simplified`. Where there is a list, the earlier wins.
 _METRIC = r"(?:error|err|loss|score|cost|r?mse|mae|accuracy|acc|auc|f1|r2)(?:e?s)?"
@@ -144,7 +144,7 @@ class Columns:
         else:
             count = len(numbered_columns(self._header, None) or rest)
             why = (
-                f"the space has {space.size} genes, and {count} columns might hold them; "
+                f"the space has {space.size} genes, and {counted(count, 'column')} might hold them; "
                 f"name them w0 to w{space.size - 1}, or keep each list in a column 'vector'"
             )
         raise BadInput(why) if self.pair or self.score is not None else NoVector(why)

@@ -86,5 +86,7 @@ def _read_table(
         except BadInput as error:
             raise LineError(line, error) from None
         advance(table.position)
+    if not rows.count:
+        raise BadInput("there are no evaluations below the header; check that it is the right file")
     kind = "Optuna's trials" if columns.optuna else "a table"
     return rows.finished(f"{kind} with {columns}")

@@ -6,7 +6,7 @@ from functools import lru_cache
 from typing import Any
 
 from gatui.errors import BadInput
-from gatui.formats.columns import GENERATION, Columns
+from gatui.formats.columns import GENERATION, Columns, NoVector
 from gatui.formats.genes import gene_columns, simplified
 from gatui.formats.literals import Labelled, LineError, Parser, parse_cell
 from gatui.formats.numbers import PLAIN, quoted
@@ -49,6 +49,8 @@ class _Reader:
             lambda keys: len(keys) == space.size and bool(gene_columns(keys, space))
         )
         self._first_columns: Columns | None = None
+        self._tables_in_use: set[str] = set()
+        self._why_none = "check that it is the right file"
         self._exported = False
         self._index_by_id: dict[object, int] = {}
         self._last_population: list[Any] = []
@@ -61,6 +63,8 @@ class _Reader:
         for line, table, part in records:
             if table and self._set_aside(table.lower(), part):
                 continue
+            if isinstance(part, dict) and all(cell in ([], {}) for cell in part.values()):
+                continue  # an empty export
             if isinstance(part, str) and re.search(r"[\[({]", part):
                 try:
                     part = parse_cell(part)
@@ -108,6 +112,8 @@ class _Reader:
             self.rows.add(record.vector, scores, record.generation)
 
     def finished(self) -> Log:
+        if not self.rows.count:
+            raise BadInput(f"there are no evaluations in it; {self._why_none}")
         if self._exported:
             found = (self._index_by_id.get(_id(member)) for member in self._last_population)
             return self.rows.finished("a gatui export", [i for i in found if i is not None])
@@ -121,13 +127,27 @@ class _Reader:
             if isinstance(members, list) and not any(isinstance(m, list | dict) for m in members):
                 self._exported, self._last_population = True, members
                 return True
-        return table in _NOT_EVALUATIONS
+        if table in _NOT_EVALUATIONS:
+            return True
+        if table not in self._tables_in_use and isinstance(record, dict):
+            try:
+                self._columns_of(record)
+            except NoVector as error:  # settings or notes, beside the evaluations
+                self._why_none = str(error)
+                return True
+            except BadInput:
+                pass  # reported in its turn
+        self._tables_in_use.add(table)
+        return False
+
+    def _columns_of(self, record: dict[str, Any]) -> Columns:
+        nested = [c for c, cell in enumerate(record.values()) if isinstance(cell, (list, dict))]
+        return self._columns(tuple(record), tuple(nested))
 
     def _add_object(self, record: dict[str, Any]) -> None:
         cells = list(record.values())
-        nested = tuple([c for c, cell in enumerate(cells) if isinstance(cell, (list, dict))])
         try:
-            columns = self._columns(tuple(record), nested)
+            columns = self._columns_of(record)
         except BadInput:
             # A failed evaluation need not have a score.
             if not (reason := failure(record.get("status", record.get("state")))):

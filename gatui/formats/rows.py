@@ -57,21 +57,21 @@ class Rows:
         self._last_generation = -math.inf
         self._population: list[int] = []
         self._line = 0
-        self._item = 0
+        self.count = 0
         self._lines_are_shared = False
 
     @property
     def place(self) -> str:
-        return f"line {self._line}" + (f", item {self._item}" if self._lines_are_shared else "")
+        return f"line {self._line}" + (f", item {self.count}" if self._lines_are_shared else "")
 
     def begin(self, line: int) -> None:
         """Moves on to the next evaluation, which starts on this line."""
         self._lines_are_shared |= line == self._line
         self._line = line
-        self._item += 1
+        self.count += 1
 
     def skip(self, reason: str) -> None:
-        self._skipped[reason].append((self._line, self._item))
+        self._skipped[reason].append((self._line, self.count))
 
     def add_record(self, cells: Sequence[Any], columns: Columns, *, bare: bool) -> int | None:
         """Like `add`, for a table's row, whose cells are `bare` text, or an object's values."""
@@ -150,8 +150,6 @@ class Rows:
         raise not_a_number(label, cell)
 
     def finished(self, kind: str, population: list[int] | None = None) -> Log:
-        if not self._item:
-            raise BadInput("there are no evaluations in it; check that it is the right file")
         by_item = self._lines_are_shared
         return Log(
             self._rows,

@@ -18,7 +18,9 @@ SEPARATORS = "\t;,| "
 TITLE_LINES = 200
 
 _LINE = re.compile(r"[^\r\n]++(?:\r\n?|\n)?|\r\n?|\n")
-_NO_DATA = re.compile(r"""\s*+(?:#(?![A-Z/]++\d?[!?]?(?:[,;\t]|\s*$))|```|[-=_+|:\s,;"]*+$)""")
+_NO_DATA = re.compile(
+    r"""\s*+(?:#(?![A-Z/]++\d?[!?]?(?:[,;\t]|\s*$))|```|// |/\*.*\*/\s*$|[-=_+|:\s,;"]*+$)"""
+)
 _HEADER_LENGTH = 1 << 17
 _HAS_VALUES = re.compile(r"""[{=]|:\s*+[-\[(\d"']|^\W*?\[|[\[(]\s*+-?\d++[.,]""")
 _PADDED_QUOTE = re.compile(r'(?<!")" ++(?=[\r\n]*$)')
