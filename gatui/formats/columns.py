@@ -144,7 +144,7 @@ class Columns:
         else:
             count = len(numbered_columns(self._header, None) or rest)
             why = (
-                f"the space has {space.size} genes, and {counted(count, 'column')} might hold them; "
+                f"the space has {space.size} genes, and {counted(count, 'column')} for them; "
                 f"name them w0 to w{space.size - 1}, or keep each list in a column 'vector'"
             )
         raise BadInput(why) if self.pair or self.score is not None else NoVector(why)

@@ -13,8 +13,8 @@ def read_bytes(path: Path, limit: int) -> bytes:
     try:
         if path.stat().st_size <= limit:
             with path.open("rb") as file:
-                # A pipe has no size, so the read is bounded as well.
-                if len(data := file.read(limit + 1)) <= limit:
+                # A pipe has no size, so its read is bounded instead.
+                if len(data := file.read(-1 if path.is_file() else limit + 1)) <= limit:
                     return data
     except (FileNotFoundError, NotADirectoryError, ValueError):
         raise BadInput(f"{name}: no such file; check the path") from None

@@ -26,7 +26,7 @@ def read_headed(text: str, space: Space | None) -> tuple[Found, Spelling] | None
     """The rows of a table whose header names the genes, if this is one."""
 
     def genes(header: list[str], _line: int) -> list[int] | dict[str, int] | None:
-        if any(re.search(r"[=:{]|(?<!\w)[\[(]", title) for title in header):
+        if any(re.search(r"^\s*[\[(]", title) for title in header):
             return None
         if all(map(looks_numeric, header)):
             return None

@@ -33,7 +33,7 @@ class LineError(BadInput):
 def located(error: BadInput, source: str) -> BadInput:
     """The error, with the name of the file before its line."""
     joint = ", " if str(error).startswith("line ") else ": "
-    return BadInput(f"{one_line(source)}{joint}{error}")
+    return BadInput(f"{one_line(source)}{joint}{one_line(str(error), 350)}")
 
 
 _GAP = r"(?:[\s\ufeff]++|(?:\#|(?<![^\s,\]}])//|```)[^\n]*+|/\*(?s:.*?)(?:\*/|\Z))*+"
@@ -55,6 +55,7 @@ _WRAPPER = re.compile(
 _ESCAPE = re.compile(r"\\(?:x([\da-fA-F]{2})|u([\da-fA-F]{4})|U(000[\da-fA-F]{5})|(.))")
 _ESCAPED = {"n": "\n", "r": "\r", "t": "\t", "b": "\b", "f": "\f"}
 _DECIMAL_COMMA = re.compile(r"(?<![\w.+-])[-+]?\d+,\d$")
+_LONE_NUMBER = re.compile(r"\(\s*+[\d.][\d.eE+-]*+\s*+\)")
 _CLOSING = {"[": "]", "(": ")", "{": "}"}
 _WIDE_MARK = re.compile("[［］（）｛｝，；：＝]")
 # Room for a record with the most genes. A failed attempt at JSON costs no more than this.
@@ -155,6 +156,12 @@ class Parser:
             return word
         if first == "{":
             return {name: self._value(depth + 1) for name in self._names(depth + 1)}
+        if lone := _LONE_NUMBER.match(self.text, self.position):
+            raise LineError(
+                self.line,
+                f"{quoted(lone[0])} could be an accountant's negative number; "
+                "write it without brackets, and with a minus sign if it is",
+            )
         self.position = token.end() - 1
         self._enter(depth + 1)
         line, values, named = self.line, [], {}

@@ -63,7 +63,11 @@ class _Reader:
         for line, table, part in records:
             if table and self._set_aside(table.lower(), part):
                 continue
-            if isinstance(part, dict) and all(cell in ([], {}) for cell in part.values()):
+            if (
+                not table
+                and isinstance(part, dict)
+                and all(c == [] or c == {} for c in part.values())
+            ):
                 continue  # an empty export
             if isinstance(part, str) and re.search(r"[\[({]", part):
                 try:

@@ -17,6 +17,7 @@ from gatui.settings import Value
 from gatui.space import Space, choice_key, is_number
 from gatui.text import counted, one_line
 
+_ACCOUNTANTS_NEGATIVE = re.compile(r"\s*\((?:[\d.]+,\d+|\d{1,3}(?:,\d{3})+\.\d+)\)\s*")
 _SUCCEEDED = re.compile(r"(?:|none|ok|completed?|success(?:ful)?|succeeded|done|finished|true)\.?")
 
 
@@ -51,6 +52,7 @@ class Rows:
         self._spelling = spelling
         self._genes = Genes(space, spelling)
         self._has_truth_values = any(isinstance(c, bool) for cs in space.choices for c in cs)
+        self._continuous = not space.discrete.any()
         self._rows: list[LogRow] = []
         self._index_by_values: dict[tuple[object, ...], int] = {}
         self._skipped: dict[str, list[tuple[int, int]]] = defaultdict(list)
@@ -93,7 +95,9 @@ class Rows:
             and not (self._rows and len(self._rows[0].scores) == 2)
         )
         if single and columns.score is not None:
-            cell = _unpacked(cells[columns.score])
+            cell = cells[columns.score]
+            if not (isinstance(cell, str) and _ACCOUNTANTS_NEGATIVE.fullmatch(cell)):
+                cell = _unpacked(cell)
             scores = [
                 self.score(score, columns.titles[columns.score])
                 for score in (cell if isinstance(cell, list) else [cell])
@@ -111,11 +115,10 @@ class Rows:
                 "follow it with one score, or with train and validation"
             )
         try:
-            typed = self._genes.values(vector, bare=bare)
+            values = self._checked(vector, bare)
         except UnknownChoice as error:
             self.skip(f"{error.name} is not one of the space's choices")
             return None
-        values = self._space.checked(typed, bounded=False)
         if not all(map(math.isfinite, scores)):
             self.skip("no finite score")
             return None
@@ -158,6 +161,14 @@ class Rows:
             kind,
             "item" if by_item else "line",
         )
+
+    def _checked(self, vector: Any, bare: bool) -> list[Value]:
+        # Most of a large log is lists of ordinary floats, which need no look at each gene.
+        if self._continuous and isinstance(vector, list) and len(vector) == self._space.size:
+            floats: list[Any] = list(map(self._spelling.number, vector)) if bare else vector
+            if set(map(type, floats)) == {float} and sum(map(abs, floats)) < 1e308:
+                return [value + 0.0 for value in floats]
+        return self._space.checked(self._genes.values(vector, bare=bare), bounded=False)
 
     def _join(self, generation: Any, index: int) -> None:
         try:

@@ -81,6 +81,7 @@ def test_optuna_with_one_objective(read):
         ("values_1,values_0", [2, 1]),
         ("values_val,values_train", [2, 1]),
         ("value_acc,user_attrs_loss", [1]),
+        ("value,system_attrs_tpe:relative_params:0", [1]),
     ],
 )
 def test_optuna_objectives(read, objectives, scores):
@@ -130,6 +131,9 @@ def test_progress_rises_to_one(read):
         ("w0,w1,w2,epochs\n1,2,3,4", "is known as a score"),
         ("w0,w1,w2,values_0,values_1,values_2\n1,2,3,4,5,6", "over two objectives"),
         ("1,2,3,4,5", "no header"),
+        ("w0,w1,w2,score\n1,2,3,(1.5)", "line 2: .* negative number"),
+        ("w0;w1;w2;score\n1;2;3;(1,5)", "line 2: score is .* not a number"),
+        ("[1, 2, 3] (1.5)", "negative number"),
         ("[1, 2, 3]\n[1, 2, 4]\n[5, 6]", "line 1: the vector has 0 scores"),
         ("[1, 2, 3] 5 6\n[1, 2, 4] 5", "line 2: the vector has 1 score, and those before"),
         ("[1, 2, 3] 0,5", "decimal point"),
