@@ -2,8 +2,12 @@
 
 from __future__ import annotations
 
+import contextlib
 import importlib
+import resource
 from typing import TYPE_CHECKING
+
+from gatui import limits
 
 if TYPE_CHECKING:
     from gatui.executors.base import Executor
@@ -27,7 +31,17 @@ def open_executor(
 
     `names` is None for a plain vector, and `function` is the pickle of what `minimize` was given.
     """
+    _allow_open_files()
     module, name = next(kind for setting, kind in _KINDS.items() if getattr(objective, setting))
     kind = getattr(importlib.import_module(f"{__name__}.{module}"), name)
     executor: Executor = kind(objective, names, key=key, function=function)
     return executor
+
+
+def _allow_open_files() -> None:
+    """Each evaluation holds up to three, and the usual soft limit is 256 or 1,024."""
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    wanted = 4 * limits.WORKERS if hard < 0 else min(4 * limits.WORKERS, hard)
+    if 0 <= soft < wanted:
+        with contextlib.suppress(ValueError, OSError):
+            resource.setrlimit(resource.RLIMIT_NOFILE, (wanted, hard))

@@ -1,0 +1,90 @@
+"""Translates between a Python or command objective and the runner's plain messages."""
+
+import math
+import os
+from collections.abc import Sequence
+from pathlib import Path
+
+from gatui import limits
+from gatui.errors import BadInput
+from gatui.executors.runner.messages import Job, Report
+from gatui.objectives import files
+from gatui.objectives.command import Command, scripts
+from gatui.objectives.outcomes import Failed, Fault, Outcome, Scored
+from gatui.objectives.printed import read_scores
+from gatui.objectives.version import describe
+from gatui.settings import Objective, Value
+from gatui.text import one_line, plain
+
+
+class Program:
+    def __init__(
+        self, objective: Objective, names: Sequence[str] | None, function: bytes | None
+    ) -> None:
+        self._name = describe(objective)
+        self._command: Command | None = None
+        self.job = Job(
+            directory=str(files.locate(objective, ".").absolute()),
+            names=tuple(names) if names else None,
+            sources={},
+            secret_variable=objective.key_env,
+            output_bytes=4 * limits.OUTPUT_CHARACTERS,
+        )
+        if objective.command:
+            self._command = Command(objective.command, names)
+            self.job["program"] = self._command.program
+            for script in scripts(objective):
+                self._add_source(script, "objective.command")
+        elif objective.python:
+            self._add_function(files.reference(objective))
+        elif function:
+            self.job["function"] = function
+        else:
+            raise BadInput(
+                f"{self._name.capitalize()} exists only in the script that gave it to "
+                "gatui.minimize. Run that script again to go on."
+            )
+
+    def _add_function(self, reference: files.Reference) -> None:
+        self.job["attribute"] = reference.attribute
+        file = self._add_source(reference.file, "objective.python") if reference.file else ""
+        if reference.module:
+            self.job["module"] = reference.module
+        else:
+            self.job["file"] = file
+
+    def _add_source(self, path: Path, setting: str) -> str:
+        name = os.path.relpath(path, self.job["directory"])
+        self.job["sources"][name] = files.read(path, setting)
+        return name
+
+    def argument(self, values: list[Value]) -> Sequence[Value]:
+        return self._command.arguments(values) if self._command else values
+
+    def require_ready(self, report: Report, where: str = "") -> None:
+        if report["kind"] != "ready":
+            raise BadInput(f"Cannot use {self._name}{where}: {one_line(report['reason'], 500)}")
+
+    def outcome(self, report: Report) -> Outcome:
+        reason = one_line(report.get("reason", ""), 300)
+        if report["kind"] == "unfit":
+            return Fault(f"cannot load {self._name}: {reason}", reached=False)
+        if report["kind"] == "lost":
+            return Fault(f"the evaluation was lost: {reason}", suspect=True)
+        seconds, output = report["seconds"], _tail(report["output"])
+        if report["kind"] == "failed":
+            return Failed(reason, seconds, output)
+        try:
+            scores = report["scores"] if "scores" in report else read_scores(report["stdout"])
+        except ValueError as error:
+            return Failed(str(error), seconds, output)
+        if not all(map(math.isfinite, scores)):
+            shown = ", ".join(map(str, scores))
+            return Failed(f"the score is not finite: {shown}", seconds, output)
+        return Scored(scores, seconds, output)
+
+
+def _tail(output: str) -> str:
+    """As a terminal would leave it: of a progress bar's many states, only the last."""
+    lines = (line.rstrip("\r").rpartition("\r")[2] for line in output.split("\n"))
+    return plain("\n".join(lines)).rstrip()[-limits.OUTPUT_CHARACTERS :]

@@ -1,0 +1,44 @@
+"""Evaluations in processes on this machine."""
+
+import os
+from collections.abc import Sequence
+from concurrent.futures import Future
+
+from gatui.executors.jobs import Program
+from gatui.executors.runner.pool import Pool
+from gatui.executors.threads import evaluation
+from gatui.objectives.outcomes import Outcome
+from gatui.settings import Objective, Value
+
+
+class LocalExecutor:
+    def __init__(
+        self,
+        objective: Objective,
+        names: Sequence[str] | None,
+        *,
+        function: bytes | None,
+        **_: object,
+    ) -> None:
+        self._program = Program(objective, names, function)
+        self._pool = Pool(self._program.job, _cores(), objective.workers)
+        try:
+            self._program.require_ready(self._pool.check())
+        except BaseException:
+            self.close()
+            raise
+
+    def start(self, values: list[Value], timeout: float | None) -> Future[Outcome]:
+        argument = list(self._program.argument(values))
+        return evaluation(lambda: self._program.outcome(self._pool.evaluate(argument, timeout)))
+
+    def shrink(self, workers: int) -> None:
+        self._pool.shrink(workers)
+
+    def close(self) -> None:
+        self._pool.close()
+
+
+def _cores() -> int:
+    """Those that Slurm or taskset allow, where the system can say."""
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1

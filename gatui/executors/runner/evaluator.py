@@ -1,0 +1,146 @@
+"""The process that imports the user's function, and calls it."""
+
+import collections
+import functools
+import importlib
+import inspect
+import os
+import pickle
+import reprlib
+import socket
+import sys
+import traceback
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any
+
+from .messages import CHANNEL, Job, Report, receive, send
+from .sources import Snapshot
+
+_OUR_FOLDER = str(Path(__file__).parent)
+
+
+class _Unfit(Exception):
+    pass
+
+
+def named(names: tuple[str, ...], values: Sequence[Any]) -> Any:
+    return _tuple_type(names)._make(values)
+
+
+@functools.cache
+def _tuple_type(names: tuple[str, ...]) -> Any:
+    make: Any = collections.namedtuple
+    kind = make("Parameters", names)
+    # So that an objective can hand its argument to processes of its own.
+    kind.__reduce__ = lambda self: (named, (names, tuple(self)))
+    return kind
+
+
+def _load(job: Job, snapshot: Snapshot) -> Callable[[list[Any]], object]:
+    function = pickle.loads(job["function"]) if "function" in job else _import(job, snapshot)
+    if not callable(function):
+        raise _Unfit(f"it is {reprlib.repr(function)}, not a function.")
+    try:
+        inspect.signature(function, follow_wrapped=False).bind(None)
+    except TypeError as error:
+        raise _Unfit(f"it must take one argument, which holds all the values ({error}).") from None
+    except ValueError:
+        pass  # compiled functions may have no signature
+    if names := job["names"]:
+        return lambda values: function(named(names, values))
+    import numpy  # after the user's module, which may set it up
+
+    return lambda values: function(numpy.array(values, dtype=float))
+
+
+def _import(job: Job, snapshot: Snapshot) -> Any:
+    sys.argv = [job["file"] if "file" in job else job["module"]]
+    found = snapshot.import_file(job["file"]) if "file" in job else None
+    found = module = found or importlib.import_module(job["module"])
+    for name in job["attribute"].split("."):
+        if not hasattr(found, name):
+            own = [
+                each
+                for each, value in vars(module).items()
+                if inspect.isfunction(value) and value.__module__ == module.__name__
+            ]
+            offer = f" It has {', '.join(own[:8])}." if own else ""
+            raise _Unfit(f"{sys.argv[0]} has no {job['attribute']}.{offer}")
+        found = getattr(found, name)
+    return found
+
+
+def _unfit(error: BaseException) -> Report:
+    if isinstance(error, _Unfit):
+        return {"kind": "unfit", "reason": str(error)}
+    if isinstance(error, SyntaxError):
+        reason = f"{error.filename}, line {error.lineno}: syntax error: {error.msg}."
+    elif isinstance(error, ImportError):
+        reason = (
+            f"an import failed in {sys.executable}: {str(error)[:200]}. "
+            "Install gatui beside the model, or use objective.command."
+        )
+    else:
+        frames = _frames(error)
+        place = f" ({frames[0].filename}, line {frames[0].lineno})" if frames else ""
+        reason = f"loading it raised {_summary(error)}{place}."
+    return {"kind": "unfit", "reason": reason}
+
+
+def _evaluate(function: Callable[[list[Any]], object], values: list[Any]) -> Report:
+    try:
+        result = function(values)
+        if scores := _scores(result):
+            return {"kind": "returned", "scores": scores}
+        wanted = "a number or (train, validation)"
+        return {"kind": "failed", "reason": f"returned {reprlib.repr(result)}, not {wanted}"}
+    except BaseException as error:  # sys.exit too
+        trace = traceback.TracebackException.from_exception(error)
+        trace.stack = _frames(error)
+        output = "".join(trace.format())[-20_000:]
+        return {"kind": "failed", "reason": _summary(error), "output": output}
+
+
+def _scores(result: Any) -> tuple[float, ...] | None:
+    result = _native(result)
+    parts = [_native(part) for part in result] if isinstance(result, list | tuple) else [result]
+    numeric = all(hasattr(part, "__float__") and not isinstance(part, bool) for part in parts)
+    return tuple(map(float, parts)) if numeric and len(parts) <= 2 else None
+
+
+def _native(value: Any) -> Any:
+    """NumPy, pandas, PyTorch and JAX all have `tolist`."""
+    return value.tolist() if hasattr(value, "tolist") else value
+
+
+def _frames(error: BaseException) -> traceback.StackSummary:
+    frames = traceback.extract_tb(error.__traceback__)
+    return traceback.StackSummary.from_list(
+        [frame for frame in frames if not frame.filename.startswith((_OUR_FOLDER, "<frozen"))]
+    )
+
+
+def _summary(error: BaseException) -> str:
+    return f"{type(error).__name__}: {str(error)[:1000]}".removesuffix(": ")
+
+
+def main() -> None:
+    os.set_inheritable(CHANNEL, False)
+    channel: Any = socket.socket(fileno=CHANNEL).makefile("rwb")
+    job: Job = receive(channel)
+    pid = os.getpid()
+    snapshot = Snapshot(job["directory"], job["sources"])
+    try:
+        function = _load(job, snapshot)
+    except BaseException as error:
+        send(channel, _unfit(error))
+        return
+    report: Report = {"kind": "ready"}
+    while os.getpid() == pid:  # a fork that returns from the objective must not answer too
+        report["sources"] = snapshot.take_new()
+        send(channel, report)
+        if (values := receive(channel)) is None:
+            return
+        report = _evaluate(function, values)
+    os._exit(0)

@@ -1,0 +1,148 @@
+"""A supervisor's eyes on one process: its output, its end, and the signals that concern it."""
+
+import math
+import os
+import select
+import signal
+import sys
+import time
+from collections.abc import Callable
+from typing import IO, Any
+
+from .family import kill_family
+from .messages import CHANNEL, Report, receive
+
+_ENDING_SIGNALS = (signal.SIGTERM, signal.SIGINT, signal.SIGHUP)
+
+
+class Dismissed(Exception):
+    """The pool is gone, or this process was told to end."""
+
+
+class Watch:
+    """Starts a process, and waits for it with an ear to the pool and to signals."""
+
+    def __init__(self, output_bytes: int) -> None:
+        self.stdout, self.output = bytearray(), bytearray()
+        self.status: int | None = None
+        self.pid = 0
+        self._limit = output_bytes
+        #: The open pipes from the process, and whether each is its standard output alone.
+        self.pipes: dict[int, bool] = {}
+        self._signals, wake = os.pipe()
+        os.set_blocking(wake, False)
+        signal.set_wakeup_fd(wake, warn_on_full_buffer=False)
+        for number in (signal.SIGCHLD, *_ENDING_SIGNALS):
+            signal.signal(number, lambda *_: None)
+
+    def spawn(self, arguments: list[str], channel: int | None = None) -> None:
+        for pipe in self.pipes:
+            os.close(pipe)
+        self.pipes, self.status = {}, None
+        errors = self._pipe(is_stdout=False)
+        ends = {1: errors, CHANNEL: channel} if channel else {1: self._pipe(is_stdout=True)}
+        ends[2] = errors
+        actions: list[Any] = [(os.POSIX_SPAWN_OPEN, 0, os.devnull, os.O_RDONLY, 0)]
+        actions += [(os.POSIX_SPAWN_DUP2, end, target) for target, end in ends.items()]
+        try:
+            self.pid = os.posix_spawnp(
+                arguments[0],
+                arguments,
+                os.environ,
+                file_actions=actions,
+                setpgroup=0,
+                setsigmask=(),
+                setsigdef=(signal.SIGPIPE, signal.SIGXFSZ),  # which Python ignores
+            )
+        finally:
+            for end in {ends[1], ends[2]}:
+                os.close(end)
+
+    def wait(
+        self, seconds: float | None, done: Callable[[], bool], channel: IO[bytes] | None = None
+    ) -> Report | None:
+        """Collects output until a report comes, `done()` holds or the time is up."""
+        deadline = time.monotonic() + (math.inf if seconds is None else seconds)
+        while not done():
+            left = max(0.0, deadline - time.monotonic())
+            sources = [0, self._signals, *self.pipes, *([channel.fileno()] if channel else [])]
+            ready = select.select(sources, [], [], None if seconds is None else left)[0]
+            if self._signals in ready:
+                self._take_signals()
+            if 0 in ready:
+                raise Dismissed
+            for pipe in self.pipes.keys() & ready:
+                self._read(pipe)
+            if channel and channel.fileno() in ready:
+                report: Report | None = receive(channel)
+                if report:
+                    self.drain()
+                    return report
+                channel = None
+            if not left:
+                break
+        return None
+
+    def await_request(self) -> Any:
+        while self._signals in select.select([0, self._signals], [], [])[0]:
+            self._take_signals()
+        return receive(sys.stdin.buffer)
+
+    def has_ended(self) -> bool:
+        return self.status is not None
+
+    def ending(self) -> str:
+        """How the process ended, in words."""
+        if self.status is None or self.status >= 0:
+            return f"exited with status {self.status}"
+        number = -self.status
+        if number in _ENDING_SIGNALS:
+            # systemd and Slurm signal every process. If ours comes too, the vector is blameless.
+            self.wait(0.3, lambda: False)
+        names = {member.value: member.name for member in signal.Signals}
+        hint = " (out of memory?)" if number == signal.SIGKILL else ""
+        return f"was killed by {names.get(number, f'signal {number}')}{hint}"
+
+    def drain(self) -> None:
+        for pipe in select.select(list(self.pipes), [], [], 0)[0]:
+            self._read(pipe)
+
+    def forget_output(self) -> None:
+        self.drain()
+        self.stdout.clear()
+        self.output.clear()
+
+    def reap(self) -> bool:
+        """Whether any child is left."""
+        try:
+            while (child := os.waitpid(-1, os.WNOHANG))[0]:
+                if child[0] == self.pid:
+                    self.status = os.waitstatus_to_exitcode(child[1])
+        except ChildProcessError:
+            return False
+        return True
+
+    def kill(self) -> None:
+        # A look at every process is slow. Without children, only macOS can have hidden orphans.
+        if self.reap() or sys.platform != "linux":
+            kill_family(os.getpid())
+            self.reap()
+
+    def _take_signals(self) -> None:
+        if any(number in _ENDING_SIGNALS for number in os.read(self._signals, 4096)):
+            raise Dismissed
+        self.reap()
+
+    def _pipe(self, is_stdout: bool) -> int:
+        ours, theirs = os.pipe()
+        self.pipes[ours] = is_stdout
+        return theirs
+
+    def _read(self, pipe: int) -> None:
+        data = os.read(pipe, 1 << 20)
+        for tail in (self.output, self.stdout) if self.pipes[pipe] else (self.output,):
+            tail += data
+            del tail[: -self._limit]
+        if not data:
+            os.close(pipe)
+            del self.pipes[pipe]

@@ -1,0 +1,276 @@
+import json
+import os
+import re
+import signal
+import sys
+import time
+
+import cloudpickle
+import psutil
+import pytest
+
+from gatui import limits
+from gatui.errors import BadInput
+from gatui.executors.base import Submitter
+from gatui.objectives.outcomes import Failed, Fault, Scored
+from tests.executors.processes import HANGS, KINDS, alive, family, hanging_worker, until
+
+OBEYS = """
+import ctypes, os, signal, sys
+
+def score(p):
+    scope = dict(globals(), p=p)
+    exec(p.x, scope)
+    return scope.get("r", 0)
+"""
+
+
+def run(executor, *values, timeout=None):
+    return executor.start(list(values), timeout).result(60)
+
+
+def test_a_vector_is_an_array_and_numpy_results_count(launch):
+    executor = launch(
+        """
+        import numpy as np
+        def score(v):
+            assert v.dtype == float
+            kinds = [np.float32(2), np.array(2), np.int8(2), v[1:], (v[1], np.array(3)), [2, 3]]
+            return [*kinds, np.True_, np.str_("2"), v, np.ones((2, 2)), np.ma.masked][int(v[0])]
+        """,
+        names=None,
+    )
+    assert not isinstance(executor, Submitter)
+    outcomes = [run(executor, kind, 2, 3) for kind in range(11)]
+    assert [outcome.scores for outcome in outcomes[:6]] == [(2,)] * 3 + [(2, 3)] * 3
+    assert all(outcome.reason.startswith("returned ") for outcome in outcomes[6:])
+
+
+def test_named_parameters_and_the_surroundings(launch, tmp_path, monkeypatch):
+    monkeypatch.setenv("GATUI_KEY", "secret")
+    monkeypatch.setenv("MKL_NUM_THREADS", "7")
+    monkeypatch.delenv("OMP_NUM_THREADS", raising=False)
+    source = """
+        import json, os, sys
+        def score(p):
+            lr, kernel = p
+            variables = [os.getenv(n) for n in ("GATUI_KEY", "OMP_NUM_THREADS", "MKL_NUM_THREADS")]
+            print(json.dumps([p.lr, p[1], kernel, os.getcwd(), sys.stdin.read(), *variables]))
+            return 1
+        """
+    executor = launch(source, ("lr", "kernel"), python="model:score", workers=limits.WORKERS)
+    seen = json.loads(run(executor, 0.5, "rbf").output)
+    assert seen == [0.5, "rbf", "rbf", str(tmp_path.resolve()), "", None, "1", "7"]
+
+
+def test_each_failure_costs_one_evaluation(launch):
+    executor = launch(OBEYS)
+    for code, reason, output in [
+        ("r = float('nan')", "not finite: nan", ""),
+        ("r = 1, float('inf')", "not finite: 1.0, inf", ""),
+        ("r = '0.3'", "returned '0.3'", ""),
+        ("r = None", "returned None", ""),
+        ("r = ()", "returned ()", ""),
+        ("r = 1j", "returned 1j", ""),
+        ("r = 10**400", "OverflowError", ""),
+        ("print('before'); 1 / 0", "ZeroDivisionError", 'before\nTraceback.*model.py", line 6'),
+        ("sys.exit(3)", "SystemExit: 3", ""),
+        ("ctypes.CDLL(None).printf(b'from C'); os._exit(0)", "exited with status 0", "from C"),
+        ("ctypes.string_at(0)", "killed by SIGSEGV", "in score"),
+        ("os.killpg(0, signal.SIGTERM)", "killed by SIGTERM", ""),
+    ]:
+        outcome = run(executor, code)
+        assert isinstance(outcome, Failed)
+        assert reason in outcome.reason
+        assert re.search(output, outcome.output, re.DOTALL)
+        assert run(executor, "r = 2") == Scored((2,), pytest.approx(0, abs=30), "")
+
+
+def test_output_is_the_plain_end(launch):
+    executor = launch(OBEYS)
+    code = r"print('é' * 10**6); print('1%\r99%'); os.write(2, b'\x1b[2J\xffend')"
+    output = run(executor, code).output
+    assert len(output) == limits.OUTPUT_CHARACTERS
+    assert output.endswith("éé\n99%\n\ufffdend")
+    endless = run(executor, "while True: print('x' * 9999)", timeout=0.3)
+    assert (endless.reason, len(endless.output)) == ("timed out after 0.3 s", len(output))
+
+
+def test_evaluations_run_together_and_the_pool_shrinks(launch, tmp_path):
+    executor = launch("""
+        import glob, os, time
+        def score(p):
+            open(f"here{p.x}", "w").close()
+            while len(glob.glob("here*")) < 4:
+                time.sleep(0.01)
+            return os._exit(1) if p.x == 0 else os.getpid()
+        """)
+    crash, *futures = [executor.start([x], None) for x in range(4)]
+    pids = [int(future.result(60).scores[0]) for future in futures]
+    assert isinstance(crash.result(60), Failed)
+    executor.shrink(1)
+    until(lambda: len(alive(pids)) == 1)
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_a_timeout_kills_every_descendant(launch, tmp_path, kind):
+    executor = launch(HANGS, **kind)
+    timeout = 0.5
+    while (outcome := run(executor, 1, timeout=timeout)) and not (tmp_path / "pids").exists():
+        timeout *= 2  # a loaded machine
+    evaluator, _, *descendants = family(tmp_path)
+    assert (outcome.reason, outcome.output) == (f"timed out after {timeout:g} s", "about to hang")
+    assert not alive([evaluator, *descendants])
+    assert run(executor, 2).scores == (2,)
+
+
+def test_the_timeout_leaves_out_the_import(launch):
+    executor = launch("import time; time.sleep(0.7)\n" + OBEYS)
+    run(executor, "os._exit(1)")
+    assert isinstance(run(executor, "", timeout=0.6), Scored)
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_close_leaves_nothing(launch, tmp_path, kind):
+    executor = launch(HANGS, **kind)
+    executor.start([1], None)
+    pids = family(tmp_path)
+    executor.close()
+    assert not alive(pids)
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_ctrl_c_spares_evaluators_and_a_killed_worker_leaves_none(tmp_path, kind):
+    with hanging_worker(tmp_path, **kind) as worker:
+        try:
+            pids = family(tmp_path)
+            os.killpg(worker.pid, signal.SIGINT)
+            time.sleep(0.1)
+            assert alive(pids) == pids
+        finally:
+            worker.kill()
+    until(lambda: not alive(pids))
+
+
+@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGKILL])
+def test_a_signal_to_the_supervisor_blames_no_vector(launch, tmp_path, number):
+    executor = launch(HANGS)
+    future = executor.start([1], None)
+    *pids, daemon = family(tmp_path)
+    os.kill(daemon, signal.SIGKILL)  # only a living supervisor knows of this one
+    os.kill(pids[1], number)
+    assert isinstance(future.result(60), Fault)
+    assert not alive(pids)
+    assert run(executor, 2).scores == (2,)
+
+
+@pytest.mark.parametrize("whose", ["getpid", "getppid"])
+def test_a_death_while_idle_costs_nothing(launch, whose):
+    executor = launch(OBEYS)
+    pid = int(run(executor, f"r = os.{whose}()").scores[0])
+    os.kill(pid, signal.SIGKILL)
+    until(lambda: not (psutil.pid_exists(pid) if whose == "getpid" else alive([pid])))
+    assert run(executor, "r = 2").scores == (2,)
+
+
+def test_later_evaluators_load_the_first_source(launch, tmp_path):
+    for name in "early", "late":
+        (tmp_path / f"{name}.py").write_text("value = 1")
+    executor = launch("import early\nown = 1\n" + OBEYS)
+    total = "import late; r = own + early.value + late.value"
+    assert run(executor, total).scores == (3,)
+    for name in "early", "late", "model":
+        (tmp_path / f"{name}.py").write_text("value = half edited (")
+    run(executor, "os._exit(1)")
+    assert run(executor, total).scores == (3,)
+
+
+def test_a_load_that_fails_later_costs_nothing(launch, tmp_path):
+    (tmp_path / "data").touch()
+    executor = launch("open('data')\n" + OBEYS)
+    run(executor, "os.remove('data'); os._exit(1)")
+    outcome = run(executor, "")
+    assert not outcome.reached
+    assert "FileNotFoundError" in outcome.reason
+
+
+def test_objectives_may_start_processes_and_keep_files_open(launch, tmp_path):
+    executor = launch("""
+        import multiprocessing, os
+        log = open("log", "w")
+        def double(p):
+            return 2 * p.x
+        def score(p):
+            if not os.fork():
+                return -1
+            with multiprocessing.get_context("spawn").Pool(1) as pool:
+                return pool.apply(double, [p])
+        def note(p):
+            return log.write("kept")
+        """)
+    assert run(executor, 4).scores == (8,)
+    executor.close()
+    noting = launch(python="model.py:note")
+    run(noting, 0)
+    noting.close()
+    assert (tmp_path / "log").read_text() == "kept"
+
+
+def test_a_closure(launch):
+    offset = 5
+    executor = launch(function="f", pickled=cloudpickle.dumps(lambda p: p.x + offset))
+    assert run(executor, 1).scores == (6,)
+
+
+def test_a_command_gets_each_value_as_one_argument(launch):
+    source = "import json, sys; print(json.dumps(sys.argv[1:]), file=sys.stderr); print('R2: 0.9')"
+    executor = launch(source, ("a", "b"), command=f"{sys.executable} model.py {{a}} --b={{b}}")
+    nasty = "x; $(echo y) 'z' {b}\n*"
+    outcome = run(executor, nasty, 3)
+    assert outcome.scores == (0.9,)
+    assert json.dumps([nasty, "--b=3"]) in outcome.output
+    assert "null byte" in run(executor, "\0", 3).reason
+
+
+def test_how_commands_end(launch):
+    executor = launch(command="sh -c {x}")
+    assert run(executor, "echo 1; echo; echo 2 >&2").scores == (1,)
+    assert run(executor, "(sleep 0.1; echo 2) & echo 1").scores == (2,)
+    assert run(executor, "yes | head -c 300000; echo 3").scores == (3,)
+    assert not alive([int(run(executor, "sleep 99 >/dev/null 2>&1 & echo $!").scores[0])])
+    for script, reason in [
+        ("echo 1; exit 4", "exited with status 4"),
+        ("kill -9 $$", "killed by SIGKILL"),
+        ("cat", "printed nothing"),
+        ("echo 1; echo done", "not clearly a score"),
+        ("echo loss: NaN", "not finite"),
+    ]:
+        assert reason in run(executor, script).reason
+
+
+@pytest.mark.parametrize(
+    ("source", "settings", "words"),
+    [
+        (None, {}, r"cannot read .*model\.py"),
+        (None, {"python": "model.py"}, "Write it as"),
+        (None, {"python": "no.such:f"}, "no module no.such"),
+        ("def scor(p): ...", {}, "has no score. It has scor."),
+        ("score = 3", {}, "not a function"),
+        ("def score(lr, depth): ...", {}, "one argument"),
+        ("\ndef score(:", {}, r"model\.py, line 2: syntax error"),
+        ("import absent", {}, f"{sys.executable}: .*'absent'.*beside the model, or use .*command"),
+        ("\n\n1 / 0", {}, r"ZeroDivisionError.*model\.py, line 3"),
+        ("import os; os._exit(5)", {}, "while loading.*status 5"),
+        (None, {"function": "f"}, "Run that script again"),
+        (None, {"command": "no-such-program {x}"}, "not on the PATH"),
+        (None, {"command": "./train.sh {x}"}, r"cannot read .*train\.sh"),
+        (None, {"command": f"{sys.executable} trian.py {{x}}"}, r"cannot read .*trian\.py"),
+        ("pass", {"command": "./model.py {x}"}, "chmod"),
+        (None, {"command": "echo {y}"}, "unknown {y}"),
+    ],
+)
+def test_mistakes_are_found_before_the_run(launch, source, settings, words):
+    children = psutil.Process().children()
+    with pytest.raises(BadInput, match=words):
+        launch(source, **settings)
+    assert set(psutil.Process().children()) <= set(children)
