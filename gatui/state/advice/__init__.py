@@ -1,20 +1,28 @@
 """Notices when a setting should change, and says which. It never acts."""
 
+from collections.abc import Iterator
+
+from gatui.settings.rules import has_server
 from gatui.state import State
-from gatui.state.advice import budget, search
-from gatui.state.advice.remedies import PRESETS, Advice
-from gatui.state.advice.stretch import recent_stretch
+from gatui.state.advice import bounds, budget, progress
+from gatui.state.advice.remedies import PRESETS, Advice, is_new
 from gatui.status import Status
 
 __all__ = ["PRESETS", "Advice", "advise"]
 
 
 def advise(state: State, status: Status) -> Advice | None:
-    """The most pressing advice, if there is any."""
+    """The most pressing advice whose remedy is neither in force nor already tried."""
     if status.state in ("finished", "failed"):
         return None
-    if stretch := recent_stretch(state):
-        for notice in search.NOTICES:
-            if advice := notice(stretch):
-                return advice
-    return budget.shortfall(state, status)
+    return next((advice for advice in _candidates(state, status) if is_new(state, advice)), None)
+
+
+def _candidates(state: State, status: Status) -> Iterator[Advice]:
+    """What the user may have to live with comes last, so that it hides nothing."""
+    yield from budget.total_shortfall(state, status)
+    # A server's bounds are mostly its rules.
+    notices = (bounds.notice, progress.notice)
+    for notice in reversed(notices) if has_server(state.settings.objective) else notices:
+        yield from notice(state)
+    yield from budget.daily_shortfall(state, status)

@@ -1,4 +1,9 @@
-"""Advice on a budget that won't cover the next generation."""
+"""Advice on a budget that won't cover a generation.
+
+Only the genetic algorithms need a whole generation to make use of its results.
+"""
+
+from collections.abc import Iterator
 
 from gatui.state import State
 from gatui.state.advice.remedies import Advice
@@ -7,17 +12,37 @@ from gatui.status import Status
 from gatui.text import counted
 
 
-def shortfall(state: State, status: Status) -> Advice | None:
-    """Only the total can cut a generation short for good: the daily limit just makes it wait."""
-    search, total, opened = state.settings.search, status.budget.total, state.course.open
-    if total is None or search.strategy not in GENETIC or not len(state.generations):
-        return None
+def total_shortfall(state: State, status: Status) -> Iterator[Advice]:
+    course, total = state.course, status.budget.total
+    if total is None or state.settings.search.strategy not in GENETIC:
+        return
     left = total - status.budget.used_total
-    needed = search.population
-    if opened:
-        needed = len(opened.waiting) - len(state.course.running)
-    if not 0 < left < needed:
-        return None
-    enough = total + needed - left
-    evidence = f"{counted(left, 'call')} left; the generation needs {needed:,}"
-    return Advice("budget", evidence, f"raise the total to {enough:,}", {"budget.total": enough})
+    needed = len(course.open.waiting.keys() - course.running) if course.open else _cost(state)
+    if 0 < left < needed:
+        enough = total + needed - left
+        evidence = f"{counted(left, 'call')} left, the generation needs {needed:,}"
+        yield Advice("budget", evidence, f"raise the total to {enough:,}", {"budget.total": enough})
+
+
+def daily_shortfall(state: State, status: Status) -> Iterator[Advice]:
+    """Waiting for the reset in mid-generation is routine, unless the user is about to step."""
+    search, per_day, needed = state.settings.search, status.budget.per_day, _cost(state)
+    if per_day is None or search.strategy not in GENETIC:
+        return
+    room, when = per_day - (state.settings.budget.reserve or 0), "a day"
+    if room >= needed and status.state == "paused" and not state.course.open:
+        room, when = room - status.budget.used_today, "left today"
+    size = search.population * room // needed
+    if room < needed and size > max(search.sbx.parents_kept or 0, 1):
+        evidence = f"{counted(room, 'call')} {when}, a generation needs {needed:,}"
+        yield Advice(
+            "budget", evidence, f"use a population of {size:,}", {"search.population": size}
+        )
+
+
+def _cost(state: State) -> int:
+    """Of the next generation, in calls."""
+    search = state.settings.search
+    if search.strategy == "elitist" and state.course.head is not None:
+        return max(1, search.population - round(search.elitist.elite * search.population))
+    return search.population

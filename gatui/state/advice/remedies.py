@@ -8,7 +8,8 @@ from gatui.settings.catalog import value_of
 from gatui.settings.changes import Changes
 from gatui.state import State
 
-WIDE, NARROW = (0.3, 1.7), (0.997, 1.003)
+#: How many of the latest events are searched for a remedy that was tried.
+_RECALLED = 500
 
 
 @dataclass(frozen=True)
@@ -17,39 +18,51 @@ class Advice:
     kind: str
     evidence: str
     remedy: str
-    #: New values of settings, by dotted key.
+    #: New values of settings, by dotted key, in plain JSON types.
     changes: dict[str, Any]
-    #: The remedy is a restart, after the changes if there are any.
+    #: The remedy is to make the changes and then restart.
     restart: bool = False
 
 
-def not_in_force(state: State, changes: Changes) -> Changes:
-    def held(key: str) -> Any:
-        value = value_of(state.settings, key)
-        return list(value) if isinstance(value, tuple) else value
+def is_new(state: State, advice: Advice) -> bool:
+    """Whether the remedy would change something, and has not been tried since the last restart."""
+    if advice.kind in ("budget", "bound", "gap"):
+        return True  # these are worked out from the present value, and always move it
+    if all(_holds(value_of(state.settings, key), new) for key, new in advice.changes.items()):
+        return False
+    # A remedy names its main change first.
+    key, value = next(iter(advice.changes.items()))
+    for logged in reversed(state.course.events[-_RECALLED:]):
+        if logged.event.kind == "restart":
+            break
+        if key in logged.event.changes and _holds(logged.event.changes[key], value):
+            return False
+    return True
 
-    return {key: value for key, value in changes.items() if value != held(key)}
 
-
-def _preset(state: State, factors: tuple[float, float], index: float, elitist: Changes) -> Changes:
-    match state.settings.search.strategy:
-        case "sbx":
-            return {
-                "search.sbx.mutation": "scale",
-                "search.sbx.mutation_range": list(factors),
-                "search.sbx.distribution_index": index,
-            }
-        case "elitist":
-            return {f"search.elitist.{key}": value for key, value in elitist.items()}
-    return {}
+def _holds(held: object, value: object) -> bool:
+    return (list(held) if isinstance(held, tuple) else held) == value
 
 
 def explore(state: State) -> Changes:
-    return _preset(state, WIDE, 2.0, {"elite": 0.3, "crossed": 0.3, "mutation_prob": 0.5})
+    return _for_strategy(
+        state,
+        sbx={"mutation_range": [0.3, 1.7], "mutation": "scale"},
+        elitist={"mutation_prob": 0.5, "elite": 0.3, "crossed": 0.3},
+    )
 
 
 def fine_tune(state: State) -> Changes:
-    return _preset(state, NARROW, 5.0, {"elite": 0.2, "crossed": 0.8, "mutation_prob": 0.1})
+    return _for_strategy(
+        state,
+        sbx={"mutation_range": [0.997, 1.003], "mutation": "scale"},
+        elitist={"crossed": 0.9, "elite": 0.1, "mutation_prob": 0.1},
+    )
+
+
+def _for_strategy(state: State, **tables: Changes) -> Changes:
+    strategy = state.settings.search.strategy
+    return {f"search.{strategy}.{key}": value for key, value in tables.get(strategy, {}).items()}
 
 
 PRESETS: dict[str, Callable[[State], Changes]] = {"explore": explore, "fine-tune": fine_tune}

@@ -1,0 +1,63 @@
+"""Advice on a gene that the best vectors press against its bound."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from gatui import limits
+from gatui.settings.catalog import PARAMS
+from gatui.space import Floats, Mask, Space
+from gatui.state import State
+from gatui.state.advice.remedies import Advice
+from gatui.state.advice.stretch import GENETIC, recent_stretch
+from gatui.text import one_line
+
+#: So many of the best must be on the bound.
+_LEADERS = 5
+_NEAR = 1e-3
+
+
+def notice(state: State) -> Iterator[Advice]:
+    space, search = state.space, state.settings.search
+    calls = 5 * search.population if search.strategy in GENETIC else max(30, 10 * space.size)
+    stretch = recent_stretch(state, calls)
+    if stretch is None or len(stretch.after) < 2:
+        return
+    genes = state.evaluations.genes.rows.array[[stretch.before[0], *stretch.after[:_LEADERS]]]
+    # Zero, and the 1 of a share, are mostly a parameter's nature rather than the user's guess.
+    share = (space.low >= 0) & (space.high == 1)
+    count = space.discrete & (space.low == 1)
+    for side, bounds, natural in (("high", space.high, share), ("low", space.low, count)):
+        for gene in np.flatnonzero(_on(genes, bounds, space) & (bounds != 0) & ~natural).tolist():
+            if not space.choices[gene] and (wider := _wider(space, gene, side)) is not None:
+                yield _advice(space, gene, side, bounds, wider)
+
+
+def _on(genes: Floats, bounds: Floats, space: Space) -> Mask:
+    width = space.high - space.low
+    near = np.abs(genes - bounds) <= _NEAR * np.minimum(np.abs(bounds), width)
+    # With only a few values to take, being at an end says nothing.
+    return np.asarray(near.all(axis=0) & (width > np.where(space.discrete, 3, 0)))
+
+
+def _wider(space: Space, gene: int, side: str) -> float | None:
+    """Ten times as far on a log scale, else by half the range, but never across zero."""
+    low, high = float(space.low[gene]), float(space.high[gene])
+    bound, outward = (high, 1) if side == "high" else (low, -1)
+    wider = bound * 10.0**outward if space.log[gene] else bound + outward * (high - low) / 2
+    if wider * bound <= 0:
+        wider = bound / 2
+    if low > 0 and bound < 1 < wider:
+        wider = 1.0
+    wider = (round(wider) or bound) if space.discrete[gene] else float(f"{wider:.3g}")
+    most = limits.INTEGER if space.discrete[gene] else limits.BOUND
+    return wider if (wider - bound) * outward > 0 and abs(wider) <= most else None
+
+
+def _advice(space: Space, gene: int, side: str, bounds: Floats, wider: float) -> Advice:
+    if space.named:
+        changes: dict[str, object] = {f"{PARAMS}.{space.names[gene]}.{side}": wider}
+    else:
+        changes = {f"space.{side}": [*bounds[:gene].tolist(), wider, *bounds[gene + 1 :].tolist()]}
+    evidence = f"{one_line(space.label(gene), 16)} stays on its bound, {bounds[gene]:.4g}"
+    return Advice("bound", evidence, f"if allowed, try {wider:.4g}", changes)
