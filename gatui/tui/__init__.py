@@ -1,0 +1,24 @@
+"""The screen. It reads a session's history and steers through `Session`, like any other client."""
+
+from gatui.session import Session
+from gatui.tui.app import Cockpit
+from gatui.tui.run import Run
+
+__all__ = ["attach", "browse"]
+
+
+def attach(session: Session, *, read_only: bool = False) -> None:
+    """Shows one session until the user leaves."""
+    from gatui.tui.pages.main import MainPage
+
+    run = Run(session, read_only=read_only)
+    Cockpit(lambda: MainPage(run)).show()
+
+
+def browse() -> Session | None:
+    """Shows the list of sessions until the user leaves. Returns the last one that was opened."""
+    from gatui.tui.pages.sessions import SessionsPage
+
+    page = SessionsPage()
+    Cockpit(lambda: page).show()
+    return page.opened

@@ -1,0 +1,152 @@
+"""Questions over a page: a choice of keys, or a line of text."""
+
+import os
+from collections.abc import Callable, Sequence
+from typing import ClassVar, NamedTuple
+
+from textual.app import ComposeResult
+from textual.binding import Binding, BindingType
+from textual.containers import Vertical
+from textual.content import Content
+from textual.screen import ModalScreen
+from textual.strip import Strip
+
+from gatui.errors import GatuiError
+from gatui.text import one_line
+from gatui.tui import ink
+from gatui.tui.keys import LEAVE, key
+from gatui.tui.view import View
+from gatui.tui.widgets.field import Field
+from gatui.tui.widgets.footer import Footer
+from gatui.tui.widgets.lines import Draw, Lines
+
+
+class Dialog(View, ModalScreen[None], inherit_bindings=False):
+    BINDINGS: ClassVar[list[BindingType]] = [
+        key("escape", "cancel", "cancel", "", LEAVE),
+        key("ctrl+c", "cancel", "", "", LEAVE),
+    ]
+
+    def __init__(self, title: str) -> None:
+        super().__init__()
+        self._title = title
+
+    def compose(self) -> ComposeResult:
+        with Vertical(id="box") as box:
+            box.border_title = Content(one_line(self._title))
+            yield from self.body()
+            yield Footer(self.footer_keys)
+
+    def body(self) -> ComposeResult:
+        raise NotImplementedError
+
+    def action_cancel(self) -> None:
+        self.cockpit.back()
+
+
+class Answer(NamedTuple):
+    key: str
+    label: str
+    then: Callable[[], object]
+
+
+class Question(Dialog):
+    """Only an answer's own key gives it, so that a stray `enter` confirms nothing."""
+
+    def __init__(self, title: str, text: str | Draw, *answers: Answer) -> None:
+        super().__init__(title)
+        self._text, self._answers = text, answers
+        self._bindings.bind("n", "cancel", show=False)
+        for place, answer in enumerate(answers):
+            self._bindings.key_to_bindings[answer.key] = [
+                key(answer.key, f"answer({place})", answer.label, "")
+            ]
+
+    def body(self) -> ComposeResult:
+        yield Lines(self._lines)
+
+    def _lines(self, width: int, height: int) -> list[Strip]:
+        text = self._text
+        lines = ink.wrapped(text, width) if isinstance(text, str) else text(width, height - 4)
+        return [*lines[: height - 4], ink.BLANK]
+
+    def action_answer(self, place: int) -> None:
+        self.cockpit.back()
+        self._answers[place].then()
+
+
+class Prompt(Dialog):
+    """It stays open, with the reason, for as long as `check` refuses the text."""
+
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("enter", "accept", "accept", priority=True),
+        Binding("tab", "complete", "complete"),
+    ]
+
+    def __init__(
+        self,
+        title: str,
+        check: Callable[[str], Callable[[], object]],
+        *,
+        hint: str = "",
+        text: str = "",
+        typed: str = "",
+        secret: bool = False,
+        completions: Callable[[str], Sequence[tuple[str, str]]] | None = None,
+    ) -> None:
+        """`check` returns what to do next. A completion is a whole text, and how to list it."""
+        super().__init__(title)
+        self._check, self._hint, self._completions = check, hint, completions
+        self._field = Field(text, secret=secret)
+        self._typed = typed
+        self._refused: tuple[str, str] | None = None
+        #: What `tab` goes through, once the completions have no more in common.
+        self._cycle: list[str] = []
+
+    def body(self) -> ComposeResult:
+        yield Lines(self._advice)
+        yield self._field
+
+    def on_mount(self) -> None:
+        self.set_focus(self._field)
+        self._field.select_all()
+        if self._typed:
+            self.take_text(self._typed)
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        return action != "complete" or self._completions is not None
+
+    def take_text(self, text: str) -> None:
+        self._field.type_in(text)
+
+    def _advice(self, width: int, height: int) -> list[Strip]:
+        if self._refused and self._refused[0] == self._field.value:
+            lines = ink.wrapped(f"✗ {self._refused[1]}", width, ink.BAD, most=4)
+        else:
+            lines = ink.wrapped(self._hint, width, most=3)
+            if self._completions:
+                listed = "  ".join(label for _, label in self._completions(self._field.value))
+                lines += ink.wrapped(listed, width, ink.ACCENT, most=3 - len(lines) or 1)
+        return lines + [ink.BLANK] * (3 - len(lines))
+
+    def action_complete(self) -> None:
+        assert self._completions
+        typed = self._field.value
+        if typed not in self._cycle:
+            whole = [text for text, _ in self._completions(typed)]
+            if len(common := os.path.commonprefix(whole)) > len(typed):  # noqa: RUF071
+                self._field.put(common)
+                return
+            self._cycle = whole
+        if self._cycle:
+            after = self._cycle.index(typed) + 1 if typed in self._cycle else 0
+            self._field.put(self._cycle[after % len(self._cycle)])
+
+    def action_accept(self) -> None:
+        try:
+            then = self._check(self._field.text)
+        except GatuiError as error:
+            self._refused = self._field.value, str(error)
+            return
+        self.cockpit.back()
+        then()

@@ -1,0 +1,119 @@
+"""The lines at the top of a page: the run's state, its budget, and what happens next."""
+
+import time
+from datetime import datetime
+
+from rich.style import Style
+from textual.strip import Strip
+
+from gatui.records import RunState
+from gatui.status import Status
+from gatui.text import counted, duration, one_line
+from gatui.tui import ink
+from gatui.tui.run import Run
+
+_BADGES: dict[RunState, tuple[str, Style]] = {
+    "running": ("▶", ink.BEST),
+    "paused": ("‖", ink.WARN),
+    "waiting": ("…", ink.WARN),
+    "finished": ("✓", ink.KEY),
+    "stopped": ("■", ink.BOLD),
+    "failed": ("✗", ink.BAD),
+    "dead": ("✗", ink.BAD),
+}
+_NEXT_STEPS: dict[RunState, str] = {
+    "paused": "space resumes, n runs one generation",
+    "waiting": "it goes on by itself; e edits the budget",
+    "finished": "s submits; to go on, raise a limit (e) or restart (R), then space",
+    "stopped": "space resumes",
+    "failed": "l shows the log; mend the cause, then space resumes",
+    "dead": "nothing is lost: space starts a new worker",
+}
+
+
+def badge(state: RunState) -> ink.Part:
+    sign, style = _BADGES[state]
+    return f"{sign} {state}", style
+
+
+def state_line(run: Run, width: int) -> Strip:
+    status, progress = run.status, run.status.progress
+    parts = ink.dotted(
+        badge(status.state),
+        ("read-only", ink.NOTE) if run.read_only else None,
+        status.settings.search.strategy,
+    )
+    if progress:
+        parts += [f" · generation {progress.generation:,} "]
+        parts += ink.bar(progress.done, progress.planned, max(8, width // 10))
+        parts += [f" {progress.done}/{progress.planned}"]
+    elif status.generation is not None:
+        parts += [f" · generation {status.generation:,}"]
+    if status.failed:
+        parts += [" · ", (f"{status.failed:,} failed", ink.BAD)]
+    if status.pending:
+        parts += [" · ", (f"{counted(len(status.pending), 'edit')} pending", ink.NOTE)]
+    return ink.line((one_line(status.name, width // 4), ink.BOLD), "  ", *parts)
+
+
+def budget_line(run: Run, width: int) -> Strip:
+    budget = run.status.budget
+    total = f"{budget.used_total:,}" + (f"/{budget.total:,}" if budget.total else "")
+    if budget.per_day:
+        used, limit = budget.used_today, budget.per_day
+        resets = f"resets in {_time_until(budget.resets_at)}" if budget.resets_at else None
+        words = [f"{used:,}/{limit:,} today", f"{max(0, limit - used):,} left", resets]
+        words.append(f"{total} in all")
+    elif budget.total:
+        used, limit = budget.used_total, budget.total
+        words = [f"{total} used", f"{max(0, limit - used):,} left"]
+    else:
+        return ink.line(f"{run.unit}s {total} used · no limit")
+    text = " " + " · ".join(filter(None, words))
+    cells = max(4, min(width // 5, (width - len(text) - 9) // 4 * 4))
+    style = ink.WARN if used >= 0.9 * limit else ink.GOOD
+    return ink.line(f"{run.unit}s ", *ink.bar(used, limit, cells, style), text)
+
+
+def activity(run: Run, width: int) -> list[Strip]:
+    """What is being evaluated, or else why nothing is, and what to do about it."""
+    status = run.status
+    if run.trouble:
+        return ink.wrapped(f"✗ can't follow the session: {run.trouble}", width, ink.BAD, most=3)
+    if status.state == "running":
+        note = status.progress.note if status.progress else "planning the next generation"
+        words = ink.dotted(_time_left(status), status.reason, note, _running(status, width))
+        return [ink.line(*words)]
+    reason = one_line(status.reason or status.state, 2 * width - 30).removesuffix(
+        "; resume to go on"
+    )
+    if status.until:
+        reason += f" ({_time_until(status.until)} to go)"
+    next_step = None if run.read_only else _NEXT_STEPS[status.state]
+    text = " · ".join(filter(None, [reason, _running(status, width // 2), next_step]))
+    style = ink.BAD if status.state in ("failed", "dead") else None
+    return ink.wrapped(text, width, style, most=3)
+
+
+def _running(status: Status, width: int) -> str:
+    """The evaluations that take long enough to be worth watching, the oldest first."""
+    now = time.time()
+    slow = sorted((began, id) for id, began in status.running.items() if now - began >= 1)
+    listed = ", ".join(f"#{id} for {duration(now - began)}" for began, id in slow[: width // 20])
+    if len(slow) > width // 20:
+        listed += f", +{len(slow) - width // 20}"
+    return f"running {listed}" if slow else ""
+
+
+def _time_left(status: Status) -> str | None:
+    if status.seconds_left is not None:
+        return f"about {duration(status.seconds_left)} left"
+    if status.progress and (status.progress.seconds_left or 0) >= 1:
+        return f"about {duration(status.progress.seconds_left or 0)} left in this generation"
+    return None
+
+
+def _time_until(moment: str) -> str:
+    seconds = datetime.fromisoformat(moment).timestamp() - time.time()
+    # In whole minutes while it is far off, so that a waiting screen stays quiet.
+    return f"{seconds // 60:.0f}m" if 120 <= seconds < 3570 else duration(seconds)

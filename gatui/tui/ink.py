@@ -1,0 +1,116 @@
+"""Styled lines of text. All that is drawn passes through `line`, so outside text stays text."""
+
+import textwrap
+from collections.abc import Iterable, Sequence
+from itertools import groupby
+
+from rich.cells import cell_len, chop_cells, set_cell_size
+from rich.segment import Segment
+from rich.style import Style
+from textual.strip import Strip
+
+from gatui.settings import Value
+from gatui.settings.changes import as_text
+from gatui.text import number, one_line, plain
+
+# Only the terminal's own colours, on its own background: they suit it, light or dark.
+BOLD = Style(bold=True)
+DIM = Style(dim=True)
+ACCENT = Style(color="cyan")
+KEY = Style(color="cyan", bold=True)
+GOOD = Style(color="green")
+BEST = Style(color="green", bold=True)
+NOTE = Style(color="magenta")
+WARN = Style(color="yellow", bold=True)
+BAD = Style(color="red", bold=True)
+CURSOR = Style(reverse=True)
+
+Part = str | tuple[str, Style | None]
+BLANK = Strip([])
+#: By eighths of a cell.
+BLOCKS = " ▁▂▃▄▅▆▇█"
+
+
+def styled(part: Part) -> tuple[str, Style | None]:
+    text, style = (part, None) if isinstance(part, str) else part
+    return text if text.isprintable() else plain(text).replace("\n", " "), style
+
+
+def line(*parts: Part) -> Strip:
+    runs = groupby(map(styled, parts), key=lambda part: part[1])
+    return Strip([Segment("".join(text for text, _ in run), style) for style, run in runs])
+
+
+def dotted(*parts: Part | None) -> list[Part]:
+    """The parts that are there, with a dot between each two."""
+    return [each for part in parts if part for each in (" · ", part)][1:]
+
+
+def clipped(strip: Strip, width: int) -> Strip:
+    if strip.cell_length <= width:
+        return strip
+    return Strip.join([strip.crop(0, width - 1), line("…")])
+
+
+def padded(part: Part, width: int, *, right: bool = False) -> Part:
+    text, style = styled(part)
+    if (room := width - cell_len(text)) < 0:
+        return set_cell_size(text, width - 1) + "…", style
+    return (" " * room + text if right else text + " " * room), style
+
+
+def wrapped(text: str, width: int, style: Style | None = None, most: int = 0) -> list[Strip]:
+    """Lines that break between words. With `most`, no more than that many."""
+    width = max(width, 10)
+    text = one_line(text, 2 * most * width) if most else plain(text)
+    rows = [
+        piece
+        for paragraph in text.splitlines()
+        for row in textwrap.wrap(paragraph, width, break_on_hyphens=False) or [" "]
+        for piece in chop_cells(row, width)
+    ]
+    if most and len(rows) > most:
+        rows[most - 1 :] = [" ".join(rows[most - 1 :])]
+    return [clipped(line((row, style)), width) for row in rows]
+
+
+def aligned(rows: Sequence[Sequence[Part]], *, right: bool = True, most: int = 40) -> list[Strip]:
+    """A table whose columns are as wide as their contents. The first holds labels."""
+    widths = [
+        min(most, max(cell_len(styled(cell)[0]) for cell in column))
+        for column in zip(*rows, strict=True)
+    ]
+    return [
+        line(
+            *(
+                part
+                for place, (cell, width) in enumerate(zip(row, widths, strict=True))
+                for part in ("  " * bool(place), padded(cell, width, right=right and place > 0))
+            )
+        )
+        for row in rows
+    ]
+
+
+def headings(titles: Iterable[str]) -> list[Part]:
+    return [(title, BOLD) for title in titles]
+
+
+def bar(done: float, whole: float, width: int, style: Style = ACCENT) -> list[Part]:
+    filled = min(width, int(width * done / whole)) if whole else 0
+    return [("█" * filled, style), ("░" * (width - filled), DIM)]
+
+
+def brief(value: Value, width: int = 13) -> str:
+    """A number with as many of its first six digits as fit. Any other value, as it is typed."""
+    if isinstance(value, bool) or not isinstance(value, int | float):
+        return "-" if value is None else one_line(as_text(value), 200)
+    text = str(value) if isinstance(value, int) else number(value)
+    for digits in range(5, 0, -1):
+        if len(text) > width:
+            text = f"{value:.{digits}g}".replace("e+0", "e").replace("e+", "e")
+    return text
+
+
+def exact(value: object) -> str:
+    return one_line(as_text(value), 200)

@@ -1,0 +1,18 @@
+"""The session's journal, as the screen shows it."""
+
+from datetime import datetime
+
+from gatui.session.journal import Entry
+from gatui.tui import ink
+
+_TROUBLE = ("failed", "dead", "refused", "rejected", "unknown", "unsent")
+
+
+def clock(moment: float) -> str:
+    """The time alone for today, else with the day."""
+    then = datetime.fromtimestamp(moment)
+    return f"{then:%H:%M:%S}" if then.date() == datetime.now().date() else f"{then:%b %d %H:%M}"
+
+
+def kind_of(entry: Entry) -> ink.Part:
+    return entry.kind, ink.BAD if entry.kind in _TROUBLE else ink.ACCENT

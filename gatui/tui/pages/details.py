@@ -1,0 +1,125 @@
+"""All about one evaluation: its values in full, how it was bred, and what it printed."""
+
+from collections.abc import Sequence
+from typing import ClassVar
+
+from textual.app import ComposeResult
+from textual.binding import BindingType
+from textual.strip import Strip
+
+from gatui.settings import Value
+from gatui.state import Standing
+from gatui.text import duration, number
+from gatui.tui import ink, vectors
+from gatui.tui.keys import key
+from gatui.tui.pages.vector import VectorPage
+from gatui.tui.run import Run
+from gatui.tui.widgets.scroller import Reader
+
+
+class DetailsPage(VectorPage):
+    BINDINGS: ClassVar[list[BindingType]] = [
+        key("1", "parent(0)", "parent", "walk up to its first parent; esc comes back"),
+        key("2", "parent(1)", "other parent", "walk up to its second parent"),
+    ]
+    FIRST_KEYS = ("parent(0)", "parent(1)")
+
+    def __init__(self, run: Run, id: int) -> None:
+        super().__init__(run)
+        self._reader = Reader("details", self._document)
+        #: From the evaluation that was opened up to the ancestor that is shown.
+        self._walk = [run.history.birth(id)]
+
+    def body(self) -> ComposeResult:
+        yield self._reader
+
+    def selection(self) -> int:
+        return self._walk[-1].id
+
+    def reload(self) -> None:
+        self._reader.entitle(" ← ".join(f"#{birth.id}" for birth in self._walk[-6:]))
+        self._reader.rewrite()
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        return action != "parent" or parameters[0] in range(len(self._walk[-1].parents))
+
+    def action_parent(self, which: int) -> None:
+        self._walk.append(self.run.history.birth(self._walk[-1].parents[which]))
+        self.reload()
+
+    def action_back(self) -> None:
+        if len(self._walk) == 1:
+            super().action_back()
+        else:
+            self._walk.pop()
+            self.reload()
+
+    def _document(self, width: int) -> list[Strip]:
+        sections = [self._facts(width), self._values(), self._lineage(width), self._output(width)]
+        if self.state.evaluations.standing(self.selected) is Standing.FAILED:
+            sections.insert(1, sections.pop())
+        return [strip for section in sections if section for strip in (*section, ink.BLANK)][:-1]
+
+    def _facts(self, width: int) -> list[Strip]:
+        row, best = self.run.history.evaluation(self.selected), self.state.evaluations.best
+        took = None
+        if row.seconds is not None:
+            took = (
+                f"took {row.seconds:.3g}s" if row.seconds < 60 else f"took {duration(row.seconds)}"
+            )
+        facts = ink.dotted(
+            ("★ the best", ink.BEST) if row.id == best else None,
+            row.origin,
+            None if row.generation is None else f"generation {row.generation}",
+            took,
+            " and ".join(f"#{parent}" for parent in self._walk[-1].parents).replace(
+                "#", "from #", 1
+            ),
+        )
+        lines = [ink.line(*facts)]
+        if scores := vectors.scores(self.state, row.id):
+            if row.train is not None and row.validation is not None:
+                scores.append(f"  gap {number(row.validation - row.train)}")
+            lines.append(ink.line(*scores))
+        if row.status != "ok":
+            lines += ink.wrapped(row.status, width, ink.BAD, most=6)
+        return lines
+
+    def _values(self) -> list[Strip]:
+        evaluations = self.state.evaluations
+        columns: dict[str, Sequence[Value]] = {f"#{self.selected}": self._walk[-1].after_mutation}
+        if (best := evaluations.best) not in (None, self.selected):
+            columns[f"best, #{best}"] = evaluations.values(best or 0)
+        if (start := self.state.settings.space.start) is not None:
+            columns["start"] = start
+        genes = zip(self.state.space.names, *columns.values(), strict=True)
+        rows = [ink.headings(["", *columns])]
+        rows += ([(name, ink.ACCENT), *map(ink.exact, values)] for name, *values in genes)
+        return ink.aligned(rows, most=200)
+
+    def _lineage(self, width: int) -> list[Strip]:
+        birth = self._walk[-1]
+        if birth.after_crossover is None:
+            return []
+        parents = [self.state.evaluations.values(parent) for parent in birth.parents]
+        titles = [f"parent #{parent}" for parent in birth.parents]
+        show = ink.exact if width >= 30 + 27 * len(parents) + 54 else ink.brief
+        rows = [ink.headings(["", *titles, "after crossover ", "after mutation "])]
+        for gene, name in enumerate(self.state.space.names):
+            inherited = [parent[gene] for parent in parents]
+            crossed, mutated = birth.after_crossover[gene], birth.after_mutation[gene]
+            rows.append(
+                [
+                    (name, ink.ACCENT),
+                    *map(show, inherited),
+                    vectors.marked(show(crossed), crossed not in inherited),
+                    vectors.marked(show(mutated), mutated != crossed),
+                ]
+            )
+        return [ink.line(("lineage", ink.BOLD), " (* changed in that step)"), *ink.aligned(rows)]
+
+    def _output(self, width: int) -> list[Strip]:
+        result = self.run.history.result(self.selected)
+        if not (result and result.output.strip()):
+            return []
+        return [ink.line(("the end of its output", ink.BOLD)), *ink.wrapped(result.output, width)]

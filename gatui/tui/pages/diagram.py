@@ -1,0 +1,125 @@
+"""One iteration: the population, and each child's parents, crossover and mutation."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import ClassVar
+
+from textual.app import ComposeResult
+from textual.binding import BindingType
+from textual.strip import Strip
+
+from gatui.errors import BadInput
+from gatui.session.history import Birth
+from gatui.settings import Value
+from gatui.tui import ink, vectors
+from gatui.tui.keys import key
+from gatui.tui.pages.vector import VectorPage
+from gatui.tui.run import Run
+from gatui.tui.widgets.evaluations import gene_columns
+from gatui.tui.widgets.table import Column, Table
+
+
+@dataclass(frozen=True)
+class _Step:
+    label: str
+    id: int | None = None
+    #: Where they are not the evaluation's own.
+    values: Sequence[Value] | None = None
+    #: What it was made from. A gene that none of these has is marked.
+    sources: Sequence[Sequence[Value]] = ()
+
+
+class DiagramPage(VectorPage):
+    BINDINGS: ClassVar[list[BindingType]] = [
+        key("p", "turn(-1)", "earlier", "the generation before"),
+        key("n", "turn(1)", "later", "the generation after"),
+        key("tab", "jump", "population/children", "to the population, or to the children"),
+        key("enter", "details", "details", "details and lineage of the selected vector"),
+    ]
+    FIRST_KEYS = ("turn(-1)", "turn(1)", "jump", "details")
+
+    def __init__(self, run: Run, generation: int | None = None) -> None:
+        super().__init__(run)
+        if (generation := run.state.course.head if generation is None else generation) is None:
+            raise BadInput("no generation is complete yet")
+        self._generation = generation
+        self.table = Table("diagram", frozen=3, empty="This generation was imported, not bred.")
+        self._steps: list[_Step] = []
+        self._children_at = 0
+
+    def body(self) -> ComposeResult:
+        yield self.table
+
+    def on_mount(self) -> None:
+        self._show(self._generation)
+
+    def idle_notice(self, width: int) -> list[Strip]:
+        return [ink.line(("* changed in that step", ink.DIM))]
+
+    def selection(self) -> int | None:
+        return self._steps[self.table.cursor].id if self._steps else None
+
+    def _show(self, generation: int) -> None:
+        generations = self.state.generations
+        self._generation, self._steps = generation, []
+        parent, plan = generations.parent(generation), generations.plan(generation)
+        if parent is not None and plan is not None:
+            before = enumerate(generations.population(parent), 1)
+            self._steps = [*(_Step(f"population {rank}", id) for rank, id in before), _Step("")]
+        self._children_at = len(self._steps)
+        for number, birth in enumerate([] if plan is None else self.run.history.brood(plan), 1):
+            self._steps += self._steps_of(birth, number)
+        columns = [
+            Column("", 15, self._label, right=False),
+            Column("id", max(3, len(str(len(self.state.evaluations)))), self._id_cell),
+            Column(vectors.score_name(self.state), 9, self._fitness),
+            *(replace(c, width=c.width + 1) for c in gene_columns(self.state.space, self._gene)),
+        ]
+        self.table.fill(columns, len(self._steps), self._children_at)
+        self.table.top = self._children_at
+        self.table.entitle(f"how generation {generations.number(generation)} was bred")
+
+    def _steps_of(self, birth: Birth, number: int) -> list[_Step]:
+        if birth.after_crossover is None:
+            return [_Step(f"{number:<3} {self.state.evaluations.origin(birth.id)}", birth.id)]
+        parents = [self.state.evaluations.values(parent) for parent in birth.parents]
+        return [
+            _Step(f"{number:<3} ╭ parent", birth.parents[0]),
+            *(_Step("    ├ parent", parent) for parent in birth.parents[1:]),
+            _Step("    ├ crossover", None, birth.after_crossover, parents),
+            _Step("    ╰ mutation", birth.id, None, [birth.after_crossover]),
+        ]
+
+    def _label(self, row: int) -> ink.Part:
+        return self._steps[row].label, ink.ACCENT
+
+    def _id_cell(self, row: int) -> ink.Part:
+        return "" if (id := self._steps[row].id) is None else str(id)
+
+    def _fitness(self, row: int) -> ink.Part:
+        id = self._steps[row].id
+        return "" if id is None else ink.brief(self.state.evaluations.measures(id)[2], 9)
+
+    def _gene(self, gene: int, width: int, row: int) -> ink.Part:
+        step = self._steps[row]
+        values = step.values if step.id is None else self.state.evaluations.values(step.id)
+        if values is None:
+            return ""
+        changed = bool(step.sources) and all(each[gene] != values[gene] for each in step.sources)
+        return vectors.marked(ink.brief(values[gene], width), changed)
+
+    def action_jump(self) -> None:
+        self.table.top = self.table.cursor = self._children_at * (
+            self.table.cursor < self._children_at
+        )
+
+    def action_turn(self, direction: int) -> None:
+        generations = self.state.generations
+        if direction < 0:
+            found = generations.parent(self._generation)
+        else:
+            children = (generations.parents.array == self._generation).nonzero()[0]
+            found = int(children[-1]) if len(children) else None
+        if found is None:
+            raise BadInput(f"this is the {'first' if direction < 0 else 'last'} of its line")
+        self._show(found)

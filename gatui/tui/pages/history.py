@@ -1,0 +1,175 @@
+"""The tree of generations: look at one, compare two, or go back."""
+
+from typing import ClassVar
+
+from textual.app import ComposeResult
+from textual.binding import BindingType
+from textual.strip import Strip
+
+from gatui.errors import BadInput
+from gatui.tui import ink, vectors
+from gatui.tui.branches import Branches
+from gatui.tui.keys import MOVE, STEER, key
+from gatui.tui.pages.page import RunPage
+from gatui.tui.run import Run
+from gatui.tui.widgets.lines import Lines
+from gatui.tui.widgets.table import Column, Table
+
+_UNREMARKABLE = ("pause", "resume", "step", "stop", "recount")
+
+
+class HistoryPage(RunPage):
+    BINDINGS: ClassVar[list[BindingType]] = [
+        key("enter", "preview", "population", "this generation's population"),
+        key("r", "rollback", "roll back", "roll back to it, with or without its settings", STEER),
+        key("c", "compare", "compare", "mark it; then compare it with another, on any branch"),
+        key("u", "undo", "undo", "undo the last rollback or restart", STEER),
+        key("R", "restart", "restart", "restart from a fresh first population", STEER),
+        key("d", "diagram", "diagram", "how it was bred"),
+        key("b", "head", "", "to where the run stands", MOVE),
+    ]
+    HEADLINE = "history"
+
+    def __init__(self, run: Run) -> None:
+        super().__init__(run)
+        self._generations = self.state.generations
+        self.table = Table(self.HEADLINE, frozen=2, empty="No generation is complete yet.")
+        self._marked: int | None = None
+        self._bests: dict[int, int | None] = {}
+
+    def body(self) -> ComposeResult:
+        yield self.table
+        yield Lines(self._explanation, title="selected", id="explanation")
+
+    def reload(self) -> None:
+        at = self.selected if self.table.count else self.first_choice()
+        count = len(self._generations)
+        self._branches = Branches(self._generations, self.state.course.head)
+        self._bests.clear()
+        digits = max(3, len(str(count)))
+        columns = [
+            Column("", min(self._branches.width, 21), self._drawing, right=False),
+            Column(
+                "gen", digits, lambda row: str(self._generations.number(self._generation_at(row)))
+            ),
+            Column("id", digits, lambda row: str(self._generation_at(row))),
+            Column("best", 10, self._best),
+            Column("cost", 5, lambda row: f"{self._cost(self._generation_at(row)):,}"),
+            Column(
+                "spent", 7, lambda row: f"{self._generations.spent[self._generation_at(row)][1]:,}"
+            ),
+            Column(" what changed", 0, self._remark, right=False),
+        ]
+        self.table.fill(columns, count, 0 if at is None else count - 1 - at)
+
+    def first_choice(self) -> int | None:
+        return self.state.course.head
+
+    @property
+    def selected(self) -> int:
+        if not self.table.count:
+            raise BadInput("no generation is complete yet")
+        return self._generation_at(self.table.cursor)
+
+    def _generation_at(self, row: int) -> int:
+        return self.table.count - 1 - row
+
+    def _drawing(self, row: int) -> ink.Part:
+        return self._branches.drawing(self._generation_at(row)), ink.ACCENT
+
+    def _best_of(self, generation: int) -> int | None:
+        if generation not in self._bests:
+            ranked = self.state.evaluations.ranked(self._generations.population(generation))
+            self._bests[generation] = ranked[0] if ranked else None
+        return self._bests[generation]
+
+    def _best(self, row: int) -> ink.Part:
+        if (best := self._best_of(self._generation_at(row))) is None:
+            return "-"
+        text = ink.brief(self.state.evaluations.measures(best)[2], 9)
+        return (f"★{text}", ink.BEST) if best == self.state.evaluations.best else text
+
+    def _cost(self, generation: int) -> int:
+        before, after = self._generations.spent[generation]
+        return int(after - before)
+
+    def _changes(self, generation: int) -> str:
+        """What the user did between the plan before and this one."""
+        seen = self._generations.events
+        events = self.state.course.events[
+            seen[generation - 1] if generation else 0 : seen[generation]
+        ]
+        told = (logged.event for logged in events if logged.event.kind not in _UNREMARKABLE)
+        return "; ".join(event.summary for event in told)
+
+    def _remark(self, row: int) -> ink.Part:
+        generation = self._generation_at(row)
+        tags = "[now] " * (generation == self.state.course.head)
+        tags += "[marked] " * (generation == self._marked)
+        return f" {tags}{self._changes(generation)}", ink.NOTE
+
+    def _explanation(self, width: int, height: int) -> list[Strip]:
+        if not self.table.count:
+            return []
+        generation = self.selected
+        plan, best = self._generations.plan(generation), self._best_of(generation)
+        settings = self.state.settings_of(generation)
+        facts = ink.dotted(
+            (f"generation {self._generations.number(generation)}", ink.BOLD),
+            "the current line" if self._branches.on_current_line(generation) else "another branch",
+            "imported" if plan is None else settings.search.strategy,
+            f"population {len(self._generations.population(generation)):,}",
+        )
+        scores = [] if best is None else [f"best #{best}  ", *vectors.scores(self.state, best)]
+        changes = ink.wrapped(self._changes(generation), width, ink.NOTE, most=2)
+        return [ink.line(*facts), ink.line(*scores), *changes]
+
+    def action_head(self) -> None:
+        if (head := self.state.course.head) is not None:
+            self.table.action_move(self.selected - head)
+
+    def action_preview(self) -> None:
+        from gatui.tui.pages.population import PopulationPage
+
+        self.cockpit.open(PopulationPage(self.run, self.selected))
+
+    def action_diagram(self) -> None:
+        from gatui.tui.pages.diagram import DiagramPage
+
+        self.cockpit.open(DiagramPage(self.run, self.selected))
+
+    def action_compare(self) -> None:
+        from gatui.tui.pages.comparison import ComparisonPage
+
+        marked, self._marked = self._marked, None
+        if marked is None:
+            self._marked = self.selected
+            self.cockpit.say("marked: now move to another generation, and press c again")
+        elif marked != self.selected:
+            self.cockpit.open(ComparisonPage(self.run, marked, self.selected))
+
+    def action_rollback(self) -> None:
+        self.steering.rollback(self.selected, then=self.cockpit.back)
+
+    def action_undo(self) -> None:
+        self.steering.undo_rollback()
+
+    def action_restart(self) -> None:
+        self.steering.restart()
+
+
+class RollbackPage(HistoryPage):
+    """The same tree, opened to pick a generation."""
+
+    BINDINGS: ClassVar[list[BindingType]] = [
+        key(
+            "enter", "rollback", "roll back", "roll back to it, with or without its settings", STEER
+        ),
+        key("p", "preview", "population", "this generation's population"),
+    ]
+    HEADLINE = "roll back to which generation?"
+
+    def first_choice(self) -> int | None:
+        head = self.state.course.head
+        parent = None if head is None else self._generations.parent(head)
+        return head if parent is None else parent

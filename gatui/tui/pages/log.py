@@ -1,0 +1,70 @@
+"""What has happened, the newest first."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import ClassVar
+
+from textual.app import ComposeResult
+from textual.binding import BindingType
+from textual.strip import Strip
+
+from gatui.session.journal import Entry
+from gatui.tui import ink
+from gatui.tui.dialogs import Prompt
+from gatui.tui.journal import clock, kind_of
+from gatui.tui.keys import key
+from gatui.tui.pages.page import RunPage
+from gatui.tui.run import Run
+from gatui.tui.widgets.lines import Lines
+from gatui.tui.widgets.table import Column, Table
+
+
+class LogPage(RunPage):
+    BINDINGS: ClassVar[list[BindingType]] = [
+        key("slash", "filter", "filter", "show only the entries that hold some text"),
+    ]
+
+    def __init__(self, run: Run) -> None:
+        super().__init__(run)
+        self.table = Table("log", empty="There is no entry.")
+        self._entries: list[Entry] = []
+        self._filter = ""
+
+    def body(self) -> ComposeResult:
+        yield self.table
+        yield Lines(self._in_full, title="in full", id="explanation")
+
+    def reload(self) -> None:
+        entries = self.run.entries()[::-1]
+        entries = [each for each in entries if self._filter in f"{each.kind} {each.text}".lower()]
+        # Away from the top, the cursor stays on its entry.
+        cursor = self.table.cursor and self.table.cursor + len(entries) - len(self._entries)
+        self._entries = entries
+        columns = [
+            Column("when", 12, lambda row: (clock(entries[row].at), ink.DIM), right=False),
+            Column("what", 9, lambda row: kind_of(entries[row]), right=False),
+            Column("", 0, lambda row: entries[row].text, right=False),
+        ]
+        self.table.fill(columns, len(entries), cursor)
+        self.table.entitle("log", f"/ {self._filter}" if self._filter else "")
+
+    def _in_full(self, width: int, height: int) -> list[Strip]:
+        if not self._entries:
+            return []
+        return ink.wrapped(self._entries[self.table.cursor].text, width, most=height)
+
+    def action_filter(self) -> None:
+        self.cockpit.open(Prompt("Filter", self._filtering, hint="Any text.", text=self._filter))
+
+    def _filtering(self, text: str) -> Callable[[], None]:
+        return partial(self._narrow, text.lower())
+
+    def _narrow(self, text: str) -> None:
+        self._filter, self.table.cursor = text, 0
+        self.reload()
+
+    def action_back(self) -> None:
+        if self._filter:
+            self._narrow("")
+        else:
+            super().action_back()

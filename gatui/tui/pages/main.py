@@ -1,0 +1,189 @@
+"""The run at a glance: its state and budget, the best vector, and the live population."""
+
+from typing import ClassVar
+
+import numpy as np
+from textual.app import ComposeResult
+from textual.binding import Binding, BindingType
+from textual.containers import Horizontal
+from textual.strip import Strip
+
+from gatui.errors import BadInput
+from gatui.space import Ids
+from gatui.state import Standing
+from gatui.state.advice import Advice, advise
+from gatui.tui import heading, ink, vectors
+from gatui.tui.journal import clock, kind_of
+from gatui.tui.keys import LEAVE, STEER, key
+from gatui.tui.pages.vector import ListPage
+from gatui.tui.run import Run
+from gatui.tui.trend import trend
+from gatui.tui.widgets.evaluations import EvaluationTable
+from gatui.tui.widgets.lines import Lines
+
+#: What the table can list, and what it says where that is nothing.
+_SCOPES = {
+    "population": "There is no population yet: space or n starts one, and i injects a vector.",
+    "all": "Nothing has been evaluated yet.",
+    "running": "Nothing is running.",
+    "failed": "No evaluation has failed or been struck out.",
+}
+
+
+class MainPage(ListPage):
+    HORIZONTAL_BREAKPOINTS = [(0, "narrow"), (140, "wide")]  # noqa: RUF012
+    VERTICAL_BREAKPOINTS = [(0, "short"), (36, "tall")]  # noqa: RUF012
+    BINDINGS: ClassVar[list[BindingType]] = [
+        key("space", "toggle_pause", "pause", "pause or resume; running evaluations finish", STEER),
+        key("n", "step", "step", "run one generation, then pause", STEER),
+        key("e", "visit('settings')", "edit", "see and edit the settings"),
+        key("r", "rollback", "rollback", "pick an earlier generation, and roll back to it", STEER),
+        key("i", "inject", "inject", "inject vectors into the next generation", STEER),
+        key("a", "take_advice", "", "open the advice's remedy", STEER),
+        key("A", "auto", "", "switch to the auto strategy", STEER),
+        key("u", "undo", "", "undo the last rollback or restart", STEER),
+        key("R", "restart", "", "restart from a fresh first population", STEER),
+        key("T", "retry_all", "", "try all failed evaluations again", STEER),
+        key("X", "stop", "stop", "stop the worker, after asking", STEER),
+        key("tab", "scope", "list", "list the population, or all, running or failed evaluations"),
+        key("h", "visit('history')", "history", "history: the tree of generations"),
+        key("p", "visit('plots')", "plots", "plots of fitness, train and validation"),
+        key("f", "visit('front')", "front", "the Pareto front, to choose what to submit"),
+        key("S", "visit('submissions')", "", "past submissions, with their replies"),
+        key("d", "visit('diagram')", "", "diagram of how the last generation was bred"),
+        key("v", "visit('spread')", "", "how far each gene varies in the population"),
+        key("l", "visit('log')", "log", "the log of events"),
+        key("escape", "back", "", "back; it never quits", LEAVE),
+        key("q", "app.detach", "detach", "detach: the run goes on without the screen", LEAVE),
+    ]
+    FIRST_KEYS = (
+        *("toggle_pause", "step", "visit('settings')", "rollback", "inject", "submit", "details"),
+        *("visit('history')", "visit('plots')", "visit('front')", "visit('log')", "filter", "stop"),
+    )
+
+    def __init__(self, run: Run) -> None:
+        super().__init__(run)
+        self.table = EvaluationTable(run, "population")
+        self._best = Lines(self._best_lines, title="best", id="best")
+        self._scope = "population"
+        self._advice: Advice | None = None
+        self._trend: dict[tuple[int, int], list[Strip]] = {}
+
+    def heading(self, width: int, height: int) -> list[Strip]:
+        budget, activity = heading.budget_line(self.run, width), heading.activity(self.run, width)
+        return [*super().heading(width, height), budget, *activity]
+
+    def body(self) -> ComposeResult:
+        with Horizontal(id="overview"):
+            yield self._best
+            yield Lines(self._trend_lines, title="best so far", id="trend")
+            yield Lines(self._recent_lines, title="log", id="recent")
+        yield self.table
+
+    def reload(self) -> None:
+        self._advice = advise(self.state, self.run.status)
+        self._trend.clear()
+        self.table.empty = (
+            "No row matches: esc shows all." if self.table.filter else _SCOPES[self._scope]
+        )
+        self.table.show(self._members())
+        tabs = "  ".join(f"[{scope}]" if scope == self._scope else scope for scope in _SCOPES)
+        self.table.entitle(tabs, self.table.summary)
+
+    def _members(self) -> list[int] | Ids:
+        course, evaluations = self.state.course, self.state.evaluations
+        running = list(self.run.status.running)
+        match self._scope:
+            case "all":
+                return np.flatnonzero(evaluations.results.array >= 0)
+            case "running":
+                return running
+            case "failed":
+                return evaluations.having(Standing.FAILED, Standing.UNANSWERED, Standing.STRUCK)
+        last = [] if course.head is None else self.state.generations.population(course.head)
+        planned = course.open.plan.members if course.open else []
+        return [*last, *planned, *course.newcomers, *course.retries, *running]
+
+    def _best_lines(self, width: int, height: int) -> list[Strip]:
+        if not (best := self.run.status.best):
+            self._best.entitle("best")
+            return [ink.line(("no result yet", ink.DIM))]
+        name, fitness, *others = vectors.scores(self.state, best.id)
+        self._best.entitle(f"best #{best.id} · {name}{ink.styled(fitness)[0]}")
+        scores = [ink.line(*others[1:])] if others else []
+        values = self.state.evaluations.values(best.id)
+        roomy = height > 5 or self.state.space.named
+        return scores + vectors.grid(
+            self.state.space, values, width, height - len(scores), exact=roomy
+        )
+
+    def _trend_lines(self, width: int, height: int) -> list[Strip]:
+        if (width, height) not in self._trend:
+            self._trend[width, height] = trend(self.state, width, height)
+        return self._trend[width, height]
+
+    def _recent_lines(self, width: int, height: int) -> list[Strip]:
+        return [
+            ink.line((clock(entry.at), ink.DIM), " ", kind_of(entry), " ", entry.text)
+            for entry in reversed(self.run.entries()[-height:])
+        ]
+
+    def idle_notice(self, width: int) -> list[Strip]:
+        settings, lines = self.state.settings, []
+        if advice := self._advice:
+            offer = "" if self.read_only else " [a]"
+            lines = ink.wrapped(f"! {advice.evidence}: {advice.remedy}{offer}", width, ink.WARN, 2)
+        if settings.objective.demo and settings.search.strategy != "auto" and not self.read_only:
+            offer = " switches to auto, which needs far fewer requests than a genetic algorithm"
+            lines.append(ink.line(("A", ink.KEY), offer))
+        return lines
+
+    def footer_keys(self) -> list[tuple[Binding, str]]:
+        toggle = "pause" if self.run.going else "resume"
+        keys = super().footer_keys()
+        return [(each, toggle if each.key == "space" else label) for each, label in keys]
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        return parameters != ("front",) or self.state.pairs is not False
+
+    def action_scope(self) -> None:
+        scopes = list(_SCOPES)
+        self._scope = scopes[(scopes.index(self._scope) + 1) % len(scopes)]
+        self.table.choose(None)
+        self.reload()
+
+    def action_take_advice(self) -> None:
+        from gatui.tui.pages.settings import SettingsPage
+
+        if not self._advice:
+            raise BadInput("there is no advice at present")
+        if self._advice.restart:
+            self.steering.restart(self._advice.changes)
+        else:
+            self.cockpit.open(SettingsPage(self.run, self._advice.changes))
+
+    def action_rollback(self) -> None:
+        from gatui.tui.pages.history import RollbackPage
+
+        self.cockpit.open(RollbackPage(self.run))
+
+    def action_step(self) -> None:
+        self.steering.step()
+
+    def action_inject(self) -> None:
+        self.steering.ask_for_vectors()
+
+    def action_auto(self) -> None:
+        self.steering.switch_to_auto()
+
+    def action_undo(self) -> None:
+        self.steering.undo_rollback()
+
+    def action_restart(self) -> None:
+        self.steering.restart()
+
+    def action_retry_all(self) -> None:
+        self.steering.retry()
+
+    def action_stop(self) -> None:
+        self.steering.stop()

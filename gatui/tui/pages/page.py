@@ -1,0 +1,113 @@
+"""What every page has: a body, a line for messages, a footer, and the keys that leave it."""
+
+from typing import ClassVar
+
+from rich.console import RenderableType
+from textual import events
+from textual.app import ComposeResult
+from textual.binding import BindingType
+from textual.strip import Strip
+
+from gatui.tui import heading, ink
+from gatui.tui.keys import LEAVE, STEER, key
+from gatui.tui.run import Run
+from gatui.tui.steering import Steering
+from gatui.tui.view import News, View
+from gatui.tui.widgets.footer import Footer
+from gatui.tui.widgets.lines import Lines
+from gatui.tui.widgets.scroller import Scroller
+
+SMALLEST = (60, 18)
+
+
+class Page(View):
+    BINDINGS: ClassVar[list[BindingType]] = [
+        key("escape", "back", "back", "back; it never quits", LEAVE),
+        key("question_mark", "help", "help", "the keys that work here", LEAVE),
+        key("q", "app.detach", "", "detach: the run goes on without the screen", LEAVE),
+    ]
+
+    def compose(self) -> ComposeResult:
+        yield Lines(self.heading, id="heading")
+        yield from self.body()
+        yield Lines(self._notice, id="notice")
+        yield Footer(self.footer_keys)
+
+    def heading(self, width: int, height: int) -> list[Strip]:
+        raise NotImplementedError
+
+    def body(self) -> ComposeResult:
+        raise NotImplementedError
+
+    def idle_notice(self, width: int) -> list[Strip]:
+        """What to say while there is no message."""
+        return [ink.BLANK]
+
+    def _notice(self, width: int, height: int) -> list[Strip]:
+        if not (message := self.cockpit.message):
+            return self.idle_notice(width)
+        sign = {ink.BAD: "✗ ", ink.GOOD: "✓ "}.get(message.style or ink.DIM, "")
+        return ink.wrapped(sign + message.text, width, message.style, most=3)
+
+    def on_mount(self) -> None:
+        self.set_focus(next(iter(self.walk_children(Scroller)), None))
+        self.reload()
+
+    def on_resize(self, event: events.Resize) -> None:
+        self.set_class(event.size.width < SMALLEST[0] or event.size.height < SMALLEST[1], "cramped")
+
+    def render(self) -> RenderableType:
+        if not self.has_class("cramped"):
+            return super().render()
+        return (
+            f"This terminal is too small: {self.size.width}x{self.size.height}. "
+            f"Make it at least {SMALLEST[0]}x{SMALLEST[1]}, or press q to detach."
+        )
+
+    def tick(self) -> None:
+        self.get_child_by_id("heading", Lines).redraw()
+
+    def action_back(self) -> None:
+        if len(self.app.screen_stack) > 1:
+            self.cockpit.back()
+
+    def action_help(self) -> None:
+        from gatui.tui.pages.help import HelpPage
+
+        self.cockpit.open(HelpPage(self.working_keys()))
+
+
+class RunPage(Page):
+    """A page about one session, which stays in sight and can be paused from it."""
+
+    BINDINGS: ClassVar[list[BindingType]] = [
+        key("space", "toggle_pause", "", "pause or resume; running evaluations finish", STEER),
+        key("colon", "command", "", "the command line; tab completes"),
+    ]
+
+    def __init__(self, run: Run) -> None:
+        super().__init__()
+        self.run, self.state, self.read_only = run, run.state, run.read_only
+
+    @property
+    def steering(self) -> Steering:
+        return Steering(self.cockpit, self.run)
+
+    def poll(self) -> News:
+        return self.run.poll()
+
+    def heading(self, width: int, height: int) -> list[Strip]:
+        return [heading.state_line(self.run, width)]
+
+    def action_toggle_pause(self) -> None:
+        self.steering.toggle()
+
+    def action_command(self) -> None:
+        from gatui.tui.command_line import CommandLine
+
+        self.cockpit.open(CommandLine(self).prompt())
+
+    def action_visit(self, name: str) -> None:
+        from gatui.tui.pages.directory import page_named
+
+        self.cockpit.open(page_named(name)(self.run))

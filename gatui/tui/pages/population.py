@@ -1,0 +1,23 @@
+"""The population of an earlier generation, under the present fitness."""
+
+from textual.app import ComposeResult
+
+from gatui.tui.pages.vector import ListPage
+from gatui.tui.run import Run
+from gatui.tui.widgets.evaluations import EvaluationTable
+
+
+class PopulationPage(ListPage):
+    def __init__(self, run: Run, generation: int) -> None:
+        super().__init__(run)
+        self._generation = generation
+        self.table = EvaluationTable(run, "population")
+
+    def body(self) -> ComposeResult:
+        yield self.table
+
+    def reload(self) -> None:
+        generations = self.state.generations
+        self.table.show(generations.population(self._generation))
+        title = f"generation {generations.number(self._generation)} (id {self._generation})"
+        self.table.entitle(f"population of {title}", self.table.summary)

@@ -1,0 +1,125 @@
+"""Every session, live."""
+
+import asyncio
+from collections.abc import Callable
+from typing import ClassVar
+
+from textual.app import ComposeResult
+from textual.binding import BindingType
+from textual.strip import Strip
+
+from gatui.errors import GatuiError
+from gatui.session import Session, all_sessions
+from gatui.status import Status
+from gatui.storage.folder import root
+from gatui.text import counted
+from gatui.tui import heading, ink
+from gatui.tui.keys import LEAVE, key
+from gatui.tui.pages.main import MainPage
+from gatui.tui.pages.page import Page
+from gatui.tui.run import Run
+from gatui.tui.widgets.table import Column, Table
+
+_READ_SECONDS = 1.0
+
+
+class SessionsPage(Page):
+    BINDINGS: ClassVar[list[BindingType]] = [
+        key("enter", "attach(False)", "open", "open this session; esc comes back"),
+        key("v", "attach(True)", "view only", "open it read-only"),
+        key("escape", "back", "", "", LEAVE),
+        key("q", "app.detach", "quit", "leave: every run goes on", LEAVE),
+    ]
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.opened: Session | None = None
+        self.table = Table(
+            "sessions",
+            empty="There is no session yet. Quit with q, and try 'gatui demo', or 'gatui init' "
+            "and 'gatui run' for a problem of your own.",
+        )
+        self._sessions = all_sessions()
+        #: By name: a status, or why there is none.
+        self._statuses: dict[str, Status | str] = {}
+
+    def heading(self, width: int, height: int) -> list[Strip]:
+        return [
+            ink.line(
+                ("gatui", ink.BOLD), f"  {counted(len(self._sessions), 'session')} in {root()}"
+            )
+        ]
+
+    def body(self) -> ComposeResult:
+        yield self.table
+
+    def on_mount(self) -> None:
+        self.run_worker(self._keep_reading())
+
+    async def _keep_reading(self) -> None:
+        """In a thread, since a session with no summary may take seconds."""
+        while True:
+            if self.is_current:
+                self._relist(all_sessions())
+                for session in self._sessions:
+                    self._statuses[session.name] = await asyncio.to_thread(_status_of, session)
+                self.redraw()
+            await asyncio.sleep(_READ_SECONDS)
+
+    def _relist(self, sessions: list[Session]) -> None:
+        at = self._sessions[self.table.cursor].name if self._sessions else None
+        self._sessions = sessions
+        self.table.cursor = next((row for row, s in enumerate(sessions) if s.name == at), 0)
+        self.reload()
+
+    def reload(self) -> None:
+        sessions = self._sessions
+        name_width = min(24, max([4, *(len(session.name) for session in sessions)]))
+        columns = [
+            Column("name", name_width, lambda row: sessions[row].name, right=False),
+            Column("state", 10, self._state, right=False),
+            self._column("gen", 5, lambda status: ink.brief(status.generation)),
+            self._column("best", 10, lambda s: ink.brief(s.best.fitness if s.best else None, 10)),
+            self._column("today", 11, lambda s: _of(s.budget.used_today, s.budget.per_day)),
+            self._column("in all", 13, lambda s: _of(s.budget.used_total, s.budget.total)),
+            Column("", 0, lambda row: (f" {self._reason(row)}", ink.DIM), right=False),
+        ]
+        self.table.fill(columns, len(sessions))
+
+    def idle_notice(self, width: int) -> list[Strip]:
+        reason = self._reason(self.table.cursor) if self._sessions else ""
+        return ink.wrapped(reason, width, most=3)
+
+    def _column(self, title: str, width: int, of: Callable[[Status], str]) -> Column:
+        def cell(row: int) -> str:
+            return of(status) if isinstance(status := self._status(row), Status) else ""
+
+        return Column(title, width, cell)
+
+    def _status(self, row: int) -> Status | str:
+        return self._statuses.get(self._sessions[row].name, "")
+
+    def _state(self, row: int) -> ink.Part:
+        if isinstance(status := self._status(row), Status):
+            return heading.badge(status.state)
+        return ("✗ damaged", ink.BAD) if status else ""
+
+    def _reason(self, row: int) -> str:
+        return status if isinstance(status := self._status(row), str) else status.reason or ""
+
+    def action_attach(self, read_only: bool) -> None:
+        if self._sessions:
+            session = Session.open(self._sessions[self.table.cursor].folder.path)
+            self.cockpit.open(MainPage(Run(session, read_only=read_only)))
+            self.opened = session
+
+
+def _status_of(session: Session) -> Status | str:
+    try:
+        return session.status()
+    except (GatuiError, OSError) as error:
+        return str(error)
+
+
+def _of(used: int, limit: int | None) -> str:
+    return f"{used:,}/{limit:,}" if limit else f"{used:,}"

@@ -1,0 +1,177 @@
+"""Every setting, with its help, its range and whether it is in effect."""
+
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
+from typing import Any, ClassVar
+
+from textual.binding import BindingType
+
+from gatui.errors import BadInput, BadSetting
+from gatui.settings.catalog import PARAMS, catalog, value_of
+from gatui.settings.changes import as_text, checked_changes, parse_value, with_changes
+from gatui.state.state import waits_for_next_plan
+from gatui.strategies import STRATEGIES
+from gatui.tui import ink
+from gatui.tui.dialogs import Prompt
+from gatui.tui.keys import STEER, key
+from gatui.tui.pages.form import FormPage
+from gatui.tui.run import Run
+from gatui.worker.edits import why_fixed, why_unused
+
+#: The settings that people change most come first.
+_ORDER = (
+    "fitness.",
+    "search.strategy",
+    "search.population",
+    "search.sbx.mutation",
+    "search.sbx.",
+    "search.elitist.",
+    "search.batch",
+    "budget.per_day",
+    "budget.total",
+    "objective.workers",
+    "search.",
+    "budget.",
+    "space.",
+    "objective.timeout",
+    "objective.min_interval",
+    "",
+)
+
+
+class SettingsPage(FormPage):
+    BINDINGS: ClassVar[list[BindingType]] = [
+        key("p", "apply(True)", "apply now", "apply them, and plan this generation again", STEER),
+        key("x", "preset('explore')", "explore", "fill in settings that search widely", STEER),
+        key("f", "preset('fine-tune')", "fine-tune", "fill in settings that refine", STEER),
+        key("slash", "filter", "find", "find a setting by its name"),
+    ]
+
+    def __init__(self, run: Run, proposed: Mapping[str, Any] | None = None) -> None:
+        super().__init__(run, "settings")
+        self._filter = ""
+        self._settings = self.state.settings
+        self._proposed = proposed or {}
+
+    def on_mount(self) -> None:
+        self._propose(self._proposed)
+
+    def reload(self, at: str | None = None) -> None:
+        # With the edits, so that choosing a strategy brings its settings up.
+        self._settings = with_changes(
+            self.state.settings, checked_changes(self.state.settings, self._changes())
+        )
+        space = self._settings.space
+        unused = ("space.size", "space.low", "space.high") if space.params else ()
+        names = [name for name in catalog() if name not in (PARAMS, *unused)]
+        names += [f"{PARAMS}.{name}" for name in space.params]
+        names.sort(key=self._place)
+        self.table.entitle("settings", f"/ {self._filter}" if self._filter else "")
+        self.show_rows([name for name in names if self._filter in name.lower()], 24, at)
+
+    def _place(self, name: str) -> tuple[bool, int]:
+        idle = bool(self._why_unused(name) or self._why_fixed(name))
+        return idle, next(place for place, start in enumerate(_ORDER) if name.startswith(start))
+
+    def _why_unused(self, name: str) -> str | None:
+        return why_unused(self._settings, self.state.pairs, name)
+
+    def _why_fixed(self, name: str) -> str | None:
+        return why_fixed(name, live=not self.run.status.ended)
+
+    def _changes(self) -> dict[str, Any]:
+        return {name: parse_value(name, text) for name, text in self.edits.items()}
+
+    def present(self, name: str) -> str:
+        settings = self.state.settings
+        if name in catalog():
+            return as_text(value_of(settings, name))
+        return as_text(settings.space.params[name.removeprefix(f"{PARAMS}.")])
+
+    def explain(self, name: str) -> tuple[str, str]:
+        if name not in catalog():
+            return (
+                "A parameter's bounds or choices. Results outside the new ones are kept.",
+                "Takes a table, such as { low = 0, high = 1 } or { choices = [1, 2] }.",
+            )
+        setting, options = catalog()[name], self.options(name)
+        if why := self._why_fixed(name):
+            return setting.help, f"It can't be set: {why}."
+        accepts = f"one of {', '.join(options)}" if options else setting.expects
+        when = "from the next generation" if waits_for_next_plan(name) else "at once"
+        effect = f"Stored, but {why}" if (why := self._why_unused(name)) else f"Holds {when}"
+        return setting.help, f"Takes {accepts}{', or none' * setting.optional}. {effect}."
+
+    def options(self, name: str) -> Sequence[str]:
+        if name == "search.strategy":
+            return list(STRATEGIES)
+        if name not in catalog():
+            return ()
+        setting = catalog()[name]
+        return ("true", "false") if isinstance(setting.default, bool) else setting.options
+
+    def remark(self, name: str) -> ink.Part:
+        if name in self.run.status.pending:
+            return "pending", ink.NOTE
+        if self._why_fixed(name):
+            return "fixed", ink.DIM
+        if self._why_unused(name):
+            return "unused", ink.DIM
+        return ("automatic", ink.DIM) if name in self.state.course.derived else ""
+
+    def check(self, name: str, text: str) -> None:
+        self.run.history.check_settings(self._changes() | {name: parse_value(name, text)})
+
+    def action_edit(self, typed: str = "") -> None:
+        if why := self._why_fixed(self.current):
+            raise BadInput(f"{self.current} can't be set: {why}")
+        super().action_edit(typed)
+
+    def action_apply(self, replan: bool = False) -> None:
+        changes = self._changes()
+        if replan and not changes:
+            changes = {
+                name: value_of(self.state.settings, name) for name in self.run.status.pending
+            }
+        if not changes:
+            raise BadInput("nothing is changed yet: press enter on a setting")
+        try:
+            self.run.history.check_settings(changes)
+        except BadSetting as error:
+            self.reload(at=error.key)
+            raise
+        self.cockpit.back()
+        self.steering.set(changes, replan=replan)
+
+    def action_preset(self, name: str) -> None:
+        from gatui.state.advice import PRESETS
+
+        if not (changes := PRESETS[name](self.state)):
+            raise BadInput(f"{self.state.settings.search.strategy} has no settings for that")
+        self._propose(changes)
+
+    def _propose(self, changes: Mapping[str, Any]) -> None:
+        for name, value in checked_changes(self.state.settings, changes).items():
+            if name == PARAMS:
+                for param, spec in value.items():
+                    self.stage(f"{PARAMS}.{param}", as_text(spec))
+            else:
+                self.stage(name, as_text(value))
+        self._filter = ""
+        self.reload(at=next(iter(self.edits), None))
+
+    def action_filter(self) -> None:
+        self.cockpit.open(Prompt("Find a setting", self._finding, hint="Any part of its name."))
+
+    def _finding(self, text: str) -> Callable[[], None]:
+        return partial(self._narrow, text.lower())
+
+    def _narrow(self, text: str) -> None:
+        self._filter = text
+        self.reload()
+
+    def action_leave(self, detach: bool) -> None:
+        if self._filter and not detach:
+            self._narrow("")
+        else:
+            super().action_leave(detach)

@@ -1,0 +1,69 @@
+"""How far each gene varies in the population."""
+
+from collections.abc import Callable
+
+import numpy as np
+from textual.app import ComposeResult
+from textual.strip import Strip
+
+from gatui.settings import Value
+from gatui.state import series
+from gatui.tui import ink
+from gatui.tui.pages.page import RunPage
+from gatui.tui.run import Run
+from gatui.tui.scale import Scale
+from gatui.tui.widgets.table import Column, Table
+
+_BINS = 12
+
+
+class SpreadPage(RunPage):
+    def __init__(self, run: Run) -> None:
+        super().__init__(run)
+        self.table = Table("spread", empty="No generation is complete yet.")
+        self._population: list[int] = []
+        self._spreads: list[series.Spread] = []
+
+    def body(self) -> ComposeResult:
+        yield self.table
+
+    def idle_notice(self, width: int) -> list[Strip]:
+        return [
+            ink.line(("spread is the range against the values' size: 0% if all agree", ink.DIM))
+        ]
+
+    def reload(self) -> None:
+        self._population = self.state.population
+        self._spreads = spreads = series.gene_spread(self.state, self._population)
+        names = self.state.space.names
+
+        def values(title: str, of: Callable[[series.Spread], Value]) -> Column:
+            return Column(title, 9, lambda row: ink.brief(of(spreads[row]), 9))
+
+        columns = [
+            Column("gene", min(16, max(4, *map(len, names))), lambda row: names[row], right=False),
+            values("least", lambda spread: spread.least),
+            values("median", lambda spread: spread.median),
+            values("greatest", lambda spread: spread.greatest),
+            Column("values", 6, lambda row: f"{spreads[row].distinct:,}"),
+            Column("spread", 6, lambda row: _share(spreads[row].relative)),
+            Column(" shape", 0, self._shape, right=False),
+        ]
+        self.table.fill(columns, len(spreads))
+        self.table.entitle(f"each gene's spread in the population of {len(self._population):,}")
+
+    def _shape(self, gene: int) -> ink.Part:
+        spread = self._spreads[gene]
+        if spread.distinct == 1:
+            return f" all are {ink.brief(spread.median)}", ink.WARN
+        genes = self.state.evaluations.genes.genomes()[self._population, gene]
+        if not len(genes := genes[np.isfinite(genes)]):
+            return ""
+        places = Scale(genes, log=bool(self.state.space.log[gene])).place(genes)
+        counts = np.histogram(places, _BINS, (0, 1))[0]
+        levels = np.ceil(8 * counts / counts.max()).astype(int)
+        return " " + "".join(ink.BLOCKS[level] for level in levels), ink.ACCENT
+
+
+def _share(relative: float) -> str:
+    return f"{relative:.0%}" if relative >= 0.1 or not relative else f"{relative:.2%}"

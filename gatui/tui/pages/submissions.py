@@ -1,0 +1,68 @@
+"""What has been submitted, and what the server said."""
+
+from typing import ClassVar
+
+from textual.app import ComposeResult
+from textual.binding import BindingType
+from textual.strip import Strip
+
+from gatui.state.course import Submitted
+from gatui.text import one_line
+from gatui.tui import ink, vectors
+from gatui.tui.journal import clock
+from gatui.tui.keys import key
+from gatui.tui.pages.vector import VectorPage
+from gatui.tui.run import Run
+from gatui.tui.widgets.lines import Lines
+from gatui.tui.widgets.table import Column, Table
+
+
+class SubmissionsPage(VectorPage):
+    BINDINGS: ClassVar[list[BindingType]] = [
+        key("enter", "details", "details", "details and lineage of the selected vector"),
+    ]
+    FIRST_KEYS = ("details",)
+
+    def __init__(self, run: Run) -> None:
+        super().__init__(run)
+        self.table = Table("submissions", empty="Nothing is submitted yet: s submits a vector.")
+
+    def body(self) -> ComposeResult:
+        yield self.table
+        yield Lines(self._reply, title="reply", id="explanation")
+
+    def _at(self, row: int) -> Submitted:
+        return self.state.course.submissions[self.table.count - 1 - row]
+
+    def selection(self) -> int | None:
+        return self._at(self.table.cursor).submission.evaluation if self.table.count else None
+
+    def reload(self) -> None:
+        measures = {vectors.score_name(self.state): 2}
+        if self.state.pairs:
+            measures = {"train": 0, "validation": 1}
+        columns = [
+            Column("when", 12, lambda row: clock(self._at(row).submission.at), right=False),
+            Column("id", 6, lambda row: ink.brief(self._at(row).submission.evaluation)),
+            *(self._measure(name, place) for name, place in measures.items()),
+            Column(" outcome", 9, self._outcome, right=False),
+            Column("reply", 0, lambda row: one_line(self._at(row).reply[:400]), right=False),
+        ]
+        self.table.fill(columns, len(self.state.course.submissions))
+
+    def _measure(self, name: str, place: int) -> Column:
+        def cell(row: int) -> str:
+            id = self._at(row).submission.evaluation
+            return ink.brief(None if id is None else self.state.evaluations.measures(id)[place], 10)
+
+        return Column(name, 10, cell)
+
+    def _outcome(self, row: int) -> ink.Part:
+        status = self._at(row).status
+        return f" {status}", ink.GOOD if status == "accepted" else ink.BAD
+
+    def _reply(self, width: int, height: int) -> list[Strip]:
+        if not self.table.count:
+            return []
+        reply = self._at(self.table.cursor).reply or "No reply has come. It may have arrived."
+        return ink.wrapped(reply, width, most=height)

@@ -1,0 +1,46 @@
+"""The small plot of the main page. It is plain lines, so it costs little to load and to send."""
+
+import numpy as np
+from textual.strip import Strip
+
+from gatui.space import Floats
+from gatui.state import State, series
+from gatui.tui import ink
+from gatui.tui.scale import Scale
+
+MARK_LETTERS = {"set": "e", "rollback": "r", "restart": "R", "submit": "s"}
+_LABEL = 7
+
+
+def trend(state: State, width: int, height: int) -> list[Strip]:
+    """The best fitness against the calls spent, over a line of marks."""
+    cells, rows = width - _LABEL - 1, height - 1
+    curve = series.convergence(state, max(2, cells))
+    if not len(curve.best) or cells < 2 or rows < 1:
+        return [ink.line(("no result yet", ink.DIM))]
+    scale = Scale(curve.best)
+    stretched = np.linspace(0, len(curve.best) - 1, cells).round().astype(int)
+    labels = {0: scale.greatest, rows - 1: scale.least}
+    lines = [
+        ink.line(
+            ink.padded(ink.brief(labels[y], _LABEL) if y in labels else "", _LABEL, right=True),
+            " ",
+            (blocks, ink.GOOD),
+        )
+        for y, blocks in enumerate(_area(scale.place(curve.best[stretched]), rows))
+    ]
+    letters = ["─"] * cells
+    for mark in series.marks(state):
+        cell = min(int(np.searchsorted(curve.spent[stretched], mark.spent)), cells - 1)
+        letters[cell] = MARK_LETTERS[mark.kind]
+    kind = ink.padded(("log" if scale.log else "", ink.DIM), _LABEL, right=True)
+    axis = [(letter, ink.DIM if letter == "─" else ink.NOTE) for letter in letters]
+    return [*lines, ink.line(kind, " ", *axis)]
+
+
+def _area(places: Floats, rows: int) -> list[str]:
+    eighths = 1 + np.round(places * (8 * rows - 1)).astype(int)
+    return [
+        "".join(ink.BLOCKS[level] for level in np.clip(eighths - 8 * row, 0, 8))
+        for row in reversed(range(rows))
+    ]

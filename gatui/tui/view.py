@@ -1,0 +1,60 @@
+"""What pages and dialogs have in common."""
+
+from typing import TYPE_CHECKING, ClassVar, NamedTuple, cast
+
+from textual.binding import Binding
+from textual.screen import Screen
+
+from gatui.errors import BadInput
+from gatui.tui.keys import STEER
+from gatui.tui.widgets.lines import Lines
+
+if TYPE_CHECKING:
+    from gatui.tui.app import Cockpit
+
+
+class News(NamedTuple):
+    any: bool = False
+    #: More than new results: the run's state has changed, or someone has steered it.
+    urgent: bool = False
+
+
+class View(Screen[None], inherit_bindings=False):
+    #: The actions that lead the footer.
+    FIRST_KEYS: ClassVar[tuple[str, ...]] = ()
+    read_only = False
+
+    @property
+    def cockpit(self) -> "Cockpit":
+        return cast("Cockpit", self.app)
+
+    def poll(self) -> News:
+        """Reads what is new in the session."""
+        return News()
+
+    def reload(self) -> None:
+        """Works out what to show from the session as it is now."""
+
+    def tick(self) -> None:
+        """Redraws the few lines that change between reloads."""
+
+    def redraw(self) -> None:
+        for lines in self.walk_children(Lines):
+            lines.redraw()
+
+    def take_text(self, text: str) -> None:
+        """Receives pasted text, and typed characters that are no key of this view."""
+
+    def check_may_steer(self) -> None:
+        if self.read_only:
+            raise BadInput("this screen is read-only: attach without --read-only to steer")
+
+    def working_keys(self) -> list[Binding]:
+        bindings = (active.binding for active in self.active_bindings.values())
+        return [each for each in bindings if not (self.read_only and each.group == STEER)]
+
+    def footer_keys(self) -> list[tuple[Binding, str]]:
+        """With their labels, the most useful first."""
+        first = {each.action: each for each in reversed(self.working_keys()) if each.show}
+        order = [*self.FIRST_KEYS, *reversed(first)]
+        return [(first[a], first[a].description) for a in dict.fromkeys(order) if a in first]

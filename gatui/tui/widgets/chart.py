@@ -1,0 +1,84 @@
+"""textual-plot, given only places between 0 and 1: it fails on constant and extreme values."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+from rich.style import Style
+from textual_plot import HiResMode, NumericAxisFormatter, PlotWidget
+
+from gatui.space import Floats
+from gatui.tui import ink
+from gatui.tui.scale import Scale
+
+_MARGIN = 0.02
+
+
+@dataclass(frozen=True)
+class Series:
+    name: str
+    x: ArrayLike
+    y: ArrayLike
+    colour: str
+    #: A character for each point, "." for a fine dot, or "" for a line.
+    marker: str = ""
+
+    @property
+    def legend(self) -> list[ink.Part]:
+        sample = {"": "⠒⠒", ".": "⠢"}.get(self.marker, self.marker)
+        return [(sample, Style.parse(self.colour)), f" {self.name}   "]
+
+
+class _Labels(NumericAxisFormatter):
+    def __init__(self, scale: Scale, most: int) -> None:
+        ticks = scale.ticks(most)
+        self.by_place = dict(zip(scale.place(ticks).tolist(), ticks, strict=True))
+
+    def get_ticks(self, min_: float, max_: float, max_ticks: int = 8) -> list[float]:
+        return list(self.by_place)
+
+    def get_labels_for_ticks(self, ticks: Sequence[float]) -> list[str]:
+        return [ink.brief(self.by_place[tick], 9) for tick in ticks]
+
+
+class Chart(PlotWidget, can_focus=False, inherit_bindings=False):
+    def __init__(self) -> None:
+        super().__init__(allow_pan_and_zoom=False)
+        self.set_reactive(PlotWidget.margin_top, 0)
+        self.set_reactive(PlotWidget.margin_bottom, 1)
+
+    def draw(
+        self, x: Scale, y: Scale, series: Sequence[Series], marks: Sequence[tuple[int, str]] = ()
+    ) -> None:
+        """Later series cover earlier ones. A mark is a letter over a vertical line."""
+        width, height = self.size or self.app.size
+        self.clear()
+        self.set_xlimits(-_MARGIN / 2, 1 + _MARGIN / 2)
+        self.set_ylimits(-_MARGIN, 1 + _MARGIN)
+        self.set_x_formatter(_Labels(x, (width - 10) // 11))
+        self.set_y_formatter(_Labels(y, height // 3))
+        letters = {
+            round(float(np.clip(x.place(at), 0, 1)) * width) / width: letter for at, letter in marks
+        }
+        for place in letters:
+            rule = np.linspace(0, 1, height)
+            self.scatter(np.full(height, place), rule, "┊", "magenta")
+        for each in series:
+            points = np.column_stack((x.place(each.x), y.place(each.y)))
+            points = points[((points >= 0) & (points <= 1)).all(axis=1)]
+            if not each.marker and len(points) > 1:
+                self.plot(points[:, 0], points[:, 1], each.colour, HiResMode.BRAILLE)
+            elif len(points := _one_for_each_dot(points, 2 * width, 4 * height)):
+                fine = HiResMode.BRAILLE if each.marker in ("", ".") else None
+                self.scatter(points[:, 0], points[:, 1], each.marker, each.colour, fine)
+        for place, letter in letters.items():
+            self.scatter([place], [1], letter, "bold magenta")
+
+
+def _one_for_each_dot(points: Floats, across: int, down: int) -> Floats:
+    """The library draws point by point, and there may be 100,000."""
+    dots = (points * (across, down)).astype(int)
+    holders = np.full((across + 1, down + 1), -1)
+    holders[dots[:, 0], dots[:, 1]] = np.arange(len(points))
+    return np.asarray(points[holders[holders >= 0]])

@@ -1,0 +1,151 @@
+"""A table of evaluations, whose cursor stays on its vector while the rows move."""
+
+import time
+from collections.abc import Callable, Sequence
+from functools import partial
+
+import numpy as np
+from rich.cells import cell_len
+
+from gatui.settings import Value
+from gatui.space import Ids, Space
+from gatui.state import Standing
+from gatui.text import duration
+from gatui.tui import ink, query, vectors
+from gatui.tui.run import Run
+from gatui.tui.widgets.table import Column, Table
+
+_NUMBER_WIDTH = 9
+
+
+def gene_columns(space: Space, cell: Callable[[int, int, int], ink.Part]) -> list[Column]:
+    """`cell` takes the gene, the column's width and the row."""
+    columns = []
+    for gene, (name, choices) in enumerate(zip(space.names, space.choices, strict=True)):
+        needed = max((cell_len(ink.brief(c)) for c in choices[:100]), default=_NUMBER_WIDTH)
+        if space.discrete[gene] and not choices:
+            needed = max(len(f"{bound[gene]:.0f}") for bound in (space.low, space.high))
+        width = min(20, max(needed, cell_len(name) + 1))
+        columns.append(Column(name, width, partial(cell, gene, width)))
+    return columns
+
+
+class EvaluationTable(Table):
+    def __init__(self, run: Run, title: str, *, gap: bool = False) -> None:
+        super().__init__(title, frozen=3)
+        self._run, self._state, self._gap = run, run.state, gap
+        self._members: Ids = np.empty(0, np.int64)
+        self._ids = self._ranks = self._members
+        self._best: int | None = None
+        self._values: tuple[int, list[Value]] = (-1, [])
+        #: The row that the user has moved to. Until then, the cursor follows the best.
+        self._chosen: int | None = None
+        self.filter = ""
+        self.order: str | None = None
+        self.descending = False
+
+    @property
+    def selected(self) -> int | None:
+        return int(self._ids[self.cursor]) if self.count else None
+
+    @property
+    def summary(self) -> str:
+        """How the rows were picked and ordered."""
+        shown = int(np.count_nonzero(self._ranks >= 0))
+        words = [f"/ {self.filter}: {shown:,} of {len(self._members):,}"] if self.filter else []
+        if self.order or self.descending:
+            words.append(f"by {self.order or 'rank'} {'↓' if self.descending else '↑'}")
+        return " · ".join(words)
+
+    def choose(self, id: int | None) -> None:
+        """Goes to an evaluation, which gets a row even if it is none of the members."""
+        self._chosen = id
+        self._arrange_rows()
+
+    def action_move(self, rows: int) -> None:
+        super().action_move(rows)
+        self._chosen = self.selected
+
+    def show(self, members: Sequence[int] | Ids) -> None:
+        ids = np.unique(np.asarray(members, np.int64))
+        self._members = ids[np.argsort(self._state.evaluations.loss[ids], kind="stable")]
+        self._arrange_rows()
+
+    def _arrange_rows(self) -> None:
+        state, loss = self._state, self._state.evaluations.loss
+        ids = kept = query.matching(state, self._members, self.filter)
+        if self._chosen is not None and self._chosen not in ids:
+            ids = np.insert(ids, np.searchsorted(loss[ids], loss[self._chosen]), self._chosen)
+        if self.order:
+            ids = query.ordered(state, ids, self.order, descending=self.descending)
+        elif self.descending:
+            ids = ids[::-1]
+        # A rank is -1 for a guest, and 0 for a member with no result that counts.
+        ranks = np.full(len(loss), -1)
+        ranks[self._members] = np.arange(1, len(self._members) + 1) * (loss[self._members] < np.inf)
+        if len(kept) < len(ids):
+            ranks[self._chosen] = -1
+        self._ids, self._ranks, self._best = ids, ranks[ids], state.evaluations.best
+        wanted = np.flatnonzero(ids == (self._best if self._chosen is None else self._chosen))
+        self.fill(self._columns(), len(ids), int(wanted[0]) if len(wanted) else 0)
+
+    def _columns(self) -> list[Column]:
+        state = self._state
+        columns = [
+            Column("rank", max(4, len(str(len(self._members))) + 1), self._rank),
+            Column("id", max(3, len(str(len(state.evaluations)))), self._id_cell),
+            Column(vectors.score_name(state), 10, self._fitness),
+        ]
+        if state.pairs is not False:
+            columns.append(Column("train", _NUMBER_WIDTH, partial(self._error, 0)))
+            columns.append(Column("validation", 10, partial(self._error, 1)))
+        if self._gap:
+            columns.append(Column("gap", _NUMBER_WIDTH, self._gap_of))
+        origins = min(10, max(map(len, ["origin", *state.evaluations.origin_words])))
+        columns.append(Column("origin", origins, self._origin, right=False))
+        if self._run.unit == "call":
+            columns.append(Column("took", 7, self._took))
+        return columns + gene_columns(state.space, self._gene)
+
+    def _rank(self, row: int) -> ink.Part:
+        rank = int(self._ranks[row])
+        text = str(rank) if rank > 0 else "out" if rank else ""
+        return (f"★{text}", ink.BEST) if self._ids[row] == self._best else text
+
+    def _id_cell(self, row: int) -> ink.Part:
+        return str(self._ids[row])
+
+    def _fitness(self, row: int) -> ink.Part:
+        id = int(self._ids[row])
+        if (began := self._run.status.running.get(id)) is not None:
+            return f"▶ {duration(time.time() - began)}", ink.ACCENT
+        standing = self._state.evaluations.standing(id)
+        if standing is Standing.PENDING or id in self._state.course.retries:
+            return "queued", ink.DIM
+        if standing is not Standing.OK:
+            return standing.word, ink.BAD
+        fitness = ink.brief(self._state.evaluations.measures(id)[2], 10)
+        return fitness, ink.BEST if id == self._best else None
+
+    def _error(self, which: int, row: int) -> ink.Part:
+        return ink.brief(self._state.evaluations.measures(self._ids[row])[which], _NUMBER_WIDTH)
+
+    def _gap_of(self, row: int) -> ink.Part:
+        train, validation, _ = self._state.evaluations.measures(self._ids[row])
+        gap = None if train is None or validation is None else validation - train
+        return ink.brief(gap, _NUMBER_WIDTH)
+
+    def _origin(self, row: int) -> ink.Part:
+        origin = self._state.evaluations.origin(self._ids[row])
+        return origin, ink.NOTE if origin in ("injected", "imported") else None
+
+    def _took(self, row: int) -> ink.Part:
+        seconds = float(self._state.evaluations.seconds[self._ids[row]])
+        if np.isnan(seconds):
+            return "-"
+        return f"{seconds:.2f}s" if seconds < 10 else duration(seconds)
+
+    def _gene(self, gene: int, width: int, row: int) -> ink.Part:
+        if self._values[0] != (id := int(self._ids[row])):
+            self._values = id, self._state.evaluations.values(id)
+        return ink.brief(self._values[1][gene], width)

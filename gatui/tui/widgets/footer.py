@@ -1,0 +1,43 @@
+"""The keys that work here, as many as fit. A click on one presses it."""
+
+from collections.abc import Callable
+
+from textual import events
+from textual.binding import Binding
+from textual.strip import Strip
+
+from gatui.tui import ink
+from gatui.tui.keys import LEAVE, shown
+from gatui.tui.widgets.lines import Lines
+
+_GAP = 2
+
+
+class Footer(Lines):
+    def __init__(self, keys: Callable[[], list[tuple[Binding, str]]]) -> None:
+        super().__init__(self._line)
+        self._keys = keys
+        #: Where each key's hint ends.
+        self._ends: list[tuple[int, str]] = []
+
+    def _line(self, width: int, height: int) -> list[Strip]:
+        hints = [
+            (binding, ink.line((shown(binding), ink.KEY), f" {label}" + " " * _GAP))
+            for binding, label in self._keys()
+        ]
+        last = [hint for hint in hints if hint[0].group == LEAVE]
+        room = width + _GAP - sum(strip.cell_length for _, strip in last)
+        first = [
+            (binding, strip)
+            for binding, strip in hints
+            if binding.group != LEAVE and (room := room - strip.cell_length) >= 0
+        ]
+        self._ends, end = [], 0
+        for binding, strip in first + last:
+            self._ends.append((end := end + strip.cell_length, binding.key))
+        return [Strip.join(strip for _, strip in first + last).crop(0, min(width, end - _GAP))]
+
+    def on_click(self, event: events.Click) -> None:
+        at = event.get_content_offset_capture(self)
+        if pressed := next((key for end, key in self._ends if at.x < end), None):
+            self.app.simulate_key(pressed)

@@ -1,0 +1,54 @@
+"""A widget that is drawn by a function, and repaints only the lines that come out different."""
+
+from collections.abc import Callable, Sequence
+from itertools import zip_longest
+
+from textual.content import Content
+from textual.geometry import Region, Size
+from textual.strip import Strip
+from textual.widget import Widget
+
+from gatui.text import one_line
+from gatui.tui.ink import BLANK, clipped
+
+#: Takes the width and the height that there is room for.
+Draw = Callable[[int, int], Sequence[Strip]]
+
+
+class Lines(Widget):
+    def __init__(self, draw: Draw, *, title: str = "", id: str | None = None) -> None:
+        super().__init__(id=id, classes="panel" if title else None)
+        self._draw = draw
+        self._lines: list[Strip] = []
+        self._drawn_for: Size | None = None
+        self._titles = ("", "")
+        self.entitle(title)
+
+    def entitle(self, title: str, subtitle: str = "") -> None:
+        if (title, subtitle) != self._titles:
+            self._titles = title, subtitle
+            self.border_title = Content(one_line(title))
+            self.border_subtitle = Content(one_line(subtitle))
+
+    def redraw(self) -> None:
+        if self._drawn_for is None:
+            return
+        before, self._lines = self._lines, self._drawn(self._drawn_for)
+        if len(before) != len(self._lines) and self.styles.is_auto_height:
+            self.refresh(layout=True)
+        for y, (old, new) in enumerate(zip_longest(before, self._lines, fillvalue=BLANK)):
+            if old != new:
+                self.refresh(Region(0, y, max(old.cell_length, new.cell_length), 1))
+
+    def get_content_height(self, container: Size, viewport: Size, width: int) -> int:
+        return max(1, len(self._draw(width, viewport.height)))
+
+    def render_line(self, y: int) -> Strip:
+        if self._drawn_for != self.size:
+            self._drawn_for, self._lines = self.size, self._drawn(self.size)
+        strip = self._lines[y] if y < len(self._lines) else BLANK
+        return strip.extend_cell_length(self.size.width)
+
+    def _drawn(self, size: Size) -> list[Strip]:
+        height = self.app.size.height if self.styles.is_auto_height else size.height
+        return [clipped(strip, size.width) for strip in self._draw(size.width, height)]

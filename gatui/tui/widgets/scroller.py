@@ -1,0 +1,86 @@
+"""Panels that hold more than they show, and the keys that move through them."""
+
+from collections.abc import Callable, Sequence
+from typing import ClassVar
+
+from textual import events
+from textual.binding import BindingType
+from textual.strip import Strip
+
+from gatui.tui.keys import MOVE, key
+from gatui.tui.widgets.lines import Lines
+
+_FAR = 1 << 40
+_WHEEL_ROWS = 3
+_PAN_CELLS = 16
+
+
+class Scroller(Lines, can_focus=True):
+    BINDINGS: ClassVar[list[BindingType]] = [
+        key("j,down", "move(1)", "", "down", MOVE),
+        key("k,up", "move(-1)", "", "up", MOVE),
+        key("pagedown", "leaf(1)", "", "a page down", MOVE),
+        key("pageup", "leaf(-1)", "", "a page up", MOVE),
+        key("g,home", f"move(-{_FAR})", "", "to the top", MOVE),
+        key("G,end", f"move({_FAR})", "", "to the bottom", MOVE),
+        key("right", "pan(1)", "", "scroll right, to more genes", MOVE),
+        key("left", "pan(-1)", "", "scroll left", MOVE),
+    ]
+
+    def __init__(self, title: str) -> None:
+        super().__init__(self.visible_lines, title=title)
+        self.top = 0
+        self.left = 0
+
+    def visible_lines(self, width: int, height: int) -> Sequence[Strip]:
+        raise NotImplementedError
+
+    def action_move(self, rows: int) -> None:
+        raise NotImplementedError
+
+    def action_leaf(self, pages: int) -> None:
+        self.action_move(pages * max(1, self.size.height - 1))
+
+    def action_pan(self, steps: int) -> None:
+        self.left = max(0, self.left + steps)
+
+    def redraw_screen(self) -> None:
+        """Other panels may describe what this one shows."""
+        for lines in self.screen.walk_children(Lines):
+            lines.redraw()
+
+    def on_mouse_scroll_down(self, event: events.MouseScrollDown) -> None:
+        self.action_move(_WHEEL_ROWS)
+        self.redraw_screen()
+
+    def on_mouse_scroll_up(self, event: events.MouseScrollUp) -> None:
+        self.action_move(-_WHEEL_ROWS)
+        self.redraw_screen()
+
+
+class Reader(Scroller):
+    """A document. `write` takes the width, and is called again only after `rewrite`."""
+
+    def __init__(self, title: str, write: Callable[[int], Sequence[Strip]]) -> None:
+        super().__init__(title)
+        self._write = write
+        self._document: Sequence[Strip] = []
+        self._written_for: int | None = None
+        self._widest = 0
+
+    def rewrite(self) -> None:
+        self._written_for = None
+
+    def action_move(self, rows: int) -> None:
+        self.top = max(0, self.top + rows)
+
+    def visible_lines(self, width: int, height: int) -> Sequence[Strip]:
+        if self._written_for != width:
+            self._written_for, self._document = width, self._write(width)
+            self._widest = max((strip.cell_length for strip in self._document), default=0)
+        self.top = min(self.top, max(0, len(self._document) - height))
+        self.left = min(self.left, -(min(0, width - self._widest) // _PAN_CELLS))
+        below = len(self._document) - self.top - height
+        self.entitle(self._titles[0], f"↓ {below:,} more" if below > 0 else "")
+        visible = self._document[self.top : self.top + height]
+        return [strip.crop(self.left * _PAN_CELLS) for strip in visible]

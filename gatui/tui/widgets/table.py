@@ -1,0 +1,92 @@
+"""A table with a cursor. It asks only for the cells that are visible, so its length is free."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+from textual import events
+from textual.strip import Strip
+
+from gatui.tui import ink
+from gatui.tui.widgets.scroller import Scroller
+
+
+@dataclass(frozen=True)
+class Column:
+    title: str
+    #: 0 for a last column that takes the rest.
+    width: int
+    #: Takes the row's number.
+    cell: Callable[[int], ink.Part]
+    right: bool = True
+
+
+class Table(Scroller):
+    def __init__(self, title: str, *, frozen: int = 1, empty: str = "") -> None:
+        super().__init__(title)
+        self.columns: Sequence[Column] = []
+        #: How many columns stay when the others scroll sideways.
+        self.frozen = frozen
+        #: What to say where there are no rows.
+        self.empty = empty
+        self.count = 0
+        self.cursor = 0
+
+    def fill(self, columns: Sequence[Column], count: int, cursor: int | None = None) -> None:
+        self.columns, self.count = columns, count
+        self.cursor = max(0, min(self.cursor if cursor is None else cursor, count - 1))
+
+    def action_move(self, rows: int) -> None:
+        self.cursor = max(0, min(self.cursor + rows, self.count - 1))
+
+    def on_click(self, event: events.Click) -> None:
+        if (at := event.get_content_offset(self)) and 0 < at.y <= self.count - self.top:
+            self.action_move(self.top + at.y - 1 - self.cursor)
+            self.redraw_screen()
+            if event.chain == 2:
+                self.app.simulate_key("enter")
+
+    def visible_lines(self, width: int, height: int) -> Sequence[Strip]:
+        if not self.count:
+            text = ink.wrapped(self.empty, width - 4)
+            return [ink.BLANK, *(Strip.join([ink.line("  "), row]) for row in text)]
+        rows = max(1, height - 1)
+        self.top = max(0, self.cursor - rows + 1, min(self.top, self.cursor, self.count - rows))
+        columns, more = self._fitting(width - 2)
+        titles = self._cells(columns, lambda column: (column.title, ink.BOLD))
+        head = ink.line(("‹" if self.left else " ", ink.KEY), *titles)
+        if more:
+            head = Strip.join([head.adjust_cell_length(width - 1), ink.line(("›", ink.KEY))])
+        last = min(self.count, self.top + rows)
+        return [head, *(self._row(row, columns, width) for row in range(self.top, last))]
+
+    def _row(self, row: int, columns: list[tuple[Column, int]], width: int) -> Strip:
+        cells = self._cells(columns, lambda column: column.cell(row))
+        if row != self.cursor:
+            return ink.line(" ", *cells)
+        text = "".join(ink.styled(cell)[0] for cell in cells)
+        return ink.line((f"›{text}", ink.CURSOR)).extend_cell_length(width, ink.CURSOR)
+
+    @staticmethod
+    def _cells(
+        columns: list[tuple[Column, int]], content: Callable[[Column], ink.Part]
+    ) -> list[ink.Part]:
+        cells: list[ink.Part] = []
+        for column, width in columns:
+            text, style = ink.styled(ink.padded(content(column), width, right=column.right))
+            cells.append((f"{text} ", style))
+        return cells
+
+    def _fitting(self, width: int) -> tuple[list[tuple[Column, int]], bool]:
+        """The columns that fit, with their widths, and whether more lie to the right."""
+        frozen, others = self.columns[: self.frozen], self.columns[self.frozen :]
+        room, furthest = width + 1 - sum(column.width + 1 for column in frozen), len(others)
+        while furthest and (room := room - (others[furthest - 1].width or 12) - 1) >= 0:
+            furthest -= 1
+        self.left = min(self.left, furthest, max(0, len(others) - 1))
+        fitting: list[tuple[Column, int]] = []
+        for column in [*frozen, *others[self.left :]]:
+            if width < max(1, column.width):
+                return fitting, True
+            fitting.append((column, column.width or width))
+            width -= fitting[-1][1] + 1
+        return fitting, False
