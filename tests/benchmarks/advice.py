@@ -71,6 +71,7 @@ CASES = [
     ("replica from zeros", not_revived, "stagnation", fitness, 1500),
     ("Rastrigin, sbx", box, "stagnation", fitness, 900),
     ("optimum outside, cma", cramped, "bound", fitness, 100),
+    ("replica, elitist", lambda s: on_replica(s, "elitist"), "diversity", fitness, 100),
     ("rugged choices, elitist", rugged, None, fitness, 100),
 ]
 
