@@ -19,7 +19,7 @@ def in_thread(call: Callable[[], Result], on_error: Callable[[str], Result]) -> 
     def run() -> None:
         try:
             result = call()
-        except Exception as error:
+        except BaseException as error:  # asyncio's CancelledError too
             # An OSError's own words are safe. Any other message might quote the key.
             result = on_error(one_line(getattr(error, "strerror", None) or type(error).__name__))
         future.set_result(result)

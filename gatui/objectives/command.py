@@ -36,7 +36,7 @@ class Command:
         known = dict.fromkeys((*self._names, "vector"))
         # A format such as {lr:.3f} counts as a name, so that it is refused and not passed on.
         exact = "|".join(map(re.escape, known))
-        name = rf"(?:{exact})(?:[:!][^{{}}\s]+)?|[^\W\d][\w.-]*"
+        name = rf"(?:{exact})(?:[:!][^{{}}\s]+)?|\w[\w.-]*"
         self._place = re.compile(rf"\{{(\{{(?:{name})\}})\}}|(\$?)\{{({name})\}}")
         for word in self._words:
             for _, dollar, found in self._place.findall(word):

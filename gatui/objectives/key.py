@@ -83,8 +83,7 @@ def _spellings(character: str) -> str:
     ]
     if not character.isascii():
         spellings.append(re.escape(character))
-    elif not character.isalnum():
-        spellings.insert(0, r"\\" + re.escape(character))
     if character == " ":
         spellings += [r"\+", "%2b"]
-    return f"(?:{'|'.join(spellings)})"
+    either = f"(?:{'|'.join(spellings)})"
+    return either if character.isalnum() else r"\\?" + either

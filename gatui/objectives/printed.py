@@ -18,9 +18,10 @@ _NOISE = re.compile(
 _PUNCTUATION = " \t,;|()[]{}\"'"
 _TRAIN = re.compile(r"(?<![a-z])train(ing)?(?![a-z])")
 _VALIDATION = re.compile(r"(?<![a-z])(val|valid|validation|test|dev|eval|cv|holdout)(?![a-z])")
+_MORE_THAN_A_UNIT = re.compile(r"[\d:=]|^(k|m|b|thousand|million|billion)$")
 _NO_SCORE = re.compile(
     r"(^|[^a-z])(epoch|step|iter|iteration|fold|seed|pid|line|code|status|checkpoint|version"
-    r"|elapsed|took|in|after|progress)s?[^a-z]*$"
+    r"|elapsed|took|in|after|progress)s?\s*[:=#]?$"
 )
 
 
@@ -66,10 +67,10 @@ def _scores(line: str) -> tuple[float, ...] | None:
 
 
 def _is_score(label: str, number: str, rest: str) -> bool:
-    if _NO_SCORE.search(label):
+    if _NO_SCORE.search(label) or (label and not any(map(str.isalpha, label))):
         return False
     if label.endswith((":", "=")):
-        return not re.search(r"\d|[:=]", rest)  # a unit may follow
+        return not _MORE_THAN_A_UNIT.search(rest)
     # Without a colon, "saved model 3" reads too much like "the score is 3".
     plausible = len(label.split()) <= 1 or label.endswith(" is") or not number.isdigit()
     return plausible and not rest

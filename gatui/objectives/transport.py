@@ -10,6 +10,7 @@ import contextlib
 import functools
 import ipaddress
 import os
+import re
 import socket
 import ssl
 import threading
@@ -94,8 +95,7 @@ class Transport:
             call.end(self._explain(error, call, timeout))
 
     def _explain(self, error: BaseException, call: "_Call", timeout: float | None) -> str:
-        while cause := error.__cause__ or (not error.__suppress_context__ and error.__context__):
-            error = cause
+        error = _root(error)
         sent = call.reply.sent
         if isinstance(error, TimeoutError) and error.errno is None:
             detail = f"timed out after {timeout:g} s"
@@ -106,6 +106,7 @@ class Transport:
             )
         else:
             detail = getattr(error, "strerror", None) or str(error) or type(error).__name__
+        detail = re.sub(r"//\S*@", "//", detail)  # a proxy's password
         if sent:
             return f"no complete reply from the server: {detail}"
         return f"cannot connect to the server{' through the proxy' * bool(self._proxy)}: {detail}"
@@ -184,6 +185,12 @@ def _reporting(base: Any) -> type:
             super().request(*args, **kwargs)
 
     return Connection
+
+
+def _root(error: BaseException) -> BaseException:
+    """requests and urllib3 wrap an error several times, often as an argument."""
+    inner = (error.__cause__, *error.args)
+    return next((_root(each) for each in inner if isinstance(each, BaseException)), error)
 
 
 def _authorities(ca_file: Path | None) -> tuple[str, str]:

@@ -274,3 +274,14 @@ def test_mistakes_are_found_before_the_run(launch, source, settings, words):
     with pytest.raises(BadInput, match=words):
         launch(source, **settings)
     assert set(psutil.Process().children()) <= set(children)
+
+
+@pytest.mark.parametrize(
+    ("script", "words"),
+    [("echo 1", "#!/bin/sh"), ("#!/bin/sh\r\n", "line endings"), ("#!/no/sh\n", "missing /no/sh")],
+)
+def test_a_script_that_the_system_cannot_start(launch, tmp_path, script, words):
+    (tmp_path / "train").write_text(script)
+    (tmp_path / "train").chmod(0o700)
+    with pytest.raises(BadInput, match=words):
+        launch(command="./train")

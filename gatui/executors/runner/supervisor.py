@@ -1,7 +1,6 @@
 """Watches over one evaluator, or one command at a time, until its standard input closes."""
 
 import contextlib
-import errno
 import os
 import shutil
 import socket
@@ -66,14 +65,9 @@ class _Command:
 
     def load(self, job: Job) -> Report:
         program = job["program"]
-        if program is None or shutil.which(program):
-            return {"kind": "ready"}
-        if Path(program).is_file():
-            spelled = program if "/" in program else f"./{program}"
-            fix = f"Run chmod +x on it and write {spelled}, or put its interpreter first"
-        else:
-            fix = f"It is not {'in ' + job['directory'] if '/' in program else 'on the PATH'}"
-        return {"kind": "unfit", "reason": f"cannot run {program}. {fix}."}
+        if program and (obstacle := _obstacle(program)):
+            return {"kind": "unfit", "reason": f"cannot run {program}. {obstacle}."}
+        return {"kind": "ready"}
 
     def evaluate(self, arguments: list[str], timeout: float | None) -> Report:
         watch = self._watch
@@ -82,8 +76,7 @@ class _Command:
         except (OSError, ValueError) as error:
             number = getattr(error, "errno", None)
             cause = os.strerror(number) if number else str(error)
-            hint = "; check its #! line" if number in (errno.ENOEXEC, errno.ENOENT) else ""
-            return {"kind": "failed", "reason": f"cannot start {arguments[0]}: {cause}{hint}"}
+            return {"kind": "failed", "reason": f"cannot start {arguments[0]}: {cause}"}
         watch.wait(timeout, watch.has_ended)
         ending = watch.ending() if watch.has_ended() else None
         if ending:
@@ -101,6 +94,26 @@ class _Command:
 
     def finish(self) -> None:
         """Nothing runs between commands."""
+
+
+def _obstacle(program: str) -> str | None:
+    path = shutil.which(program)
+    if path is None and Path(program).is_file():
+        spelled = program if "/" in program else f"./{program}"
+        return f"Run chmod +x on it and write {spelled}, or put its interpreter first"
+    if path is None:
+        return f"It is not in {Path.cwd()}" if "/" in program else "It is not on the PATH"
+    if not os.access(path, os.R_OK):
+        return None
+    with Path(path).open("rb") as file:
+        head = file.read(256)
+    if not head.startswith(b"#!"):
+        return None if b"\0" in head else "Give it a first line such as #!/bin/sh"
+    line = head[2:].partition(b"\n")[0]
+    if line.endswith(b"\r"):
+        return "Save it with Unix line endings"
+    interpreter = os.fsdecode(b"".join(line.split()[:1]))
+    return None if os.access(interpreter, os.X_OK) else f"Its #! line names a missing {interpreter}"
 
 
 def _timed_out(timeout: float | None) -> str:

@@ -1,0 +1,173 @@
+import os
+import shutil
+import socket
+import subprocess
+import sys
+
+import cloudpickle
+import pytest
+from distributed import Client
+
+from gatui.errors import BadInput, MissingExtra
+from gatui.executors import cluster
+from gatui.objectives.outcomes import Failed, Fault
+from tests.executors.processes import HANGS, KINDS, alive, family, hanging_worker, until
+
+# Dask's own command, in a Python that cannot import gatui.
+DASK = "import sys; sys.modules['gatui'] = None; from dask.cli import run_cli; run_cli()"
+
+
+class Cluster:
+    def __init__(self, folder):
+        self.folder, self.processes = folder, []
+        self.address = f"tcp://127.0.0.1:{free_port()}"
+
+    def start(self, *arguments):
+        process = subprocess.Popen(
+            [sys.executable, "-c", DASK, *arguments, "--host", "127.0.0.1", "--no-dashboard"],
+            cwd=self.folder,
+            env={**os.environ, "DASK_TEMPORARY_DIRECTORY": str(self.folder)},
+            stderr=subprocess.DEVNULL,
+        )
+        self.processes.append(process)
+        return process
+
+    def start_scheduler(self):
+        port = self.address.rpartition(":")[2]
+        self.scheduler = self.start("scheduler", "--port", port, "--dashboard-address=127.0.0.1:0")
+
+    def start_worker(self):
+        self.worker = self.start("worker", self.address, "--nthreads", "2", "--no-nanny")
+
+    def client(self):
+        return Client(self.address, timeout=60, set_as_default=False)
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        return probe.getsockname()[1]
+
+
+@pytest.fixture(scope="module")
+def dask(tmp_path_factory):
+    dask = Cluster(tmp_path_factory.mktemp("dask"))
+    try:
+        dask.start_scheduler()
+        dask.start_worker()
+        with dask.client() as client:
+            client.wait_for_workers(1, timeout=60)
+        yield dask
+    finally:
+        for process in dask.processes:
+            process.kill()
+            process.wait()
+
+
+@pytest.fixture
+def scheduler(dask):
+    return dask.address
+
+
+def run(executor, x, timeout=None):
+    return executor.start([x], timeout).result(60)
+
+
+def test_scores_crashes_and_timeouts(launch):
+    executor = launch("""
+        import os, time
+        def score(p):
+            print("got", p.x)
+            return os._exit(1) if p.x < 0 else time.sleep(p.x) or (1, 2)
+        """)
+    crash, hang = executor.start([-1], None), executor.start([99], 0.3)
+    assert isinstance(crash.result(60), Failed)
+    assert hang.result(60).reason == "timed out after 0.3 s"
+    outcome = run(executor, 0)
+    assert (outcome.scores, outcome.output) == ((1, 2), "got 0")
+
+
+def test_a_closure(launch):
+    assert run(launch(function="f", pickled=cloudpickle.dumps(lambda p: -p.x)), 2).scores == (-2,)
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_the_file_is_shipped_where_the_folder_is_missing(launch, tmp_path, monkeypatch, kind):
+    connect = cluster._Link
+    monkeypatch.setattr(cluster, "_Link", lambda *args: shutil.rmtree(tmp_path) or connect(*args))
+    assert run(launch(HANGS, **kind), 2).scores == (2,)
+    assert not tmp_path.exists()
+
+
+def test_the_objective_is_checked_on_a_worker(launch):
+    with pytest.raises(BadInput, match=r"on the Dask worker .*absent"):
+        launch("import absent")
+
+
+def test_close_leaves_nothing(launch, tmp_path, dask):
+    executor = launch(HANGS)
+    executor.start([1], None)
+    pids = family(tmp_path)
+    executor.close()
+    assert not alive(pids)
+    assert not list(dask.folder.rglob("gatui-*"))
+
+
+def test_a_killed_client_leaves_nothing(tmp_path, dask):
+    with hanging_worker(tmp_path, scheduler=dask.address, **KINDS[0]) as worker:
+        try:
+            pids = family(tmp_path)
+        finally:
+            worker.kill()
+    until(lambda: not alive(pids))
+    with dask.client() as client:
+        left = client.run_on_scheduler(
+            lambda dask_scheduler: [*dask_scheduler.plugins, *dask_scheduler.worker_plugins]
+        )
+    assert not [name for name in left if "gatui" in name]
+
+
+@pytest.mark.parametrize(("spare", "end"), [(False, "terminate"), (True, "kill")])
+def test_a_lost_worker_is_a_fault_and_nothing_runs_twice(launch, tmp_path, dask, spare, end):
+    executor = launch(HANGS)
+    future = executor.start([1], None)
+    pids, doomed = family(tmp_path), dask.worker
+    dask.start_worker()
+    if spare:
+        with dask.client() as client:
+            client.wait_for_workers(2, timeout=60)
+    getattr(doomed, end)()
+    outcome = future.result(60)
+    assert outcome == Fault(outcome.reason, reached=True, suspect=True)
+    assert run(executor, 2).scores == (2,)
+    assert (tmp_path / "calls").read_text().split() == ["1", "2"]
+    until(lambda: not alive(pids))
+
+
+def test_the_run_goes_on_after_the_scheduler_restarts(launch, tmp_path, dask):
+    executor = launch(HANGS)
+    future = executor.start([1], None)
+    pids = family(tmp_path)
+    dask.scheduler.kill()
+    dask.scheduler.wait()
+    assert isinstance(future.result(60), Fault)
+    dask.start_scheduler()
+    dask.start_worker()
+    outcome = until(lambda: getattr(run(executor, 2), "scores", None), 90)
+    assert outcome == (2,)
+    until(lambda: not alive(pids))
+
+
+@pytest.mark.parametrize("scheduler", ["tcp://127.0.0.1:{}", "tpc://127.0.0.1:{}"])
+def test_an_unusable_scheduler(tmp_path, scheduler, monkeypatch):
+    monkeypatch.setattr(cluster, "CONNECT_SECONDS", 0.2)
+    objective = cluster.Objective(command="true", scheduler=scheduler.format(free_port()))
+    with pytest.raises(BadInput, match="dask scheduler"):
+        cluster.ClusterExecutor(objective, None, function=None)
+
+
+@pytest.mark.parametrize("scheduler", ["tcp://127.0.0.1:1"])
+def test_without_dask(launch, monkeypatch):
+    monkeypatch.setitem(sys.modules, "distributed", None)
+    monkeypatch.delitem(sys.modules, "gatui.executors.cluster")
+    with pytest.raises(MissingExtra):
+        launch(command="true")
