@@ -7,7 +7,6 @@ from typing import Any
 
 import msgspec
 
-from gatui import limits
 from gatui.errors import BadInput, BadSetting
 from gatui.settings.catalog import GENE_RANGES, PARAMS, catalog, setting
 from gatui.settings.schema import Param, Settings
@@ -41,19 +40,12 @@ def parse_value(key: str, text: str) -> Any:
     if text.lower() in ("true", "false"):
         return text.lower() == "true"
     try:
-        return parse_toml(f"value = {text}")["value"]
-    except tomllib.TOMLDecodeError:
+        return tomllib.loads(f"value = {text}")["value"]
+    except (ValueError, RecursionError):
         try:
             return float(text)  # people type .5
         except ValueError:
             return text
-
-
-def parse_toml(text: str) -> dict[str, Any]:
-    try:
-        return tomllib.loads(text)
-    except RecursionError:
-        raise BadInput(f"values are nested more than {limits.NESTING} deep") from None
 
 
 def as_text(value: object) -> str:
