@@ -5,16 +5,24 @@ from itertools import islice
 import numpy as np
 
 from gatui.settings import Search
-from gatui.space import Floats, Ids
-from gatui.strategies.auto.mixed import evidence, gp
+from gatui.space import Floats
+from gatui.strategies.auto import goal
 from gatui.strategies.auto.mixed.acquisition import Prospects
 from gatui.strategies.auto.mixed.candidates import shortlist
+from gatui.strategies.auto.mixed.evidence import Evidence, gathered
 from gatui.strategies.auto.mixed.spread import spread_out
 from gatui.strategies.base import Child, History, Memo, Proposal
 from gatui.strategies.novelty import EXHAUSTED, Novelty
 
-_FIRST_RESULTS = 6
-_LEADERS = 5
+_FIRST_RESULTS = 7
+_LEADERS = 3
+#: How many more candidates a batch chooses from, for each member after the first.
+_CHOICE = 100
+_MOST_CANDIDATES = 2_000
+#: The share of proposals that must change a discrete gene of the best. Polishing its real genes
+#: always promises a little, and would keep a better neighbour from ever being tried.
+_MOVING_ON = 0.35
+_LAST_RESORT = 1e9
 
 
 def propose(history: History, memo: Memo, search: Search, rng: np.random.Generator) -> Proposal:
@@ -24,43 +32,42 @@ def propose(history: History, memo: Memo, search: Search, rng: np.random.Generat
     if space.start is not None and novelty.claim(space.start):
         children.append(Child(space.start, "start"))
 
-    loss = evidence.sought_loss(history, rng)
-    best = evidence.best_inside(history, loss, evidence.ROWS // 2)
-    others = np.isfinite(loss)
-    others[best] = False
-    rows = np.r_[best, evidence.some_of(history, others, evidence.ROWS - len(best), rng)]
-    failed = evidence.some_of(history, history.failed, evidence.ROWS // 2, rng)
-
-    note = "spreading out over the space"
-    if len(best) >= _FIRST_RESULTS and loss[rows].min() < loss[rows].max() and space.points != 1:
-        note = f"following a model of {len(rows)} results"
-        leaders = history.genomes[best[:_LEADERS]]
-        prospects = _prospects(history, loss, rows, failed, leaders)
-        room = wanted - len(children)
-        pool = shortlist(
-            history, leaders, prospects.log_worth, 1 if wanted == 1 else 400 + 2 * wanted, rng
-        )
-        picks = pool[prospects.batch(space.to_unit(pool), room)] if wanted > 1 else pool[:room]
+    evidence = gathered(history, _sought_loss(history, rng), rng)
+    if evidence.ranked < _FIRST_RESULTS:
+        note = f"spreading out: {evidence.ranked} of the {_FIRST_RESULTS} results for a first model"
+    elif not (evidence.loss / 2 > evidence.loss.min() / 2).any():
+        note = "spreading out: all results are equal so far"
+    else:
+        picks = _modelled(history, evidence, wanted - len(children), rng)
         children += [Child(genome, "model") for genome in picks if novelty.claim(genome)]
+        note = f"seeking improvement with a model of {len(evidence.loss)} results"
+        note += ", avoiding what failed" if len(evidence.failed) else ""
 
-    spread = spread_out(space, history.genomes[np.r_[rows, failed]], novelty, rng)
+    spread = spread_out(space, np.vstack([evidence.genomes, evidence.failed]), novelty, rng)
     children += [Child(genome, "spread") for genome in islice(spread, wanted - len(children))]
     return Proposal(children, note if children else EXHAUSTED)
 
 
-def _prospects(
-    history: History, loss: Floats, rows: Ids, failed: Ids, leaders: Floats
-) -> Prospects:
-    space = history.space
-    points, targets = space.to_unit(history.genomes[rows]), evidence.warped(loss[rows])
-    kernel = gp.fit(points, targets, space.unordered)
-    losses, failures = gp.Posterior(kernel, points, targets), None
-    if len(failed):
-        lost = space.to_unit(history.genomes[failed])
-        both = np.vstack([points, lost])
-        # A failure leaves no doubt worth paying for, and no hope of a record.
-        supposed = np.maximum(losses.predict(lost)[0], targets.min())
-        losses = gp.Posterior(kernel, both, np.r_[targets, supposed])
-        labels = np.r_[-np.ones(len(rows)), np.ones(len(failed))]
-        failures = gp.Posterior(gp.fit(both, labels, space.unordered), both, labels)
-    return Prospects(losses, failures, space.to_unit(leaders))
+def _sought_loss(history: History, rng: np.random.Generator) -> Floats:
+    if not goal.seeks_gap(history):
+        return history.loss
+    if rng.random() < 0.5:
+        return goal.total_error(history)
+    return goal.penalized_gap(history, len(history.loss))
+
+
+def _modelled(history: History, evidence: Evidence, count: int, rng: np.random.Generator) -> Floats:
+    """At most `count` genomes: the model may find fewer in a space that is nearly exhausted."""
+    space, leaders = history.space, evidence.genomes[:_LEADERS]
+    if count == 0 or space.points == 1:
+        return leaders[:0]
+    prospects = Prospects(space, evidence)
+    candidates = min(1 + _CHOICE * (count - 1), _MOST_CANDIDATES)
+    moving_on, settled = rng.random() < _MOVING_ON, space.to_unit(leaders[0])
+
+    def worth(points: Floats) -> Floats:
+        stays = ~((points != settled) & space.discrete).any(axis=1)
+        return prospects.log_worth(points) - np.where(moving_on & stays, _LAST_RESORT, 0.0)
+
+    pool = shortlist(history, leaders, worth, candidates, rng)
+    return pool if len(pool) <= count else pool[prospects.batch(space.to_unit(pool), count)]

@@ -3,16 +3,19 @@
 import numpy as np
 from scipy.special import erfcx, log_ndtr, ndtr
 
-from gatui.space import Floats
-from gatui.strategies.auto.mixed.gp import Posterior
+from gatui.space import Floats, Space
+from gatui.strategies.auto.mixed.evidence import Evidence, warped
+from gatui.strategies.auto.mixed.gp import Posterior, fit
 
-_SD = 1.0
+#: Widens the deviations: a kernel that was fitted to the results is too sure of them.
+_DOUBT = 1.6
+#: The power of the chance not to fail. At 1, the unknown beyond a failure stays too tempting.
 _CAUTION = 3
 
 
 def log_improvement(mean: Floats, variance: Floats, best: float) -> Floats:
     """The logarithm of the expected improvement on `best`, which stays finite far from it."""
-    deviation = np.sqrt(np.maximum(variance, 1e-12)) * _SD
+    deviation = _DOUBT * np.sqrt(variance)
     z = (best - mean) / deviation
     behind, ahead = np.clip(-z, 0, 1e4), np.maximum(z, 0)
     density = 1 / np.sqrt(2 * np.pi)
@@ -22,12 +25,23 @@ def log_improvement(mean: Floats, variance: Floats, best: float) -> Floats:
 
 
 class Prospects:
-    """`losses` models the warped loss. `failures`, if any, models +1 for a failure and -1 else."""
+    """A model of the losses and, where something has failed, a second one of that."""
 
-    def __init__(self, losses: Posterior, failures: Posterior | None, leaders: Floats) -> None:
-        self._losses, self._failures = losses, failures
-        # The model's opinion of the leaders: under noise, the lowest result is partly luck.
-        self._best = float(losses.predict(leaders)[0].min())
+    def __init__(self, space: Space, evidence: Evidence) -> None:
+        points, targets = space.to_unit(evidence.genomes), warped(evidence.loss)
+        kernel = fit(points, targets, space.unordered)
+        self._losses = Posterior(kernel, points, targets)
+        # The model's opinion, since under noise the lowest result is partly luck.
+        self._best = float(self._losses.predict(points[: evidence.ranked])[0].min())
+        self._failures = None
+        if len(evidence.failed):
+            failed = space.to_unit(evidence.failed)
+            both = np.vstack([points, failed])
+            # A failure leaves no doubt worth paying for, and no hope of a record.
+            supposed = np.maximum(self._losses.predict(failed)[0], self._best)
+            self._losses = Posterior(kernel, both, np.r_[targets, supposed])
+            labels = np.r_[-np.ones(len(points)), np.ones(len(failed))]
+            self._failures = Posterior(fit(both, labels, space.unordered), both, labels)
 
     def log_worth(self, points: Floats) -> Floats:
         mean, variance, _ = self._losses.predict(points)
@@ -40,12 +54,12 @@ class Prospects:
         known = len(explained)
         explained = np.vstack([explained, np.zeros((count, len(points)))])
         picks = []
-        for row in range(known, known + min(count, len(points))):
+        for row in range(known, known + count):
             pick = int(np.argmax(log_improvement(mean, variance, best) + safety))
             picks.append(pick)
-            shared = kernel(points[[pick]], points)[0] - explained[:row, pick] @ explained[:row]
-            explained[row] = shared / np.sqrt(max(variance[pick], 0) + kernel.noise)
-            variance -= explained[row] ** 2
+            shared = kernel(points, points[[pick]])[:, 0] - explained[:row, pick] @ explained[:row]
+            explained[row] = shared / np.sqrt(variance[pick] + kernel.noise)
+            variance = np.maximum(variance - explained[row] ** 2, 1e-12)
             best, safety[pick] = min(best, mean[pick]), -np.inf
         return picks
 
@@ -53,5 +67,5 @@ class Prospects:
         if self._failures is None:
             return np.zeros(len(points))
         mean, variance, _ = self._failures.predict(points)
-        deviation = np.sqrt(np.maximum(variance, 0) + self._failures.kernel.noise)
+        deviation = np.sqrt(variance + self._failures.kernel.noise)
         return np.asarray(_CAUTION * log_ndtr(-mean / deviation))

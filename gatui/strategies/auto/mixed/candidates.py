@@ -1,4 +1,4 @@
-"""Finds the untried points that are worth most, by a short evolution on the model."""
+"""Finds the untried points that are worth most, among random ones and neighbours of the best."""
 
 from collections.abc import Callable
 
@@ -10,7 +10,6 @@ from gatui.strategies.base import History
 
 _RANDOM = 100
 _NEIGHBOURS = 250
-_ROUNDS = 2
 _PARENTS = 10
 _OFFSPRING = 150
 
@@ -40,7 +39,5 @@ def shortlist(
     fresh = np.vstack(
         [space.sample(rng, _RANDOM), mutated(space, leaders, _NEIGHBOURS + count, rng)]
     )
-    for _ in range(_ROUNDS):
-        parents = best_with(fresh, _PARENTS)
-        fresh = mutated(space, parents if len(parents) else leaders, _OFFSPRING, rng)
-    return best_with(fresh, count)
+    parents = best_with(fresh, _PARENTS)
+    return best_with(mutated(space, parents if len(parents) else leaders, _OFFSPRING, rng), count)

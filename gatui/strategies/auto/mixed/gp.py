@@ -1,48 +1,20 @@
-"""A Gaussian process over ordered and unordered genes: Matérn 5/2, with a weight for each gene."""
-
-from dataclasses import dataclass
+"""A Gaussian process with an unknown constant mean. Equations: Rasmussen and Williams (2006)."""
 
 import numpy as np
 from scipy.linalg import blas, lapack
 from scipy.optimize import minimize
-from scipy.spatial.distance import cdist
 
 from gatui.space import Floats, Mask
+from gatui.strategies.auto.mixed.kernel import Kernel, additive, gene_gaps, matern
 
-# Normal priors on logarithms, as (centre, deviation). Targets have variance 1.
-_WEIGHT_PRIOR = (1.0, 1.5)
-_SIGNAL_PRIOR = (0.0, 1.0)
-_NOISE_PRIOR = (-5.0, 2.5)
+# Normal priors on logarithms, as (centre, deviation), for targets of variance 1.
+_WEIGHT_PRIOR = (-0.3, 1.6)
+_VARIANCE_PRIORS = ((0.0, 1.0), (0.3, 1.0), (-5.0, 2.0))  # joint, separate, noise
 #: No logarithm strays further from its centre, in deviations: the covariance stays factorable.
-_REACH = 4.5
-#: The squared distance between two unordered choices, where a range has width 1.
-_CHOICE_GAP = 0.3
-_FIT_STEPS = 10
-_MEAN = 0.0
-_ROUGH = 0.0
-
-
-@dataclass(frozen=True)
-class Kernel:
-    unordered: Mask
-    weights: Floats
-    signal: float
-    noise: float
-
-    def __call__(self, left: Floats, right: Floats) -> Floats:
-        ordered, unordered = ~self.unordered, self.unordered
-        stretch = np.sqrt(self.weights[ordered])
-        squared = cdist(left[:, ordered] * stretch, right[:, ordered] * stretch, "sqeuclidean")
-        if _ROUGH:
-            squared += _ROUGH * cdist(
-                left[:, ordered] * stretch**2, right[:, ordered] * stretch**2, "cityblock"
-            )
-        if unordered.any():
-            gaps = _CHOICE_GAP * self.weights[unordered]
-            squared += gaps.sum() * cdist(
-                left[:, unordered], right[:, unordered], "hamming", w=gaps
-            )
-        return self.signal * _matern(squared)[0]
+_REACH = 5.0
+_FIT_STEPS = 12
+#: Far from all results, the process expects this much less than their level, so it looks there.
+_OPTIMISM = 0.4
 
 
 class Posterior:
@@ -54,61 +26,55 @@ class Posterior:
         covariance = kernel(points, points) + kernel.noise * np.eye(len(points))
         self._whiten = lapack.dtrtri(np.linalg.cholesky(covariance), lower=True)[0]
         ones, whitened = self._whiten.sum(axis=1), self._whiten @ targets
-        self._level = ones @ whitened / (ones @ ones) + _MEAN
+        self._level = ones @ whitened / (ones @ ones) - _OPTIMISM
         self._residuals = whitened - self._level * ones
 
     def predict(self, points: Floats) -> tuple[Floats, Floats, Floats]:
         """Means, variances, and columns whose products are the covariance that the data removed."""
-        explained = blas.dtrmm(1.0, self._whiten, self.kernel(points, self._points).T, lower=True)
-        variance = self.kernel.signal - np.einsum("ij,ij->j", explained, explained)
-        return self._level + self._residuals @ explained, variance, explained
+        kernel = self.kernel
+        explained = blas.dtrmm(1.0, self._whiten, kernel(points, self._points).T, lower=True)
+        variance = kernel.joint + kernel.separate - np.einsum("ij,ij->j", explained, explained)
+        return self._level + self._residuals @ explained, np.maximum(variance, 1e-12), explained
 
 
 def fit(points: Floats, targets: Floats, unordered: Mask) -> Kernel:
     """The most probable kernel, as far as a few steps from the prior get."""
     count, size = points.shape
     rows, columns = np.tril_indices(count, -1)
-    gaps = points[rows] - points[columns]
-    gaps = np.where(unordered, (gaps != 0) * _CHOICE_GAP, gaps * gaps + _ROUGH * np.abs(gaps))
-    centre, deviation = np.array([*[_WEIGHT_PRIOR] * size, _SIGNAL_PRIOR, _NOISE_PRIOR]).T
+    lower_triangle = rows + count * columns  # in LAPACK's order
+    gaps = np.vstack([gene_gaps(points[:row] - points[row], unordered) for row in range(count)])
+    alike = additive(points, points, unordered)[rows, columns]
+    sides = np.c_[np.ones(count), targets]
+    centre, deviation = np.array([*[_WEIGHT_PRIOR] * size, *_VARIANCE_PRIORS]).T
     centre[:size] -= np.log(size / 6)  # keeps typical distances alike in any dimension
-    lower_triangle = rows + count * columns
 
     def surprise(standardized: Floats) -> tuple[float, Floats]:
-        """The negative log posterior and its gradient (Rasmussen and Williams, 5.8 and 5.9)."""
+        """The negative log posterior (5.8), and its gradient (5.9)."""
         values = np.exp(centre + deviation * standardized)
-        weights, (signal, noise) = values[:size], values[size:]
-        correlation, slope = _matern(gaps @ weights)
+        weights, (joint, separate, noise) = values[:size], values[size:]
+        correlation, slope = matern(gaps @ weights)
         covariance = np.zeros(count * count)
-        covariance[lower_triangle] = signal * correlation
-        covariance[:: count + 1] = signal + noise
+        covariance[lower_triangle] = joint * correlation + separate * alike
+        covariance[:: count + 1] = joint + separate + noise
         factor = lapack.dpotrf(covariance.reshape(count, count).T, lower=True, overwrite_a=True)[0]
-        ones, solved = lapack.dpotrs(factor, np.c_[np.ones(count), targets], lower=True)[0].T
+        ones, solved = lapack.dpotrs(factor, sides, lower=True)[0].T
         alpha = solved - ones * solved.sum() / ones.sum()
         value = alpha @ targets / 2 + np.log(factor.diagonal()).sum()
+
         inverse = lapack.dpotri(factor, lower=True, overwrite_c=True)[0]
         pairs = inverse.T.ravel()[lower_triangle] - alpha[rows] * alpha[columns]
         diagonal = (inverse.trace() - alpha @ alpha) / 2
-        gradient = values * np.concatenate(
-            [signal * (pairs * slope) @ gaps, [pairs @ correlation + diagonal, diagonal]]
-        )
+        by_variances = diagonal + np.array([pairs @ correlation, pairs @ alike, 0])
+        gradient = values * np.concatenate([joint * (pairs * slope) @ gaps, by_variances])
         return value + standardized @ standardized / 2, deviation * gradient + standardized
 
     found = minimize(
         surprise,
-        np.zeros(size + 2),
+        np.zeros(len(centre)),
         jac=True,
         method="L-BFGS-B",
-        bounds=[(-_REACH, _REACH)] * (size + 2),
+        bounds=[(-_REACH, _REACH)] * len(centre),
         options={"maxfun": _FIT_STEPS, "ftol": 1e-3},
     )
     values = np.exp(centre + deviation * found.x)
     return Kernel(unordered, values[:size], *values[size:])
-
-
-def _matern(squared: Floats) -> tuple[Floats, Floats]:
-    """The correlation at a squared distance, and its derivative by that."""
-    distance = np.sqrt(5 * squared)
-    decay = np.exp(-distance)
-    linear = (1 + distance) * decay
-    return linear + 5 / 3 * squared * decay, -5 / 6 * linear
