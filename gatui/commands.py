@@ -9,6 +9,8 @@ from gatui.records import SubmitStatus
 from gatui.settings import Value
 
 Given = list[Value] | dict[str, Value]
+#: Values, and their scores.
+ImportRow = tuple[list[Value], tuple[float, ...]]
 
 
 class _Command(Struct, tag=True, frozen=True):
@@ -63,8 +65,9 @@ class Strike(_Command, frozen=True):
 
 class Import(_Command, frozen=True):
     source: str
-    rows: list[tuple[list[Value], tuple[float, ...]]]
-    #: The places in `rows` of the log's last generation.
+    #: A list of `ImportRow` as MessagePack, which takes a fifth of the memory.
+    packed_rows: bytes
+    #: The places among the rows of the log's last generation.
     population: list[int]
     dry_run: bool = False
 

@@ -41,7 +41,9 @@ def compare(session: Session) -> None:
     say(f"auto has finished: {status.reason}\nNow sbx, from a fresh first population.")
     boundary, calls = len(session.history.state.evaluations), status.budget.used_total
     session.restart()
-    session.set({"search.strategy": "sbx", "budget.total": calls + replica.PUBLISHED_REQUESTS})
+    total = calls + replica.PUBLISHED_REQUESTS
+    # With several workers one sync serves several results, which a slow disk needs.
+    session.set({"search.strategy": "sbx", "budget.total": total, "objective.workers": 8})
     status = watching.work_here(session, Launch(Resume()))
     ids = np.arange(len(session.history.state.evaluations))
     _say_table(

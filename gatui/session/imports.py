@@ -4,6 +4,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
+import msgspec
+
 from gatui.commands import Import
 from gatui.formats.logs import read_log
 from gatui.settings import Settings
@@ -42,7 +44,7 @@ def import_log(
     send: Callable[[Import], str],
 ) -> ImportReport:
     log = read_log(path, Space(settings.space), progress)
-    rows = [(row.values, row.scores) for row in log.rows]
+    rows = msgspec.msgpack.encode([(row.values, row.scores) for row in log.rows])
     log.rows.clear()
     summary = send(Import(one_line(path.name), rows, log.population, dry_run))
     return ImportReport(log.kind, summary, log.skipped, log.unit, dry_run)

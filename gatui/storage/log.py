@@ -155,15 +155,16 @@ class Log:
         """Puts all that was appended on the disk. After an error it can be tried again."""
         if not self._uncommitted:
             return
-        commit = memoryview(self._uncommitted + seal(self._uncommitted))
         if not self._trimmed:
             os.ftruncate(self._descriptor, self.size)
         self._trimmed = False
-        written = 0
-        while written < len(commit):
-            written += os.pwrite(self._descriptor, commit[written:], self.size + written)
+        last_line = seal(self._uncommitted)
+        with open(self._descriptor, "wb", closefd=False) as file:
+            file.seek(self.size)
+            file.write(self._uncommitted)
+            file.write(last_line)
         os.fsync(self._descriptor)
         self._trimmed = True
-        self.size += len(commit)
-        self.checksum = zlib.crc32(commit, self.checksum)
+        self.size += len(self._uncommitted) + len(last_line)
+        self.checksum = zlib.crc32(last_line, zlib.crc32(self._uncommitted, self.checksum))
         self._uncommitted.clear()

@@ -1,18 +1,16 @@
 """From a steering command to its records. Pure: a command that is refused changes nothing."""
 
-from collections.abc import Sequence
-
 from msgspec.structs import replace
 
-from gatui import commands, limits
+from gatui import commands
 from gatui.errors import BadInput
-from gatui.records import Event, Generation, Record, Result, Vector
-from gatui.settings import Value
+from gatui.records import Event, Record
 from gatui.settings.catalog import catalog, value_of
 from gatui.settings.changes import Changes, as_text
-from gatui.state import Standing, State, ranking
+from gatui.state import Standing, State
 from gatui.state.state import waits_for_next_plan
-from gatui.text import counted, one_line
+from gatui.text import counted
+from gatui.worker import intake
 from gatui.worker.edits import edit_event
 
 #: The last record is the event.
@@ -37,13 +35,13 @@ def decide(state: State, command: commands.Command, now: float, *, live: bool) -
         case commands.Restart():
             return [Event("restart", now, "restarted from a fresh first population")]
         case commands.Inject():
-            return _inject(state, command, now)
+            return intake.inject(state, command, now)
         case commands.Retry():
             return [_retry(state, command, now)]
         case commands.Strike():
             return [_strike(state, command, now)]
         case commands.Import():
-            return _import(state, command, now)
+            return intake.import_rows(state, command, now)
     raise AssertionError(command)
 
 
@@ -96,41 +94,6 @@ def _settings_to_restore(state: State, generation: int) -> Changes:
     }
 
 
-class _Vectors:
-    """Gives each vector its id: the one that it has, or a new one."""
-
-    def __init__(self, state: State, origin: str) -> None:
-        self._evaluations, self._origin = state.evaluations, origin
-        self._new_ids: dict[str, int] = {}
-        self.new: Records = []
-
-    def id_for(self, values: list[Value]) -> int:
-        if (known := self._evaluations.id_of(values)) is not None:
-            return known
-        # By their text, since True equals 1.
-        evaluation = self._new_ids.setdefault(repr(values), len(self._evaluations) + len(self.new))
-        if evaluation == len(self._evaluations) + len(self.new):
-            self.new.append(Vector(evaluation, values, self._origin))
-        return evaluation
-
-    def has_result(self, evaluation: int) -> bool:
-        evaluations = self._evaluations
-        return (
-            evaluation < len(evaluations) and evaluations.standing(evaluation) != Standing.PENDING
-        )
-
-
-def _inject(state: State, command: commands.Inject, now: float) -> Records:
-    if not 0 < len(command.vectors) <= limits.POPULATION:
-        raise BadInput(f"inject takes 1 to {limits.POPULATION:,} vectors at a time")
-    vectors = _Vectors(state, "injected")
-    ids = list(dict.fromkeys(vectors.id_for(state.space.checked(v)) for v in command.vectors))
-    summary = f"injected {counted(len(ids), 'vector')} into the next generation ({_ids(ids)})"
-    if paid := sum(map(vectors.has_result, ids)):
-        summary += f"; {paid} already had a result, and will cost nothing"
-    return [*vectors.new, Event("inject", now, summary, ids=ids)]
-
-
 def _retry(state: State, command: commands.Retry, now: float) -> Event:
     failures = (Standing.FAILED, Standing.UNANSWERED)
     if command.id is None:
@@ -152,52 +115,3 @@ def _strike(state: State, command: commands.Strike, now: float) -> Event:
     if command.undo:
         return Event("unstrike", now, f"evaluation {command.id} counts again", ids=[command.id])
     return Event("strike", now, f"struck out evaluation {command.id}", ids=[command.id])
-
-
-def _import(state: State, command: commands.Import, now: float) -> Records:
-    course, vectors = state.course, _Vectors(state, "imported")
-    pairs = bool(command.rows) and len(command.rows[0][1]) == 2
-    if command.rows and state.pairs not in (None, pairs):
-        kinds = ("a single score", "train and validation errors")
-        raise BadInput(
-            f"{command.source} has {kinds[pairs]}, but the session has {kinds[not pairs]}"
-        )
-    ids = [vectors.id_for(values) for values, _ in command.rows]
-    results = {
-        evaluation: Result(evaluation, scores, version=course.version)
-        for evaluation, (_, scores) in zip(ids, command.rows, strict=True)
-        if evaluation not in course.running and not _has_scores(state, evaluation)
-    }
-    summary = f"imported {counted(len(results), 'evaluation')} from {one_line(command.source)}"
-    if known := len(command.rows) - len(results):
-        summary += f"; {known:,} were in the session already"
-    new: Records = [*vectors.new, *results.values()]
-    newcomers: list[int] = []
-    if results and command.population:
-        population = _best_of(state, [command.rows[place][1] for place in command.population])
-        members = list(dict.fromkeys(ids[command.population[place]] for place in population))
-        new.append(
-            Generation(len(state.generations), course.head, state.next_generation, None, members)
-        )
-        summary += f"; its last generation, of {len(members)}, is now the population"
-    elif results:
-        # Without this a genetic algorithm would never breed from them.
-        imported = list(results.values())
-        best = _best_of(state, [result.scores for result in imported])
-        newcomers = [imported[place].id for place in best[: state.settings.search.population]]
-    return [*new, Event("import", now, summary, ids=newcomers, count=len(results))]
-
-
-def _has_scores(state: State, evaluation: int) -> bool:
-    evaluations = state.evaluations
-    scored = (Standing.OK, Standing.STRUCK)
-    return evaluation < len(evaluations) and evaluations.standing(evaluation) in scored
-
-
-def _best_of(state: State, scores: Sequence[tuple[float, ...]]) -> list[int]:
-    loss = ranking.loss_of(ranking.as_rows(scores), state.settings.fitness)
-    return list(ranking.lowest(loss, limits.POPULATION).tolist())
-
-
-def _ids(ids: Sequence[int]) -> str:
-    return one_line(("id " if len(ids) == 1 else "ids ") + ", ".join(map(str, ids)), 60)
