@@ -1,6 +1,7 @@
 """The application: a stack of pages, keys taken strictly in order, and the pace of live updates."""
 
 import asyncio
+import gc
 import signal
 import time
 from collections.abc import Callable, Coroutine
@@ -11,6 +12,7 @@ from rich.style import Style
 from textual import events
 from textual.app import App
 from textual.binding import BindingType
+from textual.geometry import Size
 from textual.screen import Screen
 from textual.widget import AwaitMount
 
@@ -21,11 +23,12 @@ from gatui.tui.keys import LEAVE, STEER, key
 from gatui.tui.view import View
 from gatui.tui.widgets.field import Field
 
-POLL_SECONDS = 0.5
+_POLL_SECONDS = 0.5
+_MESSAGE_SECONDS = 10
 #: The tables and plots of a busy run are redrawn only as often as this rate allows,
 _BYTES_A_SECOND = 800
 #: but are never older than this.
-_STALEST_SECONDS = 4.0
+_STALEST_SECONDS = 2.0
 
 
 @dataclass(frozen=True)
@@ -40,7 +43,10 @@ class Cockpit(App[None], inherit_bindings=False):
     CSS_PATH = "cockpit.tcss"
     ENABLE_COMMAND_PALETTE = False
     ALLOW_SELECT = False
-    BINDINGS: ClassVar[list[BindingType]] = [key("ctrl+c", "detach", "", "", LEAVE)]
+    BINDINGS: ClassVar[list[BindingType]] = [
+        key("ctrl+c", "detach", "", "", LEAVE),
+        key("ctrl+l", "repaint", "", "", LEAVE),
+    ]
 
     def __init__(self, first_page: Callable[[], View]) -> None:
         super().__init__(driver_class=TerminalDriver)
@@ -56,6 +62,8 @@ class Cockpit(App[None], inherit_bindings=False):
         self.message: Message | None = None
 
     def show(self) -> None:
+        # What the imports made lives on anyway, and sweeping it would hold up a key by 50 ms.
+        gc.freeze()
         self.run()
         if self.return_code:
             raise GatuiError("the screen failed; the run itself is not affected")
@@ -64,9 +72,18 @@ class Cockpit(App[None], inherit_bindings=False):
         return self._first_page()
 
     def on_mount(self) -> None:
-        self.set_interval(POLL_SECONDS, self.follow)
+        self.set_interval(_POLL_SECONDS, self.follow)
         if not self.is_headless:
             asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, self.exit)
+
+    def on_resize(self, event: events.Resize) -> None:
+        self.action_repaint(event.size)
+
+    def action_repaint(self, size: Size | None = None) -> None:
+        if isinstance(self._driver, TerminalDriver):
+            self._driver.forget(size)
+        for view in self.views:
+            view.refresh()
 
     @property
     def views(self) -> list[View]:
@@ -94,7 +111,7 @@ class Cockpit(App[None], inherit_bindings=False):
 
     def follow(self, *, now: bool = False) -> None:
         """Catches up with the session. The heading is cheap to send; the rest waits its turn."""
-        if not (views := self.views) or not views[0].is_mounted:
+        if not (views := self.views) or not (self.is_running and views[0].is_mounted):
             return
         page, news = views[0], views[0].poll()
         self._stale |= news.any
@@ -103,10 +120,21 @@ class Cockpit(App[None], inherit_bindings=False):
         due = then + min((sent - sent_then) / _BYTES_A_SECOND, _STALEST_SECONDS)
         if now or news.urgent or (self._stale and time.monotonic() >= due):
             self._stale, self._reloaded = False, (time.monotonic(), sent)
+            self._expire_message()
             page.reload()
             self.redraw()
         else:
             page.tick()
+
+    def _expire_message(self) -> None:
+        """Gives its line back to the advice. Errors, and all else on a quiet page, await a key."""
+        message = self.message
+        if (
+            message
+            and message.style != ink.BAD
+            and time.monotonic() > message.at + _MESSAGE_SECONDS
+        ):
+            self.message = None
 
     def start(self, errand: Coroutine[Any, Any, None]) -> None:
         """Runs something that the user asked for. Leaving waits until it is done."""

@@ -20,6 +20,8 @@ from gatui.tui.widgets.field import Field
 from gatui.tui.widgets.footer import Footer
 from gatui.tui.widgets.lines import Draw, Lines
 
+_ADVICE_LINES = 4
+
 
 class Dialog(View, ModalScreen[None], inherit_bindings=False):
     BINDINGS: ClassVar[list[BindingType]] = [
@@ -121,13 +123,13 @@ class Prompt(Dialog):
 
     def _advice(self, width: int, height: int) -> list[Strip]:
         if self._refused and self._refused[0] == self._field.value:
-            lines = ink.wrapped(f"✗ {self._refused[1]}", width, ink.BAD, most=4)
+            lines = ink.wrapped(f"✗ {self._refused[1]}", width, ink.BAD, most=_ADVICE_LINES)
         else:
-            lines = ink.wrapped(self._hint, width, most=3)
+            lines = ink.wrapped(self._hint, width, most=_ADVICE_LINES - 1)
             if self._completions:
                 listed = "  ".join(label for _, label in self._completions(self._field.value))
-                lines += ink.wrapped(listed, width, ink.ACCENT, most=3 - len(lines) or 1)
-        return lines + [ink.BLANK] * (3 - len(lines))
+                lines += ink.wrapped(listed, width, ink.ACCENT, most=_ADVICE_LINES - len(lines))
+        return lines + [ink.BLANK] * (_ADVICE_LINES - len(lines))
 
     def action_complete(self) -> None:
         assert self._completions

@@ -1,20 +1,25 @@
 """Textual's terminal driver, made to bear a bad link: stray bytes, and a terminal that vanishes."""
 
 import os
+import re
 import select
 import sys
 from codecs import getincrementaldecoder
 from contextlib import suppress
 from typing import Any, TextIO, cast
 
-from textual import constants, events
+from textual import events
 from textual._xterm_parser import XTermParser
 from textual.drivers.linux_driver import LinuxDriver
 from textual.messages import ExitApp
 
+from gatui.tui.mirror import Mirror
+
 #: How long a lone escape waits for the rest of a sequence. Textual's 0.1 s makes `esc` feel slow.
-_ESCAPE_SECONDS = 0.02
-_IDLE_SECONDS = 0.25
+_ESCAPE_SECONDS = 0.015
+_IDLE_SECONDS = 0.1
+#: No key here is a chord: where a stalled link joins `esc` to the next key, they are two keys.
+_ESCAPE_KEY = re.compile(r"(\x1b)(?![\[O])")
 # Report clicks and the wheel, but not each movement of the mouse.
 _CLICKS_ONLY = "\x1b[?1003l\x1b[?1000h"
 
@@ -41,14 +46,19 @@ class TerminalDriver(LinuxDriver):
         self._file = cast(Any, _Output(cast(TextIO, sys.__stdout__)))
         #: Bytes written so far.
         self.sent = 0
-        if "ESCDELAY" not in os.environ:
-            constants.ESCAPE_DELAY = _ESCAPE_SECONDS  # type: ignore[misc]
+        self._mirror = Mirror(*self._get_terminal_size())
 
     def start_application_mode(self) -> None:
         super().start_application_mode()  # type: ignore[no-untyped-call]
         self.write(_CLICKS_ONLY)
+        self.forget()
+
+    def forget(self, size: tuple[int, int] | None = None) -> None:
+        """Stops relying on what the terminal shows. The caller has everything drawn again."""
+        self._mirror = Mirror(*size or self._mirror.size)
 
     def write(self, data: str) -> None:
+        data = self._mirror.shorten(data)
         self.sent += len(data.encode(errors="replace"))
         super().write(data)
 
@@ -56,22 +66,22 @@ class TerminalDriver(LinuxDriver):
         """As Textual's, which raises on a byte that is not UTF-8 and spins at the end of input."""
         parser = XTermParser()
         decode = getincrementaldecoder("utf-8")("ignore").decode
-        patience = _IDLE_SECONDS
         while not self.exit_event.is_set():
-            if select.select([self.fileno], [], [], patience)[0]:
+            if self._has_input(_IDLE_SECONDS):
                 if not (data := self._read()):
                     self._hang_up()
                     return
-                messages = list(parser.feed(text)) if (text := decode(data)) else []
-                patience = constants.ESCAPE_DELAY
-            else:
-                messages, patience = list(parser.tick()), _IDLE_SECONDS
-            for message in messages:
-                if isinstance(message, events.Key) and message.key.startswith("alt+"):
-                    # No key is a chord, so this is `esc` and a key that a stalled link joined.
-                    self.process_message(events.Key("escape", None))
-                    message = events.Key(_without_alt(message.key), None)
+                if data.endswith(b"\x1b") and self._has_input(_ESCAPE_SECONDS):
+                    data += self._read()
+                for piece in filter(None, _ESCAPE_KEY.split(decode(data))):
+                    escape = [events.Key("escape", None)]
+                    for message in escape if piece == "\x1b" else parser.feed(piece):
+                        self.process_message(message)
+            for message in parser.tick():
                 self.process_message(message)
+
+    def _has_input(self, patience: float) -> bool:
+        return bool(select.select([self.fileno], [], [], patience)[0])
 
     def _read(self) -> bytes:
         try:
@@ -85,8 +95,3 @@ class TerminalDriver(LinuxDriver):
             for stream in (1, 2):
                 os.dup2(nowhere.fileno(), stream)
         self.send_message(ExitApp())
-
-
-def _without_alt(key: str) -> str:
-    key = key.removeprefix("alt+")
-    return key[-1].upper() if key[:-1] == "shift+" else key

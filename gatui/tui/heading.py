@@ -58,19 +58,18 @@ def state_line(run: Run, width: int) -> Strip:
 
 def budget_line(run: Run, width: int) -> Strip:
     budget = run.status.budget
-    total = f"{budget.used_total:,}" + (f"/{budget.total:,}" if budget.total else "")
+    total = f"{budget.used_total}" + (f"/{budget.total}" if budget.total else "")
     if budget.per_day:
         used, limit = budget.used_today, budget.per_day
-        resets = f"resets in {_time_until(budget.resets_at)}" if budget.resets_at else None
-        words = [f"{used:,}/{limit:,} today", f"{max(0, limit - used):,} left", resets]
-        words.append(f"{total} in all")
+        reset = f", reset in {_time_until(budget.resets_at)}" if budget.resets_at else ""
+        text = f" {used}/{limit} today, {max(0, limit - used)} left{reset} · total {total}"
     elif budget.total:
         used, limit = budget.used_total, budget.total
-        words = [f"{total} used", f"{max(0, limit - used):,} left"]
+        text = f" {total} used, {max(0, limit - used)} left"
     else:
-        return ink.line(f"{run.unit}s {total} used · no limit")
-    text = " " + " · ".join(filter(None, words))
-    cells = max(4, min(width // 5, (width - len(text) - 9) // 4 * 4))
+        return ink.line(f"{run.unit}s {total} used, with no limit")
+    # In steps, so that the bar keeps its length while the numbers gain digits.
+    cells = max(3, min(width // 5, (width - len(text) - 9) // 3 * 3))
     style = ink.WARN if used >= 0.9 * limit else ink.GOOD
     return ink.line(f"{run.unit}s ", *ink.bar(used, limit, cells, style), text)
 

@@ -1,5 +1,6 @@
 """Styled lines of text. All that is drawn passes through `line`, so outside text stays text."""
 
+import re
 import textwrap
 from collections.abc import Iterable, Sequence
 from itertools import groupby
@@ -11,7 +12,7 @@ from textual.strip import Strip
 
 from gatui.settings import Value
 from gatui.settings.changes import as_text
-from gatui.text import number, one_line, plain
+from gatui.text import duration, number, one_line, plain
 
 # Only the terminal's own colours, on its own background: they suit it, light or dark.
 BOLD = Style(bold=True)
@@ -26,6 +27,7 @@ BAD = Style(color="red", bold=True)
 CURSOR = Style(reverse=True)
 
 Part = str | tuple[str, Style | None]
+_EXPONENT = re.compile(r"e\+0?")
 BLANK = Strip([])
 #: By eighths of a cell.
 BLOCKS = " ▁▂▃▄▅▆▇█"
@@ -105,12 +107,21 @@ def brief(value: Value, width: int = 13) -> str:
     """A number with as many of its first six digits as fit. Any other value, as it is typed."""
     if isinstance(value, bool) or not isinstance(value, int | float):
         return "-" if value is None else one_line(as_text(value), 200)
-    text = str(value) if isinstance(value, int) else number(value)
-    for digits in range(5, 0, -1):
-        if len(text) > width:
-            text = f"{value:.{digits}g}".replace("e+0", "e").replace("e+", "e")
+    # Large numbers in a narrow column all take an exponent, not just those that must.
+    in_full = isinstance(value, int) or abs(value) < 1e7 or width > 10
+    if in_full and len(text := str(value) if isinstance(value, int) else number(value)) <= width:
+        return _EXPONENT.sub("e", text)
+    for digits in range(4, 0, -1):
+        if len(text := _EXPONENT.sub("e", f"{value:.{digits}g}")) <= width:
+            break
     return text
 
 
 def exact(value: object) -> str:
     return one_line(as_text(value), 200)
+
+
+def took(seconds: float) -> str:
+    if seconds < 1:
+        return f"{1000 * seconds:.0f}ms"
+    return f"{seconds:.1f}s" if seconds < 60 else duration(seconds)

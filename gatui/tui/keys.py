@@ -20,13 +20,11 @@ _SHOWN_AS = {
     "down": "↓",
     "left": "←",
     "right": "→",
-    "pageup": "pgup",
-    "pagedown": "pgdn",
 }
 
 
 def key(keys: str, action: str, label: str, help: str, group: Binding.Group = LOOK) -> Binding:
-    """Without a label, it is on the help page only."""
+    """Without a label it is left out of the footer, and without `help` out of the help page."""
     return Binding(keys, action, label, show=bool(label), tooltip=help, group=group)
 
 

@@ -24,8 +24,10 @@ class Run:
         self._entries: list[Entry] = []
 
     def entries(self) -> list[Entry]:
-        """The journal, oldest first."""
-        self._entries += self._journal.new_entries()
+        """The journal, oldest first, less the states that only echo the command before them."""
+        for entry in self._journal.new_entries():
+            if not (self._entries and _echoes(entry, self._entries[-1])):
+                self._entries.append(entry)
         return self._entries
 
     @property
@@ -51,3 +53,9 @@ class Run:
     def _marks(self) -> tuple[object, ...]:
         events = len(self.state.course.events)
         return self.history.revision, self.status.state, events, self.trouble
+
+
+def _echoes(entry: Entry, last: Entry) -> bool:
+    if entry.kind == "running":
+        return last.kind in ("resume", "step", "worker")
+    return entry.kind in ("paused", "stopped") and entry.text == last.text

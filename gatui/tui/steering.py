@@ -157,9 +157,7 @@ class Steering:
             ago = duration(time.time() - earlier.submission.at)
             warning = f"! Submitted already, {ago} ago ({earlier.status}): {earlier.reply}"
             notes += ink.wrapped(warning, width, ink.WARN, most=2)
-        values = vectors.grid(
-            state.space, preview.values, width, height - len(notes) - 3, exact=True
-        )
+        values = vectors.grid(state.space, preview.values, width, height - len(notes) - 3)
         return [ink.line(*vectors.scores(state, preview.id)), ink.BLANK, *values, ink.BLANK, *notes]
 
     def _cost_of_submit(self) -> str:

@@ -8,7 +8,7 @@ from gatui.state import State, series
 from gatui.tui import ink
 from gatui.tui.scale import Scale
 
-MARK_LETTERS = {"set": "e", "rollback": "r", "restart": "R", "submit": "s"}
+MARK_LETTERS = {"set": "e", "submit": "s", "rollback": "r", "restart": "R"}
 _LABEL = 7
 
 
@@ -18,7 +18,9 @@ def trend(state: State, width: int, height: int) -> list[Strip]:
     curve = series.convergence(state, max(2, cells))
     if not len(curve.best) or cells < 2 or rows < 1:
         return [ink.line(("no result yet", ink.DIM))]
-    scale = Scale(curve.best)
+    # The first results are often so poor that all later progress would look flat beside them.
+    later = curve.best[len(curve.best) // 6 :]
+    scale = Scale(later if later[0] != later[-1] else curve.best)
     stretched = np.linspace(0, len(curve.best) - 1, cells).round().astype(int)
     labels = {0: scale.greatest, rows - 1: scale.least}
     lines = [
@@ -27,10 +29,13 @@ def trend(state: State, width: int, height: int) -> list[Strip]:
             " ",
             (blocks, ink.GOOD),
         )
-        for y, blocks in enumerate(_area(scale.place(curve.best[stretched]), rows))
+        for y, blocks in enumerate(
+            _area(scale.place(curve.best[stretched].clip(scale.least, scale.greatest)), rows)
+        )
     ]
     letters = ["─"] * cells
-    for mark in series.marks(state):
+    # Where marks meet, the rarer kind shows.
+    for mark in sorted(series.marks(state), key=lambda mark: list(MARK_LETTERS).index(mark.kind)):
         cell = min(int(np.searchsorted(curve.spent[stretched], mark.spent)), cells - 1)
         letters[cell] = MARK_LETTERS[mark.kind]
     kind = ink.padded(("log" if scale.log else "", ink.DIM), _LABEL, right=True)

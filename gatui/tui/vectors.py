@@ -22,31 +22,32 @@ def score_name(state: State) -> str:
 
 
 def scores(state: State, id: int) -> list[ink.Part]:
-    train, validation, fitness = state.evaluations.measures(id)
-    named = {score_name(state): fitness, "train": train, "validation": validation}
-    parts: list[ink.Part] = [
-        part
-        for name, value in named.items()
-        if value is not None
-        for part in (f"{name} ", (number(value), ink.BOLD), "  ")
-    ]
-    return parts[:-1]
+    if (fitness := state.evaluations.measures(id)[2]) is None:
+        return []
+    return [f"{score_name(state)} ", (number(fitness), ink.BOLD), "  ", *errors(state, id)]
 
 
-def grid(
-    space: Space, values: Sequence[Value], width: int, height: int, *, exact: bool = False
-) -> list[Strip]:
-    """Named values in columns. Where they don't all fit, the last line says how many are left."""
+def errors(state: State, id: int) -> list[ink.Part]:
+    train, validation, _ = state.evaluations.measures(id)
+    if train is None:
+        return []
+    return ["train ", (number(train), ink.BOLD), "  validation ", (number(validation), ink.BOLD)]
+
+
+def grid(space: Space, values: Sequence[Value], width: int, height: int) -> list[Strip]:
+    """Named values in columns, with all their digits if they fit, else with six."""
     most = max(1, height) * (width // 6 + 1)
-    texts = [ink.exact(value) if exact else ink.brief(value) for value in values[:most]]
     names = [one_line(name, 24) for name in space.names[:most]]
     name_width = max(map(cell_len, names))
-    text_width = min(max(map(cell_len, texts)), max(4, width - name_width - 1))
-    across = max(1, (width + 2) // (name_width + text_width + 3))
-    rows = -(-len(values) // across)
-    shown = len(values) if rows <= height else max(0, height - 1) * across
+    for show in (ink.exact, ink.brief):
+        texts = [text if text[:1] == "-" else f" {text}" for text in map(show, values[:most])]
+        text_width = min(max(map(cell_len, texts)), max(4, width - name_width - 1))
+        across = max(1, (width + 2) // (name_width + text_width + 3))
+        if len(values) <= height * across:
+            break
+    shown = len(values) if len(values) <= height * across else max(0, height - 1) * across
     cells = [
-        [ink.padded((name, ink.DIM), name_width), " ", ink.padded(text, text_width, right=True)]
+        [ink.padded((name, ink.ACCENT), name_width + 1), ink.padded(text, text_width)]
         for name, text in zip(names[:shown], texts, strict=False)
     ]
     lines = [

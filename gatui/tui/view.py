@@ -50,11 +50,10 @@ class View(Screen[None], inherit_bindings=False):
             raise BadInput("this screen is read-only: attach without --read-only to steer")
 
     def working_keys(self) -> list[Binding]:
+        """The most useful first."""
         bindings = (active.binding for active in self.active_bindings.values())
-        return [each for each in bindings if not (self.read_only and each.group == STEER)]
+        working = (each for each in bindings if not (self.read_only and each.group == STEER))
+        return sorted(working, key=lambda each: (*self.FIRST_KEYS, each.action).index(each.action))
 
     def footer_keys(self) -> list[tuple[Binding, str]]:
-        """With their labels, the most useful first."""
-        first = {each.action: each for each in reversed(self.working_keys()) if each.show}
-        order = [*self.FIRST_KEYS, *reversed(first)]
-        return [(first[a], first[a].description) for a in dict.fromkeys(order) if a in first]
+        return [(each, each.description) for each in self.working_keys() if each.show]

@@ -9,12 +9,15 @@ from textual.strip import Strip
 
 from gatui.settings import Value
 from gatui.state import Standing
-from gatui.text import duration, number
+from gatui.text import number
 from gatui.tui import ink, vectors
 from gatui.tui.keys import key
 from gatui.tui.pages.vector import VectorPage
 from gatui.tui.run import Run
 from gatui.tui.widgets.scroller import Reader
+
+#: The width that holds four columns of numbers with all their digits.
+_EXACT_LINEAGE = 120
 
 
 class DetailsPage(VectorPage):
@@ -62,19 +65,13 @@ class DetailsPage(VectorPage):
 
     def _facts(self, width: int) -> list[Strip]:
         row, best = self.run.history.evaluation(self.selected), self.state.evaluations.best
-        took = None
-        if row.seconds is not None:
-            took = (
-                f"took {row.seconds:.3g}s" if row.seconds < 60 else f"took {duration(row.seconds)}"
-            )
+        parents = " and ".join(f"#{parent}" for parent in self._walk[-1].parents)
         facts = ink.dotted(
             ("★ the best", ink.BEST) if row.id == best else None,
             row.origin,
             None if row.generation is None else f"generation {row.generation}",
-            took,
-            " and ".join(f"#{parent}" for parent in self._walk[-1].parents).replace(
-                "#", "from #", 1
-            ),
+            None if row.seconds is None else f"took {ink.took(row.seconds)}",
+            parents and f"from {parents}",
         )
         lines = [ink.line(*facts)]
         if scores := vectors.scores(self.state, row.id):
@@ -103,7 +100,7 @@ class DetailsPage(VectorPage):
             return []
         parents = [self.state.evaluations.values(parent) for parent in birth.parents]
         titles = [f"parent #{parent}" for parent in birth.parents]
-        show = ink.exact if width >= 30 + 27 * len(parents) + 54 else ink.brief
+        show = ink.exact if width >= _EXACT_LINEAGE else ink.brief
         rows = [ink.headings(["", *titles, "after crossover ", "after mutation "])]
         for gene, name in enumerate(self.state.space.names):
             inherited = [parent[gene] for parent in parents]

@@ -1,7 +1,7 @@
 """One iteration: the population, and each child's parents, crossover and mutation."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import ClassVar
 
 from textual.app import ComposeResult
@@ -34,7 +34,7 @@ class DiagramPage(VectorPage):
         key("p", "turn(-1)", "earlier", "the generation before"),
         key("n", "turn(1)", "later", "the generation after"),
         key("tab", "jump", "population/children", "to the population, or to the children"),
-        key("enter", "details", "details", "details and lineage of the selected vector"),
+        key("enter", "details", "details", "details and lineage"),
     ]
     FIRST_KEYS = ("turn(-1)", "turn(1)", "jump", "details")
 
@@ -73,7 +73,7 @@ class DiagramPage(VectorPage):
             Column("", 15, self._label, right=False),
             Column("id", max(3, len(str(len(self.state.evaluations)))), self._id_cell),
             Column(vectors.score_name(self.state), 9, self._fitness),
-            *(replace(c, width=c.width + 1) for c in gene_columns(self.state.space, self._gene)),
+            *gene_columns(self.state.space, self._gene),
         ]
         self.table.fill(columns, len(self._steps), self._children_at)
         self.table.top = self._children_at

@@ -24,7 +24,7 @@ class FormPage(RunPage):
         key("enter", "edit", "change", "change this value; so does typing a number", STEER),
         key("a", "apply", "apply", "apply the changes", STEER),
         key("u,backspace,delete", "revert", "", "take this change back", STEER),
-        key("q", "leave(True)", "", "detach: the run goes on without the screen", LEAVE),
+        key("q", "leave(True)", "", "detach: the run goes on", LEAVE),
         key("escape", "leave(False)", "back", "back, asking about changes first", LEAVE),
     ]
 

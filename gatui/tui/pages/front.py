@@ -22,7 +22,7 @@ from gatui.tui.widgets.lines import Lines
 class FrontPage(ListPage):
     BINDINGS: ClassVar[list[BindingType]] = [
         key("z", "zoom", "zoom", "plot all evaluations, or only those near the front"),
-        key("S", "visit('submissions')", "submissions", "past submissions, with their replies"),
+        key("S", "visit('submissions')", "submissions", "submissions and replies"),
     ]
     FIRST_KEYS = ("submit", "details", "zoom", "visit('submissions')")
 

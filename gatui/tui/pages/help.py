@@ -1,6 +1,7 @@
 """The keys that work on the page beneath."""
 
 from collections.abc import Sequence
+from itertools import zip_longest
 
 from textual.app import ComposeResult
 from textual.binding import Binding
@@ -11,7 +12,8 @@ from gatui.tui.keys import LEAVE, LOOK, MOVE, STEER, shown
 from gatui.tui.pages.page import Page
 from gatui.tui.widgets.scroller import Reader
 
-_COLUMN = 66
+#: The rows that the heading, the border and the footer take.
+_AROUND = 5
 
 
 class HelpPage(Page):
@@ -29,24 +31,27 @@ class HelpPage(Page):
         self.action_back()
 
     def _document(self, width: int) -> list[Strip]:
-        sections = [self._section(group) for group in (STEER, LEAVE, LOOK, MOVE)]
-        left, right = sections[0] + sections[1], sections[2] + sections[3]
-        if width < 2 * _COLUMN:
-            return (left + right)[:-1]
-        left += [ink.BLANK] * (len(right) - len(left))
-        right += [ink.BLANK] * (len(left) - len(right))
-        return [
-            Strip.join([first.extend_cell_length(width // 2), second])
-            for first, second in zip(left, right, strict=True)
-        ]
+        """In two columns, where one would have to scroll."""
+        left, right = self._column(STEER, LEAVE), self._column(LOOK, MOVE)
+        indent = max(strip.cell_length for strip in left) + 2
+        too_wide = indent + max(strip.cell_length for strip in [ink.BLANK, *right]) > width
+        if too_wide or len(left + right) <= self.app.size.height - _AROUND:
+            return self._column(STEER, LOOK, MOVE, LEAVE)
+        pairs = zip_longest(left, right, fillvalue=ink.BLANK)
+        return [Strip.join([first.extend_cell_length(indent), second]) for first, second in pairs]
 
-    def _section(self, group: Binding.Group) -> list[Strip]:
-        keys: dict[str, list[str]] = {}
+    def _column(self, *groups: Binding.Group) -> list[Strip]:
+        sections: dict[Binding.Group, dict[str, str]] = {group: {} for group in groups}
         for binding in self._keys:
-            if binding.group == group:
-                keys.setdefault(binding.tooltip, []).append(shown(binding))
-        rows = [
-            ink.line(ink.padded((" ".join(names), ink.KEY), 8, right=True), "  ", sentence)
-            for sentence, names in keys.items()
-        ]
-        return [ink.line((group.description, ink.BOLD)), *rows, ink.BLANK] if rows else []
+            if binding.group in sections:
+                keys = sections[binding.group]
+                keys[binding.tooltip] = f"{keys.get(binding.tooltip, '')} {shown(binding)}"
+        width = max(
+            (len(names) for keys in sections.values() for names in keys.values()), default=0
+        )
+        lines = []
+        for group, keys in sections.items():
+            lines += [ink.line((group.description, ink.BOLD))] * bool(keys)
+            for sentence, names in keys.items():
+                lines.append(ink.line((names.rjust(width), ink.KEY), "  ", sentence))
+        return lines

@@ -23,8 +23,8 @@ class HistoryPage(RunPage):
         key("enter", "preview", "population", "this generation's population"),
         key("r", "rollback", "roll back", "roll back to it, with or without its settings", STEER),
         key("c", "compare", "compare", "mark it; then compare it with another, on any branch"),
-        key("u", "undo", "undo", "undo the last rollback or restart", STEER),
-        key("R", "restart", "restart", "restart from a fresh first population", STEER),
+        key("u", "undo", "undo", "undo a rollback or restart", STEER),
+        key("R", "restart", "restart", "restart from scratch", STEER),
         key("d", "diagram", "diagram", "how it was bred"),
         key("b", "head", "", "to where the run stands", MOVE),
     ]

@@ -12,6 +12,7 @@ from gatui.errors import BadInput
 from gatui.space import Ids
 from gatui.state import Standing
 from gatui.state.advice import Advice, advise
+from gatui.text import number
 from gatui.tui import heading, ink, vectors
 from gatui.tui.journal import clock, kind_of
 from gatui.tui.keys import LEAVE, STEER, key
@@ -34,31 +35,31 @@ class MainPage(ListPage):
     HORIZONTAL_BREAKPOINTS = [(0, "narrow"), (140, "wide")]  # noqa: RUF012
     VERTICAL_BREAKPOINTS = [(0, "short"), (36, "tall")]  # noqa: RUF012
     BINDINGS: ClassVar[list[BindingType]] = [
-        key("space", "toggle_pause", "pause", "pause or resume; running evaluations finish", STEER),
-        key("n", "step", "step", "run one generation, then pause", STEER),
-        key("e", "visit('settings')", "edit", "see and edit the settings"),
-        key("r", "rollback", "rollback", "pick an earlier generation, and roll back to it", STEER),
-        key("i", "inject", "inject", "inject vectors into the next generation", STEER),
+        key("space", "toggle_pause", "pause", "pause or resume", STEER),
+        key("n", "step", "step", "run one generation", STEER),
+        key("e", "visit('settings')", "edit", "edit the settings"),
+        key("r", "rollback", "rollback", "roll back to a generation", STEER),
+        key("i", "inject", "inject", "inject a vector", STEER),
         key("a", "take_advice", "", "open the advice's remedy", STEER),
-        key("A", "auto", "", "switch to the auto strategy", STEER),
-        key("u", "undo", "", "undo the last rollback or restart", STEER),
-        key("R", "restart", "", "restart from a fresh first population", STEER),
-        key("T", "retry_all", "", "try all failed evaluations again", STEER),
-        key("X", "stop", "stop", "stop the worker, after asking", STEER),
-        key("tab", "scope", "list", "list the population, or all, running or failed evaluations"),
-        key("h", "visit('history')", "history", "history: the tree of generations"),
-        key("p", "visit('plots')", "plots", "plots of fitness, train and validation"),
-        key("f", "visit('front')", "front", "the Pareto front, to choose what to submit"),
-        key("S", "visit('submissions')", "", "past submissions, with their replies"),
-        key("d", "visit('diagram')", "", "diagram of how the last generation was bred"),
-        key("v", "visit('spread')", "", "how far each gene varies in the population"),
-        key("l", "visit('log')", "log", "the log of events"),
+        key("A", "auto", "", "switch the strategy to auto", STEER),
+        key("u", "undo", "", "undo a rollback or restart", STEER),
+        key("R", "restart", "", "restart from scratch", STEER),
+        key("T", "retry_all", "", "retry all that failed", STEER),
+        key("X", "stop", "stop", "stop the worker", STEER),
+        key("tab", "scope", "", "list all, running, failed"),
+        key("h", "visit('history')", "", "history of generations"),
+        key("p", "visit('plots')", "", "plots of the progress"),
+        key("f", "visit('front')", "", "Pareto front"),
+        key("S", "visit('submissions')", "", "submissions and replies"),
+        key("d", "visit('diagram')", "", "diagram of a generation"),
+        key("v", "visit('spread')", "", "each gene's spread"),
+        key("l", "visit('log')", "", "log of events"),
         key("escape", "back", "", "back; it never quits", LEAVE),
-        key("q", "app.detach", "detach", "detach: the run goes on without the screen", LEAVE),
+        key("q", "app.detach", "detach", "detach: the run goes on", LEAVE),
     ]
     FIRST_KEYS = (
-        *("toggle_pause", "step", "visit('settings')", "rollback", "inject", "submit", "details"),
-        *("visit('history')", "visit('plots')", "visit('front')", "visit('log')", "filter", "stop"),
+        *("toggle_pause", "step", "visit('settings')", "rollback", "inject", "submit", "stop"),
+        *("best", "filter", "sort", "copy", "edit_copy", "strike"),
     )
 
     def __init__(self, run: Run) -> None:
@@ -88,7 +89,13 @@ class MainPage(ListPage):
         )
         self.table.show(self._members())
         tabs = "  ".join(f"[{scope}]" if scope == self._scope else scope for scope in _SCOPES)
+        # At 80 columns the footer has no room for these.
+        pages = ["h history", "p plots", "f front" * (self.state.pairs is not False), "l log"]
+        hints = " · ".join(filter(None, ["enter details", *pages, "tab list"]))
         self.table.entitle(tabs, self.table.summary)
+        self.table.subtitle(hints)
+        best, name = self.run.status.best, vectors.score_name(self.state)
+        self._best.entitle(f"best #{best.id} · {name} {number(best.fitness)}" if best else "best")
 
     def _members(self) -> list[int] | Ids:
         course, evaluations = self.state.course, self.state.evaluations
@@ -106,16 +113,10 @@ class MainPage(ListPage):
 
     def _best_lines(self, width: int, height: int) -> list[Strip]:
         if not (best := self.run.status.best):
-            self._best.entitle("best")
             return [ink.line(("no result yet", ink.DIM))]
-        name, fitness, *others = vectors.scores(self.state, best.id)
-        self._best.entitle(f"best #{best.id} · {name}{ink.styled(fitness)[0]}")
-        scores = [ink.line(*others[1:])] if others else []
+        errors = [ink.line(*vectors.errors(self.state, best.id))] if self.state.pairs else []
         values = self.state.evaluations.values(best.id)
-        roomy = height > 5 or self.state.space.named
-        return scores + vectors.grid(
-            self.state.space, values, width, height - len(scores), exact=roomy
-        )
+        return errors + vectors.grid(self.state.space, values, width, height - len(errors))
 
     def _trend_lines(self, width: int, height: int) -> list[Strip]:
         if (width, height) not in self._trend:

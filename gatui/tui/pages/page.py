@@ -23,14 +23,18 @@ SMALLEST = (60, 18)
 class Page(View):
     BINDINGS: ClassVar[list[BindingType]] = [
         key("escape", "back", "back", "back; it never quits", LEAVE),
-        key("question_mark", "help", "help", "the keys that work here", LEAVE),
-        key("q", "app.detach", "", "detach: the run goes on without the screen", LEAVE),
+        key("question_mark", "help", "help", "help: these keys", LEAVE),
+        key("q", "app.detach", "", "detach: the run goes on", LEAVE),
     ]
 
+    def __init__(self) -> None:
+        super().__init__()
+        self._heading = Lines(self.heading)
+
     def compose(self) -> ComposeResult:
-        yield Lines(self.heading, id="heading")
+        yield self._heading
         yield from self.body()
-        yield Lines(self._notice, id="notice")
+        yield Lines(self._notice)
         yield Footer(self.footer_keys)
 
     def heading(self, width: int, height: int) -> list[Strip]:
@@ -65,7 +69,7 @@ class Page(View):
         )
 
     def tick(self) -> None:
-        self.get_child_by_id("heading", Lines).redraw()
+        self._heading.redraw()
 
     def action_back(self) -> None:
         if len(self.app.screen_stack) > 1:
@@ -81,8 +85,8 @@ class RunPage(Page):
     """A page about one session, which stays in sight and can be paused from it."""
 
     BINDINGS: ClassVar[list[BindingType]] = [
-        key("space", "toggle_pause", "", "pause or resume; running evaluations finish", STEER),
-        key("colon", "command", "", "the command line; tab completes"),
+        key("space", "toggle_pause", "", "pause or resume", STEER),
+        key("colon", "command", "", "command line"),
     ]
 
     def __init__(self, run: Run) -> None:

@@ -54,14 +54,15 @@ class PlotsPage(RunPage):
         late, late_median = curve.spent >= start, curve.median_spent >= start
         spent, name = curve.spent[late], vectors.score_name(self.state)
         if self._errors and curve.train is not None and curve.validation is not None:
+            every = slice(None, None, -1 - 3 * len(spent) // self.app.size.width)
             drawn = [
-                Series("validation", spent, curve.validation[late], "yellow", "+"),
                 Series("train", spent, curve.train[late], "cyan"),
+                Series("validation", spent[every], curve.validation[late][every], "yellow", "+"),
             ]
         else:
             median = curve.median_spent[late_median], curve.median[late_median]
             drawn = [
-                Series("median", *median, "cyan", "·"),
+                Series("median", *median, "cyan", "•"),
                 Series(f"best {name}", spent, curve.best[late], "green"),
             ]
         self._scale = Scale(np.concatenate([np.asarray(each.y) for each in drawn]), log=self._log)
@@ -69,7 +70,7 @@ class PlotsPage(RunPage):
         letters = [(mark.spent, MARK_LETTERS[mark.kind]) for mark in marks]
         self._chart.draw(Scale(spent, log=False), self._scale, drawn, letters)
         self._legend = ink.line(
-            *(part for each in reversed(drawn) for part in each.legend),
+            *(part for each in drawn for part in each.legend),
             f"against {self.run.unit}s spent, {'log' if self._scale.log else 'linear'} scale",
         )
         kinds = dict.fromkeys(mark.kind for mark in marks)

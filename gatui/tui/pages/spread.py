@@ -61,7 +61,7 @@ class SpreadPage(RunPage):
             return ""
         places = Scale(genes, log=bool(self.state.space.log[gene])).place(genes)
         counts = np.histogram(places, _BINS, (0, 1))[0]
-        levels = np.ceil(8 * counts / counts.max()).astype(int)
+        levels = np.ceil(6 * counts / counts.max()).astype(int)
         return " " + "".join(ink.BLOCKS[level] for level in levels), ink.ACCENT
 
 

@@ -19,7 +19,7 @@ from gatui.tui.widgets.table import Column, Table
 
 class SubmissionsPage(VectorPage):
     BINDINGS: ClassVar[list[BindingType]] = [
-        key("enter", "details", "details", "details and lineage of the selected vector"),
+        key("enter", "details", "details", "details and lineage"),
     ]
     FIRST_KEYS = ("details",)
 

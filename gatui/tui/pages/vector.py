@@ -20,11 +20,11 @@ from gatui.tui.widgets.evaluations import EvaluationTable
 
 class VectorPage(RunPage):
     BINDINGS: ClassVar[list[BindingType]] = [
-        key("s", "submit", "submit", "submit the selected vector, after asking", STEER),
-        key("c", "edit_copy", "edit a copy", "edit a copy of it, and inject that", STEER),
-        key("x", "strike", "strike", "strike its result out of every ranking, or undo that", STEER),
-        key("t", "retry", "", "try it again, if it failed", STEER),
-        key("y", "copy", "copy", "copy it to the clipboard, and to a file"),
+        key("s", "submit", "submit", "submit the selected vector", STEER),
+        key("c", "edit_copy", "edit a copy", "edit a copy, to inject", STEER),
+        key("x", "strike", "strike", "strike it out, or undo", STEER),
+        key("t", "retry", "", "retry it, if it failed", STEER),
+        key("y", "copy", "copy", "copy to clipboard and file"),
     ]
 
     def selection(self) -> int | None:
@@ -74,11 +74,11 @@ class ListPage(VectorPage):
     """Its body has a table of evaluations."""
 
     BINDINGS: ClassVar[list[BindingType]] = [
-        key("enter", "details", "details", "details and lineage of the selected vector"),
-        key("slash", "filter", "filter", "filter the rows, as in: validation < 3e5"),
-        key("o", "sort", "sort", "order the rows by a column"),
-        key("O", "reverse", "", "reverse the order"),
-        key("b", "best", "best", "to the session's best, on whichever branch", MOVE),
+        key("enter", "details", "details", "details and lineage"),
+        key("slash", "filter", "filter", "filter the rows"),
+        key("o", "sort", "sort", "sort, or reverse the order"),
+        key("O", "reverse", "", "sort, or reverse the order"),
+        key("b", "best", "best", "to the best of all", MOVE),
     ]
     FIRST_KEYS: ClassVar[tuple[str, ...]] = ("details", "submit", "filter", "sort")
     table: EvaluationTable

@@ -58,9 +58,10 @@ class Chart(PlotWidget, can_focus=False, inherit_bindings=False):
         self.set_ylimits(-_MARGIN, 1 + _MARGIN)
         self.set_x_formatter(_Labels(x, (width - 10) // 11))
         self.set_y_formatter(_Labels(y, height // 3))
-        letters = {
-            round(float(np.clip(x.place(at), 0, 1)) * width) / width: letter for at, letter in marks
-        }
+        letters: dict[float, dict[str, None]] = {}
+        for at, letter in marks:
+            place = round(float(np.clip(x.place(at), 0, 1)) * width) / width
+            letters.setdefault(place, {})[letter] = None
         for place in letters:
             rule = np.linspace(0, 1, height)
             self.scatter(np.full(height, place), rule, "┊", "magenta")
@@ -72,8 +73,9 @@ class Chart(PlotWidget, can_focus=False, inherit_bindings=False):
             elif len(points := _one_for_each_dot(points, 2 * width, 4 * height)):
                 fine = HiResMode.BRAILLE if each.marker in ("", ".") else None
                 self.scatter(points[:, 0], points[:, 1], each.marker, each.colour, fine)
-        for place, letter in letters.items():
-            self.scatter([place], [1], letter, "bold magenta")
+        for place, stacked in letters.items():
+            for below, letter in enumerate(stacked):
+                self.scatter([place], [1 - below / max(1, height - 4)], letter, "bold magenta")
 
 
 def _one_for_each_dot(points: Floats, across: int, down: int) -> Floats:

@@ -25,8 +25,8 @@ def gene_columns(space: Space, cell: Callable[[int, int, int], ink.Part]) -> lis
         needed = max((cell_len(ink.brief(c)) for c in choices[:100]), default=_NUMBER_WIDTH)
         if space.discrete[gene] and not choices:
             needed = max(len(f"{bound[gene]:.0f}") for bound in (space.low, space.high))
-        width = min(20, max(needed, cell_len(name) + 1))
-        columns.append(Column(name, width, partial(cell, gene, width)))
+        width = min(20, max(needed, cell_len(name)))
+        columns.append(Column(name, width + 1, partial(cell, gene, width)))
     return columns
 
 
@@ -67,8 +67,11 @@ class EvaluationTable(Table):
         self._chosen = self.selected
 
     def show(self, members: Sequence[int] | Ids) -> None:
-        ids = np.unique(np.asarray(members, np.int64))
-        self._members = ids[np.argsort(self._state.evaluations.loss[ids], kind="stable")]
+        loss = self._state.evaluations.loss
+        listed = np.zeros(len(loss), bool)
+        listed[members] = True
+        ids = np.flatnonzero(listed)
+        self._members = ids[np.argsort(loss[ids], kind="stable")]
         self._arrange_rows()
 
     def _arrange_rows(self) -> None:
@@ -93,7 +96,7 @@ class EvaluationTable(Table):
         state = self._state
         columns = [
             Column("rank", max(4, len(str(len(self._members))) + 1), self._rank),
-            Column("id", max(3, len(str(len(state.evaluations)))), self._id_cell),
+            Column("id", max(3, len(str(len(state.evaluations)))) + 1, self._id_cell),
             Column(vectors.score_name(state), 10, self._fitness),
         ]
         if state.pairs is not False:
@@ -102,7 +105,7 @@ class EvaluationTable(Table):
         if self._gap:
             columns.append(Column("gap", _NUMBER_WIDTH, self._gap_of))
         origins = min(10, max(map(len, ["origin", *state.evaluations.origin_words])))
-        columns.append(Column("origin", origins, self._origin, right=False))
+        columns.append(Column(" origin", origins + 1, self._origin, right=False))
         if self._run.unit == "call":
             columns.append(Column("took", 7, self._took))
         return columns + gene_columns(state.space, self._gene)
@@ -137,13 +140,11 @@ class EvaluationTable(Table):
 
     def _origin(self, row: int) -> ink.Part:
         origin = self._state.evaluations.origin(self._ids[row])
-        return origin, ink.NOTE if origin in ("injected", "imported") else None
+        return f" {origin}", ink.NOTE if origin in ("injected", "imported") else None
 
     def _took(self, row: int) -> ink.Part:
         seconds = float(self._state.evaluations.seconds[self._ids[row]])
-        if np.isnan(seconds):
-            return "-"
-        return f"{seconds:.2f}s" if seconds < 10 else duration(seconds)
+        return "-" if np.isnan(seconds) else ink.took(seconds)
 
     def _gene(self, gene: int, width: int, row: int) -> ink.Part:
         if self._values[0] != (id := int(self._ids[row])):

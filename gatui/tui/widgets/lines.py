@@ -21,14 +21,16 @@ class Lines(Widget):
         self._draw = draw
         self._lines: list[Strip] = []
         self._drawn_for: Size | None = None
-        self._titles = ("", "")
+        self._title = self._subtitle = ""
         self.entitle(title)
 
-    def entitle(self, title: str, subtitle: str = "") -> None:
-        if (title, subtitle) != self._titles:
-            self._titles = title, subtitle
-            self.border_title = Content(one_line(title))
-            self.border_subtitle = Content(one_line(subtitle))
+    def entitle(self, *parts: str) -> None:
+        if (title := " · ".join(filter(None, parts))) != self._title:
+            self._title, self.border_title = title, Content(one_line(title))
+
+    def subtitle(self, text: str) -> None:
+        if text != self._subtitle:
+            self._subtitle, self.border_subtitle = text, Content(one_line(text))
 
     def redraw(self) -> None:
         if self._drawn_for is None:

@@ -17,14 +17,16 @@ _PAN_CELLS = 16
 
 class Scroller(Lines, can_focus=True):
     BINDINGS: ClassVar[list[BindingType]] = [
-        key("j,down", "move(1)", "", "down", MOVE),
-        key("k,up", "move(-1)", "", "up", MOVE),
-        key("pagedown", "leaf(1)", "", "a page down", MOVE),
-        key("pageup", "leaf(-1)", "", "a page up", MOVE),
-        key("g,home", f"move(-{_FAR})", "", "to the top", MOVE),
-        key("G,end", f"move({_FAR})", "", "to the bottom", MOVE),
-        key("right", "pan(1)", "", "scroll right, to more genes", MOVE),
-        key("left", "pan(-1)", "", "scroll left", MOVE),
+        key("j,down", "move(1)", "", "down, up", MOVE),
+        key("k,up", "move(-1)", "", "down, up", MOVE),
+        key("g", f"move(-{_FAR})", "", "top, bottom; pgup, pgdn", MOVE),
+        key("G", f"move({_FAR})", "", "top, bottom; pgup, pgdn", MOVE),
+        key("home", f"move(-{_FAR})", "", "", MOVE),
+        key("end", f"move({_FAR})", "", "", MOVE),
+        key("pageup", "leaf(-1)", "", "", MOVE),
+        key("pagedown", "leaf(1)", "", "", MOVE),
+        key("left", "pan(-1)", "", "sideways, to more genes", MOVE),
+        key("right", "pan(1)", "", "sideways, to more genes", MOVE),
     ]
 
     def __init__(self, title: str) -> None:
@@ -81,6 +83,7 @@ class Reader(Scroller):
         self.top = min(self.top, max(0, len(self._document) - height))
         self.left = min(self.left, -(min(0, width - self._widest) // _PAN_CELLS))
         below = len(self._document) - self.top - height
-        self.entitle(self._titles[0], f"↓ {below:,} more" if below > 0 else "")
+        # Textual forgets a change of the border that is made while it draws.
+        self.call_later(self.subtitle, f"↓ {below:,} more" if below > 0 else "")
         visible = self._document[self.top : self.top + height]
         return [strip.crop(self.left * _PAN_CELLS) for strip in visible]

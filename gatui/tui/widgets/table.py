@@ -38,6 +38,11 @@ class Table(Scroller):
     def action_move(self, rows: int) -> None:
         self.cursor = max(0, min(self.cursor + rows, self.count - 1))
 
+    def action_leaf(self, pages: int) -> None:
+        before = self.cursor
+        super().action_leaf(pages)
+        self.top += self.cursor - before
+
     def on_click(self, event: events.Click) -> None:
         if (at := event.get_content_offset(self)) and 0 < at.y <= self.count - self.top:
             self.action_move(self.top + at.y - 1 - self.cursor)
@@ -50,6 +55,8 @@ class Table(Scroller):
             text = ink.wrapped(self.empty, width - 4)
             return [ink.BLANK, *(Strip.join([ink.line("  "), row]) for row in text)]
         rows = max(1, height - 1)
+        if not self.top - 1 <= self.cursor <= self.top + rows:
+            self.top = self.cursor - rows // 2
         self.top = max(0, self.cursor - rows + 1, min(self.top, self.cursor, self.count - rows))
         columns, more = self._fitting(width - 2)
         titles = self._cells(columns, lambda column: (column.title, ink.BOLD))

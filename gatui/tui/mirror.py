@@ -1,0 +1,144 @@
+"""A copy of what the terminal shows, so that only the differences cross the link.
+
+Textual sends each changed line whole, and a covered page again in full. When one row joins a ranked
+table, that is every row below it. Here those rows are scrolled, as curses does.
+"""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from difflib import SequenceMatcher
+
+from rich.cells import split_graphemes
+
+# All that Textual writes in a frame: moves, styles and text.
+_TOKEN = re.compile(r"\x1b\[(\d+);(\d+)H|\x1b\[([\d;]*)m|([^\x1b\n]+)")
+_FRAME = re.compile(r"\x1b\[\d+;\d+H(?:\x1b\[[\d;]*[Hm]|[^\x1b]++)*+")
+_DEFAULT_COLOURS = re.compile(r"^0$|(?:^|;)(?:39;49|39|49)$")
+#: Changes that lie closer than this cost less to send with what is between them.
+_CHANGES = re.compile(r"x(?:\.{0,7}x)*")
+_SPACES = re.compile(" {12,}")
+#: Latin letters, and the boxes, blocks and dots that pages are drawn with.
+_NARROW = re.compile("[ -~·\\u2500-\\u259f\\u2800-\\u28ff]*")
+_UNKNOWN = "\0"
+
+
+@dataclass
+class _Row:
+    #: One for each cell. The second cell of a wide character holds "".
+    characters: list[str]
+    styles: list[str]
+
+    @classmethod
+    def of(cls, character: str, width: int) -> "_Row":
+        return cls([character] * width, [""] * width)
+
+    def copy(self) -> "_Row":
+        return _Row(self.characters.copy(), self.styles.copy())
+
+    @property
+    def likeness(self) -> str:
+        """Enough to know it again after it has moved, when its rank has changed."""
+        return "".join(self.characters[len(self.characters) // 5 :])
+
+    def put(self, x: int, text: str, style: str) -> int:
+        """Returns where the text ends."""
+        cells = _cells(text)[: max(0, len(self.characters) - x)]
+        self.characters[x : x + len(cells)] = cells
+        self.styles[x : x + len(cells)] = [style] * len(cells)
+        return x + len(cells)
+
+
+class Mirror:
+    def __init__(self, width: int, height: int) -> None:
+        self.size = width, height
+        self._rows = [_Row.of(_UNKNOWN, width) for _ in range(height)]
+
+    def shorten(self, output: str) -> str:
+        """Output that has the same effect. Anything but a frame is returned as it is."""
+        if not _FRAME.fullmatch(output):
+            return output
+        wanted, cursor = self._after(output)
+        sent = "".join(self._scrolls(wanted))
+        for y, (old, new) in enumerate(zip(self._rows, wanted, strict=True)):
+            if old != new:
+                sent += "".join(_move(x, y) + _drawn(new, x, end) for x, end in _spans(old, new))
+        self._rows = wanted
+        return sent and sent + cursor
+
+    def _after(self, frame: str) -> tuple[list[_Row], str]:
+        """The rows once `frame` is drawn, and its last move, which parks the cursor."""
+        rows = [row.copy() for row in self._rows]
+        x, y, style = 0, 0, ""
+        for line, column, codes, text in _TOKEN.findall(frame):
+            if line:
+                x, y = int(column) - 1, int(line) - 1
+            elif not text:
+                style = _DEFAULT_COLOURS.sub("", codes)
+            elif y < len(rows):
+                x = rows[y].put(x, text, style)
+        return rows, _move(x, y)
+
+    def _scrolls(self, wanted: list[_Row]) -> Iterator[str]:
+        """Moves the rows that are wanted elsewhere, here and on the terminal."""
+        old, new = ([row.likeness for row in rows] for rows in (self._rows, wanted))
+        moves = [
+            (source, target, count)
+            for source, target, count in SequenceMatcher(
+                None, old, new, False
+            ).get_matching_blocks()
+            if old[target : target + count] != new[target : target + count]
+        ]
+        # In this order, no move covers rows that a later one needs.
+        up = [move for move in moves if move[1] < move[0]]
+        for source, target, count in up + [move for move in moves[::-1] if move[1] > move[0]]:
+            top, bottom, by = min(source, target), max(source, target) + count, abs(target - source)
+            moved = self._rows[source : source + count]
+            blank = [_Row.of(" ", self.size[0])] * by
+            self._rows[top:bottom] = blank + moved if target > source else moved + blank
+            verb = "L" if target > source else "M"
+            yield f"\x1b[{top + 1};{bottom}r{_move(0, top)}\x1b[{by}{verb}\x1b[r"
+
+
+def _cells(text: str) -> list[str]:
+    if _NARROW.fullmatch(text):
+        return list(text)
+    spans = split_graphemes(text)[0]
+    return [cell for start, end, width in spans for cell in (text[start:end], "")[:width]]
+
+
+def _spans(old: _Row, new: _Row) -> Iterator[tuple[int, int]]:
+    characters, width = new.characters, len(new.characters)
+    pairs = zip(old.characters, characters, old.styles, new.styles, strict=True)
+    changed = "".join(["." if a == b and s == t else "x" for a, b, s, t in pairs])
+    if _UNKNOWN not in characters and "" in characters + old.characters:
+        # Terminals differ over wide characters, so such a row is never patched.
+        yield 0, width
+        return
+    for change in _CHANGES.finditer(changed):
+        x, end = change.span()
+        # Whole words, which a screen reader can speak.
+        while x and characters[x - 1].isalnum() and characters[x].isalnum():
+            x -= 1
+        while end < width and characters[end].isalnum() and characters[end - 1].isalnum():
+            end += 1
+        yield x, end
+
+
+def _drawn(row: _Row, x: int, end: int) -> str:
+    drawn = ""
+    while x < end:
+        style, start = row.styles[x], x
+        while x < end and row.styles[x] == style:
+            x += 1
+        text = "".join(row.characters[start:x]).replace(_UNKNOWN, "\x1b[C")
+        drawn += f"\x1b[{style}m{text}\x1b[m" if style else _SPACES.sub(_erased, text)
+    return drawn
+
+
+def _erased(spaces: re.Match[str]) -> str:
+    return f"\x1b[{len(spaces[0])}X\x1b[{len(spaces[0])}C"
+
+
+def _move(x: int, y: int) -> str:
+    return f"\x1b[{y + 1};{x + 1}H"
