@@ -122,7 +122,8 @@ class Space:
     def from_unit(self, units: Floats) -> Floats:
         genomes = self._unit_origin + units * self._unit_width
         genomes[..., self.log] = np.exp(genomes[..., self.log])
-        return self.snap(genomes)
+        # exp(log(high)) is not quite high.
+        return self.snap(np.where(units <= 0, self.low, np.where(units >= 1, self.high, genomes)))
 
     def sample(self, rng: np.random.Generator, count: int) -> Floats:
         return self.from_unit(rng.random((count, self.size)))

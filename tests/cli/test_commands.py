@@ -3,6 +3,7 @@
 import csv
 import json
 import os
+import resource
 import sys
 from pathlib import Path
 
@@ -173,3 +174,30 @@ def test_the_tuning_examples_run(project, monkeypatch, example, worst):
     status = Session.open(example).status()
     assert (status.evaluations, status.failed) == (8, 0)
     assert (status.best.fitness > worst) == status.settings.fitness.maximize
+
+
+@pytest.mark.parametrize(
+    ("line", "cause"),
+    [
+        ("run huge", "1 MiB"),
+        ("inject a huge", "16 MiB"),
+        ("import a huge", "MiB"),
+        ("import a deep", "32"),
+        ("inject a deep", "32"),
+        ("run c.toml --set space.size=10000000000", "1,000"),
+        ("set a search.population=10000000000", "10,000"),
+        ("set a objective.workers=10000000000", "1,024"),
+    ],
+)
+def test_past_a_limit_it_refuses_without_taking_the_memory(project, line, cause):
+    project.session()
+    project.write("c.toml", "objective.demo = true\nspace = {low = 0, high = 1}")
+    project.write("deep", "[" * 1_000_000)
+    with (project.path / "huge").open("wb") as sparse:
+        sparse.truncate(4 << 30)
+
+    def cap():
+        resource.setrlimit(resource.RLIMIT_DATA, (500 << 20, 500 << 20))
+
+    one_thread = os.environ | {"OPENBLAS_NUM_THREADS": "1"}  # each reserves memory
+    assert cause in project.gatui(*line.split(), expect=2, preexec_fn=cap, env=one_thread).stderr

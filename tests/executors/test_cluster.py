@@ -12,6 +12,7 @@ from gatui.errors import BadInput, MissingExtra
 from gatui.executors import cluster
 from gatui.objectives.outcomes import Failed, Fault
 from tests.executors.processes import HANGS, KINDS, alive, family, hanging_worker, until
+from tests.support.project import eventually, reaches
 
 # Dask's own command, in a Python that cannot import gatui.
 DASK = "import sys; sys.modules['gatui'] = None; from dask.cli import run_cli; run_cli()"
@@ -141,6 +142,23 @@ def test_a_lost_worker_is_a_fault_and_nothing_runs_twice(launch, tmp_path, dask,
     assert run(executor, 2).scores == (2,)
     assert (tmp_path / "calls").read_text().split() == ["1", "2"]
     until(lambda: not alive(pids))
+
+
+def test_a_session_is_steered_on_a_cluster_and_loses_nothing_with_a_worker(project, dask):
+    search = {"generations": 1}
+    session = project.session(objective={"scheduler": dask.address, "workers": 2}, search=search)
+    project.hold_after(3)
+    session.resume()
+    eventually(lambda: len(project.calls) == 5)
+    session.inject([1, 1, 1])
+    doomed = dask.worker
+    doomed.kill()
+    eventually(lambda: len(session.db.table("misses")) == 2)
+    dask.start_worker()
+    project.release()
+    status = reaches(session, "finished")
+    assert (status.evaluations, status.failed, status.best.fitness) == (13, 0, 0)
+    assert status.budget.used_total == len(project.calls) == 15
 
 
 def test_the_run_goes_on_after_the_scheduler_restarts(launch, tmp_path, dask):

@@ -1,0 +1,45 @@
+"""Rewrites the tables of config.md from the settings: python -m docs.make_config"""
+
+from itertools import groupby
+from pathlib import Path
+
+from gatui.settings import Param
+from gatui.settings.catalog import PARAMS, catalog, setting
+from gatui.settings.changes import as_text
+
+PAGE = Path(__file__).with_name("config.md")
+MARK = "<!-- The rest is written by make_config.py. -->\n"
+
+
+def tables():
+    settings = [s for s in catalog().values() if s.key != PARAMS]
+    place = next(n for n, s in enumerate(settings) if s.key.startswith("fitness."))
+    settings[place:place] = [setting(f"{PARAMS}.NAME.{field}") for field in Param.__struct_fields__]
+    lines = []
+    for table, members in groupby(settings, lambda s: s.key.rpartition(".")[0]):
+        lines += [
+            "",
+            f"## `[{table}]`",
+            "",
+            "| key | default | takes | meaning |",
+            "| --- " * 4 + "|",
+        ]
+        for s in members:
+            shown = f"{s.default:.3g}" if isinstance(s.default, float) else as_text(s.default)
+            default = "" if s.default is None else f"`{shown}`" if shown else '`""`'
+            cells = [
+                f"`{s.key.rpartition('.')[2]}`",
+                default,
+                s.expects,
+                s.help.replace("|", r"\|"),
+            ]
+            lines.append(f"| {' | '.join(cells)} |")
+    return "\n".join(lines) + "\n"
+
+
+def page():
+    return PAGE.read_text(encoding="utf-8").partition(MARK)[0] + MARK + tables()
+
+
+if __name__ == "__main__":
+    PAGE.write_text(page(), encoding="utf-8")

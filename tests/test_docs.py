@@ -1,0 +1,96 @@
+"""The manual says what the product does."""
+
+import re
+import shlex
+import socket
+import sys
+from pathlib import Path
+
+import pytest
+
+from docs import make_config
+from gatui.cli.app import app
+from gatui.session import Session
+from tests.support.project import GATUI
+from tests.support.terminal import Terminal
+
+ROOT = Path(__file__).parents[1]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+
+def blocks(page):
+    """Each fenced block, with its language and the paragraph before it."""
+    text = (ROOT / "docs" / page).read_text(encoding="utf-8")
+    return re.findall(r"((?:.+\n)*?)\n```(\w+)\n((?s:.*?))```", text)
+
+
+def follow(project, monkeypatch, page):
+    """Does what a tutorial says, in a terminal where a command opens the screen."""
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        port = str(probe.getsockname()[1])
+    for before, language, code in blocks(page):
+        code = code.replace("8765", port)
+        if language != "sh":
+            project.write(re.search(r"as `(.+?)`", before)[1], code)
+            continue
+        for program, *arguments in map(shlex.split, code.splitlines()):
+            if program == "export":
+                monkeypatch.setenv(*arguments[0].split("="))
+            elif program == "python":
+                script = project.start(sys.executable, *arguments)
+                assert script.communicate(timeout=120)[1] == "" and script.returncode == 0
+            elif arguments[-1] == "&":
+                assert port in project.start(GATUI, *arguments[:-1]).stdout.readline()
+            elif arguments[0] in ("run", "attach"):
+                with Terminal(*arguments, cwd=project.path) as terminal:
+                    terminal.wait_for("q detach")
+                    terminal.press("q")
+                    assert terminal.wait_for_exit() == 0
+            else:
+                project.gatui(*arguments)
+
+
+def test_the_server_tutorial_works_as_written(project, monkeypatch):
+    follow(project, monkeypatch, "tutorial-server.md")
+    session = Session.open("overfit")
+    assert session.best.fitness == pytest.approx(260_254.14, rel=0.01)
+    assert [submitted["status"] for submitted in session.history.submissions()] == ["accepted"]
+    assert session.status().budget.used_today < 140
+    assert {"overfit.html", "overfit.csv"} <= {path.name for path in project.path.iterdir()}
+
+
+def test_the_model_tutorial_works_as_written(project, monkeypatch):
+    follow(project, monkeypatch, "tutorial-model.md")
+    for name, evaluations in (("wine", 30), ("wine-2", 20)):
+        status = Session.open(name).status()
+        assert (status.evaluations, status.failed) == (evaluations, 0)
+        assert status.best.fitness > 0.6
+
+
+def test_the_python_pages_examples_run(project):
+    names = {}
+    for _, _, code in blocks("python.md"):
+        exec(code, names)
+    assert len(names["edits"]) == 1
+    assert names["good"] and names["session"].status().generation == 3
+
+
+def test_the_config_reference_matches_the_settings():
+    assert make_config.PAGE.read_text(encoding="utf-8") == make_config.page()
+
+
+def test_every_command_is_documented():
+    text = (ROOT / "docs" / "commands.md").read_text(encoding="utf-8")
+    assert set(re.findall(r"`gatui (\w+)", text)) == set(app.commands)
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_every_link_leads_somewhere(page):
+    for target, _, anchor in re.findall(
+        r"\]\((?!http)([^)#]*)(#([^)]+))?\)", page.read_text("utf-8")
+    ):
+        path = page.parent / target if target else page
+        assert path.exists(), target
+        if anchor:
+            headings = re.findall(r"^#+ (.+)", path.read_text("utf-8"), re.MULTILINE)
+            assert anchor in [re.sub(r"[^\w -]", "", h.lower()).replace(" ", "-") for h in headings]
