@@ -74,7 +74,7 @@ def flattened(tables: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str
         elif is_table and isinstance(value, Mapping):
             yield from flattened(value, f"{key}.")
         else:
-            if isinstance(value, Mapping) and value and key not in catalog() and not prefix:
+            if isinstance(value, Mapping) and value and "." not in key:
                 key += f".{next(iter(value))}"  # a whole key finds a better nearest one
             yield key, value
 
