@@ -4,8 +4,10 @@ import asyncio
 import gc
 import signal
 import time
+import traceback
 from collections.abc import Callable, Coroutine
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any, ClassVar
 
 from rich.style import Style
@@ -17,6 +19,7 @@ from textual.screen import Screen
 from textual.widget import AwaitMount
 
 from gatui.errors import GatuiError
+from gatui.text import one_line
 from gatui.tui import ink
 from gatui.tui.driver import TerminalDriver
 from gatui.tui.keys import LEAVE, STEER, key
@@ -49,7 +52,7 @@ class Cockpit(App[None], inherit_bindings=False):
     ]
 
     def __init__(self, first_page: Callable[[], View]) -> None:
-        super().__init__(driver_class=TerminalDriver)
+        super().__init__(driver_class=TerminalDriver, ansi_color=True)
         self.theme = "ansi-dark"
         self.animation_level = "none"
         self._first_page = first_page
@@ -57,7 +60,6 @@ class Cockpit(App[None], inherit_bindings=False):
         self._errands: set[asyncio.Task[None]] = set()
         #: When the page was last reloaded, and the bytes sent until then.
         self._reloaded = (0.0, 0)
-        self._stale = False
         #: The outcome of the user's last action.
         self.message: Message | None = None
 
@@ -65,8 +67,15 @@ class Cockpit(App[None], inherit_bindings=False):
         # What the imports made lives on anyway, and sweeping it would hold up a key by 50 ms.
         gc.freeze()
         self.run()
-        if self.return_code:
-            raise GatuiError("the screen failed; the run itself is not affected")
+        if error := self._exception:
+            place = traceback.extract_tb(error.__traceback__)[-1]
+            raise GatuiError(
+                f"the screen failed at {Path(place.filename).name}:{place.lineno} with "
+                f"{one_line(repr(error))}\nThe run is not affected: attach again."
+            )
+
+    def _print_error_renderables(self) -> None:
+        """Textual would print a traceback with every local variable, and one may be the key."""
 
     def get_default_screen(self) -> Screen[None]:
         return self._first_page()
@@ -96,10 +105,8 @@ class Cockpit(App[None], inherit_bindings=False):
         self._opening = self.push_screen(view)
 
     def back(self) -> None:
-        covered = self.screen.is_modal
         self.pop_screen()
-        if not covered:
-            self.follow(now=True)
+        self.follow(now=True)
 
     def say(self, text: str, style: Style | None = None) -> None:
         self.message = Message(text, style, time.monotonic())
@@ -114,12 +121,12 @@ class Cockpit(App[None], inherit_bindings=False):
         if not (views := self.views) or not (self.is_running and views[0].is_mounted):
             return
         page, news = views[0], views[0].poll()
-        self._stale |= news.any
+        page.stale |= news.any
         then, sent_then = self._reloaded
         sent = self._driver.sent if isinstance(self._driver, TerminalDriver) else 0
         due = then + min((sent - sent_then) / _BYTES_A_SECOND, _STALEST_SECONDS)
-        if now or news.urgent or (self._stale and time.monotonic() >= due):
-            self._stale, self._reloaded = False, (time.monotonic(), sent)
+        if page.stale and (now or news.urgent or time.monotonic() >= due):
+            page.stale, self._reloaded = False, (time.monotonic(), sent)
             self._expire_message()
             page.reload()
             self.redraw()
@@ -161,6 +168,8 @@ class Cockpit(App[None], inherit_bindings=False):
         self.run_worker(leave())
 
     async def on_event(self, event: events.Event) -> None:
+        if isinstance(event, events.AppBlur):
+            return  # Textual would take the focus away, and keys may still come
         if not isinstance(event, events.Key | events.Paste) or event.is_forwarded:
             await super().on_event(event)
             return

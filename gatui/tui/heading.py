@@ -23,7 +23,7 @@ _BADGES: dict[RunState, tuple[str, Style]] = {
 }
 _NEXT_STEPS: dict[RunState, str] = {
     "paused": "space resumes, n runs one generation",
-    "waiting": "it goes on by itself; e edits the budget",
+    "waiting": "it goes on by itself; :resume tries now",
     "finished": "s submits; to go on, raise a limit (e) or restart (R), then space",
     "stopped": "space resumes",
     "failed": "l shows the log; mend the cause, then space resumes",
@@ -88,10 +88,21 @@ def activity(run: Run, width: int) -> list[Strip]:
     )
     if status.until:
         reason += f" ({_time_until(status.until)} to go)"
-    next_step = None if run.read_only else _NEXT_STEPS[status.state]
+    next_step = None if run.read_only else _next_step(status)
     text = " · ".join(filter(None, [reason, _running(status, width // 2), next_step]))
     style = ink.BAD if status.state in ("failed", "dead") else None
     return ink.wrapped(text, width, style, most=3)
+
+
+def _next_step(status: Status) -> str:
+    budget, reserve = status.budget, status.settings.budget.reserve or 0
+    if (
+        status.state == "waiting"
+        and budget.per_day
+        and budget.used_today + reserve >= budget.per_day
+    ):
+        return "it goes on by itself; e edits the budget"
+    return _NEXT_STEPS[status.state]
 
 
 def _running(status: Status, width: int) -> str:

@@ -1,12 +1,21 @@
 """The session that the pages show, as of the last poll."""
 
 import asyncio
+import time
+from typing import NamedTuple
 
 from gatui.errors import GatuiError
 from gatui.session import Session
 from gatui.session.journal import Entry, Journal
 from gatui.settings.rules import has_server
-from gatui.tui.view import News
+
+
+class Version(NamedTuple):
+    """Two are equal where a page would show the same."""
+
+    results: object
+    #: The run's state, and the commands that it has had.
+    course: object
 
 
 class Run:
@@ -19,7 +28,6 @@ class Run:
         self.trouble: str | None = None
         #: Held by the command under way, so that commands take effect in the order given.
         self.turn = asyncio.Lock()
-        self._seen = self._marks()
         self._journal = Journal(self.history)
         self._entries: list[Entry] = []
 
@@ -45,14 +53,12 @@ class Run:
         except (GatuiError, OSError) as error:
             self.trouble = str(error)
 
-    def poll(self) -> News:
-        self.refresh()
-        before, self._seen = self._seen, self._marks()
-        return News(before != self._seen, before[1:] != self._seen[1:])
-
-    def _marks(self) -> tuple[object, ...]:
-        events = len(self.state.course.events)
-        return self.history.revision, self.status.state, events, self.trouble
+    @property
+    def version(self) -> Version:
+        # The time that each running evaluation has had is shown to the second.
+        clock = int(time.time()) if self.status.running else 0
+        steered = self.status.state, len(self.state.course.events), self.trouble
+        return Version((self.history.revision, self.status.budget, clock), steered)
 
 
 def _echoes(entry: Entry, last: Entry) -> bool:

@@ -5,7 +5,7 @@ import math
 import numpy as np
 from numpy.typing import ArrayLike
 
-from gatui.space import Floats
+from gatui.space import Floats, Ids
 
 #: Positive values that span this ratio or more get a logarithmic scale.
 _LOG_RATIO = 20
@@ -20,9 +20,12 @@ class Scale:
         self._low, self._high = self._warp([self.least, self.greatest]).tolist()
 
     def place(self, values: ArrayLike) -> Floats:
-        warped = self._warp(values)
+        """What lies outside the axis comes out below 0 or above 1."""
+        warped = self._warp(
+            np.maximum(values, np.finfo(float).smallest_subnormal) if self.log else values
+        )
         if self._high == self._low:
-            return np.full(warped.shape, 0.5)
+            return np.asarray(0.5 + np.sign(warped - self._low))
         return np.asarray((warped - self._low) / (self._high - self._low))
 
     def ticks(self, most: int) -> list[float]:
@@ -47,3 +50,9 @@ class Scale:
         floats = np.asarray(values, float)
         # Halved, so that the difference of any two is finite.
         return np.asarray(np.log10(floats) if self.log else floats / 2)
+
+
+def after_the_opening(spent: Ids, values: Floats) -> Floats:
+    """The values to fit an axis to. The first are often so poor that all else would look flat."""
+    later = values[spent >= spent.min() + np.ptp(spent) // 6]
+    return later if later.min() < later.max() else values

@@ -6,10 +6,10 @@ from textual.strip import Strip
 from gatui.space import Floats
 from gatui.state import State, series
 from gatui.tui import ink
-from gatui.tui.scale import Scale
+from gatui.tui.scale import Scale, after_the_opening
 
 MARK_LETTERS = {"set": "e", "submit": "s", "rollback": "r", "restart": "R"}
-_LABEL = 7
+_LABEL = 8
 
 
 def trend(state: State, width: int, height: int) -> list[Strip]:
@@ -18,14 +18,15 @@ def trend(state: State, width: int, height: int) -> list[Strip]:
     curve = series.convergence(state, max(2, cells))
     if not len(curve.best) or cells < 2 or rows < 1:
         return [ink.line(("no result yet", ink.DIM))]
-    # The first results are often so poor that all later progress would look flat beside them.
-    later = curve.best[len(curve.best) // 6 :]
-    scale = Scale(later if later[0] != later[-1] else curve.best)
+    scale = Scale(after_the_opening(curve.spent, curve.best))
     stretched = np.linspace(0, len(curve.best) - 1, cells).round().astype(int)
-    labels = {0: scale.greatest, rows - 1: scale.least}
+    labels = {
+        0: _label(scale.greatest, "≥" * bool(curve.best.max() > scale.greatest)),
+        rows - 1: _label(scale.least, "≤" * bool(curve.best.min() < scale.least)),
+    }
     lines = [
         ink.line(
-            ink.padded(ink.brief(labels[y], _LABEL) if y in labels else "", _LABEL, right=True),
+            labels.get(y, "").rjust(_LABEL),
             " ",
             (blocks, ink.GOOD),
         )
@@ -41,6 +42,10 @@ def trend(state: State, width: int, height: int) -> list[Strip]:
     kind = ink.padded(("log" if scale.log else "", ink.DIM), _LABEL, right=True)
     axis = [(letter, ink.DIM if letter == "─" else ink.NOTE) for letter in letters]
     return [*lines, ink.line(kind, " ", *axis)]
+
+
+def _label(value: float, sign: str) -> str:
+    return sign + ink.brief(value, _LABEL - 1)
 
 
 def _area(places: Floats, rows: int) -> list[str]:

@@ -23,6 +23,8 @@ class View(Screen[None], inherit_bindings=False):
     #: The actions that lead the footer.
     FIRST_KEYS: ClassVar[tuple[str, ...]] = ()
     read_only = False
+    #: Whether there has been news since the last `reload`.
+    stale = False
 
     @property
     def cockpit(self) -> "Cockpit":

@@ -10,10 +10,11 @@ from textual.strip import Strip
 from gatui.tui import ink
 from gatui.tui.keys import LEAVE, LOOK, MOVE, STEER, shown
 from gatui.tui.pages.page import Page
+from gatui.tui.widgets.footer import Footer
 from gatui.tui.widgets.scroller import Reader
 
-#: The rows that the heading, the border and the footer take.
-_AROUND = 5
+#: The rows that the border and the footer take.
+_AROUND = 3
 
 
 class HelpPage(Page):
@@ -21,11 +22,9 @@ class HelpPage(Page):
         super().__init__()
         self._keys = [binding for binding in keys if binding.tooltip]
 
-    def heading(self, width: int, height: int) -> list[Strip]:
-        return [ink.line(("gatui", ink.BOLD), "  help: the keys of the page that you came from")]
-
-    def body(self) -> ComposeResult:
-        yield Reader("keys", self._document)
+    def compose(self) -> ComposeResult:
+        yield Reader("help: the keys of the page that you came from", self._document)
+        yield Footer(self.footer_keys)
 
     def action_help(self) -> None:
         self.action_back()

@@ -147,6 +147,7 @@ class HistoryPage(RunPage):
             self.cockpit.say("marked: now move to another generation, and press c again")
         elif marked != self.selected:
             self.cockpit.open(ComparisonPage(self.run, marked, self.selected))
+        self.reload()
 
     def action_rollback(self) -> None:
         self.steering.rollback(self.selected, then=self.cockpit.back)

@@ -54,11 +54,15 @@ class Page(View):
         return ink.wrapped(sign + message.text, width, message.style, most=3)
 
     def on_mount(self) -> None:
-        self.set_focus(next(iter(self.walk_children(Scroller)), None))
+        self._focus_body()
         self.reload()
+
+    def _focus_body(self) -> None:
+        self.set_focus(next(iter(self.walk_children(Scroller)), None), scroll_visible=False)
 
     def on_resize(self, event: events.Resize) -> None:
         self.set_class(event.size.width < SMALLEST[0] or event.size.height < SMALLEST[1], "cramped")
+        self._focus_body()  # it loses the focus while it is hidden
 
     def render(self) -> RenderableType:
         if not self.has_class("cramped"):
@@ -92,13 +96,16 @@ class RunPage(Page):
     def __init__(self, run: Run) -> None:
         super().__init__()
         self.run, self.state, self.read_only = run, run.state, run.read_only
+        self._seen = run.version
 
     @property
     def steering(self) -> Steering:
         return Steering(self.cockpit, self.run)
 
     def poll(self) -> News:
-        return self.run.poll()
+        self.run.refresh()
+        before, self._seen = self._seen, self.run.version
+        return News(before != self._seen, before.course != self._seen.course)
 
     def heading(self, width: int, height: int) -> list[Strip]:
         return [heading.state_line(self.run, width)]

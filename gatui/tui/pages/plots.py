@@ -10,46 +10,50 @@ from textual.strip import Strip
 from gatui.state import series
 from gatui.tui import ink, vectors
 from gatui.tui.keys import key
-from gatui.tui.pages.page import RunPage
+from gatui.tui.pages.chart import ChartPage
 from gatui.tui.run import Run
-from gatui.tui.scale import Scale
+from gatui.tui.scale import Scale, after_the_opening
 from gatui.tui.trend import MARK_LETTERS
-from gatui.tui.widgets.chart import Chart, Series
-from gatui.tui.widgets.lines import Lines
+from gatui.tui.widgets.chart import Series
 
 _MOST_ZOOM = 5
 _MARK_WORDS = {"set": "edit", "rollback": "rollback", "restart": "restart", "submit": "submit"}
 
 
-class PlotsPage(RunPage):
+class PlotsPage(ChartPage):
     BINDINGS: ClassVar[list[BindingType]] = [
         key("tab", "switch", "other plot", "fitness, or train and validation"),
         key("plus", "zoom(1)", "zoom in", "show only the later half"),
-        key("minus", "zoom(-1)", "zoom out", "show twice as much"),
+        key(
+            "minus",
+            "zoom(-1)",
+            "zoom out",
+            "show twice as much, and at last the poor first results",
+        ),
         key("L", "scale", "log/linear", "a logarithmic or a linear scale"),
     ]
 
     def __init__(self, run: Run) -> None:
         super().__init__(run)
-        self._chart = Chart()
         self._errors = False
+        #: How often the calls shown are halved.
         self._zoom = 0
+        self._with_opening = False
         self._log: bool | None = None
         self._scale: Scale | None = None
-        self._legend = self._last_mark = ink.BLANK
+        self._last_mark = ink.BLANK
 
     def body(self) -> ComposeResult:
-        yield Lines(lambda width, height: [self._legend])
-        yield self._chart
-
-    def on_resize(self) -> None:  # type: ignore[override]
-        self.call_after_refresh(self.reload)
+        yield self.legend
+        yield self.chart
 
     def reload(self) -> None:
+        self.replot()
+
+    def plot(self) -> Strip:
         curve = series.convergence(self.state, self.app.size.width << self._zoom)
         if not len(curve.spent):
-            self._legend = ink.line("There is nothing to plot until a result counts.")
-            return
+            return ink.line("There is nothing to plot until a result counts.")
         start = curve.spent[-1] - (curve.spent[-1] - curve.spent[0] >> self._zoom)
         late, late_median = curve.spent >= start, curve.median_spent >= start
         spent, name = curve.spent[late], vectors.score_name(self.state)
@@ -65,18 +69,22 @@ class PlotsPage(RunPage):
                 Series("median", *median, "cyan", "•"),
                 Series(f"best {name}", spent, curve.best[late], "green"),
             ]
-        self._scale = Scale(np.concatenate([np.asarray(each.y) for each in drawn]), log=self._log)
+        x, y = (np.concatenate(axis) for axis in zip(*((s.x, s.y) for s in drawn), strict=True))
+        fitted = y if self._zoom or self._with_opening else after_the_opening(x, y)
+        self._scale = Scale(fitted, log=self._log)
+        cut = y.min() < self._scale.least or y.max() > self._scale.greatest
         marks = [mark for mark in series.marks(self.state) if mark.spent >= start or not self._zoom]
         letters = [(mark.spent, MARK_LETTERS[mark.kind]) for mark in marks]
-        self._chart.draw(Scale(spent, log=False), self._scale, drawn, letters)
-        self._legend = ink.line(
-            *(part for each in drawn for part in each.legend),
-            f"against {self.run.unit}s spent, {'log' if self._scale.log else 'linear'} scale",
-        )
+        self.chart.draw(Scale(spent, log=False), self._scale, drawn, letters)
         kinds = dict.fromkeys(mark.kind for mark in marks)
         self._last_mark = ink.line(
             *(p for k in kinds for p in ((MARK_LETTERS[k], ink.NOTE), f" {_MARK_WORDS[k]}  ")),
             (f"last, at {marks[-1].spent:,}: {marks[-1].summary}" if marks else "", ink.DIM),
+        )
+        return ink.line(
+            *(part for each in drawn for part in each.legend),
+            f"by {self.run.unit}s spent, {'log' if self._scale.log else 'linear'} scale",
+            (", - shows all" if cut else "", ink.DIM),
         )
 
     def idle_notice(self, width: int) -> list[Strip]:
@@ -87,12 +95,13 @@ class PlotsPage(RunPage):
 
     def action_switch(self) -> None:
         self._errors = not self._errors
-        self.reload()
+        self.replot()
 
     def action_zoom(self, steps: int) -> None:
-        self._zoom = max(0, min(self._zoom + steps, _MOST_ZOOM))
-        self.reload()
+        zoom = self._zoom - self._with_opening + steps
+        self._zoom, self._with_opening = max(0, min(zoom, _MOST_ZOOM)), zoom < 0
+        self.replot()
 
     def action_scale(self) -> None:
         self._log = not (self._scale and self._scale.log)
-        self.reload()
+        self.replot()

@@ -63,6 +63,7 @@ class SessionsPage(Page):
                 self._relist(all_sessions())
                 for session in self._sessions:
                     self._statuses[session.name] = await asyncio.to_thread(_status_of, session)
+                self.reload()
                 self.redraw()
             await asyncio.sleep(_READ_SECONDS)
 

@@ -1,14 +1,16 @@
 """textual-plot, given only places between 0 and 1: it fails on constant and extreme values."""
 
 from collections.abc import Sequence
+from contextlib import ExitStack
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import ArrayLike
 from rich.style import Style
+from textual.app import RenderResult
+from textual_hires_canvas import Canvas
 from textual_plot import HiResMode, NumericAxisFormatter, PlotWidget
 
-from gatui.space import Floats
+from gatui.space import Floats, Ids
 from gatui.tui import ink
 from gatui.tui.scale import Scale
 
@@ -18,8 +20,8 @@ _MARGIN = 0.02
 @dataclass(frozen=True)
 class Series:
     name: str
-    x: ArrayLike
-    y: ArrayLike
+    x: Floats | Ids
+    y: Floats
     colour: str
     #: A character for each point, "." for a fine dot, or "" for a line.
     marker: str = ""
@@ -48,11 +50,18 @@ class Chart(PlotWidget, can_focus=False, inherit_bindings=False):
         self.set_reactive(PlotWidget.margin_top, 0)
         self.set_reactive(PlotWidget.margin_bottom, 1)
 
+    def render(self) -> RenderResult:
+        # Or the canvas asks for a repaint after each point.
+        with ExitStack() as batches:
+            for canvas in self.query(Canvas):
+                batches.enter_context(canvas.batch_refresh())
+            return super().render()
+
     def draw(
         self, x: Scale, y: Scale, series: Sequence[Series], marks: Sequence[tuple[int, str]] = ()
     ) -> None:
         """Later series cover earlier ones. A mark is a letter over a vertical line."""
-        width, height = self.size or self.app.size
+        width, height = max(1, self.size.width), max(1, self.size.height)
         self.clear()
         self.set_xlimits(-_MARGIN / 2, 1 + _MARGIN / 2)
         self.set_ylimits(-_MARGIN, 1 + _MARGIN)
@@ -67,10 +76,12 @@ class Chart(PlotWidget, can_focus=False, inherit_bindings=False):
             self.scatter(np.full(height, place), rule, "┊", "magenta")
         for each in series:
             points = np.column_stack((x.place(each.x), y.place(each.y)))
-            points = points[((points >= 0) & (points <= 1)).all(axis=1)]
+            inside = ((points >= 0) & (points <= 1)).all(axis=1)
             if not each.marker and len(points) > 1:
-                self.plot(points[:, 0], points[:, 1], each.colour, HiResMode.BRAILLE)
-            elif len(points := _one_for_each_dot(points, 2 * width, 4 * height)):
+                # From the edge where it comes into view.
+                line = points[max(0, int(inside.argmax()) - 1) :].clip(0, 1)
+                self.plot(line[:, 0], line[:, 1], each.colour, HiResMode.BRAILLE)
+            elif len(points := _one_for_each_dot(points[inside], 2 * width, 4 * height)):
                 fine = HiResMode.BRAILLE if each.marker in ("", ".") else None
                 self.scatter(points[:, 0], points[:, 1], each.marker, each.colour, fine)
         for place, stacked in letters.items():

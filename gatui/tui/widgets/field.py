@@ -10,7 +10,7 @@ _BREAK = "⏎"
 
 class Field(Input):
     def __init__(self, text: str = "", *, secret: bool = False) -> None:
-        super().__init__(plain(text), password=secret, select_on_focus=False)
+        super().__init__(plain(text).replace("\n", _BREAK), password=secret, select_on_focus=False)
         self.cursor_blink = False  # an idle screen sends nothing
 
     @property

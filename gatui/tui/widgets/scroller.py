@@ -1,13 +1,14 @@
 """Panels that hold more than they show, and the keys that move through them."""
 
 from collections.abc import Callable, Sequence
-from typing import ClassVar
+from typing import ClassVar, cast
 
 from textual import events
 from textual.binding import BindingType
 from textual.strip import Strip
 
 from gatui.tui.keys import MOVE, key
+from gatui.tui.view import View
 from gatui.tui.widgets.lines import Lines
 
 _FAR = 1 << 40
@@ -48,8 +49,7 @@ class Scroller(Lines, can_focus=True):
 
     def redraw_screen(self) -> None:
         """Other panels may describe what this one shows."""
-        for lines in self.screen.walk_children(Lines):
-            lines.redraw()
+        cast(View, self.screen).redraw()
 
     def on_mouse_scroll_down(self, event: events.MouseScrollDown) -> None:
         self.action_move(_WHEEL_ROWS)

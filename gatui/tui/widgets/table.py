@@ -30,9 +30,11 @@ class Table(Scroller):
         self.empty = empty
         self.count = 0
         self.cursor = 0
+        #: The rows that are visible, as drawn since the last `fill`.
+        self._kept: dict[tuple[object, ...], Strip] = {}
 
     def fill(self, columns: Sequence[Column], count: int, cursor: int | None = None) -> None:
-        self.columns, self.count = columns, count
+        self.columns, self.count, self._kept = columns, count, {}
         self.cursor = max(0, min(self.cursor if cursor is None else cursor, count - 1))
 
     def action_move(self, rows: int) -> None:
@@ -64,7 +66,12 @@ class Table(Scroller):
         if more:
             head = Strip.join([head.adjust_cell_length(width - 1), ink.line(("›", ink.KEY))])
         last = min(self.count, self.top + rows)
-        return [head, *(self._row(row, columns, width) for row in range(self.top, last))]
+        looks = {row: (row, row == self.cursor, self.left, width) for row in range(self.top, last)}
+        self._kept = {
+            look: self._kept.get(look) or self._row(row, columns, width)
+            for row, look in looks.items()
+        }
+        return [head, *self._kept.values()]
 
     def _row(self, row: int, columns: list[tuple[Column, int]], width: int) -> Strip:
         cells = self._cells(columns, lambda column: column.cell(row))

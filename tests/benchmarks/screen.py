@@ -1,0 +1,126 @@
+"""The screen on a real pseudo-terminal: first paint, keys, memory, bytes sent and idle CPU.
+
+python -m tests.benchmarks.screen [small] [large] [traffic]
+"""
+
+import os
+import statistics
+import sys
+import tempfile
+import time
+from contextlib import contextmanager
+from pathlib import Path
+
+import numpy as np
+import psutil
+
+from gatui.session.create import creating, resolved
+from tests.support.big import big_session
+from tests.support.terminal import Terminal
+
+SIZES = ((80, 24), (160, 50))
+ESC, ENTER, LEFT, RIGHT, PAGE_UP, PAGE_DOWN = "\x1b \r \x1b[D \x1b[C \x1b[5~ \x1b[6~".split(" ")  # noqa: SIM905
+#: Each of these keys changes what is shown.
+MOVES = [*"j" * 12, PAGE_DOWN, PAGE_DOWN, RIGHT, LEFT, PAGE_UP, *"k" * 5, "G", "b", *"\t" * 4]
+PAGES = [key for opens in (ENTER, *"ehpfdvlsi:/?") for key in (opens, ESC)]
+WINDOW = 20
+
+
+def cpu_seconds(terminal):
+    return sum(psutil.Process(terminal.process.pid).cpu_times()[:2])
+
+
+@contextmanager
+def attached(session, size):
+    """The terminal, and the seconds until its first whole page: by the clock, and of CPU."""
+    began = time.perf_counter()
+    with Terminal("attach", session.folder.path, size=size) as terminal:
+        while b" detach" not in terminal.output:
+            assert terminal.read(30), terminal.text
+        yield terminal, (time.perf_counter() - began, cpu_seconds(terminal))
+
+
+def answer_time(terminal, key):
+    """From the key to the last byte of its answer, in ms."""
+    began = time.perf_counter()
+    terminal.press(key)
+    assert terminal.read(10), f"{key!r} changed nothing:\n{terminal.text}"
+    ended = time.perf_counter()
+    while terminal.read(0.15):
+        ended = time.perf_counter()
+    return 1000 * (ended - began)
+
+
+def measure_keys(label, session):
+    for size in SIZES:
+        paints = []
+        for _ in range(5):
+            with attached(session, size) as (_, paint):
+                paints.append(paint)
+        clock, cpu = map(statistics.median, zip(*paints, strict=True))
+        print(f"{label}, {size[0]}x{size[1]}: first paint {clock:.2f} s ({cpu:.2f} s of CPU)")
+        with attached(session, size) as (terminal, _):
+            terminal.read_for(2)
+            for kind, keys in (("moving", MOVES * 3), ("opening and closing pages", PAGES * 3)):
+                before = cpu_seconds(terminal)
+                times = [answer_time(terminal, key) for key in keys]
+                cpu = 1000 * (cpu_seconds(terminal) - before) / len(keys)
+                median, high = np.percentile(times, (50, 95))
+                print(f"  {kind}: median {median:.0f} ms, 95% {high:.0f} ms ({cpu:.0f} ms of CPU)")
+                if "-v" in sys.argv:
+                    print("   ", *(f"{k!r} {t:.0f}" for k, t in zip(keys, times, strict=True)))
+            memory = psutil.Process(terminal.process.pid).memory_info().rss / 1e6
+            print(f"  memory {memory:.0f} MB")
+            session.pause()
+            print(f"  idle: {traffic(terminal)}")
+
+
+def traffic(terminal):
+    terminal.read_for(2)
+    before = cpu_seconds(terminal)
+    sent = terminal.read_for(WINDOW)
+    return f"{sent / WINDOW:.0f} B/s, {(cpu_seconds(terminal) - before) / WINDOW:.1%} CPU"
+
+
+def measure_traffic(home):
+    settings = {
+        "objective": {"demo": True, "min_interval": 0.1},
+        "space": {"size": 11, "low": -10, "high": 10},
+        "search": {"strategy": "sbx", "seed": 1},
+        "budget": {"per_day": 5000},
+    }
+    for size in SIZES:
+        with creating(f"live-{size[0]}", resolved(settings, home)) as session:
+            session.resume()
+        try:
+            with attached(session, size) as (terminal, _):
+                began, before = time.monotonic(), session.status().evaluations
+                figures = traffic(terminal)
+                rate = (session.status().evaluations - before) / (time.monotonic() - began)
+                print(f"{size[0]}x{size[1]}, {rate:.1f} evaluations a second: {figures}")
+                terminal.press(" ")
+                terminal.wait_for("paused")
+                print(f"{size[0]}x{size[1]}, paused: {traffic(terminal)}")
+        finally:
+            session.stop()
+            session.wait()
+
+
+def main():
+    parts = {"small", "large", "traffic"}
+    parts = parts & set(sys.argv) or parts
+    with tempfile.TemporaryDirectory() as folder:
+        home = Path(folder)
+        os.environ |= {"GATUI_SESSIONS": str(home / "s"), "XDG_STATE_HOME": str(home / "state")}
+        if "small" in parts:
+            measure_keys("1,000 evaluations", big_session("small", home, 1000))
+        if "large" in parts:
+            measure_keys(
+                "100,000 evaluations", big_session("large", home, 100_000, population=1000)
+            )
+        if "traffic" in parts:
+            measure_traffic(home)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,182 @@
+import json
+
+import pytest
+
+from gatui.session import Session
+from tests.support import faulty_server
+from tests.support.project import KEY, eventually, reaches, work
+from tests.tui.conftest import HOSTILE
+
+
+def events(session):
+    return [event["kind"] for event in session.history.events()]
+
+
+def test_step_resume_pause_and_stop(show, project):
+    session = project.session()
+    ui = show(session)
+    assert "There is no population yet" in ui.text
+    assert "no worker is running" in ui.press("X")
+    ui.press("n")
+    ui.wait_for("‖ paused", "generation 0", "space resume")
+    ui.burst(" ", " ")
+    assert events(session) == ["step", "resume", "pause"]
+    ui.press("X", "enter", "n")
+    assert "stop" not in events(session)
+    ui.press("X", "y")
+    ui.wait_for("■ stopped")
+
+
+def test_stop_asks_before_it_kills_a_long_evaluation(show, project, monkeypatch):
+    monkeypatch.setattr("gatui.tui.steering.LONG_EVALUATION", 0)
+    session = project.session()
+    project.hold_after(0)
+    session.resume()
+    eventually(lambda: project.calls)
+    ui = show(session)
+    assert "Killing loses that work" in ui.press("X")
+    ui.press("y")
+    assert session.status().running
+    ui.press("X", "k")
+    assert reaches(session, "stopped").evaluations == 0
+
+
+def test_detach_waits_until_a_command_is_recorded(show, pairs):
+    show(pairs).burst("x", "q")
+    assert events(pairs) == ["strike"]
+
+
+def test_roll_back_undo_and_restart(show, pairs):
+    ui, spent = show(pairs), pairs.status().budget.used_total
+    assert "Roll back to generation 1?" in ui.press("r", "j", "enter")
+    assert "rolled back to generation 1" in ui.press("y") and "[population]" in ui.text
+    assert pairs.status().generation == 1
+    ui.press("u", "y")
+    assert pairs.status().generation == 3
+    assert "There is no population yet" in ui.press("R", "y")
+    assert pairs.status().budget.used_total == spent
+
+
+def test_inject_checks_the_vector_first(show, pairs):
+    ui = show(pairs)
+    ui.press("i")
+    assert "gene 1 is 99" in ui.enter("1, 99, 1") and not events(pairs)
+    ui.press("ctrl+u")
+    ui.paste("[1.2e-12, 2, 3]\n[0, 1, 2]\n")
+    assert "injected 2 vectors" in ui.press("enter")
+    assert "queued" in ui.text and "injected" in ui.text and "1.2e-12" in ui.text
+
+
+def test_edit_a_copy_and_inject_it(show, tuning):
+    ui, values = show(tuning), tuning.best.values
+    assert "nothing is changed yet" in ui.press("c", "a")
+    assert "depth is 2.5, not a whole number" in ui.burst("j", *"2.5", "enter")
+    ui.burst("backspace", "backspace", "enter", "j", "enter", "r", "tab", "enter")
+    assert "injected 1 vector" in ui.press("a")
+    injected = tuning.history.evaluation(len(tuning.history.state.evaluations) - 1)
+    assert injected.values == values | {"depth": 2, "kernel": "rbf"}
+
+
+def test_a_second_x_undoes_the_strike(show, pairs):
+    ui, best = show(pairs), pairs.best.id
+    ui.press("x")
+    assert pairs.best.id != best and ui.cursor[:2] == [str(best), "struck"]
+    ui.press("x")
+    assert pairs.best.id == best
+
+
+def test_retry_one_and_all(show, tuning):
+    ui = show(tuning)
+    assert "only a failed one is retried" in ui.press("t")
+    assert "1 failed evaluation to try again" in ui.press("tab", "tab", "tab", "t")
+    assert f"{tuning.status().failed} failed evaluations to try again" in ui.press("T")
+
+
+@pytest.fixture
+def served(project, server):
+    session = project.session(objective={"url": server.url}, budget={"per_day": 50, "total": 6})
+    work(session)
+    return session
+
+
+def test_submit_shows_the_cost_asks_and_warns_of_a_second_time(show, served, server):
+    ui, best = show(served), served.best
+    assert "6/50 today, 44 left, reset in" in ui.text
+    question = ui.press("s")
+    assert "1 request. 44 of today's 50" in question and "already" not in question
+    assert all(repr(value) in question for value in best.values)
+    ui.press("enter", "escape")
+    assert len(server.calls) == 6
+    server.script.append(faulty_server.reply(f"successfully submitted {HOSTILE}" + "z" * 50_000))
+    assert "[/x][@click=app.detach]link[/] red" in ui.burst("s", "y") and "7/50 today" in ui.text
+    assert server.calls[-1].vector == best.values
+    assert "Submitted already" in ui.press("s")
+    page = ui.press("escape", "S")
+    assert "accepted" in page and "[@click=app.detach]link" in page and "\x1b" not in page
+    assert f"─ #{best.id} " in ui.press("enter")
+
+
+def test_a_missing_key_is_asked_for_and_never_shown(show, served, server, monkeypatch):
+    monkeypatch.delenv("GATUI_KEY")
+    ui = show(Session.open(served.name))
+    assert "The server's key" in ui.press("s", "y")
+    assert KEY not in ui.paste(KEY) and "•" * len(KEY) in ui.text
+    assert "submit accepted" in ui.press("enter")
+    assert server.calls[-1].key == KEY
+
+
+def test_without_a_server_submit_writes_a_file(show, tuning):
+    ui = show(tuning)
+    assert "It costs nothing" in ui.press("s")
+    ui.press("y")
+    assert json.loads(tuning.folder.submission(0).read_text())["values"] == tuning.best.values
+
+
+@pytest.mark.parametrize(("answer", "kept"), [("k", True), ("d", False)])
+def test_a_changed_objective_asks_about_the_old_scores(show, project, answer, kept):
+    session = project.session(budget={"total": 6})
+    work(session)
+    project.write("model.py", "def score(x): return 1.0")
+    ui = show(session)
+    assert "The objective has changed" in ui.press("space")
+    ui.press(answer)
+    assert (session.wait().best is not None) == kept
+
+
+def test_the_demo_offers_auto(show, project):
+    session = project.session(objective={"demo": True}, space={"size": 11, "low": -1, "high": 1})
+    ui = show(session)
+    assert "A switches to auto" in ui.text
+    assert "A switches" not in ui.press("A", "y")
+    assert session.status().settings.search.strategy == "auto"
+
+
+def test_the_command_line_completes_checks_and_acts(show, pairs):
+    ui, best = show(pairs), pairs.best.id
+    ui.press("colon")
+    assert "set search.sbx.mating_pool=" in ui.burst(
+        *"se", "tab", "tab", "escape", *":set mating", "tab"
+    )
+    ui.enter("3 search.sbx.mutation_range=[0.5, 1.5]")
+    sbx = pairs.status().settings.search.sbx
+    assert (sbx.mating_pool, sbx.mutation_range) == (3, (0.5, 1.5))
+    for text, refusal in [
+        ("rolback 1", "did you mean rollback?"),
+        ("rollback 9", "the current line has 0 to 3"),
+        ("step x", "'x' is not a whole number"),
+        ("show 999", "there is no evaluation 999"),
+        ("set budget.total=-1", "budget.total is -1"),
+        ("inject", "it needs more"),
+        ("restart now", "takes nothing"),
+    ]:
+        assert refusal in ui.burst("escape", *f":{text}", "enter"), text
+    ui.press("escape")
+    for text in ("strike best", f"unstrike {best}", "inject 1 2 3", "retry", "pause", "rollback 2"):
+        ui.enter(f":{text}")
+    ui.press("y")
+    assert events(pairs) == ["set", "strike", "unstrike", "inject", "retry", "pause", "rollback"]
+    assert "by id ↓" in ui.enter(":sort -id")
+    assert "─ #4 " in ui.enter(":show 4")
+    assert "─ log " in ui.enter(":log")
+    ui.enter(":q")
+    assert ui.has_left

@@ -1,0 +1,92 @@
+"""The installed command, on a real pseudo-terminal."""
+
+import re
+import signal
+
+import pytest
+
+from gatui.session import Session
+from tests.support.project import eventually
+from tests.support.terminal import Terminal
+
+
+def test_start_edit_roll_back_submit_drop_the_terminal_and_attach_again(project, server):
+    config = f"""
+        [objective]
+        url = "{server.url}"
+        min_interval = 0.02
+        [space]
+        size = 3
+        low = -5
+        high = 5
+        [budget]
+        per_day = 100000
+        [search]
+        strategy = "sbx"
+        population = 6
+    """
+    with Terminal("run", project.write("a.toml", config), "--name", "a") as terminal:
+        terminal.wait_for("running", "best #", "train", "validation")
+        session = Session.open("a")
+        eventually(lambda: terminal.read(0) + 1 and (session.status().generation or 0) >= 2)
+        terminal.press("e1\ra")
+        terminal.wait_for("fitness.train_factor = 1.0 (was 0.7)")
+        terminal.press("rG\ry")
+        terminal.wait_for("paused", "rolled back to generation 0")
+        terminal.press("bs")
+        terminal.wait_for("It costs 1 request")
+        terminal.press("y")
+        terminal.wait_for("submit accepted")
+        terminal.drop()
+        terminal.process.wait(60)
+    status = session.status()
+    assert (status.state, status.generation) == ("paused", 0)
+    assert [call.vector for call in server.calls if "submit" in call.path] == [status.best.values]
+    with Terminal("attach", "a") as terminal:
+        terminal.wait_for("paused", f"best #{status.best.id}", f" {len(server.calls)}/100000 today")
+        terminal.press("q")
+        assert terminal.wait_for_exit() == 0
+        assert b"gatui attach a" in terminal.output and b"gatui stop a" in terminal.output
+
+
+def test_a_closed_terminal_ends_the_screen_even_where_hangups_are_ignored(pairs):
+    with Terminal("attach", "pairs", ignore_hangup=True) as terminal:
+        terminal.wait_for("[population]")
+        terminal.drop()
+        assert terminal.process.wait(60) == 0
+
+
+def test_stray_bytes_bursts_and_resizing_do_no_harm(tuning):
+    with Terminal("attach", "tuning") as terminal:
+        terminal.wait_for("[population]")
+        terminal.press(b"\xff\xc3h\xfe\x1b?\x1bl")
+        terminal.wait_for("─ log ─")
+        terminal.press("\x1b")
+        terminal.wait_for("[population]")
+        terminal.resize((40, 10))
+        terminal.wait_for("too small")
+        terminal.resize((150, 40))
+        terminal.wait_for("─ log ─", "q detach")
+        terminal.press("\t")
+        terminal.wait_for("[/x][@click")
+        terminal.screen.reset()
+        terminal.press("\x0c")
+        terminal.wait_for("[all]", "q detach")
+        assert b"\x1b]0;" not in terminal.output
+        terminal.process.send_signal(signal.SIGTERM)
+        assert terminal.wait_for_exit() == 0 and b"\x1b[?1049l" in terminal.output
+
+
+@pytest.mark.parametrize("env", [{}, {"NO_COLOR": "1"}])
+def test_it_uses_the_terminals_own_colours_or_none(pairs, env):
+    with Terminal(env=env | {"COLORTERM": "truecolor"}) as terminal:
+        terminal.wait_for("1 session", "finished")
+        terminal.press("\r")
+        terminal.wait_for("›  ★1")
+        for keys, words in (("p", "┃"), ("\x1bf", "█ selected"), ("\x1be\r", "enter accept")):
+            terminal.press(keys)
+            terminal.wait_for(words)
+    styles = re.findall(rb"\x1b\[([\d;]+)m", terminal.output)
+    codes = {int(code) for style in styles for code in style.split(b";")}
+    plain, sixteen = {0, 1, 2, 7, 39, 49}, {*range(31, 37), 90}
+    assert codes <= plain if env else codes <= plain | sixteen and codes & sixteen
