@@ -1,20 +1,18 @@
 """The Python API: `gatui.minimize` and `gatui.open`."""
 
-import hashlib
 import pickle
 import re
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass, field
-from functools import partial
 from pathlib import Path
-from types import CodeType
 from typing import Any
 
 import cloudpickle
 
 from gatui.commands import Resume
 from gatui.errors import BadInput, GatuiError, ObjectiveChanged
+from gatui.objectives.captured import version_of
 from gatui.records import RunState
 from gatui.session import Session
 from gatui.session.create import creating, resolved
@@ -24,6 +22,7 @@ from gatui.session.vectors import builtin
 from gatui.settings import Value
 from gatui.settings.catalog import catalog, value_of
 from gatui.settings.changes import Changes, flattened
+from gatui.space import is_number
 from gatui.status import Best
 from gatui.storage import folder as folders
 from gatui.worker.launch import Launch, launch
@@ -75,7 +74,7 @@ def minimize(
     has the shape of a config's `[space]` table, or is a list of lists of allowed values.
     `settings` takes any other key of a config, dotted or nested.
 
-    A second call with the same `name` goes on where the first ended. If the function's code has
+    A second call with the same `name` goes on where the first ended. If the function has
     changed by then, `keep_scores` must say whether the earlier scores still count.
     """
     function = _pickled(score)
@@ -89,13 +88,13 @@ def minimize(
     }
     changes: Changes = dict(flattened(builtin({"space": _space_table(space), **(settings or {})})))
     changes |= {key: builtin(value) for key, value in asked.items() if value is not None}
-    changes["objective.function"] = _version(score)
+    changes["objective.function"] = version_of(score)
 
     stem = re.sub(r"\W", "", getattr(score, "__name__", ""))[:50] or "run"
     name = folders.unused_name(stem) if name is None else name
     if folders.named(name).history.exists():
         session = Session.open(name)
-        _go_on(session, changes, Launch(Resume(), function=function, keep_scores=keep_scores))
+        _go_on(session, changes, function, keep_scores)
     else:
         with creating(name, resolved(changes, Path.cwd())) as session:
             launch(session.folder, Launch(function=function))
@@ -103,14 +102,22 @@ def minimize(
 
 
 def _space_table(space: object) -> Any:
-    table = builtin(space)
-    if isinstance(table, list):
-        return {"params": {f"p{place}": choices for place, choices in enumerate(table)}}
-    if not isinstance(table, dict):
+    if isinstance(space, Mapping):
+        # {"lr": {...}} can only mean {"params": {"lr": {...}}}.
+        is_bare = space and not {"params", "low", "high"} & space.keys()
+        table = {"params": space} if is_bare else dict(space)
+    elif isinstance(space, Iterable) and not isinstance(space, str):
+        table = {"params": {f"p{place}": choices for place, choices in enumerate(space)}}
+    else:
         raise BadInput("space must be a dict like a config's [space], or a list of lists of values")
-    # {"lr": {...}} can only mean {"params": {"lr": {...}}}.
-    bare = table and not {"params", "low", "high"} & table.keys()
-    return {"params": table} if bare else table
+    for name, given in params.items() if isinstance(params := table.get("params"), Mapping) else ():
+        if isinstance(given, tuple) and len(given) == 2 and all(map(is_number, builtin(given))):
+            low, high = given
+            raise BadInput(
+                f"{name} is {given}, which could be a range or two choices: "
+                f'write {{"low": {low}, "high": {high}}} or [{low}, {high}]'
+            )
+    return table
 
 
 def _pickled(score: object) -> bytes:
@@ -125,44 +132,29 @@ def _pickled(score: object) -> bytes:
         ) from None
 
 
-def _version(score: Any) -> str:
-    """Its name, and a hash of its own code. Moving it, or a comment in it, changes neither."""
-    while isinstance(score, partial):
-        score = score.func
-    code = getattr(score, "__code__", None) or getattr(type(score).__call__, "__code__", None)
-    digest = hashlib.sha256("".join(_instructions(code) if code else ()).encode()).hexdigest()
-    return f"{getattr(score, '__name__', type(score).__name__)}@{digest[:8]}"
-
-
-def _instructions(code: CodeType) -> Iterator[str]:
-    yield code.co_code.hex() + repr(code.co_names)
-    for constant in code.co_consts:
-        if isinstance(constant, CodeType):
-            yield from _instructions(constant)
-        else:
-            yield repr(sorted(map(repr, constant)) if isinstance(constant, frozenset) else constant)
-
-
-def _go_on(session: Session, changes: Changes, order: Launch) -> None:
-    present = session.status().settings
+def _go_on(session: Session, changes: Changes, function: bytes, keep_scores: bool | None) -> None:
+    status, (wanted, _) = session.status(), resolved(changes, Path.cwd())
+    present = status.settings
     if not present.objective.function:
         raise BadInput(f"{session.name} was not started by gatui.minimize: choose another name")
-    wanted, _ = resolved(changes, Path.cwd())
+    if (
+        status.best
+        and keep_scores is None
+        and wanted.objective.function != present.objective.function
+    ):
+        raise ObjectiveChanged(
+            f"the function, or data that it uses, has changed since it gave {session.name}'s "
+            "scores. Pass keep_scores=True if they still count or False if they don't"
+        )
     keys = [key for key in catalog() if key in changes or key.startswith("space.")]
     if edits := {
         k: value_of(wanted, k) for k in keys if value_of(wanted, k) != value_of(present, k)
     }:
         session.set(edits)
-    try:
-        if session.folder.has_worker():
-            session.resume()
-        else:
-            launch(session.folder, order)
-    except ObjectiveChanged:
-        raise ObjectiveChanged(
-            f"the function has changed since it gave the scores in {session.name}. Pass "
-            "keep_scores=True if they still count or False if they don't, or choose another name"
-        ) from None
+    if session.folder.has_worker():
+        session.resume()
+    else:
+        launch(session.folder, Launch(Resume(None, keep_scores), function=function))
 
 
 def _result(session: Session, progress: bool) -> Result:
@@ -171,10 +163,8 @@ def _result(session: Session, progress: bool) -> Result:
             status = session.wait()
     except KeyboardInterrupt:
         # A long evaluation is left to finish, and the worker then ends by itself.
-        short = longest_running(session.status()) < LONG_EVALUATION
-        session.stop(kill=short)
-        if short:
-            session.wait()
+        session.stop()
+        session.wait(until=lambda now: longest_running(now) >= LONG_EVALUATION)
         raise
     if status.state in ("failed", "dead") or status.best is None:
         raise GatuiError(f"{session.name} ended without a result ({status.state}): {status.reason}")

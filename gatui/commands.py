@@ -24,6 +24,8 @@ class Pause(_Command, frozen=True):
 class Resume(_Command, frozen=True):
     #: Pause again after this many generations.
     steps: int | None = None
+    #: If the objective has changed: whether the scores of its earlier version still count.
+    keep_scores: bool | None = None
 
 
 class Stop(_Command, frozen=True):

@@ -33,6 +33,10 @@ class NoWorker(GatuiError):
     """The command needs a worker, and none is alive."""
 
 
+class SecondWorker(GatuiError):
+    """The session has a worker already."""
+
+
 class Damaged(GatuiError):
     """The history cannot be read past some place."""
 

@@ -102,7 +102,7 @@ class Space:
         """A user's vector in its stored form, or an error that names the gene."""
         values = self._by_name(given) if isinstance(given, Mapping) else given
         if len(values) != self.size:
-            raise BadInput(f"the vector has {len(values)} values, and the space has {self.size}")
+            raise BadInput(f"there are {len(values)} values, and the space has {self.size}")
         return [self._checked_value(gene, value, bounded) for gene, value in enumerate(values)]
 
     def contains(self, genomes: Floats) -> Mask:

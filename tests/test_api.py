@@ -48,7 +48,8 @@ def test_a_changed_function_is_not_mixed_in_unasked(project):
     space = [[1, 2, 3]]
     gatui.minimize(lambda p: p[0], space, name="t")
     with pytest.raises(gatui.BadInput, match="keep_scores"):
-        gatui.minimize(lambda p: -p[0], space, name="t")
+        gatui.minimize(lambda p: -p[0], space, 99, name="t")
+    assert gatui.open("t").status().budget.total is None
     assert gatui.minimize(lambda p: -p[0], space, name="t", keep_scores=False).fitness == -3
     assert "gatui.minimize" in project.gatui("resume", "t", expect=2).stderr
 
@@ -59,6 +60,10 @@ def test_errors_name_their_cause(project):
         gatui.minimize(lambda p: lock.locked(), [[1, 2]])
     with pytest.raises(gatui.BadInput, match=r"budget\.total"):
         gatui.minimize(sum, [[1, 2]], budget=0)
+    with pytest.raises(gatui.BadInput, match="a range or two choices"):
+        gatui.minimize(sum, [(-5, 5), (-5, 5)])
+    with pytest.raises(gatui.BadInput, match="never stored"):
+        gatui.minimize(sum, [[1, 2]], settings={"notify": {"urls": ["json://127.0.0.1/t0ken"]}})
     with pytest.raises(gatui.GatuiError, match="ZeroDivisionError"):
         gatui.minimize(lambda p: 1 / 0, [[1, 2]])
 

@@ -1,6 +1,8 @@
 """The command line: a thin layer over `session`. Slow imports wait until a command needs them."""
 
+import os
 import sys
+from pathlib import Path
 
 import click
 
@@ -13,6 +15,9 @@ __all__ = ["files", "main", "reading", "running", "steering"]
 
 
 def main() -> None:
+    # A daemon or `>&-` may have closed them.
+    sys.stdin = sys.stdin or Path(os.devnull).open()  # noqa: SIM115
+    sys.stdout = sys.stdout or Path(os.devnull).open("w")  # noqa: SIM115
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     try:
         sys.exit(app.main(prog_name="gatui", standalone_mode=False))

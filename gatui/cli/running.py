@@ -146,7 +146,7 @@ def resume(name: str, detach: bool, headless: bool, keep_scores: bool | None) ->
     def go_on(answers: Answers) -> None:
         session.key = answers.key
         if mode == "headless" and status.ended:
-            watching.work_here(session, Launch(Resume(), answers.key, None, answers.keep_scores))
+            watching.work_here(session, Launch(Resume(None, answers.keep_scores), answers.key))
         else:
             say(session.resume(keep_scores=answers.keep_scores))
 

@@ -153,7 +153,7 @@ class Genes:
             raise BadInput(f"{quoted(given)} is not a vector; write it like [0.1, 2, 3e-4]")
         if len(given) != space.size:
             raise BadInput(
-                f"the vector has {counted(len(given), 'value')}, and the space has {space.size}"
+                f"it has {counted(len(given), 'value')}, and the space has {space.size}"
             )
         return given
 

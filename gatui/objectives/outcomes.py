@@ -1,7 +1,8 @@
 """How a call of the objective can end. All text here is free of the key, and of bounded length."""
 
 from dataclasses import dataclass
-from typing import Literal
+
+from gatui.records import SubmitStatus
 
 
 @dataclass(frozen=True)
@@ -47,5 +48,5 @@ Outcome = Scored | Failed | Fault | Refused
 class Receipt:
     """How a submit ended. Only `unsent` costs nothing, and `unknown` may have been accepted."""
 
-    status: Literal["accepted", "refused", "rejected", "unknown", "unsent"]
+    status: SubmitStatus
     reply: str

@@ -13,6 +13,13 @@ _PATIENCE = 120.0
 
 def send(folder: Folder, command: Command, key: str | None) -> Reply:
     """Returns once the command is durably recorded, or raises the reason why it was refused."""
+    try:
+        return _exchange(folder, command, key).accepted()
+    except OSError as error:
+        raise GatuiError(f"can't write in {folder.path}: {error.strerror or error}") from error
+
+
+def _exchange(folder: Folder, command: Command, key: str | None) -> Reply:
     inbox, lock = Inbox(folder), folder.writer_lock()
     deadline = time.monotonic() + _PATIENCE
     ticket = inbox.post(command)
@@ -22,7 +29,7 @@ def send(folder: Folder, command: Command, key: str | None) -> Reply:
                 try:
                     from gatui.worker.errand import run_errand  # with NumPy, slow to load
 
-                    run_errand(folder, key)
+                    run_errand(folder, ticket, key)
                 finally:
                     lock.release()
                 continue
@@ -34,4 +41,4 @@ def send(folder: Folder, command: Command, key: str | None) -> Reply:
             time.sleep(_POLL)
     finally:
         inbox.withdraw(ticket)
-    return reply.accepted()
+    return reply

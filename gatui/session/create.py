@@ -38,15 +38,13 @@ def name_for(config: Path) -> str:
 
 
 def from_config(config: Path, overrides: Mapping[str, Any]) -> Resolved:
-    if NOTIFY_URLS in overrides:
-        raise BadSetting(NOTIFY_URLS, f"{NOTIFY_URLS} is a secret: put it in the config file")
-    changes = read_config(config) | dict(overrides)
+    changes = read_config(config)
     try:
         if urls := setting(NOTIFY_URLS).checked(changes.pop(NOTIFY_URLS, ())):
             service_for(urls)
-            elsewhere = "objective.directory" in changes
+            elsewhere = "objective.directory" in changes | dict(overrides)
             changes["notify.config"] = str(config.absolute()) if elsewhere else config.name
-        return resolved(changes, config.absolute().parent)
+        return resolved(changes | dict(flattened(overrides)), config.absolute().parent)
     except BadSetting as error:
         source = "--set" if error.key in overrides else config
         raise BadSetting(error.key, f"{source}: {error}") from None
@@ -59,9 +57,6 @@ def resolved(given: Mapping[str, Any], directory: Path) -> Resolved:
     inside = setting("objective.directory").checked(changes.get("objective.directory")) or ""
     changes["objective.directory"] = os.path.abspath(directory / os.path.expanduser(inside))  # noqa: PTH100, PTH111
     changes.setdefault("search.strategy", _strategy_with_a_table(changes))
-    changes["search.strategy"] = (
-        setting("search.strategy").checked(changes["search.strategy"]).lower()
-    )
     defaults = {
         "search.seed": secrets.randbelow(1 << 31),
         "search.batch": changes.get("objective.workers", 1),

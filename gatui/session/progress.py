@@ -4,6 +4,7 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from functools import partial
 
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TextColumn
@@ -27,10 +28,13 @@ def showing_progress(session: Session) -> Iterator[None]:
 
     def follow() -> None:
         console = Console(markup=False, highlight=False, emoji=False)
-        display = _bar(console) if console.is_terminal or console.is_jupyter else _lines()
+        # In a notebook Rich's bar needs ipywidgets, which may not be there.
+        in_place = _notebook_bar if console.is_jupyter else partial(_bar, console)
+        display = in_place() if console.is_terminal or console.is_jupyter else _lines()
         with suppress(OSError, GatuiError), display as show:
             while not done.wait(_POLL):
                 show(session.status())
+            show(session.status())
 
     thread = threading.Thread(target=follow, daemon=True)
     thread.start()
@@ -53,6 +57,32 @@ def _summary(status: Status) -> str:
     return ", ".join(parts)
 
 
+def _share_and_text(status: Status) -> tuple[float, str]:
+    text, budget, generation = _summary(status), status.budget, status.progress
+    if status.state != "running" or status.reason:
+        text += f"; {state_in_words(status)}"
+    elif status.seconds_left:
+        text += f", {duration(status.seconds_left)} left"
+    if budget.total:
+        return min(1, budget.used_total / budget.total), text
+    return generation.done / generation.planned if generation else 0, text
+
+
+@contextmanager
+def _notebook_bar() -> Iterator[Callable[[Status], None]]:
+    shown = ""
+
+    def show(status: Status) -> None:
+        nonlocal shown
+        share, text = _share_and_text(status)
+        if (line := f"[{'#' * round(16 * share):-<16}] {text}") != shown:
+            print("\r" + line.ljust(len(shown)), end="", flush=True)
+            shown = line
+
+    yield show
+    print()
+
+
 @contextmanager
 def _bar(console: Console) -> Iterator[Callable[[Status], None]]:
     words = TextColumn("{task.description}", markup=False, table_column=Column(ratio=1))
@@ -70,15 +100,7 @@ def _bar(console: Console) -> Iterator[Callable[[Status], None]]:
         task = bar.add_task("starting", total=1)
 
         def show(status: Status) -> None:
-            text, budget, generation = _summary(status), status.budget, status.progress
-            if status.state != "running" or status.reason:
-                text += f"; {state_in_words(status)}"
-            elif status.seconds_left:
-                text += f", {duration(status.seconds_left)} left"
-            if budget.total:
-                share = budget.used_total / budget.total
-            else:
-                share = generation.done / generation.planned if generation else 0
+            share, text = _share_and_text(status)
             bar.update(task, completed=share, description=text, refresh=True)
 
         yield show

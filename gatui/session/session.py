@@ -7,18 +7,17 @@ import shutil
 import time
 from collections.abc import Callable, Mapping
 from contextlib import suppress
-from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, BinaryIO
 
 from gatui import commands
-from gatui.errors import BadInput, GatuiError, NoWorker
-from gatui.records import SubmitStatus
+from gatui.errors import BadInput, GatuiError, NoWorker, SecondWorker
+from gatui.objectives.outcomes import Receipt
 from gatui.session import channel
 from gatui.session.present import stored_status
 from gatui.status import Best, Status
 from gatui.storage import folder as folders
-from gatui.storage.log import check_format
+from gatui.storage.log import check_format, looks_like_ours
 from gatui.worker.launch import Launch, launch
 
 if TYPE_CHECKING:
@@ -30,12 +29,6 @@ if TYPE_CHECKING:
 #: An evaluation that has run for this many seconds is not killed without asking.
 LONG_EVALUATION = 30.0
 _POLL = 0.05
-
-
-@dataclass(frozen=True)
-class Receipt:
-    status: SubmitStatus
-    reply: str
 
 
 def all_sessions() -> list[Session]:
@@ -121,11 +114,11 @@ class Session:
 
         If the objective has changed, `keep_scores` must say whether its earlier scores still count.
         """
-        return self._go_on(commands.Resume(), keep_scores)
+        return self._go_on(commands.Resume(None, keep_scores))
 
     def step(self, generations: int = 1, *, keep_scores: bool | None = None) -> str:
         """Has that many generations run, and then pauses. It does not wait for them."""
-        return self._go_on(commands.Resume(generations), keep_scores)
+        return self._go_on(commands.Resume(generations, keep_scores))
 
     def pause(self) -> str:
         return self._send(commands.Pause())
@@ -193,6 +186,8 @@ class Session:
 
     def remove(self) -> None:
         """Deletes the session. Nothing is refunded."""
+        if not looks_like_ours(self.folder.history):
+            raise BadInput(f"{self.folder.path} does not look like a session, so it is left alone")
         lock = self.folder.writer_lock()
         if not lock.acquire(patience=1.0):
             raise GatuiError(f"{self.name} is live: run 'gatui stop {self.name}' first")
@@ -225,13 +220,16 @@ class Session:
     def _send(self, command: commands.Command) -> str:
         return channel.send(self.folder, command, self.key).message
 
-    def _go_on(self, command: commands.Resume, keep_scores: bool | None) -> str:
+    def _go_on(self, command: commands.Resume) -> str:
         if command.steps is not None and command.steps < 1:
             raise BadInput(f"can't step {command.steps} generations: give 1 or more")
         if self.folder.has_worker():
             with suppress(NoWorker):
                 return self._send(command)
-        return launch(self.folder, Launch(command, self.key, keep_scores=keep_scores))
+        try:
+            return launch(self.folder, Launch(command, self.key))
+        except SecondWorker:  # someone else was quicker
+            return self._send(command)
 
 
 def longest_running(status: Status) -> float:

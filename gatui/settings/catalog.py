@@ -35,7 +35,7 @@ class Setting:
 
     def checked(self, value: object) -> Any:
         """`value` in its stored form."""
-        if self.options and isinstance(value, str):
+        if (self.options or self.key == "search.strategy") and isinstance(value, str):
             value = value.strip().lower()
         try:
             converted = msgspec.convert(value, self.annotation)

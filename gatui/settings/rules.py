@@ -9,7 +9,7 @@ from zoneinfo import ZoneInfo
 
 from gatui import limits
 from gatui.errors import BadSetting
-from gatui.settings.catalog import GENE_RANGES, PARAMS, value_of
+from gatui.settings.catalog import GENE_RANGES, NOTIFY_URLS, PARAMS, value_of
 from gatui.settings.changes import Changes, as_text, checked_changes, with_changes
 from gatui.settings.schema import Budget, Objective, Param, Settings, SpaceTable
 from gatui.text import one_line
@@ -28,7 +28,7 @@ def _default_reserve(settings: Settings) -> int:
 DERIVED: dict[str, Callable[[Settings], Any]] = {
     "objective.timeout": lambda s: 30.0 if has_server(s.objective) else None,
     "budget.reserve": _default_reserve,
-    "search.sbx.init": lambda s: "zeros" if s.space.start else "random",
+    "search.sbx.init": lambda s: "zeros" if any(s.space.start or ()) else "random",
     "search.sbx.mating_pool": lambda s: min(10, max(2, round(s.search.population / 3))),
     "search.sbx.parents_kept": lambda s: min(8, max(1, round(s.search.population * 8 / 30))),
 }
@@ -39,6 +39,11 @@ def edited(
 ) -> tuple[Settings, Changes, list[str]]:
     """The valid new settings, all that changed, and the keys of that which merely followed."""
     asked = checked_changes(settings, changes)
+    if asked.get(NOTIFY_URLS):
+        raise BadSetting(
+            NOTIFY_URLS,
+            f"{NOTIFY_URLS} is never stored: put it in a config file, which notify.config names",
+        )
     chosen = with_changes(settings, asked)
     followed = {}
     for key, derive in DERIVED.items():
@@ -68,9 +73,16 @@ def _check_objective(objective: Objective) -> None:
         raise BadSetting(
             "objective.url", f"[objective] needs one of url, python or command; {found}"
         )
-    # The value is not repeated here: a common slip is to put the key itself in this setting.
+    # These values are not repeated: a common slip is to put the key itself in their place.
     if not re.fullmatch(r"[A-Za-z_]\w*", objective.key_env):
         raise BadSetting("objective.key_env", "objective.key_env must be the name of a variable")
+    for key, name in (("key_env", objective.key_env), ("key_file", objective.key_file)):
+        if re.fullmatch("[A-Za-z0-9]{20,}", name or ""):
+            raise BadSetting(
+                f"objective.{key}",
+                f"objective.{key} looks like the key itself, which is never stored: "
+                "put the key in the variable GATUI_KEY, or in a file",
+            )
     if objective.url:
         _check_url(objective.url)
     if objective.scheduler and has_server(objective):

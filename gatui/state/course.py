@@ -45,11 +45,13 @@ class Course(Struct):
     plans: int = 0
     #: The first plan that was made for the present space.
     first_plan_of_space: int = 0
-    #: Evaluations that join the next generation: injected, imported, or scored late.
+    #: The user's vectors that join the next generation, whichever line it is on.
     newcomers: dict[int, None] = {}
+    #: Results that came too late for their own generation, and join this line's next one.
+    stragglers: dict[int, None] = {}
     retries: dict[int, None] = {}
     unanswered: dict[int, None] = {}
-    #: The failures since the last success.
+    #: The vectors that have failed at their first try, since the last success.
     streak: list[int] = []
 
     paused: bool = False

@@ -139,7 +139,7 @@ class Evaluations:
         first, second = self.scores[evaluation].tolist()
         if math.isnan(second):
             return None, None, None if math.isnan(first) else first
-        return first, second, ranking.pair_fitness(first, second, self.fitness)
+        return first, second, min(ranking.pair_fitness(first, second, self.fitness), ranking.WORST)
 
     def having(self, *standings: Standing) -> Ids:
         return np.flatnonzero(np.isin(self.standings.array, standings))

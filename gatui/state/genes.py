@@ -30,6 +30,10 @@ class Genes:
             self._codes.append({choice_key(word): code for code, word in enumerate(words)})
         self._recoded = [g for g, c in enumerate(space.choices) if list(c) != self.vocabulary[g]]
 
+    @property
+    def choices_changed(self) -> bool:
+        return bool(self._recoded)
+
     def append(self, values: Sequence[Value]) -> None:
         self.rows.append(self._row(values))
 

@@ -13,6 +13,8 @@ from gatui.space import Floats, Ids
 
 #: Under a negative train factor, how far above the lowest train + validation the best may be.
 GAP_TOLERANCE = 0.1
+#: Objectives return the largest float as a penalty, and a sum of those would overflow.
+WORST = float(np.finfo(float).max)
 
 Errors = TypeVar("Errors", float, Floats)
 
@@ -27,7 +29,9 @@ def pair_fitness(train: Errors, validation: Errors, fitness: Fitness) -> Errors:
 
 def fitness_of(scores: Floats, fitness: Fitness) -> Floats:
     first, second = scores[..., 0], scores[..., 1]
-    return np.where(np.isnan(second), first, pair_fitness(first, second, fitness))
+    with np.errstate(over="ignore"):
+        paired = np.minimum(pair_fitness(first, second, fitness), WORST)
+    return np.where(np.isnan(second), first, paired)
 
 
 def loss_of(scores: Floats, fitness: Fitness) -> Floats:
@@ -43,7 +47,7 @@ def contending_loss(scores: Floats, loss: Floats, fitness: Fitness) -> Floats:
     """
     if fitness.train_factor >= 0:
         return loss
-    total = scores[:, 0] + scores[:, 1]
+    total = scores[:, 0] / 4 + scores[:, 1] / 4  # quartered, so that nothing overflows
     lowest = np.min(total, where=np.isfinite(loss) & ~np.isnan(total), initial=np.inf)
     return np.where(total > lowest + GAP_TOLERANCE * abs(lowest), np.inf, loss)
 

@@ -150,11 +150,11 @@ class State:
             course.pairs = len(result.scores) == 2
             course.streak.clear()
             if not first and not (course.open and evaluation in course.open.plan.members):
-                course.newcomers[evaluation] = None
-        elif result.status == "failed":
-            course.streak.append(evaluation)
-        else:
+                course.stragglers[evaluation] = None
+        elif result.status == "unanswered":
             course.unanswered[evaluation] = None
+        elif first:
+            course.streak.append(evaluation)
 
     def _open(self, plan: records.Plan) -> None:
         course, evaluations = self.course, self.evaluations
@@ -184,9 +184,10 @@ class State:
 
     def _close_plan(self) -> None:
         course = self.course
-        if course.open and course.newcomers:
+        if course.open and (course.newcomers or course.stragglers):
             for member in course.open.plan.members:
                 course.newcomers.pop(member, None)
+                course.stragglers.pop(member, None)
         course.open = None
 
     def _plan_again(self) -> None:
@@ -194,7 +195,7 @@ class State:
         course = self.course
         if course.open:
             paid = (m for m in course.open.plan.members if m not in course.open.waiting)
-            course.newcomers |= dict.fromkeys(paid)
+            course.stragglers |= dict.fromkeys(paid)
         course.open = None
 
     def _pause(self, reason: str | None) -> None:
@@ -210,8 +211,8 @@ class State:
             case "resume" | "step":
                 course.paused, course.steps = False, event.count or None
             case "rollback" | "restart":
-                self._close_plan()
-                course.head = event.generation
+                course.head, course.open = event.generation, None
+                course.stragglers, course.streak = {}, []
                 self._pause(event.summary)
             case "inject" | "import":
                 course.newcomers |= dict.fromkeys(event.ids)
@@ -251,7 +252,7 @@ class State:
         scored = np.flatnonzero(self.evaluations.standings.array != Standing.PENDING)
         self.evaluations.mark(scored, Standing.DISOWNED)
         course.head = course.open = course.pairs = None
-        course.retries, course.unanswered, course.streak = {}, {}, []
+        course.retries, course.unanswered, course.stragglers, course.streak = {}, {}, {}, []
         course.newcomers = {
             e: None for e in course.newcomers if self.evaluations.standing(e) is Standing.PENDING
         }

@@ -20,7 +20,7 @@ from gatui.storage.files import replacing
 from gatui.storage.log import Log
 
 #: Raise this when the fold changes, or what `State` holds.
-_LAYOUT = 1
+_LAYOUT = 2
 
 
 class _Contents(msgspec.Struct):

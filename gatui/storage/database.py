@@ -84,6 +84,7 @@ class LogTable(Table):
 
 class Database(TinyDB):
     table_class = LogTable
+    default_table_name = "evaluations"
     default_storage_class = LogStorage  # type: ignore[assignment]
     storage: LogStorage
 

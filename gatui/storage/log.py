@@ -38,6 +38,12 @@ def decoded(line: bytes) -> records.Record | None:
         return None
 
 
+def looks_like_ours(path: Path) -> bool:
+    start = b'{"t":"session",'
+    with path.open("rb") as file:
+        return file.read(len(start)) == start
+
+
 def check_format(path: Path) -> None:
     with path.open("rb") as file:
         first_line = file.readline()

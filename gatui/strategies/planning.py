@@ -14,8 +14,8 @@ NOTHING_NEW = "the strategy can find no new vector"
 def history_of(state: State) -> History:
     evaluations = state.evaluations
     genomes, loss = evaluations.genes.genomes(), evaluations.loss
-    if state.space.named and state.course.first_plan_of_space:
-        loss = np.where(np.isnan(genomes).any(axis=1), np.inf, loss)  # a choice was taken away
+    if evaluations.genes.choices_changed:
+        loss = np.where(np.isnan(genomes).any(axis=1), np.inf, loss)
     valid = loss < np.inf
     population = np.array(state.population, np.int64)
     return History(
@@ -55,7 +55,8 @@ def next_plan(state: State, parent_plan: records.Plan | None) -> list[records.Re
     if members and not state.space.contains(np.array([c.genome for c in proposal.children])).all():
         raise AssertionError(f"{search.strategy} proposed a vector outside the space")
 
-    newcomers = [n for n in course.newcomers if n not in members and state.inside(n)]
+    joining = course.newcomers | course.stragglers
+    newcomers = [n for n in joining if n not in members and state.inside(n)]
     everyone = [*members, *newcomers]
     if not vectors and all(state.evaluations.standing(m) is not Standing.PENDING for m in everyone):
         return (not members and proposal.note) or NOTHING_NEW

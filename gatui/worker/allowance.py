@@ -7,9 +7,13 @@ from typing import Protocol
 
 from gatui import day
 from gatui.records import Account
+from gatui.settings import Budget
 from gatui.state import State
 from gatui.storage import ledger
 from gatui.storage.store import Store
+
+#: Seconds between looks at a spent quota, which another session may correct.
+_RECHECK = 0.5
 
 
 @dataclass(frozen=True)
@@ -41,6 +45,8 @@ class _OwnCount:
 class Allowance:
     def __init__(self, store: Store) -> None:
         self._store, self._state = store, store.state
+        #: The last time that the quota was found spent, and under which budget.
+        self._spent: tuple[float, Budget, Denial] | None = None
 
     def join(self, key: str | None, now: float) -> None:
         """From here on, counts in the ledger of this server and key."""
@@ -59,11 +65,16 @@ class Allowance:
         """Debits one request, unless it is denied. The caller must then record it."""
         settings = self._state.settings
         per_day, interval = settings.budget.per_day, settings.objective.min_interval
+        if self._spent and not submit:
+            found, budget, denial = self._spent
+            if budget == settings.budget and found <= now < min(found + _RECHECK, denial.until):
+                return denial
         with self._count() as count:
             if per_day is not None:
                 since, reset = day.trusted_bounds(settings.budget, now)
                 used = count.used_since(since)
                 if used >= per_day - (0 if submit else settings.budget.reserve or 0):
+                    self._spent = now, settings.budget, Denial(reset, used)
                     return Denial(reset, used)
             # A clock that was set back must not hold the run up for as long.
             if interval and abs(now - count.last_time) < interval:
@@ -73,12 +84,14 @@ class Allowance:
 
     def refund(self, taken: float, now: float) -> None:
         """For a request that never left. One from before the reset is nothing to the new day."""
+        self._spent = None
         if taken >= day.bounds(self._state.settings.budget, now)[0]:
             with self._count() as count:
                 count.add(now, -1, sync=False)
 
     def recount(self, used_today: int, now: float) -> int:
         """Makes today's count `used_today`, and returns the change to the session's own count."""
+        self._spent = None
         since = day.bounds(self._state.settings.budget, now)[0]
         with self._count() as count:
             count.add(now, used_today - count.used_since(since))

@@ -7,7 +7,6 @@ from itertools import chain
 from queue import Empty, SimpleQueue
 
 from gatui import day
-from gatui.executors.base import Executor
 from gatui.objectives.outcomes import Failed, Fault, Outcome, Refused, Scored
 from gatui.records import Call, Miss, Phase, Result
 from gatui.settings.rules import has_server
@@ -16,14 +15,15 @@ from gatui.storage.store import Store
 from gatui.text import one_line
 from gatui.worker.allowance import Allowance, Denial
 from gatui.worker.health import Health
+from gatui.worker.objective import OpenObjective
 
 
 class Calls:
     def __init__(
-        self, store: Store, executor: Executor, allowance: Allowance, health: Health
+        self, store: Store, objective: OpenObjective, allowance: Allowance, health: Health
     ) -> None:
         self._store, self._course = store, store.state.course
-        self._executor, self._allowance, self._health = executor, allowance, health
+        self._objective, self._allowance, self._health = objective, allowance, health
         self._ended: SimpleQueue[tuple[int, Future[Outcome]]] = SimpleQueue()
         self._unsent: list[int] = []
 
@@ -36,17 +36,21 @@ class Calls:
         set_aside = course.unanswered if health.answered else ()
         return (e for e in chain(set_aside, course.retries, planned) if e not in course.running)
 
-    def start(self) -> Phase | Denial | None:
-        """Fills the free workers. Returns what held a call back, if anything did."""
+    def room(self) -> int:
         course, settings = self._course, self._course.settings
         # One request at a time until the server answers, so a wrong key or an outage costs little.
         cautious = has_server(settings.objective) and not self._health.answered
         room = (1 if cautious else settings.objective.workers) - len(course.running)
         if settings.budget.total is not None:
             room = min(room, settings.budget.total - course.spent)
+        return room
+
+    def start(self, before: float) -> Phase | Denial | None:
+        """Fills the free workers. Returns what held a call back, if anything did."""
         held: Phase | Denial | None = None
-        for _, evaluation in zip(range(room), self.due(), strict=False):
-            now = time.time()
+        for _, evaluation in zip(range(self.room()), self.due(), strict=False):
+            if (now := time.time()) >= before:
+                break
             if held := self._health.hold(now) or self._allowance.take(now):
                 break
             self._store.add(Call(evaluation, _to_milliseconds(now)))
@@ -58,7 +62,7 @@ class Calls:
 
     def _send(self, evaluation: int) -> None:
         values = self._store.state.evaluations.values(evaluation)
-        future = self._executor.start(values, self._course.settings.objective.timeout)
+        future = self._objective.executor.start(values, self._course.settings.objective.timeout)
         future.add_done_callback(lambda ended: self._ended.put((evaluation, ended)))
 
     def cancel_unsent(self, reason: str) -> None:
@@ -98,13 +102,15 @@ class Calls:
     def _judge(self, evaluation: int, reason: str, answering: bool) -> None:
         """A vector has failed only if it fails once more just after the server answered another."""
         version = self._course.version
-        if self._store.state.evaluations.standing(evaluation) is Standing.PENDING:
-            if self._health.suspect(evaluation):
-                self._health.acquit(evaluation)
-                self._store.add(Result(evaluation, (), "unanswered", reason, version=version))
-        elif answering or evaluation in self._course.retries:
+        standing = self._store.state.evaluations.standing(evaluation)
+        if standing is Standing.PENDING and not self._health.suspect(evaluation):
+            return
+        self._health.acquit(evaluation)
+        if standing is Standing.FAILED or (standing is Standing.UNANSWERED and answering):
             reason += ", for this vector alone"
             self._store.add(Result(evaluation, (), "failed", reason, version=version))
+        else:
+            self._store.add(Result(evaluation, (), "unanswered", reason, version=version))
 
     def _result(self, evaluation: int, outcome: Scored | Failed) -> Result:
         course, seconds = self._course, float(f"{outcome.seconds:.4g}")

@@ -5,22 +5,28 @@ from collections.abc import Callable
 
 from msgspec.structs import replace
 
-from gatui import commands
+from gatui import commands, limits
 from gatui.commands import Command, Reply
 from gatui.errors import BadInput, GatuiError, NoWorker
 from gatui.executors.base import Submitter
 from gatui.records import Event
 from gatui.storage.inbox import Inbox
 from gatui.storage.store import Store
-from gatui.worker import edits, steering
+from gatui.worker import edits, endings, steering
 from gatui.worker.allowance import Allowance
 from gatui.worker.health import Health
 from gatui.worker.submits import Submits, reply_for
 
 
 class Desk:
-    def __init__(self, store: Store, server: Callable[[], Submitter], *, live: bool) -> None:
-        self._store, self._live = store, live
+    def __init__(
+        self,
+        store: Store,
+        server: Callable[[], Submitter],
+        take_up_changes: Callable[[bool | None], Event | None] | None = None,
+    ) -> None:
+        """Only a worker has an objective to `take_up_changes` of."""
+        self._store, self._take_up_changes = store, take_up_changes
         self._inbox = Inbox(store.folder)
         self._replies: dict[str, Reply] = {}
         self.allowance, self.health = Allowance(store), Health()
@@ -36,11 +42,11 @@ class Desk:
     def has_replies(self) -> bool:
         return bool(self._replies)
 
-    def serve(self) -> list[Command]:
+    def serve(self, only: str | None = None) -> list[Command]:
         """Returns the commands that it carried out."""
         done: list[Command] = []
         self.submit_waits = False
-        for ticket in self._inbox.tickets():
+        for ticket in [only] if only else self._inbox.tickets():
             if ticket in self._replies or ticket in self.submits.in_flight:
                 continue
             try:
@@ -66,23 +72,30 @@ class Desk:
 
     def carry_out(self, command: Command, ticket: str = "") -> str:
         state, now = self._store.state, time.time()
+        said = []
         if isinstance(command, commands.Resume):
-            if not self._live:
+            if not self._take_up_changes:
                 raise NoWorker("no worker is alive")
+            if change := self._take_up_changes(command.keep_scores):
+                self._store.add(change)
+                said.append(change.summary)
             self.health.forgive()
         if isinstance(command, commands.Recount):
             decided: steering.Records = [self._recount(command, now)]
         else:
-            decided = steering.decide(state, command, now, live=self._live)
+            decided = steering.decide(state, command, now, live=bool(self._take_up_changes))
         *others, event = decided
         assert isinstance(event, Event)
         if isinstance(command, commands.Import) and (command.dry_run or not event.count):
             return event.summary
         self._store.add(*others, replace(event, command=ticket))
-        return "\n".join([event.summary, *edits.remarks(state, event)])
+        said += [event.summary, *edits.remarks(state, event)]
+        if isinstance(command, commands.Resume) and (limit := endings.limit_reached(state)):
+            said[-1] = f"there is nothing to run until a limit is raised: {limit}"
+        return "\n".join(said)
 
     def _recount(self, command: commands.Recount, now: float) -> Event:
-        if command.used_today < 0:
+        if not 0 <= command.used_today <= limits.INTEGER:
             raise BadInput(f"the count of requests can't be {command.used_today}")
         change = self.allowance.recount(command.used_today, now)
         return Event("recount", now, f"today's count is now {command.used_today:,}", count=change)

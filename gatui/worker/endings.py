@@ -23,28 +23,34 @@ def limit_reached(state: State) -> str | None:
     return None
 
 
-def failure(store: Store, *, finishing: bool = False) -> str | None:
-    """Why the objective seems broken, if it does. A run with no success never just finishes."""
-    streak = store.state.course.streak
-    if not streak:
-        return None
-    if store.state.course.pairs is None:
-        if len(streak) < _FAILURES_AT_FIRST and not finishing:
-            return None
-        what = f"every evaluation failed ({len(streak)} in a row)"
-    elif len(streak) < _FAILURES_LATER:
-        return None
+def has_never_succeeded(state: State) -> bool:
+    return state.course.pairs is None
+
+
+def seems_broken(state: State) -> bool:
+    enough = _FAILURES_AT_FIRST if has_never_succeeded(state) else _FAILURES_LATER
+    return len(state.course.streak) >= enough
+
+
+def failure_in_words(store: Store) -> str:
+    course = store.state.course
+    if has_never_succeeded(store.state):
+        what = f"no evaluation has succeeded in {counted(course.spent, 'call')}"
     else:
-        what = f"{len(streak)} evaluations in a row failed"
-    last = store.get(Result, int(store.state.evaluations.results[streak[-1]]))
-    return f"{what}; the last: {one_line(last.reason)}"
+        what = f"{len(course.streak)} evaluations in a row failed"
+    if course.results and (reason := store.get(Result, course.results - 1).reason):
+        return f"{what}; the last: {one_line(reason)}"
+    return what
 
 
-def failures_to_retry(state: State) -> list[int]:
-    """After a run has failed, resuming it says that the cause is fixed."""
-    if state.course.phase.state != "failed":
-        return []
-    failed = state.evaluations.having(Standing.FAILED).tolist()
-    if state.course.pairs is not None:
-        failed = state.course.streak if len(state.course.streak) >= _FAILURES_LATER else []
+def failures_to_retry(state: State, *, new_version: bool) -> list[int] | None:
+    """Resuming a run that has failed says that the cause is fixed. None if it has not failed."""
+    hopeless = has_never_succeeded(state)
+    if not (
+        seems_broken(state) or (hopeless and (new_version or state.course.phase.state == "failed"))
+    ):
+        return None
+    failed = state.course.streak
+    if hopeless and new_version:
+        failed = state.evaluations.having(Standing.FAILED).tolist()
     return [evaluation for evaluation in failed if state.inside(evaluation)]

@@ -1,4 +1,4 @@
-"""Serves the inbox once, in the calling process, where no worker is alive."""
+"""Carries out one command, in the calling process, where no worker is alive."""
 
 import time
 from contextlib import ExitStack, closing
@@ -14,26 +14,23 @@ from gatui.worker.desk import Desk
 _POLL = 0.005
 
 
-def run_errand(folder: Folder, typed_key: str | None) -> None:
+def run_errand(folder: Folder, ticket: str, typed_key: str | None) -> None:
     """The caller holds the writer's lock."""
     with closing(Store(folder, writable=True)) as store, ExitStack() as executors:
 
         @cache
         def server() -> Submitter:
-            from gatui.worker import objective  # only a submit needs it
+            from gatui.worker.objective import OpenObjective  # only a submit needs it
 
-            located = objective.located(store)
-            key = objective.key_for(located, typed_key)
-            executor = executors.enter_context(
-                closing(objective.open_for(store, located, key, None))
-            )
+            objective = executors.enter_context(closing(OpenObjective(store, typed_key)))
+            executor = objective.executor
             assert isinstance(executor, Submitter)
-            desk.allowance.join(key, time.time())
+            desk.allowance.join(objective.key, time.time())
             return executor
 
-        desk = Desk(store, server, live=False)
+        desk = Desk(store, server)
         while True:
-            for command in desk.serve():
+            for command in desk.serve(only=ticket):
                 _show_in_state(store, command)
             if not desk.busy:
                 break
@@ -44,7 +41,11 @@ def run_errand(folder: Folder, typed_key: str | None) -> None:
 
 def _show_in_state(store: Store, command: commands.Command) -> None:
     course = store.state.course
-    if isinstance(command, commands.Pause | commands.Rollback | commands.Restart):
+    pauses = isinstance(command, commands.Pause) and course.phase.state not in (
+        "finished",
+        "failed",
+    )
+    if pauses or isinstance(command, commands.Rollback | commands.Restart):
         store.add(Phase(time.time(), "paused", course.pause_reason, ended=True))
     elif isinstance(command, commands.Stop) and (course.worker or course.phase.state == "paused"):
         store.add(Phase(time.time(), "stopped", command.reason, ended=True))

@@ -6,13 +6,15 @@ from gatui.objectives.outcomes import Fault
 from gatui.records import Phase
 
 _FIRST_WAIT, _LONGEST_WAIT = 1.0, 3600.0
-#: Faults that a vector may have caused, before it is set aside.
-_SUSPICIONS = 3
+#: Faults that a vector may have caused before it is set aside: where the server has answered
+#: another in between, and where it has not, which a short outage would explain.
+_WITNESSED, _UNWITNESSED = 3, 7
 
 
 class Health:
     def __init__(self) -> None:
         self._suspicions: Counter[int] = Counter()
+        self._witnessed: set[int] = set()
         self.answered = False
         self.forgive()
 
@@ -31,6 +33,7 @@ class Health:
 
     def note_answer(self) -> None:
         self.answered, self._wait = True, _FIRST_WAIT
+        self._witnessed.update(self._suspicions)
 
     def note_refusal(self, words: str, now: float, reset: float) -> None:
         self.answered = False
@@ -49,7 +52,8 @@ class Health:
     def suspect(self, evaluation: int) -> bool:
         """Notes a fault that this vector may have caused, and says if that is one too many."""
         self._suspicions[evaluation] += 1
-        return self._suspicions[evaluation] >= _SUSPICIONS
+        enough = _WITNESSED if evaluation in self._witnessed else _UNWITNESSED
+        return self._suspicions[evaluation] >= enough
 
     def suspicions(self, evaluation: int) -> int:
         return self._suspicions[evaluation]
@@ -60,3 +64,4 @@ class Health:
 
     def acquit(self, evaluation: int) -> None:
         self._suspicions.pop(evaluation, None)
+        self._witnessed.discard(evaluation)

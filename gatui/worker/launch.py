@@ -20,8 +20,6 @@ class Launch(msgspec.Struct, frozen=True):
     key: str | None = None
     #: From gatui.minimize, pickled.
     function: bytes | None = None
-    #: Whether the scores of the objective's earlier version still count, if it has changed.
-    keep_scores: bool | None = None
 
 
 def launch(folder: Folder, order: Launch) -> str:

@@ -9,17 +9,18 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
 
-from gatui.commands import Stop
-from gatui.errors import BadInput, GatuiError
+from gatui.commands import Resume, Stop
+from gatui.errors import SecondWorker
 from gatui.records import Event, Phase, Start
 from gatui.storage.files import open_private, replacing
 from gatui.storage.folder import Folder
 from gatui.storage.store import Store
 from gatui.text import counted, one_line
-from gatui.worker import endings, objective
+from gatui.worker import endings
 from gatui.worker.launch import Launch
 from gatui.worker.loop import Loop
 from gatui.worker.notify import Notifier
+from gatui.worker.objective import OpenObjective
 
 _SPARE_BYTES = 1 << 18
 
@@ -29,32 +30,25 @@ def run_worker(folder: Folder, order: Launch, on_start: Callable[[str], None]) -
     with ExitStack() as held:
         held.enter_context(_writing(folder))
         store = held.enter_context(closing(Store(folder, writable=True)))
-        located = objective.located(store)
-        if located.function and not order.function:
-            raise BadInput(
-                f"{folder.name} runs a function that was given to gatui.minimize: "
-                "call that again with the same name"
-            )
-        change = objective.version_change(store, located, order.keep_scores)
-        key = objective.key_for(located, order.key)
-        executor = held.enter_context(
-            closing(objective.open_for(store, located, key, order.function))
-        )
-        notifier = Notifier(folder.name, store.state.settings, located.directory)
-        loop = Loop(store, executor, notifier.tell)
+        objective = held.enter_context(closing(OpenObjective(store, order.key, order.function)))
+        keep_scores = order.first.keep_scores if isinstance(order.first, Resume) else None
+        change = objective.take_up_changes(keep_scores)
+        objective.check()
+        notifier = Notifier(folder.name, store.state.settings, objective.settings.directory)
+        loop = Loop(store, objective, notifier.tell)
         held.enter_context(_stopping_on_signals(loop))
 
         alive = folder.worker_lock()
         if not alive.acquire(patience=1.0):
             raise _second_worker(folder)
         held.callback(alive.release)
-        message = _begin(store, loop, order, change, key)
+        message = _begin(store, loop, order, change, objective.key)
         on_start("\n".join(filter(None, [message, notifier.warning])))
         try:
             last = loop.run()
         except Exception as error:
             last = _after_error(store, loop, error)
-        executor.close()
+        objective.close()
         _end(store, loop, last)
         notifier.tell(last)
     notifier.wait()
@@ -74,8 +68,10 @@ def _writing(folder: Folder) -> Iterator[None]:
         lock.release()
 
 
-def _second_worker(folder: Folder) -> GatuiError:
-    return GatuiError(f"{folder.name} has a worker already: 'gatui attach {folder.name}' shows it")
+def _second_worker(folder: Folder) -> SecondWorker:
+    return SecondWorker(
+        f"{folder.name} has a worker already: 'gatui attach {folder.name}' shows it"
+    )
 
 
 @contextmanager
@@ -102,7 +98,7 @@ def _begin(store: Store, loop: Loop, order: Launch, change: Event | None, key: s
     if change:
         store.add(change)
         said.append(change.summary)
-    if failed := endings.failures_to_retry(store.state):
+    if (failed := endings.failures_to_retry(store.state, new_version=bool(change))) is not None:
         said.append(f"trying {counted(len(failed), 'failed evaluation')} again")
         store.add(Event("retry", now, said[-1], ids=failed))
     if order.first:

@@ -8,8 +8,8 @@ from typing import cast
 from msgspec.structs import replace
 
 from gatui import commands, day
-from gatui.executors.base import Executor, Submitter
-from gatui.records import Phase, RunState
+from gatui.executors.base import Submitter
+from gatui.records import Event, Phase, RunState
 from gatui.settings.rules import has_server
 from gatui.storage.store import Store
 from gatui.strategies import planning
@@ -18,6 +18,7 @@ from gatui.worker import endings
 from gatui.worker.allowance import Denial
 from gatui.worker.calls import Calls
 from gatui.worker.desk import Desk
+from gatui.worker.objective import OpenObjective
 
 #: Seconds between looks at the inbox, and between rewrites of the summary.
 _TICK, _PUBLISH = 0.02, 0.1
@@ -26,16 +27,21 @@ _GRACE = 2.0
 
 
 class Loop:
-    def __init__(self, store: Store, executor: Executor, tell: Callable[[Phase], None]) -> None:
+    def __init__(
+        self, store: Store, objective: OpenObjective, tell: Callable[[Phase], None]
+    ) -> None:
         self._store, self._state, self._course = store, store.state, store.state.course
-        self._executor, self._tell = executor, tell
-        self.desk = Desk(store, lambda: cast(Submitter, executor), live=True)
-        self.calls = Calls(store, executor, self.desk.allowance, self.desk.health)
+        self._objective, self._tell = objective, tell
+        self.desk = Desk(
+            store, lambda: cast(Submitter, objective.executor), objective.take_up_changes
+        )
+        self.calls = Calls(store, objective, self.desk.allowance, self.desk.health)
         #: Commands from signal handlers.
         self.interruptions: list[commands.Stop] = []
         self._stop: commands.Stop | None = None
         self._kill_at = math.inf
         self._wake_at = math.inf
+        self._asked_again = False
         self._watch_for_reset()
 
     def run(self) -> Phase:
@@ -79,7 +85,7 @@ class Loop:
                 case commands.Resume():
                     self._stop, self._kill_at = None, math.inf
                 case commands.Set():
-                    self._executor.shrink(self._state.settings.objective.workers)
+                    self._objective.executor.shrink(self._state.settings.objective.workers)
                     self._watch_for_reset()
 
     def _watch_for_reset(self) -> None:
@@ -97,8 +103,8 @@ class Loop:
         """Does all that can be done now, and says where that leaves the run."""
         course, self._wake_at = self._course, math.inf
         while True:
-            if not self._stop and (failure := endings.failure(self._store)):
-                return self._ending("failed", failure)
+            if not self._stop and endings.seems_broken(self._state):
+                return self._ending("failed", endings.failure_in_words(self._store))
             due = next(self.calls.due(), None) is not None
             if course.open and not (course.open.waiting or course.running or due):
                 self._store.add(planning.completed_generation(self._state))
@@ -106,12 +112,21 @@ class Loop:
                 return self._ending("stopped", self._stop.reason)
             if course.paused:
                 return Phase(time.time(), "paused", course.pause_reason)
-            if limit := endings.limit_reached(self._state):
-                return self._finishing(limit)
-            if due or course.running:
-                return self._call()
-            if nothing_left := self._plan():
-                return self._finishing(nothing_left)
+            if not (over := endings.limit_reached(self._state)):
+                if due or course.running:
+                    return self._call()
+                over = self._plan()
+            if over and not self._ask_once_more():
+                return self._finishing(over)
+
+    def _ask_once_more(self) -> bool:
+        """Vectors that were set aside get a last try before the run finishes."""
+        if self._asked_again or not (ids := list(self._course.unanswered)):
+            return False
+        self._asked_again = True
+        summary = f"{counted(len(ids), 'unanswered evaluation')} to try again"
+        self._store.add(Event("retry", time.time(), summary, ids=ids))
+        return True
 
     def _plan(self) -> str | None:
         self._store.commit()  # a proposal can take long, and results must not wait for it
@@ -122,7 +137,11 @@ class Loop:
         return None
 
     def _call(self) -> Phase:
-        held = None if self.desk.submit_waits else self.calls.start()
+        if self.calls.room() > 0 and self._objective.script_has_changed():
+            self.desk.carry_out(commands.Pause("the command's script has changed; resume to go on"))
+            return Phase(time.time(), "paused", self._course.pause_reason)
+        # No call may fall in a new day before `_serve` has seen the reset.
+        held = None if self.desk.submit_waits else self.calls.start(before=self._next_reset)
         if isinstance(held, Denial):
             self._wake_at = held.until
             held = self._out_of_quota(held) if held.used is not None else None
@@ -138,8 +157,8 @@ class Loop:
         return Phase(now, "waiting", reason, denial.until)
 
     def _finishing(self, reason: str) -> Phase:
-        if failure := endings.failure(self._store, finishing=True):
-            return self._ending("failed", failure)
+        if self._course.spent and endings.has_never_succeeded(self._state):
+            return self._ending("failed", endings.failure_in_words(self._store))
         return self._ending("finished", reason)
 
     def _ending(self, state: RunState, reason: str) -> Phase:

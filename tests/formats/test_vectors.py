@@ -120,7 +120,7 @@ def test_the_space_settles_what_text_cannot(text, space, expected):
         ("[1/3, 1]", vector(2), "gene 0 is '1/3'"),
         ("np.zeros(2)", vector(2), "is code"),
         ("[1, 2] * 2", vector(2), "outside the vector"),
-        ("[1, 2]\n[3]", vector(2), "line 2: vector 2: the vector has 1 value,"),
+        ("[1, 2]\n[3]", vector(2), "line 2: vector 2: it has 1 value,"),
         ("[1, 2e9]", vector(2), "gene 1 is 2000000000.0, outside"),
         ("0,1,2\n0.5,0.6,0.7", vector(3), "a header or a vector"),
         ("lr=0.1 lr=0.2", None, "'lr' is given twice"),

@@ -192,3 +192,21 @@ def test_with_no_server_a_submit_is_written_to_a_file(project):
     assert '"k": "a"' in session.folder.submission(0).read_text()
     assert exported(session)["submissions"][0]["values"] == {"k": "a"}
     assert session.status().budget.used_today == 2
+
+
+def test_a_new_line_keeps_the_users_vectors_and_nothing_of_a_dropped_plan(ran):
+    ran.inject([1, 2, 3])
+    ran.set({"search.generations": None, "budget.total": 21})
+    work(ran)
+    ran.set({"search.strategy": "elitist", "budget.total": None})
+    ran.restart()
+    go_to_generation(ran, 0)
+    origins = [ran.history.evaluation(birth.id).origin for birth in ran.history.brood(4)]
+    assert origins == [*["random"] * 6, "injected"]
+
+
+def test_only_a_session_is_ever_removed(project):
+    (project.path / "thesis").mkdir()
+    project.write("thesis/history.jsonl", '{"role": "user"}\n')
+    assert "left alone" in project.gatui("rm", "thesis", "--yes", expect=2).stderr
+    assert (project.path / "thesis" / "history.jsonl").exists()

@@ -70,7 +70,7 @@ def test_letter_case_a_byte_order_mark_and_windows_line_ends_change_nothing(proj
         (CONFIG + "[budget]\nper_day = 5\nreserve = 5", "leaves nothing"),
         (CONFIG + "[budget]\nresets_at = '25:00'", "00:00 to 23:59"),
         (CONFIG + "[budget]\ntimezone = '../Mars'", "Europe/Paris"),
-        (CONFIG + "start = [1, 2]", "has 2 values"),
+        (CONFIG + "start = [1, 2]", "are 2 values"),
         (CONFIG + "start = [1, 2, 30]", "gene 2 is 30, outside"),
         (CONFIG + "start = [1, nan, 3]", "gene 1 is nan"),
         (CONFIG + "start = 'missing.txt'", "missing.txt"),
@@ -104,6 +104,8 @@ def test_a_bad_config_is_refused_in_a_line_that_names_the_cause(project, text, c
     [
         'key = "s3cret"',
         'key_env = "s3cret-1"',
+        'key_env = "s3cretA1b2C3d4E5f6G7h8"',
+        'key_file = "s3cretA1b2C3d4E5f6G7h8"',
         'url = "http://me:s3cret@host"',
         "[notify]\nurls = 's3cret'",
     ],

@@ -1,6 +1,7 @@
 """What every strategy must do, on every kind of space that it accepts."""
 
 import math
+import sys
 import zlib
 
 import pytest
@@ -145,3 +146,23 @@ def test_it_goes_on_after_every_kind_of_steering(strategy):
         assert run.run(generations=2).finished is None
     assert [4.9, -4.9, 0.4] in run.calls
     assert_new_and_inside(run, run.calls)
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("factor", [0.7, -1])
+@pytest.mark.parametrize("space", ["vector", "mixed"])
+def test_the_largest_float_may_be_a_penalty(strategy, space, factor):
+    def penalized(values):
+        return (sys.float_info.max,) * 2 if len(run.calls) % 3 == 1 else OBJECTIVES["pair"](values)
+
+    run = accepted_run(strategy, space, penalized)
+    run.set({"fitness.train_factor": factor})
+    assert len(run.run(calls=40).calls) == 40 or run.finished.startswith("converged")
+    assert run.best < 1000
+
+
+def test_only_auto_brings_an_old_lines_vectors_into_a_new_one(strategy):
+    run = accepted_run(strategy, "vector", patchy).run(generations=8)
+    old = len(run.state.evaluations)
+    run.event("restart")
+    assert (min(run.run(generations=1).state.population) < old) == (strategy == "auto")

@@ -18,6 +18,7 @@ from gatui.commands import Inject, Resume
 from gatui.errors import BadInput
 from gatui.session import Session
 from gatui.storage.inbox import Inbox
+from gatui.worker.errand import run_errand
 from tests.support import faulty_server as faulty
 from tests.support.project import exported, populations, work
 
@@ -69,15 +70,16 @@ def test_a_history_cut_anywhere_reaches_the_unbroken_generations(project, server
 
 def test_a_command_that_was_recorded_but_not_answered_is_not_carried_out_again(project):
     session = project.session()
-    ticket = Inbox(session.folder).post(Inject([[1, 2, 3]]))
-    command_file = next(session.folder.inbox.iterdir())
+    inbox = Inbox(session.folder)
+    ticket = inbox.post(Inject([[1, 2, 3]]))
+    command_file = next(session.folder.inbox.glob("*.command"))
     posted = command_file.read_bytes()
-    session.pause()
-    first_reply = Inbox(session.folder).reply_to(ticket)
+    run_errand(session.folder, ticket, None)
+    first_reply = inbox.reply_to(ticket)
     command_file.write_bytes(posted)
-    session.pause()
-    assert Inbox(session.folder).reply_to(ticket) == first_reply
-    assert [event["kind"] for event in exported(session)["events"]] == ["inject", "pause", "pause"]
+    run_errand(session.folder, ticket, None)
+    assert inbox.reply_to(ticket) == first_reply and not command_file.exists()
+    assert [event["kind"] for event in exported(session)["events"]] == ["inject"]
 
 
 def test_any_mix_of_steering_and_crashes_agrees_with_a_simple_model(project, server):

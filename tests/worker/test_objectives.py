@@ -1,10 +1,12 @@
 """Objectives that fail, change or run out of things to try."""
 
+import sys
+
 import pytest
 
 from gatui.commands import Resume
 from gatui.errors import BadInput, ObjectiveChanged
-from tests.support.project import MODEL, exported, populations, work
+from tests.support.project import MODEL, eventually, exported, populations, reaches, work
 
 GRID = {
     "params": {"a": [1, 2, 3], "b": ["x", "yy", "zzz"], "c": {"low": 0, "high": 2, "int": True}}
@@ -22,7 +24,7 @@ def test_a_space_of_27_points_takes_27_calls(project, strategy):
 
 def test_a_run_that_can_breed_nothing_new_ends_with_that_reason(project):
     space = {"size": 2, "low": -1, "high": 1, "start": [0, 0]}
-    status = work(project.session(space=space))
+    status = work(project.session(space=space, search={"sbx": {"init": "zeros"}}))
     assert (status.state, project.calls) == ("finished", ["[0.0, 0.0]"])
     assert "no new vector" in status.reason
 
@@ -93,7 +95,7 @@ def test_a_changed_objective_is_not_mixed_in_unasked(project):
 
     project.write("model.py", MODEL.replace("return sum", "return 1000 + sum"))
     session.inject(best.values)
-    status = work(session, keep_scores=False)
+    status = work(session, Resume(keep_scores=False))
     assert status.best.fitness >= 1000
     statuses = [row["status"] for row in exported(session)["evaluations"]]
     assert statuses == ["disowned"] * 12 + ["ok"] * 12
@@ -156,3 +158,52 @@ def test_reading_a_session_needs_and_runs_no_objective(project):
         assert session.history.status().evaluations == len(project.calls) == 12
         assert not (project.path / "imported").exists()
         (project.path / "model.py").unlink(missing_ok=True)
+
+
+def test_an_edit_during_a_pause_is_noticed_and_taken_up(project):
+    session = project.session()
+    session.step()
+    pid = reaches(session, "paused").pid
+    project.write("model.py", MODEL.replace("return sum", "return 1000 + sum"))
+    with pytest.raises(ObjectiveChanged):
+        session.step()
+    session.step(keep_scores=False)
+    eventually(lambda: session.status().evaluations == 12)
+    assert reaches(session, "paused").pid == pid and session.best.fitness >= 1000
+
+
+def test_a_script_that_is_edited_in_mid_run_pauses_it(project):
+    project.write("score.py", "print(5)")
+    session = project.session(objective={"command": f"{sys.executable} score.py {{vector}}"})
+    session.resume()
+    eventually(lambda: session.status().evaluations)
+    project.write("new.py", "print(7)")
+    (project.path / "new.py").replace(project.path / "score.py")
+    assert "script has changed" in reaches(session, "paused").reason
+    with pytest.raises(ObjectiveChanged):
+        session.resume()
+
+
+def test_a_failed_run_reaches_new_vectors_when_it_is_resumed(project):
+    picky = "def score(values):\n    return 1 if called(values) > 16 else None"
+    session = project.session(model=picky, budget={"total": 20})
+    assert work(session).state == "failed"
+    status = work(session, Resume())
+    assert (status.state, status.evaluations, status.failed) == ("finished", 12, 8)
+
+
+def test_a_failed_run_goes_on_in_a_space_that_leaves_its_failures_out(project):
+    picky = "def score(values):\n    return 1 if values[0] < -4.99 else None"
+    session = project.session(model=picky, budget={"total": 12})
+    assert work(session).state == "failed"
+    session.set({"space.high": [-4.995, 5, 5]})
+    assert work(session, Resume()).best.fitness == 1
+
+
+def test_a_choice_may_be_taken_away_before_the_first_plan(project):
+    space = {"params": {"x": {"low": 0, "high": 1}, "kind": ["a", "bb"]}}
+    session = project.session(space=space, search={"strategy": "elitist"}, budget={"total": 9})
+    session.import_log(project.write("log.csv", "gen,x,kind,score\n0,0.5,a,1\n0,0.25,bb,2"))
+    session.set({"space.params.kind.choices": ["bb", "ccc"]})
+    assert work(session).state == "finished"
+    assert not [call for call in project.calls if "'a'" in call]

@@ -156,9 +156,9 @@ def test_retry_after_is_obeyed(project, server, as_date):
     assert len(server.calls) == 1
 
 
-@pytest.mark.parametrize("strategy", ["sbx", "auto"])
+@pytest.mark.parametrize(("strategy", "tries"), [("sbx", 4), ("auto", 8)])
 def test_a_vector_that_keeps_failing_while_others_succeed_has_failed(
-    project, server, monkeypatch, strategy
+    project, server, monkeypatch, strategy, tries
 ):
     monkeypatch.setattr("gatui.worker.health._FIRST_WAIT", 0.001)
 
@@ -168,9 +168,9 @@ def test_a_vector_that_keeps_failing_while_others_succeed_has_failed(
 
     server.default = poisoned
     session = project.session(objective=on(server), search={"strategy": strategy})
-    session.set({"budget.total": 14})
+    session.set({"budget.total": 10 + tries})
     status = work(session)
-    assert (status.evaluations, status.failed, status.budget.used_total) == (11, 1, 14)
+    assert (status.evaluations, status.failed) == (11, 1)
     assert "500" in exported(session)["evaluations"][2]["status"]
 
 
@@ -257,3 +257,33 @@ def test_notices_are_sent_and_their_urls_are_never_stored(project, server, own_h
     assert reaches(session, "finished").evaluations == 1
     for path in filter(lambda path: path.is_file(), own_home.rglob("*")):
         assert b"t0ken" not in path.read_bytes()
+
+
+def test_a_cancelled_submit_is_never_sent(project, server):
+    session = project.session(objective=on(server, min_interval=3600), budget={"total": 3})
+    assert session.submit(vector=[0, 0, 0]).status == "accepted"
+    waiting = project.start(GATUI, "submit", "a", "--vector", "1 1 1", "--yes")
+    eventually(lambda: any(session.folder.inbox.glob("*.command")))
+    waiting.kill(), waiting.wait()
+    session.set({"objective.min_interval": 0})
+    work(session)
+    assert [call.path for call in server.calls] == ["/submit", *["/geterrors"] * 3]
+    assert not any(session.folder.inbox.iterdir())
+
+
+@pytest.mark.parametrize("faults", [3, 7])
+def test_an_outage_at_a_runs_last_vector_loses_nothing(project, server, monkeypatch, faults):
+    monkeypatch.setattr("gatui.worker.health._FIRST_WAIT", 0.001)
+    server.script.extend([*[faulty.scores] * 5, *[faulty.status(500)] * faults])
+    session = project.session(objective=on(server), search={"generations": 0})
+    assert work(session).state == "finished"
+    export = exported(session)
+    assert [row["status"] for row in export["evaluations"]] == ["ok"] * 6
+    assert len(export["generations"][0]["population"]) == (6 if faults == 3 else 5)
+
+
+def test_a_budget_that_an_outage_took_whole_is_a_failure(project, server, monkeypatch):
+    monkeypatch.setattr("gatui.worker.health._FIRST_WAIT", 0.001)
+    server.default = faulty.status(500)
+    status = work(project.session(objective=on(server), budget={"total": 3}))
+    assert (status.state, status.reason) == ("failed", "no evaluation has succeeded in 3 calls")

@@ -1,0 +1,86 @@
+"""Tells one version of an in-memory function from another, by its code and what it captures."""
+
+import dis
+import hashlib
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from functools import partial
+from pathlib import PurePath
+from types import CodeType, FunctionType, MethodType
+
+import numpy as np
+
+
+def version_of(function: object) -> str:
+    """Its name and a hash. Moving it, or a comment in it, changes neither."""
+    named = function
+    while isinstance(named, partial):
+        named = named.func
+    digest = hashlib.sha256()
+    for part in _Walk(getattr(named, "__module__", None)).parts(function):
+        digest.update(part)
+    return f"{getattr(named, '__name__', type(named).__name__)}@{digest.hexdigest()[:8]}"
+
+
+class _Walk:
+    """Follows the user's own code. Of a library's objects, only data and the type count."""
+
+    def __init__(self, module: str | None) -> None:
+        self._own_modules = {"__main__", module}
+        self._seen: dict[int, object] = {}
+
+    def parts(self, root: object) -> Iterator[bytes]:
+        stack = [root]
+        while stack:
+            value = stack.pop()
+            if isinstance(value, bool | int | float | complex | str | bytes | PurePath | None):
+                yield ascii(value).encode() + b","
+            elif id(value) not in self._seen:
+                self._seen[id(value)] = value  # held, so that its id is not used again
+                yield type(value).__name__.encode()
+                stack += self._members(value)
+
+    def _members(self, value: object) -> list[object]:
+        match value:
+            case list() | tuple():
+                return list(value)
+            case set() | frozenset():
+                return sorted(m if isinstance(m, str) else type(m).__name__ for m in value)
+            case Mapping():
+                return [*value.keys(), *value.values()]
+            case partial():
+                return [value.func, value.args, value.keywords]
+            case MethodType():
+                return [value.__func__, value.__self__]
+            case CodeType():
+                return [value.co_code, *value.co_names, *value.co_consts]
+            case FunctionType() if value.__module__ in self._own_modules:
+                return [value.__code__, value.__defaults__, value.__kwdefaults__, *_captured(value)]
+            case type() if value.__module__ in self._own_modules:
+                return [member for member in vars(value).values() if callable(member)]
+            case FunctionType() | type():
+                return [value.__qualname__]
+        if hasattr(type(value), "__array__"):
+            with suppress(Exception):  # such as a tensor on a GPU
+                array = np.asarray(value)
+                if array.dtype == object:
+                    return [array.tolist()]
+                return [array.shape, hashlib.sha256(np.ascontiguousarray(array).view("B")).digest()]
+        if type(value).__module__ in self._own_modules:
+            return [type(value), getattr(value, "__dict__", None)]
+        return []
+
+
+def _captured(function: FunctionType) -> Iterator[object]:
+    for cell in function.__closure__ or ():
+        with suppress(ValueError):  # an empty one
+            yield cell.cell_contents
+    yield from (function.__globals__.get(name) for name in _names(function.__code__))
+
+
+def _names(code: CodeType) -> Iterator[str]:
+    # Only names that are looked up as globals: `p.lr` must not bring in a variable `lr`.
+    yield from (step.argval for step in dis.get_instructions(code) if step.opname == "LOAD_GLOBAL")
+    for constant in code.co_consts:
+        if isinstance(constant, CodeType):
+            yield from _names(constant)
