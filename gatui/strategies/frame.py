@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from gatui.space import Floats, Space
+from gatui.space import Floats, Ids, Space
 from gatui.state.ranking import lowest
 from gatui.strategies.base import History
 
@@ -22,6 +22,7 @@ class Frame:
         self.size = len(self._free)
         self.low, self.high = self.points(space.low), self.points(space.high)
         self.width: Floats = self.high - self.low
+        self.middle: Floats = self.low + self.width / 2
 
     def points(self, genomes: Floats) -> Floats:
         points = genomes[..., self._free]
@@ -36,12 +37,20 @@ class Frame:
         genome[self._free] = genes
         return self._space.snap(genome)
 
+    def moved(self, genome: Floats, gene: int, to: float) -> Floats:
+        """`genome` with one coordinate changed, and every bit of the others kept."""
+        point = self.points(genome)
+        point[gene] = to
+        moved = genome.copy()
+        moved[self._free[gene]] = self.genome(point)[self._free[gene]]
+        return moved
+
     def clip(self, points: Floats) -> Floats:
         return np.clip(points, self.low, self.high)
 
     def start(self) -> Floats:
         start = self._space.start
-        return self.low + self.width / 2 if start is None else self.points(start)
+        return self.middle if start is None else self.points(start)
 
     def box_scales(self) -> Floats:
         return _BOX_SHARE * self.width
@@ -65,3 +74,11 @@ def best_inside(history: History, loss: Floats) -> int | None:
         left[rows] = np.inf
         count = min(8 * count, 4096)
     return None
+
+
+def spread_over_ranks(loss: Floats, count: int) -> Ids:
+    """At most `count` rows, evenly spaced in rank over the finite losses."""
+    rows = lowest(loss, len(loss))
+    if len(rows) <= count:
+        return rows
+    return rows[np.arange(count) * (len(rows) - 1) // (count - 1)]

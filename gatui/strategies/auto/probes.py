@@ -1,0 +1,117 @@
+"""Finds each gene's scale by moving it alone, until its step has an effect like the others'."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from gatui.space import Floats, Ids
+from gatui.strategies.base import History
+from gatui.strategies.frame import Frame
+
+_MOST_ROUNDS = 5
+#: A step is about right if its effect is within these multiples of the usual one.
+_TOO_WEAK, _TOO_STRONG = 1e-3, 30
+
+
+@dataclass(frozen=True)
+class Survey:
+    scales: Floats
+    #: The probes that have been paid for.
+    rows: list[int]
+    #: The genomes to try next. With none, the scales are known.
+    wanted: list[Floats]
+    #: How many probes it takes if every first guess is about right.
+    planned: int
+
+
+def first_scales(history: History, frame: Frame, origin: Floats) -> Floats:
+    """The first probes' steps."""
+    start = history.space.start
+    scales = frame.guessed_scales(frame.points(origin if start is None else start))
+    return scales * np.where(scales < frame.box_scales(), 0.5, 0.9)
+
+
+def survey(
+    history: History, loss: Floats, frame: Frame, origin: Floats, genes: Ids, guess: Floats
+) -> Survey:
+    """Probes `genes` around the genome `origin`. It finds its earlier probes in the history."""
+    centre = frame.points(origin)
+    inward = np.where(centre < frame.middle, 1.0, -1.0)
+    steps, scales = guess * inward, guess.copy()
+    level = _loss_at(history, loss, origin)[1]
+    rows, wanted, planned = [], [], 2 * len(genes)
+    usual = np.nan
+    seen: dict[int, list[tuple[float, float]]] = {}
+    for lap in range(_MOST_ROUNDS):
+        changes = {}
+        for gene in genes:
+            genome = frame.moved(origin, gene, centre[gene] + steps[gene])
+            row, value = _loss_at(history, loss, genome)
+            if row is None:
+                wanted.append(genome)
+            else:
+                rows.append(row)
+                changes[gene] = value - level
+                if np.isfinite(value - level) and (
+                    step := frame.points(genome)[gene] - centre[gene]
+                ):
+                    seen.setdefault(gene, []).append((step, value - level))
+        if wanted or not np.isfinite(level):
+            break
+        if lap == 0:
+            effects = [abs(change) for change in changes.values() if np.isfinite(change)]
+            usual = _usual_effect(level, effects)
+        again = []
+        for gene, change in changes.items():
+            factor = _correction(abs(change), usual, frame.box_scales()[gene] / scales[gene])
+            if factor != 1 or lap == 0:
+                again.append(gene)
+                scales[gene] *= factor
+                # The second probe goes on downhill, or else to the other side.
+                step = steps[gene] * (2 if factor == 1 and change < 0 else -factor)
+                fits = frame.low[gene] <= centre[gene] + step <= frame.high[gene]
+                steps[gene] = step if fits else inward[gene] * scales[gene] * (1 + (factor == 1))
+        genes = np.array(again, np.int64)
+    if not wanted:
+        scales = _evened(scales, seen, 2 * frame.box_scales())
+    return Survey(scales, rows, wanted, planned)
+
+
+def _evened(scales: Floats, seen: dict[int, list[tuple[float, float]]], most: Floats) -> Floats:
+    """Scales at which the genes' curvatures are more alike. `seen` has their (step, change)."""
+    bends = np.zeros(len(scales))
+    for gene, probes in seen.items():
+        steps, changes = np.array(probes[-2:]).T
+        steps /= scales[gene]
+        if steps[0] != steps[-1]:
+            slopes = changes / steps
+            bends[gene] = max(abs(np.diff(slopes)[0] / np.diff(steps)[0]), 0.1 * abs(slopes[-1]))
+    if not (known := bends > 0).any():
+        return scales
+    factors = np.ones(len(scales))
+    factors[known] = (np.quantile(bends[known], 0.3) / bends[known]) ** 0.3
+    return np.minimum(scales * np.clip(factors, 1e-3, 30), most)
+
+
+def _loss_at(history: History, loss: Floats, genome: Floats) -> tuple[int | None, float]:
+    row = history.find(genome)
+    return (None, np.nan) if row is None or row >= len(loss) else (row, float(loss[row]))
+
+
+def _usual_effect(level: float, effects: list[float]) -> float:
+    """The score's own size, as for an error, unless the probes show that to mean nothing."""
+    if not any(effects):
+        return abs(level)
+    low, high = np.quantile([effect for effect in effects if effect], [0, 0.75])
+    return float(min(max(abs(level), low), 10 * high))
+
+
+def _correction(effect: float, usual: float, most: float) -> float:
+    """The factor for a step, if its effect grows with its square."""
+    if not np.isfinite(effect):
+        return 0.3
+    if effect > _TOO_STRONG * usual > 0:
+        return float(np.sqrt(usual / effect))
+    if effect <= _TOO_WEAK * usual and most > 1.5:
+        return min(most, float(np.sqrt(0.1 * usual / effect)) if effect else 1e4)
+    return 1.0

@@ -1,0 +1,143 @@
+"""An exact model of the errors, and its optimum within the bounds."""
+
+from dataclasses import dataclass
+from enum import Enum, auto
+
+import numpy as np
+from scipy.optimize import minimize
+
+from gatui.space import Floats
+from gatui.state.ranking import GAP_TOLERANCE, contending_loss
+from gatui.strategies.auto import goal
+from gatui.strategies.auto.step import Walls, lowest_point
+from gatui.strategies.base import History
+from gatui.strategies.frame import Frame
+
+#: Relative gains that are not worth an evaluation.
+_NO_GAIN, _NO_GAP_GAIN = 3e-12, 1e-6
+_TOTAL = [1.0, 1.0]
+
+
+class Doubt(Enum):
+    #: The results contradict the model.
+    REFUTED = auto()
+    #: They agree with it, but don't settle where its optimum is.
+    OPEN = auto()
+
+
+@dataclass(frozen=True)
+class Quadratic:
+    constant: float
+    gradient: Floats
+    hessian: Floats
+    #: The error is the square root of the quadratic.
+    rooted: bool
+
+    def at(self, z: Floats) -> tuple[float, Floats, Floats]:
+        """The error, its gradient, and a Hessian that is never too flat."""
+        gradient = self.gradient + self.hessian @ z
+        value = float(self.constant + (self.gradient + gradient) @ z / 2)
+        if not self.rooted:
+            return value, gradient, self.hessian
+        root = max(value, 1e-30 * abs(self.constant), 1e-200) ** 0.5
+        return root, gradient / (2 * root), self.hessian / (2 * root)
+
+
+@dataclass(frozen=True)
+class Model:
+    """In coordinates z, where `x = centre + z @ axes * scales`."""
+
+    frame: Frame
+    centre: Floats
+    scales: Floats
+    axes: Floats
+    errors: list[Quadratic]
+    #: Differences below this are rounding.
+    precision: float
+
+    def improvement(self, history: History) -> Floats | Doubt | None:
+        """A point that the model says is better than any so far, or None if there is none."""
+        factor, pair = history.fitness.train_factor, len(self.errors) == 2
+        weights = [factor, 1.0] if pair else [-1.0 if history.fitness.maximize else 1.0]
+        sought = _TOTAL if pair and factor < 0 else weights
+        if (z := self._lowest(sought)) is None:
+            return Doubt.OPEN
+        point = self._point(z)
+        z = np.asarray(np.linalg.solve(self.axes.T, (point - self.centre) / self.scales), float)
+        value = self._value(sought, z)
+        if pair and value < -self.precision:
+            return Doubt.OPEN  # below 0 a pair's fitness turns upwards again
+        if sought is weights:
+            best = self._value(weights, 0 * z)
+            return point if best - value > self._least_gain(best) else None
+        lowest_total = float(goal.total_error(history).min())
+        if value < lowest_total - _NO_GAP_GAIN * value - self.precision:
+            return point
+        z = self._closest(weights, z, lowest_total)
+        gap = contending_loss(history.scores, history.loss, history.fitness).min()
+        gain = gap - abs(self._value(weights, z))
+        return self._point(z) if gain > _NO_GAP_GAIN * value + self.precision else None
+
+    def _value(self, weights: list[float], z: Floats) -> float:
+        return self._at(weights, z)[0]
+
+    def _point(self, z: Floats) -> Floats:
+        move = z @ self.axes * self.scales
+        point = self.frame.clip(self.centre + move)
+        for bound in self.frame.low, self.frame.high:
+            point = np.where(np.abs(point - bound) <= 1e-9 * np.abs(move), bound, point)
+        return point
+
+    def _least_gain(self, value: float) -> float:
+        return _NO_GAIN * abs(value) + self.precision
+
+    def _lowest(self, weights: list[float]) -> Floats | None:
+        """The minimum of the weighted errors in the box, or None if they are not convex."""
+        z = np.zeros(self.frame.size)
+        value, gradient, hessian = self._at(weights, z)
+        curvatures = np.linalg.eigvalsh(hessian)
+        if curvatures[0] < -1e-9 * (curvatures[-1] + np.linalg.norm(gradient)):
+            return None
+        radius = 1.0
+        for _ in range(100):
+            step = lowest_point(gradient, hessian, radius, self._walls(z))
+            there = self._at(weights, z + step)
+            if there[0] < value - 1e-3 * self._least_gain(value):
+                z, (value, gradient, hessian) = z + step, there
+            elif radius > 1e12:
+                break
+            radius = min(10 * radius, 1e13)
+        return z
+
+    def _closest(self, weights: list[float], z: Floats, lowest_total: float) -> Floats:
+        """From the lowest total at `z` to the smallest gap that the total's limit allows."""
+        gap, allowance = self._value(weights, z), 0.999 * GAP_TOLERANCE * abs(lowest_total)
+        if not gap or not allowance:
+            return z
+        curvatures, axes = np.linalg.eigh(self._at(_TOTAL, z)[2])
+        axes = axes * np.sqrt(allowance / np.maximum(curvatures, 1e-14 * curvatures[-1] + 1e-200))
+        walls = self._walls(z)
+        normals = walls.normals @ axes
+        lengths = np.linalg.norm(normals, axis=1)
+
+        def share(u: Floats) -> float:
+            return self._value(weights, z + axes @ u) / gap
+
+        def slack(u: Floats) -> Floats:
+            spare = 1 - (self._value(_TOTAL, z + axes @ u) - lowest_total) / allowance
+            return np.append(
+                [spare, share(u)], np.minimum((walls.room - normals @ u) / lengths, 10)
+            )
+
+        limits = {"type": "ineq", "fun": slack}
+        u = minimize(share, 0 * z, method="SLSQP", constraints=limits, options={"ftol": 1e-12}).x
+        return np.asarray(z + axes @ u) if slack(u).min() > -1e-6 else z
+
+    def _walls(self, z: Floats) -> Walls:
+        point = self._point(z)
+        return Walls.of(self.axes * self.scales, self.frame.low - point, self.frame.high - point)
+
+    def _at(self, weights: list[float], z: Floats) -> tuple[float, Floats, Floats]:
+        parts = zip(*(error.at(z) for error in self.errors), strict=True)
+        value, gradient, hessian = (np.tensordot(weights, part, 1) for part in parts)
+        return float(value), gradient, hessian
