@@ -8,6 +8,7 @@ from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.containers import Vertical
 from textual.content import Content
+from textual.geometry import Region
 from textual.screen import ModalScreen
 from textual.strip import Strip
 
@@ -41,6 +42,14 @@ class Dialog(View, ModalScreen[None], inherit_bindings=False):
 
     def body(self) -> ComposeResult:
         raise NotImplementedError
+
+    def render_lines(self, crop: Region) -> list[Strip]:
+        """The page shows around the box. Textual's way, through Rich, takes most of a key's time."""
+        stack = self.app.screen_stack
+        if self not in stack:
+            return super().render_lines(crop)
+        page = stack[stack.index(self) - 1]._compositor.render_strips(self.size)
+        return [strip.crop(crop.x, crop.right) for strip in page[crop.y : crop.bottom]]
 
     def action_cancel(self) -> None:
         self.cockpit.back()

@@ -26,7 +26,7 @@ _NEXT_STEPS: dict[RunState, str] = {
     "waiting": "it goes on by itself; :resume tries now",
     "finished": "s submits; to go on, raise a limit (e) or restart (R), then space",
     "stopped": "space resumes",
-    "failed": "l shows the log; mend the cause, then space resumes",
+    "failed": "mend the cause, then space resumes; l has the log",
     "dead": "nothing is lost: space starts a new worker",
 }
 

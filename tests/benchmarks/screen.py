@@ -19,10 +19,14 @@ from tests.support.big import big_session
 from tests.support.terminal import Terminal
 
 SIZES = ((80, 24), (160, 50))
-ESC, ENTER, LEFT, RIGHT, PAGE_UP, PAGE_DOWN = "\x1b \r \x1b[D \x1b[C \x1b[5~ \x1b[6~".split(" ")  # noqa: SIM905
+ESC, ENTER = "\x1b", "\r"
+LEFT, RIGHT, PAGE_UP, PAGE_DOWN = (f"{ESC}[{code}" for code in ("D", "C", "5~", "6~"))
 #: Each of these keys changes what is shown.
-MOVES = [*"j" * 12, PAGE_DOWN, PAGE_DOWN, RIGHT, LEFT, PAGE_UP, *"k" * 5, "G", "b", *"\t" * 4]
-PAGES = [key for opens in (ENTER, *"ehpfdvlsi:/?") for key in (opens, ESC)]
+KEYS = {
+    "moving": [*"j" * 12, PAGE_DOWN, PAGE_DOWN, RIGHT, LEFT, PAGE_UP, *"kkkkkGb", *"\t" * 4],
+    "pages and dialogs": [key for opens in (ENTER, *"ehdvlsi:/?") for key in (opens, ESC)],
+    "plots": ["p", "\t", "+", ESC, "f", "z", ESC],
+}
 WINDOW = 20
 
 
@@ -40,15 +44,15 @@ def attached(session, size):
         yield terminal, (time.perf_counter() - began, cpu_seconds(terminal))
 
 
-def answer_time(terminal, key):
-    """From the key to the last byte of its answer, in ms."""
+def answer_times(terminal, key):
+    """From the key to the first byte of its answer, and to the last, in ms."""
     began = time.perf_counter()
     terminal.press(key)
     assert terminal.read(10), f"{key!r} changed nothing:\n{terminal.text}"
-    ended = time.perf_counter()
-    while terminal.read(0.15):
-        ended = time.perf_counter()
-    return 1000 * (ended - began)
+    first = last = time.perf_counter()
+    while terminal.read(0.25):
+        last = time.perf_counter()
+    return 1000 * (first - began), 1000 * (last - began)
 
 
 def measure_keys(label, session):
@@ -61,18 +65,19 @@ def measure_keys(label, session):
         print(f"{label}, {size[0]}x{size[1]}: first paint {clock:.2f} s ({cpu:.2f} s of CPU)")
         with attached(session, size) as (terminal, _):
             terminal.read_for(2)
-            for kind, keys in (("moving", MOVES * 3), ("opening and closing pages", PAGES * 3)):
+            for kind, keys in KEYS.items():
                 before = cpu_seconds(terminal)
-                times = [answer_time(terminal, key) for key in keys]
-                cpu = 1000 * (cpu_seconds(terminal) - before) / len(keys)
-                median, high = np.percentile(times, (50, 95))
-                print(f"  {kind}: median {median:.0f} ms, 95% {high:.0f} ms ({cpu:.0f} ms of CPU)")
-                if "-v" in sys.argv:
-                    print("   ", *(f"{k!r} {t:.0f}" for k, t in zip(keys, times, strict=True)))
+                times = [answer_times(terminal, key) for key in keys * 3]
+                cpu = 1000 * (cpu_seconds(terminal) - before) / len(times)
+                (first, last), (slow_first, slow_last) = np.percentile(times, (50, 95), axis=0)
+                print(
+                    f"  {kind}, median and 95%: answered {first:.0f} and {slow_first:.0f} ms, "
+                    f"complete {last:.0f} and {slow_last:.0f} ms; mean CPU {cpu:.0f} ms"
+                )
             memory = psutil.Process(terminal.process.pid).memory_info().rss / 1e6
             print(f"  memory {memory:.0f} MB")
-            session.pause()
-            print(f"  idle: {traffic(terminal)}")
+            if size == SIZES[-1]:
+                print(f"  idle: {traffic(terminal)}")
 
 
 def traffic(terminal):
@@ -107,6 +112,7 @@ def measure_traffic(home):
 
 
 def main():
+    print(f"load average {os.getloadavg()[0]:.1f}")
     parts = {"small", "large", "traffic"}
     parts = parts & set(sys.argv) or parts
     with tempfile.TemporaryDirectory() as folder:

@@ -132,6 +132,8 @@ def test_the_log_follows_and_filters(show, pairs):
     assert "finished" in ui.press("l")
     pairs.strike(2)
     ui.wait_for("struck out evaluation 2")
+    assert " strike ─" in ui.press("enter")
+    assert " strike ─" not in ui.press("ctrl+c") and not ui.has_left
     ui.press("slash")
     assert "started as pid" not in ui.enter("struck")
     assert "started as pid" in ui.press("escape")

@@ -84,6 +84,6 @@ def test_advice_opens_its_remedy_and_never_acts(show, project):
     assert "there is no advice" in ui.press("a")
     ui.press("escape")
     session.set({"budget.total": session.status().budget.used_total + 5})
-    ui.wait_for("[a]")
+    ui.wait_for("raise the total")
     assert "not applied yet" in ui.press("a") and ui.cursor[:2] == ["budget.total", "*"]
     assert len(list(session.history.events())) == 1

@@ -10,7 +10,7 @@ from textual.strip import Strip
 
 from gatui.session.journal import Entry
 from gatui.tui import ink
-from gatui.tui.dialogs import Prompt
+from gatui.tui.dialogs import Prompt, Question
 from gatui.tui.journal import clock, kind_of
 from gatui.tui.keys import key
 from gatui.tui.pages.page import RunPage
@@ -21,6 +21,7 @@ from gatui.tui.widgets.table import Column, Table
 
 class LogPage(RunPage):
     BINDINGS: ClassVar[list[BindingType]] = [
+        key("enter", "read", "read", "read a long entry"),
         key("slash", "filter", "filter", "show only the entries that hold some text"),
     ]
 
@@ -32,7 +33,7 @@ class LogPage(RunPage):
 
     def body(self) -> ComposeResult:
         yield self.table
-        yield Lines(self._in_full, title="in full", id="explanation")
+        yield Lines(self._selected_entry, title="selected", id="explanation")
 
     def reload(self) -> None:
         entries = self.run.entries()[::-1]
@@ -48,10 +49,15 @@ class LogPage(RunPage):
         self.table.fill(columns, len(entries), cursor)
         self.table.entitle("log", f"/ {self._filter}" if self._filter else "")
 
-    def _in_full(self, width: int, height: int) -> list[Strip]:
+    def _selected_entry(self, width: int, height: int) -> list[Strip]:
         if not self._entries:
             return []
         return ink.wrapped(self._entries[self.table.cursor].text, width, most=height)
+
+    def action_read(self) -> None:
+        if self._entries:
+            entry = self._entries[self.table.cursor]
+            self.cockpit.open(Question(f"{clock(entry.at)} {entry.kind}", entry.text))
 
     def action_filter(self) -> None:
         self.cockpit.open(Prompt("Filter", self._filtering, hint="Any text.", text=self._filter))

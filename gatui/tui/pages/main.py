@@ -132,7 +132,7 @@ class MainPage(ListPage):
     def idle_notice(self, width: int) -> list[Strip]:
         settings, lines = self.state.settings, []
         if advice := self._advice:
-            offer = "" if self.read_only else " [a]"
+            offer = "" if self.read_only else " (press a)"
             lines = ink.wrapped(f"! {advice.evidence}: {advice.remedy}{offer}", width, ink.WARN, 2)
         if settings.objective.demo and settings.search.strategy != "auto" and not self.read_only:
             offer = " switches to auto, which needs far fewer requests than a genetic algorithm"

@@ -67,7 +67,8 @@ class SettingsPage(FormPage):
         names += [f"{PARAMS}.{name}" for name in space.params]
         names.sort(key=self._place)
         self.table.entitle("settings", f"/ {self._filter}" if self._filter else "")
-        self.show_rows([name for name in names if self._filter in name.lower()], 24, at)
+        found = [name for name in names if self._filter in name.lower()]
+        self.show_rows(found, max(24, (self.app.size.width - 32) // 2), at)
 
     def _place(self, name: str) -> tuple[bool, int]:
         idle = bool(self._why_unused(name) or self._why_fixed(name))

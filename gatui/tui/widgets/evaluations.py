@@ -99,7 +99,7 @@ class EvaluationTable(Table):
             Column("id", max(3, len(str(len(state.evaluations)))) + 1, self._id_cell),
             Column(vectors.score_name(state), 10, self._fitness),
         ]
-        if state.pairs is not False:
+        if state.pairs:
             columns.append(Column("train", _NUMBER_WIDTH, partial(self._error, 0)))
             columns.append(Column("validation", 10, partial(self._error, 1)))
         if self._gap:

@@ -1,0 +1,179 @@
+"""Draws the pictures in docs/images from real runs: python docs/make_pictures.py
+
+With a folder as its argument, it draws every page there instead, at two sizes.
+"""
+
+import asyncio
+import os
+import sys
+import tempfile
+from html import escape
+from itertools import chain
+from pathlib import Path
+
+from rich.cells import cell_len
+from rich.terminal_theme import TerminalTheme
+
+from gatui.cli import demo
+from gatui.session.create import creating, resolved
+from gatui.tui.app import Cockpit
+from gatui.tui.pages.main import MainPage
+from gatui.tui.pages.sessions import SessionsPage
+from gatui.tui.run import Run
+
+#: The keys that lead to each page.
+PAGES = {
+    "main": "",
+    "settings": "e x",
+    "history": "h",
+    "plots": "p",
+    "errors": "p tab",
+    "front": "f",
+    "details": "enter",
+    "lineage": "enter G",
+    "diagram": "d",
+    "spread": "v",
+    "submit": "s",
+    "submissions": "S",
+    "rollback": "r enter",
+    "comparison": "h c G c",
+    "population": "h j enter",
+    "copy": "c enter",
+    "inject": "i",
+    "command": "colon",
+    "filter": "slash",
+    "log": "l",
+    "stop": "X",
+    "help": "question_mark",
+}
+IN_THE_DOCS = {"main": (120, 30), **dict.fromkeys(("settings", "history", "front"), (100, 28))}
+MODEL = """
+import math
+
+def score(p):
+    print(f"fitting {p.kernel} at depth {p.depth}")
+    if p.depth > 10:
+        raise MemoryError("the trees do not fit in memory")
+    return 0.97 - 0.02 * (math.log10(p.lr) + 3) ** 2 - 0.1 / p.depth - 0.03 * (p.kernel != "rbf")
+"""
+_COLOURS = ("2e3440", "f7768e", "9ece6a", "e0af68", "7aa2f7", "bb9af7", "7dcfff", "c0caf5")
+_NORMAL = [tuple(bytes.fromhex(colour)) for colour in _COLOURS]
+THEME = TerminalTheme((26, 27, 38), _NORMAL[7], _NORMAL, [(86, 95, 137), *_NORMAL[1:]])
+CELL, ROW, MARGIN = 9, 18, 12
+
+
+def run_for(session, generations):
+    session.step(generations)
+    session.wait(until=lambda _: session.history.state.course.paused)
+
+
+def overfit_run():
+    """As a person might steer it: a wider mutation, a rollback, a submit."""
+    changes = {"objective.min_interval": 0, "search.seed": 5}
+    with creating("demo", demo.settings(changes, paced=True)) as session:
+        run_for(session, 8)
+    session.set({"search.sbx.mutation_range": [0.3, 1.7]})
+    run_for(session, 6)
+    session.rollback(10)
+    session.set({"search.sbx.mutation_range": [0.7, 1.3]})
+    run_for(session, 5)
+    session.submit()
+    run_for(session, 3)
+    session.set({"objective.min_interval": 0.2})
+    done = session.status().evaluations
+    session.resume()
+    session.wait(until=lambda status: status.evaluations > done + 12)
+    return session
+
+
+def tuning_run(home):
+    (home / "model.py").write_text(MODEL)
+    params = {
+        "lr": {"low": 1e-5, "high": 0.1, "log": True},
+        "depth": {"low": 1, "high": 12, "int": True},
+        "kernel": {"choices": ["rbf", "linear", "polynomial"]},
+    }
+    settings = {
+        "objective.python": "model.py:score",
+        "space.params": params,
+        "fitness.maximize": True,
+        "search": {"strategy": "elitist", "seed": 1, "population": 12},
+    }
+    with creating("tuning", resolved(settings, home)) as session:
+        run_for(session, 6)
+    return session
+
+
+def svg_of(app):
+    """Each character is placed by itself, so the grid holds in whatever font the reader has."""
+    width, height = app.size
+    page = app.screen._compositor.render_update(full=True, screen_stack=app._background_screens)
+    shapes = []
+    for row, strips in enumerate(page.strips):
+        x, y = MARGIN, MARGIN + row * ROW
+        for text, style, _ in chain.from_iterable(strips):
+            ink, cells = THEME.foreground_color, cell_len(text)
+            if style and style.color:
+                ink = style.color.get_truecolor(THEME)
+            if style and style.reverse:
+                box = f'x="{x}" y="{y}" width="{cells * CELL}" height="{ROW}"'
+                shapes.append(f'<rect {box} fill="{ink.hex}" shape-rendering="crispEdges"/>')
+                ink = THEME.background_color
+            look = f'fill="{ink.hex}"' + ' font-weight="bold"' * bool(style and style.bold)
+            look += ' opacity=".55"' * bool(style and style.dim)
+            if seen := {x + n * CELL: c for n, c in enumerate(text) if c != " "}:
+                places, letters = " ".join(map(str, seen)), escape("".join(seen.values()))
+                shapes.append(f'<text x="{places}" y="{y + 14}" {look}>{letters}</text>')
+            x += cells * CELL
+    size = f"{width * CELL + 2 * MARGIN} {height * ROW + 2 * MARGIN}"
+    font = 'font-family="DejaVu Sans Mono,Menlo,Consolas,monospace" font-size="15"'
+    return "\n".join(
+        [
+            f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {size}" {font}>',
+            f'<rect width="100%" height="100%" rx="8" fill="{THEME.background_color.hex}"/>',
+            *shapes,
+            "</svg>\n",
+        ]
+    )
+
+
+async def draw(first_page, keys, size, path):
+    app = Cockpit(first_page)
+    async with app.run_test(size=size) as pilot:
+        await pilot.press(*keys.split())
+        await pilot.pause(0.5 if app.screen.query("Chart") else 0.1)
+        await pilot.pause()
+        path.write_text(svg_of(app))
+
+
+def draw_session(session, page, size, path):
+    asyncio.run(draw(lambda: MainPage(Run(session)), PAGES[page], size, path))
+
+
+def main():
+    with tempfile.TemporaryDirectory() as folder:
+        home = Path(folder)
+        os.environ |= {"GATUI_SESSIONS": str(home / "s"), "XDG_STATE_HOME": str(home / "state")}
+        sessions = [tuning_run(home)] if sys.argv[1:] else []
+        sessions.insert(0, overfit_run())
+        out = Path(sys.argv[1]) if sys.argv[1:] else Path(__file__).with_name("images")
+        out.mkdir(exist_ok=True)
+        try:
+            for page, size in IN_THE_DOCS.items():
+                draw_session(sessions[0], page, size, out / f"{page}.svg")
+            sessions[0].pause()
+            for size in ((80, 24), (160, 50)) if sys.argv[1:] else ():
+                asyncio.run(draw(SessionsPage, "", size, out / f"sessions-{size[0]}.svg"))
+                for session in sessions:
+                    for page in PAGES:
+                        draw_session(
+                            session, page, size, out / f"{session.name}-{page}-{size[0]}.svg"
+                        )
+        finally:
+            for session in sessions:
+                session.stop()
+                session.wait()
+
+
+if __name__ == "__main__":
+    main()
