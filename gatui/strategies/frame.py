@@ -7,12 +7,15 @@ from gatui.state.ranking import lowest
 from gatui.strategies.base import History
 
 _BOX_SHARE = 0.2
+#: The least scale of a gene, and the greatest distance of a point, that leave room for powers.
+FINEST, _FARTHEST = 1e-50, 1e30
 
 
 class Frame:
     """A *point* holds the genes that can move, with the logarithm for those that ask for it.
 
-    Points are not shifted into a unit box: that would round away a gene of 1e-12 in [-10, 10].
+    Each is divided by a power of two near its range, which is exact. Shifting it into a unit box
+    would round away a gene of 1e-12 in [-10, 10].
     """
 
     def __init__(self, space: Space) -> None:
@@ -20,18 +23,21 @@ class Frame:
         self._free = np.flatnonzero(space.low < space.high)
         self._log = space.log[self._free]
         self.size = len(self._free)
+        self._units = np.ldexp(1.0, np.frexp((space.high / 2 - space.low / 2)[self._free])[1] - 1)
+        self._units[self._log] = 1.0
         self.low, self.high = self.points(space.low), self.points(space.high)
         self.width: Floats = self.high - self.low
         self.middle: Floats = self.low + self.width / 2
 
     def points(self, genomes: Floats) -> Floats:
-        points = genomes[..., self._free]
-        points[..., self._log] = np.log(np.maximum(points[..., self._log], np.finfo(float).tiny))
-        return points
+        genes = genomes[..., self._free]
+        genes[..., self._log] = np.log(np.maximum(genes[..., self._log], np.finfo(float).tiny))
+        with np.errstate(over="ignore"):
+            return np.asarray(np.clip(genes / self._units, -_FARTHEST, _FARTHEST))
 
     def genome(self, point: Floats) -> Floats:
         """The genome in the space that is nearest to `point`."""
-        genes = self.clip(point)
+        genes = self.clip(point) * self._units
         genes[self._log] = np.exp(genes[self._log])
         genome = self._space.low.copy()
         genome[self._free] = genes
@@ -61,7 +67,7 @@ class Frame:
         telling = (size > 0) & ~self._log
         if np.count_nonzero(telling & (size < 3e-3)) * 4 < np.count_nonzero(telling):
             telling &= size < 1e-5
-        return np.where(telling, np.minimum(size, _BOX_SHARE), _BOX_SHARE) * self.width
+        return np.where(telling, np.clip(size, FINEST, _BOX_SHARE), _BOX_SHARE) * self.width
 
 
 def best_inside(history: History, loss: Floats) -> int | None:

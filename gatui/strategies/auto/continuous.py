@@ -9,6 +9,7 @@ import numpy as np
 from gatui.space import Floats
 from gatui.strategies.auto import exact, goal, probes
 from gatui.strategies.auto.descent import Descent, Inherits, Place
+from gatui.strategies.auto.mixed.spread import spread_out
 from gatui.strategies.auto.quadratic import Doubt
 from gatui.strategies.base import Child, History, Memo, Proposal
 from gatui.strategies.frame import Frame, best_inside
@@ -22,6 +23,7 @@ _CHECKS = 4
 #: With more results than this from elsewhere, it starts again from all that is known.
 _FEW = 8
 _MOST_PATIENCE = 6
+_MOST_FAILURES = 100
 #: The relative gain below which a descent has stalled. The lowest total is only a means to the gap.
 _TOLERANCE, _GAP_TOLERANCE = 1e-11, 3e-3
 
@@ -81,7 +83,9 @@ class _Planner:
             genomes = chain([start], first.wanted, self._near(start))
             return self._plan("probe", "trying the start", genomes)
         near = islice(self._near(start), (self.count + self.rows % 3) // 3)
-        return self._plan("random", "looking for a vector that works", near)
+        failed = history.genomes[np.flatnonzero(history.failed)[-_MOST_FAILURES:]]
+        far = spread_out(history.space, failed, Novelty(history), self.rng)
+        return self._plan("random", "looking for a vector that works", chain(near, far))
 
     def _solve(self, best: int) -> Proposal | None:
         """The exact model's next step, if there is such a model."""

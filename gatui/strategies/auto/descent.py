@@ -13,7 +13,7 @@ from gatui.state.ranking import lowest
 from gatui.strategies.auto import choice, probes
 from gatui.strategies.auto.window import Window, capacity, whitening
 from gatui.strategies.base import History
-from gatui.strategies.frame import Frame, spread_over_ranks
+from gatui.strategies.frame import FINEST, Frame, spread_over_ranks
 from gatui.strategies.replay import Replay
 
 _FIRST_RADIUS, _SMALL_RADIUS, _LEAST_RADIUS = 1.4, 1e-2, 1e-12
@@ -66,7 +66,7 @@ class Descent:
         if len(offsets) > 2 * frame.size:
             spreads = np.minimum(np.quantile(np.abs(offsets), 0.75, axis=0), frame.width)
             unknown = spreads <= (self.place.inherits == Inherits.ALL) * _UNMOVED * scales
-            scales = np.where(unknown, scales, spreads)
+            scales = np.where(unknown, scales, np.maximum(spreads, FINEST))
         loss = self.loss[: self.place.probed or None]
         return probes.survey(self.history, loss, frame, origin, np.flatnonzero(unknown), scales)
 

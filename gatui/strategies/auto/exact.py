@@ -10,7 +10,7 @@ from gatui.space import Floats
 from gatui.strategies.auto.quadratic import Doubt, Model, Quadratic
 from gatui.strategies.auto.shape import quadratic_terms
 from gatui.strategies.base import History
-from gatui.strategies.frame import Frame, spread_over_ranks
+from gatui.strategies.frame import FINEST, Frame, spread_over_ranks
 
 #: The fit costs the sixth power of the genes.
 MOST_GENES = 40
@@ -32,9 +32,9 @@ def fit(history: History, frame: Frame, best: int) -> Model | Doubt:
     scores = scores[:, : 1 if np.isnan(scores[:, 1]).any() else 2]
     centre = frame.points(history.genomes[best])
     offsets = frame.points(history.genomes[rows]) - centre
-    if not 1e-50 < np.abs(scores).max() < 1e50 or np.abs(offsets).max() > 1e50:
-        return Doubt.REFUTED  # their squares would not fit in a float
-    if not (np.ptp(scores, axis=0).any() and offsets.any(axis=0).all()):
+    if any(size > 1e60 or 0 < size < 1e-40 for size in np.abs(scores).max(axis=0)):
+        return Doubt.REFUTED  # its powers would not fit in a float
+    if not (np.ptp(scores, axis=0).any() and np.abs(offsets).max(axis=0).min() > FINEST):
         return Doubt.OPEN
 
     # Without round coordinates the fit loses all its digits. Far rows count as near ones do.
@@ -60,8 +60,7 @@ def fit(history: History, frame: Frame, best: int) -> Model | Doubt:
 
 def _sizes(values: Floats) -> Floats:
     """What a rounding error in each of these non-negative values is proportional to."""
-    usual = float(np.quantile(values, 0.75) or values.max() or 1.0)
-    return values + 1e-4 * usual
+    return values + 1e-4 * max(float(np.quantile(values, 0.75) or values.max()), 1e-100)
 
 
 def _quadratic(z: Floats, values: Floats, rooted: bool) -> Quadratic | Doubt:

@@ -6,7 +6,7 @@ import numpy as np
 
 from gatui.space import Floats, Ids
 from gatui.strategies.base import History
-from gatui.strategies.frame import Frame
+from gatui.strategies.frame import FINEST, Frame
 
 _MOST_ROUNDS = 5
 #: A step is about right if its effect is within these multiples of the usual one.
@@ -66,6 +66,7 @@ def survey(
             factor = _correction(abs(change), usual, frame.box_scales()[gene] / scales[gene])
             if factor != 1 or lap == 0:
                 again.append(gene)
+                factor = max(factor, FINEST / scales[gene])
                 scales[gene] *= factor
                 # The second probe goes on downhill, or else to the other side.
                 step = steps[gene] * (2 if factor == 1 and change < 0 else -factor)
@@ -82,14 +83,14 @@ def _evened(scales: Floats, seen: dict[int, list[tuple[float, float]]], most: Fl
     bends = np.zeros(len(scales))
     for gene, probes in seen.items():
         steps, changes = np.array(probes[-2:]).T
-        steps /= scales[gene]
+        steps, changes = steps / scales[gene], np.clip(changes, -1e200, 1e200)
         if steps[0] != steps[-1]:
             slopes = changes / steps
             bends[gene] = max(abs(np.diff(slopes)[0] / np.diff(steps)[0]), 0.1 * abs(slopes[-1]))
     if not (known := bends > 0).any():
         return scales
     factors = np.ones(len(scales))
-    factors[known] = (np.quantile(bends[known], 0.3) / bends[known]) ** 0.3
+    factors[known] = np.quantile(bends[known], 0.3) ** 0.3 / bends[known] ** 0.3
     return np.minimum(scales * np.clip(factors, 1e-3, 30), most)
 
 

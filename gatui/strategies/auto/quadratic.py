@@ -15,6 +15,7 @@ from gatui.strategies.frame import Frame
 
 #: Relative gains that are not worth an evaluation.
 _NO_GAIN, _NO_GAP_GAIN = 3e-12, 1e-6
+_RADII, _MOST_SWEEPS = 100.0 ** np.arange(-1, 7), 20
 _TOTAL = [1.0, 1.0]
 
 
@@ -62,9 +63,7 @@ class Model:
         sought = _TOTAL if pair and factor < 0 else weights
         if (z := self._lowest(sought)) is None:
             return Doubt.OPEN
-        point = self._point(z)
-        z = np.asarray(np.linalg.solve(self.axes.T, (point - self.centre) / self.scales), float)
-        value = self._value(sought, z)
+        point, value = self._point(z), self._value(sought, z)
         if pair and value < -self.precision:
             return Doubt.OPEN  # below 0 a pair's fitness turns upwards again
         if sought is weights:
@@ -84,9 +83,15 @@ class Model:
     def _point(self, z: Floats) -> Floats:
         move = z @ self.axes * self.scales
         point = self.frame.clip(self.centre + move)
+        rounding = 1e-9 * np.abs(move) + 1e-12 * self.scales
         for bound in self.frame.low, self.frame.high:
-            point = np.where(np.abs(point - bound) <= 1e-9 * np.abs(move), bound, point)
+            point = np.where(np.abs(point - bound) <= rounding, bound, point)
         return point
+
+    def _inside(self, z: Floats) -> Floats:
+        """`z`, moved back by whatever rounding took it past a bound."""
+        excess = (self._point(z) - self.centre) / self.scales - z @ self.axes
+        return np.asarray(z + np.linalg.solve(self.axes.T, excess))
 
     def _least_gain(self, value: float) -> float:
         return _NO_GAIN * abs(value) + self.precision
@@ -98,15 +103,16 @@ class Model:
         curvatures = np.linalg.eigvalsh(hessian)
         if curvatures[0] < -1e-9 * (curvatures[-1] + np.linalg.norm(gradient)):
             return None
-        radius = 1.0
-        for _ in range(100):
-            step = lowest_point(gradient, hessian, radius, self._walls(z))
-            there = self._at(weights, z + step)
+        misses = 0
+        # A long step is the least precise, so no one radius will do.
+        for radius in np.tile(_RADII, _MOST_SWEEPS):
+            trial = self._inside(z + lowest_point(gradient, hessian, radius, self._walls(z)))
+            there = self._at(weights, trial)
             if there[0] < value - 1e-3 * self._least_gain(value):
-                z, (value, gradient, hessian) = z + step, there
-            elif radius > 1e12:
+                z, (value, gradient, hessian) = trial, there
+                misses = 0
+            elif (misses := misses + 1) == len(_RADII):
                 break
-            radius = min(10 * radius, 1e13)
         return z
 
     def _closest(self, weights: list[float], z: Floats, lowest_total: float) -> Floats:

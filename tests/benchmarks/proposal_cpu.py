@@ -1,0 +1,58 @@
+"""`auto`'s own CPU for a proposal, by the number of genes and by the length of the history."""
+
+import argparse
+import multiprocessing
+import resource
+import sys
+import time
+
+import numpy as np
+
+from tests.benchmarks.solvers import print_table
+from tests.strategies.driver import Run
+
+
+class Timed(Run):
+    def next_plan(self):
+        began = time.process_time()
+        plan = super().next_plan()
+        self.seconds.append(time.process_time() - began)
+        return plan
+
+
+def rosenbrock(values):
+    x = np.array(values)
+    return float(np.sum(100 * (x[1:] - x[:-1] ** 2) ** 2 + (1 - x[:-1]) ** 2))
+
+
+def measure(genes, earlier, proposals):
+    """Times the proposals that follow `earlier` imported results."""
+    run = Timed(rosenbrock, {"size": genes, "low": -5, "high": 5})
+    rng = np.random.default_rng(0)
+    for _ in range(earlier):
+        values = rng.uniform(-5, 5, genes).tolist()
+        run.add(values, [rosenbrock(values)])
+    run.seconds = []
+    run.run(calls=5)  # imports what it needs
+    run.seconds = []
+    run.run(calls=proposals)
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+    megabytes = peak / (2**20 if sys.platform == "darwin" else 2**10)
+    times = (f"{1e3 * summary(run.seconds):.1f}" for summary in (np.mean, np.max))
+    return [genes, f"{earlier:,}", *times, f"{megabytes:.0f}"]
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--proposals", type=int, default=500)
+    proposals = parser.parse_args().proposals
+    cases = [(genes, 0) for genes in (2, 5, 10, 20, 100, 150, 1000)]
+    cases += [(20, earlier) for earlier in (1_000, 10_000, 100_000)]
+    # A process for each case, so that its peak memory is its own.
+    with multiprocessing.get_context("spawn").Pool(1, maxtasksperchild=1) as pool:
+        rows = pool.starmap(measure, [(*case, proposals) for case in cases], chunksize=1)
+    print_table(["genes", "earlier results", "mean ms", "slowest ms", "peak MB"], rows)
+
+
+if __name__ == "__main__":
+    main()
