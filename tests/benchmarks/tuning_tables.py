@@ -5,6 +5,7 @@ import importlib.util
 import json
 import math
 import time
+import timeit
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
@@ -231,14 +232,31 @@ def report(names, results):
         row(name, *(" / ".join(f"{mean:.3g}" for mean in three) for three in means))
 
 
+def report_overhead():
+    """CPU for a proposal after so many imported results, on reals, integers and choices."""
+    kinds = [{"low": 0, "high": 1}, {"low": 1, "high": 9, "int": True}, {"choices": list("abc")}]
+    for size, rows in ((20, 50), (20, 1_000), (20, 10_000), (100, 1_000), (1_000, 1_000)):
+        params = {f"p{gene}": kinds[gene % 3] for gene in range(size)}
+        run = Run(None, {"params": params})
+        space = run.state.space
+        for genome in space.sample(np.random.default_rng(0), rows):
+            run.add(space.decode(genome), [np.sum((space.to_unit(genome) - 0.3) ** 2)])
+        run.next_plan()  # imports what it needs
+        milliseconds = 1000 * timeit.timeit(run.next_plan, timer=time.process_time, number=10) / 10
+        print(f"| {size} parameters | {rows} results | {milliseconds:.0f} ms |")
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("suite", nargs="?", choices=SUITES, default="held-out")
+    parser.add_argument("suite", nargs="?", choices=[*SUITES, "overhead"], default="held-out")
     parser.add_argument("--methods", nargs="+", choices=METHODS, default=list(METHODS))
     parser.add_argument("--seeds", type=int, default=20)
     parser.add_argument("--gp-seeds", type=int, default=2, help="Optuna's GP sampler is slow")
     parser.add_argument("--cache", type=Path, help="a folder that keeps the peers' runs")
     options = parser.parse_args()
+    if options.suite == "overhead":
+        report_overhead()
+        return
     if "gp" in options.methods and not importlib.util.find_spec("torch"):
         print("Optuna's GP sampler is left out: it needs torch.")
         options.methods.remove("gp")
