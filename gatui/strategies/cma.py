@@ -20,6 +20,8 @@ from gatui.strategies.replay import Replay
 
 #: With more genes than this, only the diagonal of the covariance is learnt.
 FULL_COVARIANCE_GENES = 100
+#: The same with a huge population: the library holds an outer product for each member.
+_MOST_PRODUCTS = 10**7
 _MOST_DOUBLINGS = 4
 _MOST_SPANS = 8
 _MOST_GENERATIONS = 5_000
@@ -143,7 +145,8 @@ def _optimizer(history: History, loss: Floats, frame: Frame, descent: Descent) -
     rows = descent.rows()
     size = descent.size << min(descent.restarts, _MOST_DOUBLINGS)
     centre, scales = _origin(history, loss, frame, descent)
-    kind = cmaes.CMA if frame.size <= FULL_COVARIANCE_GENES else cmaes.SepCMA
+    full = frame.size <= FULL_COVARIANCE_GENES and size * frame.size**2 <= _MOST_PRODUCTS
+    kind = cmaes.CMA if full else cmaes.SepCMA
 
     def tell(optimizer: Any, generation: int) -> Any:
         told = rows[generation * size : (generation + 1) * size]

@@ -4,6 +4,7 @@ import numpy as np
 
 from gatui.settings import Search
 from gatui.space import Space
+from gatui.strategies.auto import goal
 from gatui.strategies.base import History, Memo, Proposal
 
 #: With more genes than this, the local model costs too much and CMA-ES takes over.
@@ -25,7 +26,7 @@ def propose(history: History, memo: Memo, search: Search, rng: np.random.Generat
         from gatui.strategies import cma
 
         size = max(count, 4 + int(3 * np.log(space.size)))
-        return cma.sample(history, history.loss, memo, size, count, rng)
+        return cma.sample(history, goal.blended(history), memo, size, count, rng)
     from gatui.strategies.auto import continuous
 
     return continuous.propose(history, memo, count, rng)

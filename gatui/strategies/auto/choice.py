@@ -70,9 +70,8 @@ def around(
             yield points[pick]
             mean[pick] = np.inf
             link = covariance[pick]
-            covariance = covariance - np.outer(
-                link, link / (abs(link[pick]) + noise[pick] + 1e-300)
-            )
+            variance = abs(link[pick]) + noise[pick] + 1e-300
+            covariance = covariance - np.outer(link, link / variance)
             optimism = _BATCH_OPTIMISM
         wide = True
 

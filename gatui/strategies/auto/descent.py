@@ -143,7 +143,8 @@ class Descent:
             scales = probes.first_scales(self.history, frame, genomes[place.origin])
             ends = [frame.low, frame.high, scales, genomes[place.origin], genomes[end - 1]]
             fixed = place.origin, place.since, place.inherits, place.patience, place.probed
-            return *fixed, zlib.crc32(self.loss[:end].tobytes()), np.concatenate(ends).tobytes()
+            results = zlib.crc32(self.loss[:end].tobytes() + self.history.failed[:end].tobytes())
+            return *fixed, results, np.concatenate(ends).tobytes()
 
         return _replay.after(len(self.loss) - place.probed, self._first_window, advance, inputs)
 

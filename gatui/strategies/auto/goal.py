@@ -23,6 +23,11 @@ def total_error(history: History) -> Floats:
     return np.where(history.valid, history.scores[:, 0] + history.scores[:, 1], np.inf)
 
 
+def blended(history: History) -> Floats:
+    """One loss for a method that can't take turns."""
+    return total_error(history) + history.loss if seeks_gap(history) else history.loss
+
+
 def penalized_gap(history: History, known: int) -> Floats:
     """The gap, rising steeply as the total nears the limit that the first `known` rows set."""
     total = total_error(history)

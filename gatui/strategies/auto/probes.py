@@ -52,10 +52,9 @@ def survey(
             else:
                 rows.append(row)
                 changes[gene] = value - level
-                if np.isfinite(value - level) and (
-                    step := frame.points(genome)[gene] - centre[gene]
-                ):
-                    seen.setdefault(gene, []).append((step, value - level))
+                step = frame.points(genome)[gene] - centre[gene]
+                if step and np.isfinite(changes[gene]):
+                    seen.setdefault(gene, []).append((step, changes[gene]))
         if wanted or not np.isfinite(level):
             break
         if lap == 0:
