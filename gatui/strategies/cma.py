@@ -5,6 +5,7 @@ it those, and only those: one distant injected vector would blow its step size u
 """
 
 import zlib
+from dataclasses import replace
 from typing import Any
 
 import msgspec
@@ -55,14 +56,15 @@ class Descent(msgspec.Struct, omit_defaults=True):
 
 
 def refusal(space: Space, search: Search) -> str | None:
-    if space.discrete.any():
-        label = space.label(int(space.discrete.argmax()))
-        return f"cma needs real values, and {label} is discrete; use auto or elitist"
+    if space.unordered.any():
+        label = space.label(int(space.unordered.argmax()))
+        return f"cma needs numbers, and {label} has other choices; use auto or elitist"
     return None
 
 
 def propose(history: History, memo: Memo, search: Search, rng: np.random.Generator) -> Proposal:
-    return sample(history, history.loss, memo, search.population, search.population, rng)
+    proposal = sample(history, history.loss, memo, search.population, search.population, rng)
+    return replace(proposal, kept=history.population[:1].tolist())
 
 
 def sample(

@@ -137,8 +137,9 @@ def test_it_crosses_plateaus():
     assert run.run(calls=100, target=0).best == 0
 
 
-def test_it_approaches_an_optimum_at_the_edge_of_failure():
-    run = Run(lambda v: None if v[0] > 1 else bowl(v), box(2)).run(calls=150)
+@pytest.mark.parametrize("failure", [None, 1e9])
+def test_it_approaches_an_optimum_at_the_edge_of_failure(failure):
+    run = Run(lambda v: failure if v[0] > 1 else bowl(v), box(2)).run(calls=150)
     assert run.best < bowl([1, 1.3]) + 0.05
 
 

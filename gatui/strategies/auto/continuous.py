@@ -115,7 +115,7 @@ class _Planner:
 
     def _descend(self) -> Proposal:
         progress, place = self.progress, self.progress.place
-        if place is None or not self.history.valid[place.origin]:
+        if place is None or np.isinf(self._loss(place.since)[place.origin]):
             place = self._first_place()
         elif place.probed and self._descent(place).stalled(
             _GAP_TOLERANCE if self.seeks_gap else _TOLERANCE
@@ -146,8 +146,8 @@ class _Planner:
 
     def _first_place(self) -> Place:
         history, turn, last = self.history, self.progress.turn, self.rows - 1
-        usable = history.valid[last] and history.space.contains(history.genomes[last])
-        if self._starts_elsewhere() and usable:
+        usable = np.isfinite(self._loss(last)[last])
+        if self._starts_elsewhere() and usable and history.space.contains(history.genomes[last]):
             return Place(last, last, Inherits.NONE)
         if turn == 0 or turn % 2:
             return self._from_best(Inherits.ALL)
@@ -171,10 +171,12 @@ class _Planner:
 
     def _loss(self, since: int) -> Floats:
         if not self.seeks_gap:
-            return self.history.loss
-        if self.progress.turn % 2:
-            return goal.penalized_gap(self.history, since)
-        return goal.total_error(self.history)
+            loss = self.history.loss
+        elif self.progress.turn % 2:
+            loss = goal.penalized_gap(self.history, since)
+        else:
+            loss = goal.total_error(self.history)
+        return goal.without_penalty(loss)
 
     def _near(self, genome: Floats, scales: Floats | None = None) -> Iterator[Floats]:
         if scales is None:

@@ -91,7 +91,8 @@ class Descent:
         radius = place.radius / surface.unit
         z = choice.minimum(surface, frame, 0.7 * radius if window.rough else radius)
         place.step, place.asked = _rounded(np.linalg.norm(z) * surface.unit), len(self.loss)
-        failed = place.since + np.flatnonzero(self.history.failed[place.since :])
+        unusable = self.history.failed | (self.history.valid & np.isinf(self.loss))
+        failed = place.since + np.flatnonzero(unusable[place.since :])
         failures = frame.points(self.history.genomes[failed[-2 * frame.size :]])
         wide = window.rough and rng.random() < 0.8
         return choice.around(surface, frame, z, radius, wide, failures, rng)

@@ -103,7 +103,7 @@ def _usual_effect(level: float, effects: list[float]) -> float:
     if not any(effects):
         return abs(level)
     low, high = np.quantile([effect for effect in effects if effect], [0, 0.75])
-    return float(min(max(abs(level), low), 10 * high))
+    return min(max(abs(level), float(low)), 10 * float(high))
 
 
 def _correction(effect: float, usual: float, most: float) -> float:
