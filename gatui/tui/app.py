@@ -8,12 +8,11 @@ import traceback
 from collections.abc import Callable, Coroutine
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import Any
 
 from rich.style import Style
 from textual import events
 from textual.app import App
-from textual.binding import BindingType
 from textual.geometry import Size
 from textual.screen import Screen
 from textual.widget import AwaitMount
@@ -22,7 +21,7 @@ from gatui.errors import GatuiError
 from gatui.text import one_line
 from gatui.tui import ink
 from gatui.tui.driver import TerminalDriver
-from gatui.tui.keys import LEAVE, STEER, key
+from gatui.tui.keys import STEER
 from gatui.tui.view import View
 from gatui.tui.widgets.field import Field
 
@@ -46,10 +45,6 @@ class Cockpit(App[None], inherit_bindings=False):
     CSS_PATH = "cockpit.tcss"
     ENABLE_COMMAND_PALETTE = False
     ALLOW_SELECT = False
-    BINDINGS: ClassVar[list[BindingType]] = [
-        key("ctrl+c", "detach", "", "", LEAVE),
-        key("ctrl+l", "repaint", "", "", LEAVE),
-    ]
 
     def __init__(self, first_page: Callable[[], View]) -> None:
         super().__init__(driver_class=TerminalDriver, ansi_color=True)

@@ -8,7 +8,6 @@ from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.containers import Vertical
 from textual.content import Content
-from textual.geometry import Region
 from textual.screen import ModalScreen
 from textual.strip import Strip
 
@@ -24,7 +23,7 @@ from gatui.tui.widgets.lines import Draw, Lines
 _ADVICE_LINES = 4
 
 
-class Dialog(View, ModalScreen[None], inherit_bindings=False):
+class Dialog(View, ModalScreen[None]):
     BINDINGS: ClassVar[list[BindingType]] = [
         key("escape", "cancel", "cancel", "", LEAVE),
         key("ctrl+c", "cancel", "", "", LEAVE),
@@ -43,13 +42,10 @@ class Dialog(View, ModalScreen[None], inherit_bindings=False):
     def body(self) -> ComposeResult:
         raise NotImplementedError
 
-    def render_lines(self, crop: Region) -> list[Strip]:
-        """The page shows around the box. Textual's way, through Rich, takes most of a key's time."""
+    def backdrop(self) -> Sequence[Strip]:
+        """The page beneath. Textual's way to show it, through Rich, takes most of a key's time."""
         stack = self.app.screen_stack
-        if self not in stack:
-            return super().render_lines(crop)
-        page = stack[stack.index(self) - 1]._compositor.render_strips(self.size)
-        return [strip.crop(crop.x, crop.right) for strip in page[crop.y : crop.bottom]]
+        return stack[stack.index(self) - 1]._compositor.render_strips() if self in stack else []
 
     def action_cancel(self) -> None:
         self.cockpit.back()

@@ -94,7 +94,7 @@ class Mirror:
         for source, target, count in up + [move for move in moves[::-1] if move[1] > move[0]]:
             top, bottom, by = min(source, target), max(source, target) + count, abs(target - source)
             moved = self._rows[source : source + count]
-            blank = [_Row.of(" ", self.size[0])] * by
+            blank = [_Row.of(_UNKNOWN, self.size[0])] * by  # terminals differ over these
             self._rows[top:bottom] = blank + moved if target > source else moved + blank
             verb = "L" if target > source else "M"
             yield f"\x1b[{top + 1};{bottom}r{_move(0, top)}\x1b[{by}{verb}\x1b[r"

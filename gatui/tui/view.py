@@ -1,12 +1,16 @@
 """What pages and dialogs have in common."""
 
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, ClassVar, NamedTuple, cast
 
-from textual.binding import Binding
+from textual.binding import Binding, BindingType
+from textual.geometry import Region
 from textual.screen import Screen
+from textual.strip import Strip
 
 from gatui.errors import BadInput
-from gatui.tui.keys import STEER
+from gatui.tui.ink import BLANK
+from gatui.tui.keys import LEAVE, STEER, key
 from gatui.tui.widgets.lines import Lines
 
 if TYPE_CHECKING:
@@ -20,6 +24,10 @@ class News(NamedTuple):
 
 
 class View(Screen[None], inherit_bindings=False):
+    BINDINGS: ClassVar[list[BindingType]] = [
+        key("ctrl+c", "app.detach", "", "", LEAVE),
+        key("ctrl+l", "app.repaint", "", "", LEAVE),
+    ]
     #: The actions that lead the footer.
     FIRST_KEYS: ClassVar[tuple[str, ...]] = ()
     read_only = False
@@ -43,6 +51,16 @@ class View(Screen[None], inherit_bindings=False):
     def redraw(self) -> None:
         for lines in self.walk_children(Lines):
             lines.redraw()
+
+    def backdrop(self) -> Sequence[Strip]:
+        """What shows where no widget does."""
+        raise NotImplementedError
+
+    def render_lines(self, crop: Region) -> list[Strip]:
+        # Always as much as is asked for. For a moment after a resize, Textual's own backdrop has
+        # the new size and its layout the old one, and a live update in that moment crashes it.
+        rows = [*self.backdrop(), *[BLANK] * crop.bottom][crop.y : crop.bottom]
+        return [row.crop_extend(crop.x, crop.right, None) for row in rows]
 
     def take_text(self, text: str) -> None:
         """Receives pasted text, and typed characters that are no key of this view."""

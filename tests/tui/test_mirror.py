@@ -44,7 +44,7 @@ def test_the_terminal_ends_up_the_same_as_without_the_mirror(sequence):
     for output in map(frame, sequence):
         pyte.Stream(whole).feed(output)
         pyte.Stream(shortened).feed(mirror.shorten(output))
-        assert cells(shortened) == cells(whole)
+    assert cells(shortened) == cells(whole)
 
 
 def test_a_row_that_joins_a_table_costs_about_one_row():

@@ -61,7 +61,7 @@ def test_inject_checks_the_vector_first(show, pairs):
     ui = show(pairs)
     ui.press("i")
     assert "gene 1 is 99" in ui.enter("1, 99, 1") and not events(pairs)
-    ui.press("ctrl+u")
+    ui.press("ctrl+l", "ctrl+u")
     ui.paste("[1.2e-12, 2, 3]\n[0, 1, 2]\n")
     assert "injected 2 vectors" in ui.press("enter")
     assert "queued" in ui.text and "injected" in ui.text and "1.2e-12" in ui.text

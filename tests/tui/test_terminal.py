@@ -63,6 +63,11 @@ def test_stray_bytes_bursts_and_resizing_do_no_harm(tuning):
         terminal.wait_for("─ log ─")
         terminal.press("\x1b")
         terminal.wait_for("[population]")
+        terminal.press("/")
+        for step in range(24):
+            terminal.resize((150 - step % 4 * 30, 40 - step % 3 * 12))
+            terminal.press("\x1b" * (step == 12) + "\x0c")
+            terminal.read_for(0.02)
         terminal.resize((40, 10))
         terminal.wait_for("too small")
         terminal.resize((150, 40))

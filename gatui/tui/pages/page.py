@@ -2,10 +2,10 @@
 
 from typing import ClassVar
 
-from rich.console import RenderableType
 from textual import events
 from textual.app import ComposeResult
 from textual.binding import BindingType
+from textual.geometry import Size
 from textual.strip import Strip
 
 from gatui.tui import heading, ink
@@ -17,7 +17,7 @@ from gatui.tui.widgets.footer import Footer
 from gatui.tui.widgets.lines import Lines
 from gatui.tui.widgets.scroller import Scroller
 
-SMALLEST = (60, 18)
+_SMALLEST = Size(60, 18)
 
 
 class Page(View):
@@ -61,16 +61,17 @@ class Page(View):
         self.set_focus(next(iter(self.walk_children(Scroller)), None), scroll_visible=False)
 
     def on_resize(self, event: events.Resize) -> None:
-        self.set_class(event.size.width < SMALLEST[0] or event.size.height < SMALLEST[1], "cramped")
+        self.set_class(
+            event.size.width < _SMALLEST.width or event.size.height < _SMALLEST.height, "cramped"
+        )
         self._focus_body()  # it loses the focus while it is hidden
 
-    def render(self) -> RenderableType:
+    def backdrop(self) -> list[Strip]:
         if not self.has_class("cramped"):
-            return super().render()
-        return (
-            f"This terminal is too small: {self.size.width}x{self.size.height}. "
-            f"Make it at least {SMALLEST[0]}x{SMALLEST[1]}, or press q to detach."
-        )
+            return []
+        width, height = self.size
+        advice = f"Make it at least {_SMALLEST.width}x{_SMALLEST.height}, or press q to detach."
+        return ink.wrapped(f"This terminal is too small: {width}x{height}.\n{advice}", width)
 
     def tick(self) -> None:
         self._heading.redraw()
