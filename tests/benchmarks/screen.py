@@ -23,7 +23,7 @@ ESC, ENTER = "\x1b", "\r"
 LEFT, RIGHT, PAGE_UP, PAGE_DOWN = (f"{ESC}[{code}" for code in ("D", "C", "5~", "6~"))
 #: Each of these keys changes what is shown.
 KEYS = {
-    "moving": [*"j" * 12, PAGE_DOWN, PAGE_DOWN, RIGHT, LEFT, PAGE_UP, *"kkkkkGb", *"\t" * 4],
+    "moving": [*"j" * 12, PAGE_DOWN, RIGHT, LEFT, PAGE_UP, *"Gkkkkkb", *"\t" * 4],
     "pages and dialogs": [key for opens in (ENTER, *"ehdvlsi:/?") for key in (opens, ESC)],
     "plots": ["p", "\t", "+", ESC, "f", "z", ESC],
 }
