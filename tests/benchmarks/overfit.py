@@ -24,6 +24,8 @@ def measure(case, seed, options):
         curve, vector = solve(solver, problem, seed, options.cache)
         counts[solver] = evaluations_to(curve, problem.target)
         if solver == "auto":
+            early = dataclasses.replace(problem, target=1.1 * case.lowest)
+            tests["auto, within 10%"] = case.test_error(solve("auto", early, seed)[1])
             tests["auto, within 1%"] = case.test_error(vector)
             equal = dataclasses.replace(problem, budget=len(curve))
             tests["sbx, as many evaluations"] = case.test_error(solve("sbx", equal, seed)[1])

@@ -14,8 +14,8 @@ COLOURS = {
 }
 
 
-def plot_curves(path, panels, label, log=False, levels=None):
-    """`panels` maps a title to each solver's curve; `levels` maps a name to a horizontal line."""
+def plot_curves(path, panels, label, levels=None):
+    """`panels` maps a title to each solver's curve; with named `levels` the axes are logarithmic."""
     from matplotlib.figure import Figure
 
     figure = Figure((max(7.5, 5 * len(panels)), 4), dpi=110, layout="constrained")
@@ -27,10 +27,15 @@ def plot_curves(path, panels, label, log=False, levels=None):
             axes.plot(np.arange(len(curve)) + 1, curve, label=solver, **style)
         for name, level in (levels or {}).items():
             axes.axhline(level, color="grey", linewidth=0.8, linestyle=":")
-            axes.annotate(name, (1, level), (2, 3), textcoords="offset points", color="grey")
+            axes.annotate(name, (10, level), (2, 3), textcoords="offset points", color="grey")
         axes.set(title=title, xlabel="evaluations", ylabel=label)
-        if log:
-            axes.set(xscale="log", yscale="log", xlim=(1, None))
+        if levels:
+            axes.set(
+                xscale="log",
+                yscale="log",
+                xlim=(10, None),
+                ylim=(min(levels.values()) / 1.5, 50 * max(levels.values())),
+            )
         axes.spines[["top", "right"]].set_visible(False)
     figure.legend(*axes.get_legend_handles_labels(), loc="outside right center", frameon=False)
     figure.savefig(path)

@@ -77,7 +77,7 @@ def main():
     )
     if options.plot:
         levels = {"published": GOALS["published"], "optimum": OPTIMUM}
-        plot_curves(options.plot, {"The replica": lines}, "best fitness", log=True, levels=levels)
+        plot_curves(options.plot, {"The replica": lines}, "best fitness", levels=levels)
 
 
 if __name__ == "__main__":

@@ -119,6 +119,16 @@ def test_it_follows_a_curved_valley(batch, calls):
     assert {len(plan.members) for plan in run.plans} == {batch}
 
 
+def test_genes_that_do_not_interact_are_solved_by_the_probes():
+    assert Run(bowl, box(8)).run(calls=2 * 8 + 2).best < 1e-20
+
+
+def test_a_penalty_may_be_the_only_result_in_the_space():
+    run = Run(lambda v: 1e300, box(2))
+    run.add([9, 9], [1.0])
+    assert calls_made(run, calls=20) == 20
+
+
 def test_it_leaves_a_local_minimum():
     def two_wells(v):
         return -np.exp(-((v[0] + 0.5) ** 2)) - 2 * np.exp(-((v[0] - 4) ** 2))

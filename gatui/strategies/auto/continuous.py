@@ -176,7 +176,8 @@ class _Planner:
             loss = goal.penalized_gap(self.history, since)
         else:
             loss = goal.total_error(self.history)
-        return goal.without_penalty(loss)
+        usable = goal.without_penalty(loss)
+        return loss if usable is loss or best_inside(self.history, usable) is None else usable
 
     def _near(self, genome: Floats, scales: Floats | None = None) -> Iterator[Floats]:
         if scales is None:

@@ -108,14 +108,15 @@ class Descent:
             radius = max(radius, 0.7 * surface.unit)
         elif window.rough:
             # Steady when one try in eight pays.
-            radius *= np.exp((8 * paid - tries / place.patience) / (4 * (size + 2)))
+            radius *= np.exp((8 * paid - tries) / (4 * (size + 2) * place.patience))
         elif not paid:
             radius *= np.exp(-0.33 * tries / size**0.5)
         elif np.count_nonzero(window.loss == best) > 1:
             radius *= 1.5  # a plateau
         else:
             radius = np.clip(2 * place.step, radius * np.exp(-0.2 / size), 2 * radius)
-        return max(radius, 2 * surface.resolution() * surface.unit)
+        # Steps that drown in the noise would end the descent before it is found to be rough.
+        return radius if window.rough else max(radius, 2 * surface.resolution() * surface.unit)
 
     def _inherited(self) -> Ids:
         known, room = self.loss[: self.place.since], capacity(self.frame.size)

@@ -9,6 +9,10 @@ from gatui.strategies.base import History
 from gatui.strategies.frame import FINEST, Frame
 
 _MOST_ROUNDS = 5
+#: The longest move of a gene towards its own minimum, in its scale.
+_LEAP = 6
+#: With fewer genes a full quadratic is only a few evaluations away, and the leap saves nothing.
+_LEAP_GENES = 4
 #: A step is about right if its effect is within these multiples of the usual one.
 _TOO_WEAK, _TOO_STRONG = 1e-3, 30
 
@@ -72,24 +76,37 @@ def survey(
                 fits = frame.low[gene] <= centre[gene] + step <= frame.high[gene]
                 steps[gene] = step if fits else inward[gene] * scales[gene] * (1 + (factor == 1))
         genes = np.array(again, np.int64)
-    if not wanted:
-        scales = _evened(scales, seen, 2 * frame.box_scales())
-    return Survey(scales, rows, wanted, planned)
+    if wanted or not seen:
+        return Survey(scales, rows, wanted, planned)
+    slopes, bends = _parabolas(seen, scales)
+    # If the genes don't interact, each one's own minimum is the answer.
+    stiffness = np.maximum(2 * bends, np.abs(slopes) / _LEAP + 1e-300)
+    leap = frame.genome(centre - scales * slopes / stiffness)
+    if len(seen) == frame.size >= _LEAP_GENES and _loss_at(history, loss, leap)[0] is None:
+        wanted.append(leap)
+    return Survey(_evened(scales, slopes, bends, 2 * frame.box_scales()), rows, wanted, planned)
 
 
-def _evened(scales: Floats, seen: dict[int, list[tuple[float, float]]], most: Floats) -> Floats:
-    """Scales at which the genes' curvatures are more alike. `seen` has their (step, change)."""
-    bends = np.zeros(len(scales))
+def _parabolas(seen: dict[int, list[tuple[float, float]]], scales: Floats) -> tuple[Floats, Floats]:
+    """Each gene's `slope * u + bend * u²`, u in its scale, from its last two (step, change)."""
+    slopes, bends = np.zeros((2, len(scales)))
     for gene, probes in seen.items():
         steps, changes = np.array(probes[-2:]).T
         steps, changes = steps / scales[gene], np.clip(changes, -1e200, 1e200)
         if steps[0] != steps[-1]:
-            slopes = changes / steps
-            bends[gene] = max(abs(np.diff(slopes)[0] / np.diff(steps)[0]), 0.1 * abs(slopes[-1]))
-    if not (known := bends > 0).any():
+            rates = changes / steps
+            bends[gene] = (rates[1] - rates[0]) / (steps[1] - steps[0])
+            slopes[gene] = rates[1] - bends[gene] * steps[1]
+    return slopes, bends
+
+
+def _evened(scales: Floats, slopes: Floats, bends: Floats, most: Floats) -> Floats:
+    """Scales at which the genes' effects are more alike."""
+    effects = np.maximum(np.abs(bends), 0.1 * np.abs(slopes))
+    if not (known := effects > 0).any():
         return scales
     factors = np.ones(len(scales))
-    factors[known] = np.quantile(bends[known], 0.3) ** 0.3 / bends[known] ** 0.3
+    factors[known] = np.quantile(effects[known], 0.3) ** 0.3 / effects[known] ** 0.3
     return np.minimum(scales * np.clip(factors, 1e-3, 30), most)
 
 
