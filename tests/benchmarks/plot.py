@@ -15,7 +15,7 @@ COLOURS = {
 
 
 def plot_curves(path, panels, label, levels=None):
-    """`panels` maps a title to each solver's curve; with named `levels` the axes are logarithmic."""
+    """`panels` maps a title to each solver's curve. With `levels` the axes are logarithmic."""
     from matplotlib.figure import Figure
 
     figure = Figure((max(7.5, 5 * len(panels)), 4), dpi=110, layout="constrained")

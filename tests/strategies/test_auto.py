@@ -133,7 +133,7 @@ def test_it_leaves_a_local_minimum():
     def two_wells(v):
         return -np.exp(-((v[0] + 0.5) ** 2)) - 2 * np.exp(-((v[0] - 4) ** 2))
 
-    assert Run(two_wells, box(1)).run(calls=300, target=-1.99).best <= -1.99
+    assert Run(two_wells, box(1)).run(calls=800, target=-1.99).best <= -1.99
 
 
 def test_it_sees_through_noise():

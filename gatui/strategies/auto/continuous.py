@@ -33,7 +33,7 @@ class Progress(msgspec.Struct, omit_defaults=True):
     goal: tuple[float, bool]
     #: How many evaluations the session has once this plan is made.
     rows: int = 0
-    #: How many descents have stalled. Odd turns start somewhere else, even ones from the best.
+    #: How many descents have stalled. One turn in four is patient; the others start elsewhere.
     turn: int = 0
     place: Place | None = None
     #: The exact model is next tried at this many evaluations.
@@ -142,16 +142,17 @@ class _Planner:
         return self._plan("model", note, map(self.frame.genome, points))
 
     def _starts_elsewhere(self) -> bool:
-        return self.progress.turn % 2 == 1 and not self.seeks_gap
+        turn = self.progress.turn
+        return turn > 0 and turn % 4 != 2 and not self.seeks_gap
 
     def _first_place(self) -> Place:
         history, turn, last = self.history, self.progress.turn, self.rows - 1
         usable = np.isfinite(self._loss(last)[last])
         if self._starts_elsewhere() and usable and history.space.contains(history.genomes[last]):
             return Place(last, last, Inherits.NONE)
-        if turn == 0 or turn % 2:
+        if turn % 4 != 2:
             return self._from_best(Inherits.ALL)
-        return self._from_best(Inherits.NONE, min(1 + turn // 2, _MOST_PATIENCE))
+        return self._from_best(Inherits.NONE, min(2 + turn // 4, _MOST_PATIENCE))
 
     def _from_best(self, inherits: Inherits, patience: int = 1) -> Place:
         origin = best_inside(self.history, self._loss(self.rows))
