@@ -53,4 +53,5 @@ def failures_to_retry(state: State, *, new_version: bool) -> list[int] | None:
     failed = state.course.streak
     if hopeless and new_version:
         failed = state.evaluations.having(Standing.FAILED).tolist()
-    return [evaluation for evaluation in failed if state.inside(evaluation)]
+    # An empty retry still clears a streak whose vectors the space now leaves out.
+    return [evaluation for evaluation in failed if state.inside(evaluation)] if failed else None

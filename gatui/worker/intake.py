@@ -68,19 +68,18 @@ def import_rows(state: State, command: commands.Import, now: float) -> list[Reco
     if known := len(rows) - len(results):
         summary += f"; {known:,} were in the session already"
     new: list[Record] = [*vectors.new, *results.values()]
-    newcomers: list[int] = []
-    if results and command.population:
-        population = _best_of(state, [rows[place][1] for place in command.population])
-        members = list(dict.fromkeys(ids[command.population[place]] for place in population))
-        new.append(
-            Generation(len(state.generations), course.head, state.next_generation, None, members)
-        )
-        summary += f"; its last generation, of {len(members)}, is now the population"
-    elif results:
-        # Without this a genetic algorithm would never breed from them.
-        imported = list(results.values())
-        best = _best_of(state, [result.scores for result in imported])
-        newcomers = [imported[place].id for place in best[: state.settings.search.population]]
+    size, imported = state.settings.search.population, list(results.values())
+    best = [imported[place].id for place in _best_of(state, [r.scores for r in imported])[:size]]
+    last = _best_of(state, [rows[place][1] for place in command.population])
+    members = list(dict.fromkeys(ids[command.population[place]] for place in last))
+    if results and members:
+        # A log of one vector a generation has no population of its own.
+        members = members if len(members) > 1 else best
+        head, number = course.head, state.next_generation
+        new.append(Generation(len(state.generations), head, number, None, members))
+        summary += f"; {len(members):,} of them are now the population"
+    # Where they fill no population, a genetic algorithm would never breed from the best.
+    newcomers = [e for e in best if e not in members] if len(members) < size else []
     return [*new, Event("import", now, summary, ids=newcomers, count=len(results))]
 
 

@@ -61,8 +61,9 @@ def trial(project, name, objective, calls_made, kills, rng):
     in_flight, lost, left, over, killed = Counter(), 0, 0, 0, 0
     while killed < kills:
         # Both limits stay close ahead, so that kills also land where they are reached.
-        limit = session.status().budget.used_total + rng.randint(CALLS_A_KILL, 4 * CALLS_A_KILL)
-        session.set({"budget.total": limit, "budget.per_day": limit + 1})
+        used, more = session.status().budget, rng.randint(CALLS_A_KILL, 4 * CALLS_A_KILL)
+        limit = used.used_total + more
+        session.set({"budget.total": limit, "budget.per_day": used.used_today + more + 1})
         starts = len(session.db.table("workers"))
         alive, seen, survivors = kill_at_random(project, session, rng)
         state, now = session.history.state, scored(session)
@@ -77,23 +78,24 @@ def trial(project, name, objective, calls_made, kills, rng):
     )
     work(session)
     repeats = Counter(calls_made()) - Counter(set(calls_made()))
+    unsent = session.status().budget.used_today - len(calls_made())
     unbroken = project.session(f"{name}-unbroken", **settings)
     unbroken.set({"search.generations": session.status().generation})
     work(unbroken)
     same = populations(session) == populations(unbroken)
     unexplained = (repeats - in_flight).total()
-    assert (lost, over, unexplained, left, same) == (0, 0, 0, 0, True)
-    return [
-        name,
-        killed,
-        len(scored(session)),
-        lost,
-        over,
-        repeats.total(),
-        unexplained,
-        left,
-        same,
-    ]
+    return {
+        "objective": name,
+        "kills": killed,
+        "results": len(scored(session)),
+        "results lost": lost,
+        "limits exceeded": over,
+        "calls repeated": repeats.total(),
+        "of those, not in flight": unexplained,
+        "counted, not sent": unsent,
+        "processes left": left,
+        "same generations": same,
+    }
 
 
 def main():
@@ -101,13 +103,18 @@ def main():
     with scratch_project() as project, faulty.FaultyServer() as server:
         server.default = lambda call: faulty.slow(random.random() * 0.03)(call)
         project.write("noting.py", MODEL)
+        # A kill can fall between a request's headers and its body, which leaves no vector.
         objectives = {
             "function": ({"python": "noting.py:score"}, lambda: project.calls),
-            "server": ({"url": server.url}, lambda: [repr(call.vector) for call in server.calls]),
+            "server": (
+                {"url": server.url},
+                lambda: [repr(c.vector) for c in server.calls if c.vector],
+            ),
         }
         rows = [trial(project, name, *rest, kills // 2, rng) for name, rest in objectives.items()]
-    header = ["objective", "kills", "results", "results lost", "limits exceeded", "calls repeated"]
-    print_table([*header, "of those, not in flight", "processes left", "same generations"], rows)
+    print_table(rows[0], [row.values() for row in rows])
+    faults = ("results lost", "limits exceeded", "of those, not in flight", "processes left")
+    assert all(row["same generations"] and not any(map(row.get, faults)) for row in rows)
 
 
 if __name__ == "__main__":

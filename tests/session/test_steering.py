@@ -210,3 +210,10 @@ def test_only_a_session_is_ever_removed(project):
     project.write("thesis/history.jsonl", '{"role": "user"}\n')
     assert "left alone" in project.gatui("rm", "thesis", "--yes", expect=2).stderr
     assert (project.path / "thesis" / "history.jsonl").exists()
+
+
+def test_a_log_of_one_vector_a_generation_gives_its_best_rows_as_the_population(project):
+    session = project.session()
+    rows = [f"{n},{n / 10},0,0,{n}" for n in range(9)]
+    session.import_log(project.write("log.csv", "\n".join(["gen,w0,w1,w2,score", *rows])))
+    assert exported(session)["generations"][0]["population"] == [0, 1, 2, 3, 4, 5]
