@@ -5,7 +5,9 @@ import gc
 import signal
 import time
 import traceback
+from collections import deque
 from collections.abc import Callable, Coroutine
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -31,6 +33,12 @@ _MESSAGE_SECONDS = 10
 _BYTES_A_SECOND = 800
 #: but are never older than this.
 _STALEST_SECONDS = 2.0
+#: How long a slow command holds up the keys after it, and any command holds up `q`.
+_PATIENCE_SECONDS = 1.0
+_LEAVING_KEYS = ("q", "ctrl+c")
+
+#: What a command has to say, and in which style.
+Outcome = tuple[str, Style]
 
 
 @dataclass(frozen=True)
@@ -53,6 +61,11 @@ class Cockpit(App[None], inherit_bindings=False):
         self._first_page = first_page
         self._opening: AwaitMount | None = None
         self._errands: set[asyncio.Task[None]] = set()
+        self._threads = ThreadPoolExecutor()
+        self._calls: set[Future[Outcome]] = set()
+        #: Keys that wait for their turn, and the command that they wait for, with when it began.
+        self._typed: deque[events.Key | events.Paste] = deque()
+        self._awaited: tuple[asyncio.Task[None], float] | None = None
         #: When the page was last reloaded, and the bytes sent until then.
         self._reloaded = (0.0, 0)
         #: The outcome of the user's last action.
@@ -62,12 +75,22 @@ class Cockpit(App[None], inherit_bindings=False):
         # What the imports made lives on anyway, and sweeping it would hold up a key by 50 ms.
         gc.freeze()
         self.run()
+        self._see_calls_out()
         if error := self._exception:
             place = traceback.extract_tb(error.__traceback__)[-1]
             raise GatuiError(
                 f"the screen failed at {Path(place.filename).name}:{place.lineno} with "
                 f"{one_line(repr(error))}\nThe run is not affected: attach again."
             )
+
+    def _see_calls_out(self) -> None:
+        """The screen is gone, but a submit's reply or a worker's start must not be cut off."""
+        for call in self._calls:
+            print("Waiting for the last command to answer…", flush=True)
+            try:
+                print(one_line(call.result()[0], 1000))
+            except (GatuiError, OSError) as error:
+                print(one_line(str(error), 1000))
 
     def _print_error_renderables(self) -> None:
         """Textual would print a traceback with every local variable, and one may be the key."""
@@ -107,6 +130,10 @@ class Cockpit(App[None], inherit_bindings=False):
         self.message = Message(text, style, time.monotonic())
         self.redraw()
 
+    def hush(self) -> None:
+        self.message = None
+        self.redraw()
+
     def redraw(self) -> None:
         for view in self.views:
             view.redraw()
@@ -123,7 +150,10 @@ class Cockpit(App[None], inherit_bindings=False):
         if page.stale and (now or news.urgent or time.monotonic() >= due):
             page.stale, self._reloaded = False, (time.monotonic(), sent)
             self._expire_message()
-            page.reload()
+            try:
+                page.reload()
+            except GatuiError as error:
+                self.say(str(error), ink.BAD)
             self.redraw()
         else:
             page.tick()
@@ -138,24 +168,44 @@ class Cockpit(App[None], inherit_bindings=False):
         ):
             self.message = None
 
-    def start(self, errand: Coroutine[Any, Any, None]) -> None:
-        """Runs something that the user asked for. Leaving waits until it is done."""
+    def start(self, errand: Coroutine[Any, Any, None], *, slow: bool) -> None:
+        """Runs a command. Later keys wait for its effect; for a `slow` one, only briefly."""
         task = asyncio.create_task(errand)
         self._errands.add(task)
+        self._awaited = task, time.monotonic()
         task.add_done_callback(self._finish)
+        if slow:
+            asyncio.get_running_loop().call_later(_PATIENCE_SECONDS, self._release, task)
+
+    def in_thread(self, blocking: Callable[[], Outcome]) -> asyncio.Future[Outcome]:
+        """Once begun it goes on to its end, even if the user leaves."""
+        call = self._threads.submit(blocking)
+        self._calls.add(call)
+        answer = asyncio.wrap_future(call)
+        answer.add_done_callback(lambda _: None if answer.cancelled() else self._calls.remove(call))
+        return answer
 
     def _finish(self, task: asyncio.Task[None]) -> None:
         self._errands.discard(task)
         if not task.cancelled():
             self.call_later(task.result)  # a fault of ours is raised where Textual reports it
+        self._release(task)
 
-    async def settle(self) -> None:
-        while self._errands:
-            await asyncio.wait(self._errands)
+    def _release(self, task: asyncio.Task[None]) -> None:
+        if self._awaited and self._awaited[0] is task:
+            self._awaited = None
+            self.call_later(self._take_typed)
+
+    @property
+    def busy(self) -> bool:
+        return bool(self._errands or self._typed)
 
     def action_detach(self) -> None:
         async def leave() -> None:
-            await self.settle()
+            if self._errands:
+                await asyncio.wait(self._errands, timeout=_PATIENCE_SECONDS)
+            while len(self._errands) > len(self._calls):  # some have not had their turn
+                await asyncio.sleep(0.05)
             self.exit()
 
         if self._errands:
@@ -167,18 +217,32 @@ class Cockpit(App[None], inherit_bindings=False):
             return  # Textual would take the focus away, and keys may still come
         if not isinstance(event, events.Key | events.Paste) or event.is_forwarded:
             await super().on_event(event)
-            return
-        # Textual passes keys through several queues. Keys that a stalled link delivers in one
-        # burst would overtake each other, or reach a page that an earlier one has covered.
-        if self._opening:
-            opening, self._opening = self._opening, None
-            await opening
-        self.message = None
-        try:
+        elif self._overtakes(event):
+            self._typed.clear()
             await self._take(event)
-        except GatuiError as error:
-            self.say(str(error), ink.BAD)
-        self.redraw()
+        else:
+            # Textual passes keys through several queues. Keys that a stalled link delivers in one
+            # burst would overtake each other, or reach a page that an earlier one has covered.
+            self._typed.append(event)
+            await self._take_typed()
+
+    def _overtakes(self, event: events.Key | events.Paste) -> bool:
+        """`q` need not wait for a command. Amid a burst it does, since it may be part of a text."""
+        if not (self._awaited and isinstance(event, events.Key) and event.key in _LEAVING_KEYS):
+            return False
+        return not self._typed or time.monotonic() > self._awaited[1] + _PATIENCE_SECONDS
+
+    async def _take_typed(self) -> None:
+        while self._typed and not self._awaited:
+            if self._opening:
+                opening, self._opening = self._opening, None
+                await opening
+            self.message = None
+            try:
+                await self._take(self._typed.popleft())
+            except GatuiError as error:
+                self.say(str(error), ink.BAD)
+            self.redraw()
 
     async def _take(self, event: events.Key | events.Paste) -> None:
         view = self.views[-1]

@@ -128,9 +128,13 @@ class CommandLine:
 
     def _id(self, text: str) -> int:
         """An evaluation: the one named, the best, or by default the selected one."""
-        if not text and isinstance(self._page, VectorPage):
-            return self._page.selected
-        if text == "best" and (best := self._state.evaluations.best) is not None:
+        if not text:
+            if isinstance(self._page, VectorPage):
+                return self._page.selected
+            raise BadInput("no vector is selected on this page: add an id, or best")
+        if text == "best":
+            if (best := self._state.evaluations.best) is None:
+                raise BadInput("there is no best vector yet")
             return best
         standing_of(self._state, id := _whole(text))
         return id

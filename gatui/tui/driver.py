@@ -19,7 +19,7 @@ from gatui.tui.mirror import Mirror
 _ESCAPE_SECONDS = 0.015
 _IDLE_SECONDS = 0.1
 #: No key here is a chord: where a stalled link joins `esc` to the next key, they are two keys.
-_ESCAPE_KEY = re.compile(r"(\x1b)(?![\[O])")
+_ESCAPE_KEY = re.compile(r"(\x1b)(?!\[|O[A-FHMP-S])")
 # Report clicks and the wheel, but not each movement of the mouse.
 _CLICKS_ONLY = "\x1b[?1003l\x1b[?1000h"
 
@@ -71,7 +71,7 @@ class TerminalDriver(LinuxDriver):
                 if not (data := self._read()):
                     self._hang_up()
                     return
-                if data.endswith(b"\x1b") and self._has_input(_ESCAPE_SECONDS):
+                if data.endswith((b"\x1b", b"\x1bO")) and self._has_input(_ESCAPE_SECONDS):
                     data += self._read()
                 for piece in filter(None, _ESCAPE_KEY.split(decode(data))):
                     escape = [events.Key("escape", None)]

@@ -11,6 +11,7 @@ from gatui.status import Status
 from gatui.text import counted, duration, one_line
 from gatui.tui import ink
 from gatui.tui.run import Run
+from gatui.worker.endings import limit_reached
 
 _BADGES: dict[RunState, tuple[str, Style]] = {
     "running": ("▶", ink.BEST),
@@ -24,11 +25,12 @@ _BADGES: dict[RunState, tuple[str, Style]] = {
 _NEXT_STEPS: dict[RunState, str] = {
     "paused": "space resumes, n runs one generation",
     "waiting": "it goes on by itself; :resume tries now",
-    "finished": "s submits; to go on, raise a limit (e) or restart (R), then space",
     "stopped": "space resumes",
     "failed": "mend the cause, then space resumes; l has the log",
     "dead": "nothing is lost: space starts a new worker",
 }
+#: After one of these, a run that has finished may have more to do.
+_REOPENING = ("set", "inject", "retry", "strike", "unstrike", "import")
 
 
 def badge(state: RunState) -> ink.Part:
@@ -36,7 +38,7 @@ def badge(state: RunState) -> ink.Part:
     return f"{sign} {state}", style
 
 
-def state_line(run: Run, width: int) -> Strip:
+def state_line(run: Run, width: int, *, after_failed: str = "") -> Strip:
     status, progress = run.status, run.status.progress
     parts = ink.dotted(
         badge(status.state),
@@ -49,10 +51,10 @@ def state_line(run: Run, width: int) -> Strip:
         parts += [f" {progress.done}/{progress.planned}"]
     elif status.generation is not None:
         parts += [f" · generation {status.generation:,}"]
-    if status.failed:
-        parts += [" · ", (f"{status.failed:,} failed", ink.BAD)]
     if status.pending:
         parts += [" · ", (f"{counted(len(status.pending), 'edit')} pending", ink.NOTE)]
+    if status.failed:
+        parts += [" · ", (f"{status.failed:,} failed", ink.BAD), (after_failed, ink.DIM)]
     return ink.line((one_line(status.name, width // 4), ink.BOLD), "  ", *parts)
 
 
@@ -81,20 +83,26 @@ def activity(run: Run, width: int) -> list[Strip]:
         return ink.wrapped(f"✗ can't follow the session: {run.trouble}", width, ink.BAD, most=3)
     if status.state == "running":
         note = status.progress.note if status.progress else "planning the next generation"
-        words = ink.dotted(_time_left(status), status.reason, note, _running(status, width))
+        words = ink.dotted(status.reason, _running(status, width), _time_left(status), note)
         return [ink.line(*words)]
-    reason = one_line(status.reason or status.state, 2 * width - 30).removesuffix(
-        "; resume to go on"
-    )
+    next_step = "" if run.read_only else _next_step(run)
+    limit = status.state == "finished" and limit_reached(run.state)
+    room = max(30, min(2 * width - 30, 3 * width - 45 - len(next_step)))
+    reason = one_line(limit or status.reason or status.state, room)
+    reason = reason.removesuffix("; resume to go on")
     if status.until:
         reason += f" ({_time_until(status.until)} to go)"
-    next_step = None if run.read_only else _next_step(status)
     text = " · ".join(filter(None, [reason, _running(status, width // 2), next_step]))
     style = ink.BAD if status.state in ("failed", "dead") else None
     return ink.wrapped(text, width, style, most=3)
 
 
-def _next_step(status: Status) -> str:
+def _next_step(run: Run) -> str:
+    status = run.status
+    if status.state == "finished":
+        return f"s submits; {_how_to_go_on(run)}"
+    if run.key_is_doubtful:
+        return f"the key may be wrong: {_how_to_change_key(run)}"
     budget, reserve = status.budget, status.settings.budget.reserve or 0
     if (
         status.state == "waiting"
@@ -103,6 +111,25 @@ def _next_step(status: Status) -> str:
     ):
         return "it goes on by itself; e edits the budget"
     return _NEXT_STEPS[status.state]
+
+
+def _how_to_go_on(run: Run) -> str:
+    course = run.state.course
+    if limit_reached(run.state):
+        return "to go on, change that limit (e), then space"
+    since = (logged.event for logged in course.events if logged.event.at > course.phase.at)
+    if any(event.kind in _REOPENING for event in since):
+        return "space goes on, with what has changed since"
+    return "to search on, widen the space or change the strategy (e), or restart (R)"
+
+
+def _how_to_change_key(run: Run) -> str:
+    objective = run.state.settings.objective
+    if run.key_must_be_typed:
+        return "X stops the worker, then space asks for it again"
+    if objective.key_file:
+        return "correct its file, stop the worker (X), then space"
+    return f"stop (X), leave (q), correct {objective.key_env}, then 'gatui resume'"
 
 
 def _running(status: Status, width: int) -> str:

@@ -64,7 +64,7 @@ def padded(part: Part, width: int, *, right: bool = False) -> Part:
 def wrapped(text: str, width: int, style: Style | None = None, most: int = 0) -> list[Strip]:
     """Lines that break between words. With `most`, no more than that many."""
     width = max(width, 10)
-    text = one_line(text, 2 * most * width) if most else plain(text)
+    text = one_line(_joined(text), 2 * most * width) if most else plain(text)
     rows = [
         piece
         for paragraph in text.splitlines()
@@ -74,6 +74,12 @@ def wrapped(text: str, width: int, style: Style | None = None, most: int = 0) ->
     if most and len(rows) > most:
         rows[most - 1 :] = [" ".join(rows[most - 1 :])]
     return [clipped(line((row, style)), width) for row in rows]
+
+
+def _joined(text: str) -> str:
+    """Its lines as one, with a semicolon where they would run together."""
+    *lines, last = [row.strip() for row in text.splitlines() if row.strip()] or [""]
+    return " ".join([*(row if row[-1] in ".,:;?!" else f"{row};" for row in lines), last])
 
 
 def aligned(rows: Sequence[Sequence[Part]], *, right: bool = True, most: int = 40) -> list[Strip]:

@@ -13,6 +13,7 @@ from gatui.settings.changes import as_text
 from gatui.space import Floats, Ids, Mask, is_number
 from gatui.state import Standing, State, ranking
 from gatui.text import one_line
+from gatui.tui import vectors
 
 _COMPARISONS: dict[str, Callable[[Any, Any], Any]] = {
     "<=": operator.le,
@@ -35,8 +36,20 @@ class _Field:
 
 
 def field_names(state: State) -> list[str]:
-    scores = ["score"] if state.pairs is False else ["fitness", "train", "validation", "gap"]
-    return [*scores, "id", "origin", "status", "generation", "seconds", *state.space.names]
+    return [*_built_in(state), *_genes(state)]
+
+
+def _built_in(state: State) -> list[str]:
+    scores = (
+        ["score"] if vectors.has_one_score(state) else ["fitness", "train", "validation", "gap"]
+    )
+    return [*scores, "id", "origin", "status", "generation", "seconds"]
+
+
+def _genes(state: State) -> list[str]:
+    """One that has the name of a built-in column goes by `params.NAME`."""
+    taken = {"score", "fitness", "rank", *_built_in(state)}
+    return [f"params.{name}" if name in taken else name for name in state.space.names]
 
 
 def field_named(state: State, typed: str) -> str:
@@ -55,6 +68,10 @@ def field_named(state: State, typed: str) -> str:
     return found[0]
 
 
+def check(state: State, text: str) -> None:
+    matching(state, np.empty(0, np.int64), text)
+
+
 def matching(state: State, ids: Ids, text: str) -> Ids:
     for condition in filter(None, map(str.strip, _AND.split(text))):
         ids = ids[_holds(state, ids, condition)]
@@ -63,7 +80,7 @@ def matching(state: State, ids: Ids, text: str) -> Ids:
 
 def ordered(state: State, ids: Ids, name: str, *, descending: bool) -> Ids:
     """Rows that lack the field come last either way."""
-    field = _field(state, ids, name)
+    field = _field(state, ids, field_named(state, name))
     keys = field.numbers
     if field.words is not None:
         keys = np.argsort(np.argsort(field.words))[keys.astype(int)].astype(float)
@@ -92,7 +109,7 @@ def _has_word(state: State, ids: Ids, word: str) -> Mask:
     if any(sign in word for sign in "<>="):
         raise BadInput("a condition is a column, a sign and a value, as in id > 100")
     found = np.zeros(len(ids), bool)
-    choices = (name for name, c in zip(state.space.names, state.space.choices, strict=True) if c)
+    choices = (name for name, c in zip(_genes(state), state.space.choices, strict=True) if c)
     for name in ("origin", "status", *choices):
         field = _field(state, ids, name)
         places = [p for p, known in enumerate(field.words or []) if word.lower() in known.lower()]
@@ -102,8 +119,8 @@ def _has_word(state: State, ids: Ids, word: str) -> Mask:
 
 def _field(state: State, ids: Ids, name: str) -> _Field:
     evaluations = state.evaluations
-    if name in state.space.names:
-        gene = state.space.names.index(name)
+    if name in (genes := _genes(state)):
+        gene = genes.index(name)
         numbers, choices = (
             evaluations.genes.rows.array[ids, gene],
             evaluations.genes.vocabulary[gene],
@@ -116,7 +133,7 @@ def _field(state: State, ids: Ids, name: str) -> _Field:
         case "train" | "validation":
             return _Field(scores[:, int(name == "validation")])
         case "gap":
-            return _Field(scores[:, 1] - scores[:, 0])
+            return _Field(vectors.gaps(state, ids))
         case "id":
             return _Field(ids.astype(float))
         case "origin":

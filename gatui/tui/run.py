@@ -4,10 +4,12 @@ import asyncio
 import time
 from typing import NamedTuple
 
-from gatui.errors import GatuiError
+from gatui.errors import GatuiError, KeyNeeded
+from gatui.objectives.key import find_key, needs_key
 from gatui.session import Session
 from gatui.session.journal import Entry, Journal
 from gatui.settings.rules import has_server
+from gatui.state import Standing
 
 
 class Version(NamedTuple):
@@ -47,11 +49,48 @@ class Run:
     def going(self) -> bool:
         return not (self.status.ended or self.state.course.paused)
 
-    def refresh(self) -> None:
+    @property
+    def key_must_be_typed(self) -> bool:
+        objective = self.state.settings.objective
         try:
+            if needs_key(objective) and not objective.key_file:
+                find_key(objective)
+        except GatuiError as error:
+            return isinstance(error, KeyNeeded)
+        return False
+
+    @property
+    def refused(self) -> bool:
+        reason = self.status.reason or ""
+        return self.status.state == "waiting" and reason.startswith("the server refused")
+
+    @property
+    def key_is_doubtful(self) -> bool:
+        """The server refuses a worker that it has never served."""
+        course = self.state.course
+        if not (self.refused and course.worker and needs_key(course.settings.objective)):
+            return False
+        began, calls = course.worker.at, self.history.database.table("calls")
+        for place in reversed(range(len(calls))):
+            call = calls.get(doc_id=place)
+            if call is None or call["at"] < began:
+                break
+            if self.state.evaluations.standing(call["id"]) in (Standing.OK, Standing.STRUCK):
+                return False
+        return not any(
+            each.status == "accepted" and each.submission.at >= began for each in course.submissions
+        )
+
+    def refresh(self) -> None:
+        folder = self.session.folder
+        try:
+            if not folder.history.exists():
+                raise GatuiError(f"it has been removed or moved from {folder.path}")
             self.status, self.trouble = self.history.status(), None
         except (GatuiError, OSError) as error:
             self.trouble = str(error)
+        if self.refused:
+            self.session.key = None  # it may be mistyped, so the next start asks again
 
     @property
     def version(self) -> Version:

@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING, Any
 
 from textual.strip import Strip
 
-from gatui.errors import BadInput, GatuiError, KeyNeeded, ObjectiveChanged
+from gatui.errors import BadInput, GatuiError, ObjectiveChanged
+from gatui.objectives.key import sendable
 from gatui.session import Receipt
 from gatui.session.history import SubmitPreview
 from gatui.session.session import LONG_EVALUATION, longest_running
@@ -20,7 +21,7 @@ from gatui.tui.dialogs import Answer, Prompt, Question
 from gatui.tui.run import Run
 
 if TYPE_CHECKING:
-    from gatui.tui.app import Cockpit
+    from gatui.tui.app import Cockpit, Outcome
 
 #: The worker records its new state a moment after it has answered a command.
 _ECHO_SECONDS = 0.1
@@ -38,32 +39,35 @@ class Steering:
             # Decided when its turn comes, since an earlier command may still be under way.
             return self._session.pause() if self._run.going else self._session.resume(**answers)
 
-        self.send(pause_or_resume)
+        self._run.refresh()
+        (self.send if self._run.going else self._start)(pause_or_resume)
 
     def pause(self) -> None:
         self.send(self._session.pause)
 
     def resume(self) -> None:
-        self.send(self._session.resume)
+        self._start(self._session.resume)
 
     def step(self, generations: int = 1) -> None:
-        self.send(partial(self._session.step, generations))
+        self._start(partial(self._session.step, generations))
+
+    def _start(self, command: Callable[..., str | Receipt]) -> None:
+        self._with_key(partial(self.send, command, slow=True))
 
     def stop(self) -> None:
         status = self._run.status
         if status.ended:
             raise BadInput("no worker is running: space starts one, and q leaves")
         text = "Every result stays, and space or 'gatui resume' goes on from here."
-        kill, wait = (
-            partial(self.send, partial(self._session.stop, kill=k)) for k in (True, False)
-        )
         answers = [Answer("y", "stop", partial(self.send, self._session.stop))]
-        if (longest := longest_running(status)) >= LONG_EVALUATION:
+        if status.running:
             text += (
                 f"\n\nStill running: {counted(len(status.running), 'evaluation')}, for up to "
-                f"{duration(longest)}. Killing loses that work."
+                f"{duration(longest_running(status))}. Killing loses that work, so y waits if one "
+                f"has had {duration(LONG_EVALUATION)}."
             )
-            answers = [Answer("y", "wait, then stop", wait), Answer("k", "kill and stop now", kill)]
+            kill = partial(self._session.stop, kill=True)
+            answers.append(Answer("k", "kill and stop now", partial(self.send, kill)))
         self._cockpit.open(Question("Stop the worker?", text, *answers))
 
     # The search
@@ -136,7 +140,8 @@ class Steering:
 
     def submit(self, id: int | None) -> None:
         preview = self._run.history.preview_submit(self._session.submission(id, None))
-        send = partial(self.send, partial(self._session.submit, preview.id), slow=True)
+        submit = partial(self._session.submit, preview.id)
+        send = partial(self._with_key, partial(self.send, submit, slow=True, aside=True))
         self._cockpit.open(
             Question(
                 f"Submit #{preview.id}?",
@@ -171,48 +176,66 @@ class Steering:
 
     # Carrying it out
 
-    def send(self, command: Callable[..., str | Receipt], *, slow: bool = False) -> None:
-        """Runs a blocking call in a thread, and shows its outcome. Others pass a `slow` one."""
-        self._cockpit.say("working…", ink.DIM)
-        self._cockpit.start(self._carry_out(command, slow))
+    def send(
+        self, command: Callable[..., str | Receipt], *, slow: bool = False, aside: bool = False
+    ) -> None:
+        """Runs a blocking call in a thread, and shows its outcome.
 
-    async def _carry_out(self, command: Callable[..., str | Receipt], slow: bool) -> None:
+        Keys soon pass a `slow` one, so it must change no row. Commands pass only one set `aside`.
+        """
+        self._cockpit.say("working…", ink.DIM)
+        self._cockpit.start(self._carry_out(command, aside), slow=slow)
+
+    async def _carry_out(self, command: Callable[..., str | Receipt], aside: bool) -> None:
         cockpit = self._cockpit
         try:
             async with self._run.turn:
                 self._run.refresh()
-                call = asyncio.ensure_future(asyncio.to_thread(command))
-                await asyncio.wait([call], timeout=0 if slow else None)
-            outcome = await call
-        except KeyNeeded as error:
-            self._ask_for_key(str(error), partial(self.send, command, slow=slow))
+                call = cockpit.in_thread(lambda: self._outcome(command()))
+                await asyncio.wait([call], timeout=0 if aside else None)
+            cockpit.say(*await call)
         except ObjectiveChanged as error:
             keep, drop = (
-                partial(self.send, partial(command, keep_scores=k)) for k in (True, False)
+                partial(self._start, partial(command, keep_scores=k)) for k in (True, False)
             )
-            answers = Answer("k", "keep the old scores", keep), Answer("d", "disown them", drop)
-            self._ask("The objective has changed", str(error), *answers)
+            # It opens unasked, so its answers are keys that do nothing anywhere else.
+            self._ask(
+                "The objective has changed",
+                str(error).partition("\n")[0],
+                Answer("K", "keep the old scores", keep),
+                Answer("D", "disown them", drop),
+            )
         except (GatuiError, OSError) as error:
             cockpit.say(str(error), ink.BAD)
-        else:
-            if isinstance(outcome, Receipt):
-                style = ink.GOOD if outcome.status == "accepted" else ink.BAD
-                cockpit.say(f"submit {outcome.status}: {outcome.reply}", style)
-            else:
-                cockpit.say(outcome, ink.GOOD)
         cockpit.follow(now=True)
         cockpit.set_timer(_ECHO_SECONDS, cockpit.follow)
 
-    def _ask_for_key(self, why: str, again: Callable[[], None]) -> None:
+    def _outcome(self, answer: str | Receipt) -> "Outcome":
+        if isinstance(answer, str):
+            return answer, ink.GOOD
+        if answer.status == "refused":
+            self._session.key = None  # it may be mistyped
+        style = ink.GOOD if answer.status == "accepted" else ink.BAD
+        return f"submit {answer.status}: {answer.reply}", style
+
+    def _with_key(self, then: Callable[[], None]) -> None:
+        """Asks at once where a key is missing, so that one typed ahead never runs as commands."""
+        objective = self._state.settings.objective
+
         def take(key: str) -> Callable[[], None]:
             if not key:
                 raise BadInput("type the key, or press esc")
-            self._session.key = key
-            return again
+            self._session.key = sendable(key, objective)
+            return then
 
-        self._cockpit.message = None
-        self._cockpit.open(Prompt("The server's key (never stored)", take, hint=why, secret=True))
+        self._run.refresh()
+        if self._run.status.ended and not self._session.key and self._run.key_must_be_typed:
+            hint = f"Type or paste it here. To skip this next time, put it in {objective.key_env}."
+            title = "The server's key (never stored)"
+            self._cockpit.open(Prompt(title, take, hint=hint, secret=True))
+        else:
+            then()
 
     def _ask(self, title: str, text: str, *answers: Answer) -> None:
-        self._cockpit.message = None
+        self._cockpit.hush()
         self._cockpit.open(Question(title, text, *answers))

@@ -8,7 +8,13 @@ from gatui.state import State, series
 from gatui.tui import ink
 from gatui.tui.scale import Scale, after_the_opening
 
-MARK_LETTERS = {"set": "e", "submit": "s", "rollback": "r", "restart": "R"}
+#: The letter and the word for each kind of mark. Where marks meet, the later and rarer one shows.
+MARKS = {
+    "set": ("e", "edit"),
+    "submit": ("s", "submit"),
+    "rollback": ("r", "rollback"),
+    "restart": ("R", "restart"),
+}
 _LABEL = 8
 
 
@@ -18,28 +24,25 @@ def trend(state: State, width: int, height: int) -> list[Strip]:
     curve = series.convergence(state, max(2, cells))
     if not len(curve.best) or cells < 2 or rows < 1:
         return [ink.line(("no result yet", ink.DIM))]
+    if len(curve.best) == 1:
+        return [ink.line(("no trend until more is evaluated", ink.DIM))]
     scale = Scale(after_the_opening(curve.spent, curve.best))
     stretched = np.linspace(0, len(curve.best) - 1, cells).round().astype(int)
+    flat = scale.least == scale.greatest
+    places = scale.place(curve.best[stretched].clip(scale.least, scale.greatest)) * (not flat)
     labels = {
-        0: _label(scale.greatest, "≥" * bool(curve.best.max() > scale.greatest)),
+        0: "" if flat else _label(scale.greatest, "≥" * bool(curve.best.max() > scale.greatest)),
         rows - 1: _label(scale.least, "≤" * bool(curve.best.min() < scale.least)),
     }
     lines = [
-        ink.line(
-            labels.get(y, "").rjust(_LABEL),
-            " ",
-            (blocks, ink.GOOD),
-        )
-        for y, blocks in enumerate(
-            _area(scale.place(curve.best[stretched].clip(scale.least, scale.greatest)), rows)
-        )
+        ink.line(labels.get(y, "").rjust(_LABEL), " ", (blocks, ink.GOOD))
+        for y, blocks in enumerate(_area(places, rows))
     ]
     letters = ["─"] * cells
-    # Where marks meet, the rarer kind shows.
-    for mark in sorted(series.marks(state), key=lambda mark: list(MARK_LETTERS).index(mark.kind)):
+    for mark in sorted(series.marks(state), key=lambda mark: list(MARKS).index(mark.kind)):
         cell = min(int(np.searchsorted(curve.spent[stretched], mark.spent)), cells - 1)
-        letters[cell] = MARK_LETTERS[mark.kind]
-    kind = ink.padded(("log" if scale.log else "", ink.DIM), _LABEL, right=True)
+        letters[cell] = MARKS[mark.kind][0]
+    kind = ink.padded(("log" if scale.log and not flat else "", ink.DIM), _LABEL, right=True)
     axis = [(letter, ink.DIM if letter == "─" else ink.NOTE) for letter in letters]
     return [*lines, ink.line(kind, " ", *axis)]
 

@@ -3,11 +3,12 @@
 import json
 from collections.abc import Sequence
 
+import numpy as np
 from rich.cells import cell_len
 from textual.strip import Strip
 
 from gatui.settings import Value
-from gatui.space import Space
+from gatui.space import Floats, Ids, Space
 from gatui.state import State
 from gatui.text import number, one_line
 from gatui.tui import ink
@@ -17,8 +18,19 @@ def as_json(space: Space, values: Sequence[Value]) -> str:
     return json.dumps(space.shown(values), ensure_ascii=False)
 
 
+def has_one_score(state: State) -> bool:
+    """Before the first result, only `maximize` tells."""
+    return state.settings.fitness.maximize if state.pairs is None else not state.pairs
+
+
 def score_name(state: State) -> str:
-    return "score" if state.pairs is False else "fitness"
+    return "score" if has_one_score(state) else "fitness"
+
+
+def gaps(state: State, ids: Ids | list[int]) -> Floats:
+    """Validation minus train, or NaN."""
+    train, validation = state.evaluations.scores.array[ids].T
+    return np.asarray(validation - train)
 
 
 def scores(state: State, id: int) -> list[ink.Part]:

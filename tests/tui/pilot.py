@@ -38,11 +38,12 @@ class Pilot:
         """Types all of `text` and `enter` in one burst, as a stalled link delivers them."""
         return self.burst(*text, "enter")
 
-    def burst(self, *keys):
+    def burst(self, *keys, wait=True):
+        """Without `wait`, it returns while commands are still under way."""
         for key in keys:
             name = {" ": "space", ":": "colon", "/": "slash", "?": "question_mark"}.get(key, key)
             self.app.post_message(events.Key(name, key if len(key) == 1 else None))
-        return self._settle()
+        return self._settle(wait)
 
     def paste(self, text):
         self.app.post_message(events.Paste(text))
@@ -71,6 +72,13 @@ class Pilot:
             self._runner.run(asyncio.sleep(0.02))
         return self.text
 
+    def wait_to_leave(self):
+        async def left():
+            while not self.has_left:
+                await asyncio.sleep(0.02)
+
+        self._runner.run(asyncio.wait_for(left(), PATIENCE / 2))
+
     @property
     def text(self):
         async def read():
@@ -94,12 +102,15 @@ class Pilot:
     def has_left(self):
         return self.app._exit
 
-    def _settle(self):
+    def _settle(self, wait=True):
         async def settle():
-            taken = asyncio.Event()
-            if self.app.call_later(taken.set):
-                await taken.wait()
-            await self.app.settle()
+            while not self.has_left:
+                taken = asyncio.Event()
+                if self.app.call_later(taken.set):
+                    await taken.wait()
+                if not (wait and self.app.busy):
+                    break
+                await asyncio.sleep(0.005)
             if not self.has_left:
                 await self._pilot.pause(0)
                 await self._pilot.pause(0)

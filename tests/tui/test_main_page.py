@@ -1,12 +1,17 @@
 import json
+import time
 from pathlib import Path
 
 import pytest
+from msgspec.structs import replace
 from textual import events
 
+from gatui.status import Progress
 from gatui.text import number
+from gatui.tui import heading
+from gatui.tui.run import Run
 from tests.support.big import big_session
-from tests.support.project import kill_worker, reaches
+from tests.support.project import kill_worker, reaches, work
 
 
 def test_it_is_complete_at_80_by_24(show, pairs):
@@ -19,7 +24,7 @@ def test_it_is_complete_at_80_by_24(show, pairs):
         f"best #{best.id} · fitness {number(best.fitness)}",
         f"train {number(best.train)}  validation {number(best.validation)}",
         *map(repr, best.values),
-        "raise a limit (e)",
+        "change that limit",
         "s submit  ? help  q detach",
     ):
         assert words in " ".join(ui.text.split("\n")), ui.text
@@ -71,10 +76,12 @@ def test_the_selection_stays_on_its_vector_while_rows_move(show, pairs):
     assert ui.rows != before and ui.cursor[1] == chosen
 
 
-def test_b_reaches_a_best_on_another_branch(show, pairs):
+def test_a_best_on_another_branch_has_a_row_and_the_cursor(show, pairs):
     pairs.rollback(0)
     ui, best = show(pairs), pairs.best.id
-    assert best not in ui.rows and ui.cursor[0] == "1"
+    assert ui.cursor[:2] == ["★out", str(best)] and f"Submit #{best}?" in ui.press("s")
+    ui.press("escape", "j")
+    assert ui.cursor[0] == "1" and best in ui.rows
     ui.press("b")
     assert ui.cursor[:2] == ["★out", str(best)]
 
@@ -163,3 +170,82 @@ def test_a_history_that_gets_damaged_is_reported(show, pairs):
     history = pairs.folder.history
     history.write_bytes(history.read_bytes() + b"not a record\n" + history.read_bytes()[-900:])
     ui.wait_for("can't follow the session", "[population]")
+
+
+def test_a_removed_session_is_reported(show, pairs):
+    ui = show(pairs)
+    pairs.remove()
+    ui.wait_for("it has been removed")
+
+
+def test_a_filter_and_an_order_that_stop_being_valid_are_dropped(show, project):
+    ui = show(project.session(budget={"total": 6}))
+    ui.enter("/validation < 3e5")
+    assert "by gap" in ui.enter("ogap")
+    ui.press("space")
+    ui.wait_for("the filter is dropped", "the order is dropped", "finished")
+    assert len(ui.rows) == 6
+
+
+def test_a_filter_on_numbers_is_dropped_when_a_word_joins_them(show, project):
+    space = {"params": {"depth": {"choices": [2, 4]}}}
+    session = project.session(space=space, search={"strategy": "auto"})
+    ui = show(session)
+    assert "/ depth >= 4" in ui.enter("/depth >= 4")
+    session.set({"space.params.depth": {"choices": [2, 4, "deep"]}})
+    ui.wait_for("the filter is dropped: depth holds words")
+
+
+def test_a_flat_trend_is_a_line(show, project):
+    session = project.session(model="def score(values): return 7", budget={"total": 6})
+    work(session)
+    assert "7 ▁▁▁▁▁▁" in show(session).text
+
+
+def test_failures_say_where_they_are_and_show_their_values_first(show, tuning):
+    ui = show(tuning)
+    assert "failed (tab lists them)" in ui.text
+    page = ui.press("tab", "tab", "tab", "enter")
+    assert page.index("kernel") < page.index("the end of its output")
+
+
+def test_the_hint_of_a_finished_run_goes_by_the_cause(show, pairs, project):
+    ui = show(pairs)
+    page = ui.enter(":set search.generations=9")
+    assert "space goes on" in page and "limit (e)" not in " ".join(page.split())
+    small = project.session(
+        space={"params": {"k": {"choices": [1, 2]}}}, search={"strategy": "auto"}
+    )
+    assert work(small).state == "finished"
+    page = " ".join(show(small).text.split())
+    assert "widen the space" in page and "that limit" not in page
+
+
+def test_what_runs_comes_before_the_strategys_note(pairs):
+    run = Run(pairs)
+    progress = Progress(4, 0, 6, "a long note " * 9, 600)
+    running = dict.fromkeys([101, 102, 103, 104], time.time() - 3700)
+    run.status = replace(
+        run.status, state="running", reason=None, progress=progress, running=running
+    )
+    line = heading.activity(run, 78)[0].text
+    assert line.startswith("running #101 for 1h 01m, #102 for 1h 01m, #103 for 1h 01m, +1 · ")
+
+
+def test_a_maximizing_run_has_one_score_from_the_start(show, project):
+    ui = show(project.session(fitness={"maximize": True}))
+    assert "front" not in ui.text and "score > 0.9" in ui.press("slash")
+
+
+def test_imported_results_alone_draw_no_axes(show, project):
+    session = project.session()
+    ui = show(session)
+    for key in "pf":
+        ui.press(key)
+        ui.resize(81, 24)
+        assert "┃" not in ui.text
+        ui.press("escape")
+    session.import_log(project.write("log.csv", "w0,w1,w2,score\n1,2,3,4\n2,2,3,5"))
+    ui.wait_for("no trend until")
+    ui.press("p")
+    assert "┃" not in ui.wait_for("nothing to plot until more calls")

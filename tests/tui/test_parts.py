@@ -11,6 +11,7 @@ from gatui.state.generations import Generations
 from gatui.tui import ink, query
 from gatui.tui.branches import Branches
 from gatui.tui.scale import Scale
+from tests.support.project import work
 
 quick = settings(max_examples=100, derandomize=True, deadline=None, database=None)
 finite = st.floats(allow_nan=False, allow_infinity=False)
@@ -37,6 +38,20 @@ def test_wrapped_text_keeps_its_bounds_and_obeys_nothing(text, width):
     lines = ink.wrapped(text, width, most=3)
     assert len(lines) <= 3 and all(line.cell_length <= width for line in lines)
     assert not {"\x1b", "\n", "\r", "\x07", "\x9b"} & set("".join(line.text for line in lines))
+
+
+def test_the_lines_of_a_message_do_not_run_together():
+    assert ink.wrapped("one\ntwo.\n\nThree", 80, most=2)[0].text == "one; two. Three"
+
+
+def test_parameters_do_not_hide_the_built_in_columns(project):
+    params = {name: {"low": 100, "high": 200} for name in ("id", "score")}
+    session = project.session(space={"params": params}, budget={"total": 6})
+    work(session)
+    state, ids = session.history.state, np.arange(6)
+    assert query.matching(state, ids, "id < 2 and score > 1000").tolist() == [0, 1]
+    assert len(query.matching(state, ids, "params.id >= 100 and params.score <= 200")) == 6
+    assert query.ordered(state, ids, "id", descending=True).tolist() == [5, 4, 3, 2, 1, 0]
 
 
 @quick

@@ -1,10 +1,11 @@
 import json
+import threading
 
 import pytest
 
 from gatui.session import Session
 from tests.support import faulty_server
-from tests.support.project import KEY, eventually, reaches, work
+from tests.support.project import KEY, PATIENCE, eventually, reaches, work
 from tests.tui.conftest import HOSTILE
 
 
@@ -28,7 +29,7 @@ def test_step_resume_pause_and_stop(show, project):
 
 
 def test_stop_asks_before_it_kills_a_long_evaluation(show, project, monkeypatch):
-    monkeypatch.setattr("gatui.tui.steering.LONG_EVALUATION", 0)
+    monkeypatch.setattr("gatui.session.session.LONG_EVALUATION", 0)
     session = project.session()
     project.hold_after(0)
     session.resume()
@@ -53,7 +54,8 @@ def test_roll_back_undo_and_restart(show, pairs):
     assert pairs.status().generation == 1
     ui.press("u", "y")
     assert pairs.status().generation == 3
-    assert "There is no population yet" in ui.press("R", "y")
+    ui.press("R", "y")
+    assert ui.rows == [pairs.best.id] and ui.cursor[0] == "★out"
     assert pairs.status().budget.used_total == spent
 
 
@@ -125,6 +127,67 @@ def test_a_missing_key_is_asked_for_and_never_shown(show, served, server, monkey
     assert server.calls[-1].key == KEY
 
 
+def submitted(server):
+    return [call.vector for call in server.calls if "submit" in call.path]
+
+
+@pytest.mark.parametrize("keys", [[*"e1000", "enter", "a"], ["x"]])
+def test_keys_typed_ahead_act_on_what_the_command_before_them_did(show, project, server, keys):
+    server.script.extend(map(faulty_server.reply, ["[10, 1]", "[1, 100]"]))
+    session = project.session(objective={"url": server.url}, budget={"per_day": 50, "total": 2})
+    assert work(session).best.id == 0
+    show(session).burst(*keys, *"bsy")
+    assert submitted(server) == [server.calls[1].vector]
+
+
+@pytest.mark.parametrize("keys", [" ", "n", "sy", [*":resume", "enter"]])
+def test_a_key_typed_ahead_goes_to_its_prompt(show, served, monkeypatch, keys):
+    monkeypatch.delenv("GATUI_KEY")
+    page = show(served).burst(*keys, *"q9x4iSECRET")
+    assert "•" * 11 in page and "paste it here" in page and "SECRET" not in page
+    assert not events(served)
+
+
+def test_a_slow_submit_holds_up_neither_keys_nor_leaving(show, served, server):
+    answer = threading.Event()
+    server.script.append(lambda call: answer.wait(PATIENCE) and faulty_server.scores(call))
+    ui = show(served)
+    try:
+        ui.burst(*"syl", wait=False)
+        ui.wait_for("─ log ─")
+        eventually(lambda: submitted(server))
+        ui.burst("q", wait=False)
+        ui.wait_to_leave()
+    finally:
+        answer.set()
+    eventually(lambda: served.history.state.course.submissions[0].reply)
+
+
+def test_a_mistyped_key_is_asked_for_again(show, served, server, monkeypatch):
+    monkeypatch.delenv("GATUI_KEY")
+    served.set({"budget.total": 12})
+    server.script.append(faulty_server.status(401, "who?"))
+    ui = show(served)
+    ui.enter(" mistyped")
+    ui.wait_for("the key may be wrong")
+    ui.press("X", "y")
+    ui.wait_for("■ stopped")
+    assert "The server's key" in ui.press("space")
+    server.script.extend([faulty_server.scores, faulty_server.status(401, "no more")])
+    ui.enter(KEY)
+    assert "may be wrong" not in ui.wait_for("no more", "by itself")
+    assert server.calls[-1].key == KEY
+
+
+def test_a_choice_with_escape_codes_can_be_picked_and_is_not_obeyed(show, tuning):
+    ui = show(tuning)
+    page = ui.burst("c", "j", "enter", *"1", "enter", "j", "enter", "ctrl+u", *["tab"] * 3)
+    assert "\x1b" not in page and "\\u001b" in page
+    ui.burst("enter", "a")
+    injected = tuning.history.evaluation(len(tuning.history.state.evaluations) - 1)
+    assert injected.values["kernel"] == HOSTILE and events(tuning) == ["inject"]
+
+
 def test_without_a_server_submit_writes_a_file(show, tuning):
     ui = show(tuning)
     assert "It costs nothing" in ui.press("s")
@@ -132,13 +195,15 @@ def test_without_a_server_submit_writes_a_file(show, tuning):
     assert json.loads(tuning.folder.submission(0).read_text())["values"] == tuning.best.values
 
 
-@pytest.mark.parametrize(("answer", "kept"), [("k", True), ("d", False)])
+@pytest.mark.parametrize(("answer", "kept"), [("K", True), ("D", False)])
 def test_a_changed_objective_asks_about_the_old_scores(show, project, answer, kept):
     session = project.session(budget={"total": 6})
     work(session)
     project.write("model.py", "def score(x): return 1.0")
     ui = show(session)
-    assert "The objective has changed" in ui.press("space")
+    question = ui.burst(" ", "k", "d")
+    assert "The objective has changed" in question
+    assert "--keep" not in question and "working" not in question
     ui.press(answer)
     assert (session.wait().best is not None) == kept
 
@@ -178,5 +243,7 @@ def test_the_command_line_completes_checks_and_acts(show, pairs):
     assert "by id ↓" in ui.enter(":sort -id")
     assert "─ #4 " in ui.enter(":show 4")
     assert "─ log " in ui.enter(":log")
+    assert "no vector is selected" in ui.enter(":submit")
+    ui.press("escape")
     ui.enter(":q")
     assert ui.has_left

@@ -61,8 +61,8 @@ def test_stray_bytes_bursts_and_resizing_do_no_harm(tuning):
         terminal.wait_for("[population]")
         terminal.press(b"\xff\xc3h\xfe\x1b?\x1bl")
         terminal.wait_for("─ log ─")
-        terminal.press("\x1b")
-        terminal.wait_for("[population]")
+        terminal.press("\x1bO")
+        terminal.wait_for("[population]", "by rank ↓")
         terminal.press("/")
         for step in range(24):
             terminal.resize((150 - step % 4 * 30, 40 - step % 3 * 12))

@@ -1,5 +1,6 @@
 """A copy of one vector, to edit and inject."""
 
+import json
 from collections.abc import Sequence
 from typing import ClassVar
 
@@ -31,14 +32,14 @@ class CopyPage(FormPage):
         self.show_rows(self.state.space.names, 26)
 
     def present(self, name: str) -> str:
-        return as_text(self._values[name])
+        return _spelled(self._values[name])
 
     def explain(self, name: str) -> tuple[str, str]:
         meaning = "The copy joins the next generation. The original stays as it is."
         return meaning, f"Takes {self.remark(name)}."
 
     def options(self, name: str) -> Sequence[str]:
-        return [as_text(choice) for choice in self.state.space.choices[self._genes[name]]]
+        return [_spelled(choice) for choice in self.state.space.choices[self._genes[name]]]
 
     def remark(self, name: str) -> str:
         space, gene = self.state.space, self._genes[name]
@@ -56,7 +57,7 @@ class CopyPage(FormPage):
 
     def _parsed(self, name: str, text: str) -> Value:
         choices = {
-            as_text(choice): choice for choice in self.state.space.choices[self._genes[name]]
+            _spelled(choice): choice for choice in self.state.space.choices[self._genes[name]]
         }
         return choices[text] if text in choices else parse_value("", text)
 
@@ -67,3 +68,9 @@ class CopyPage(FormPage):
         inject = self.steering.injection(list((self._values | edited).values()))
         self.cockpit.back()
         inject()
+
+
+def _spelled(value: Value) -> str:
+    """In quotes and with escapes, where a field could not hold it as it is."""
+    text = as_text(value)
+    return text if text and text.isprintable() and text == text.strip() else json.dumps(text)

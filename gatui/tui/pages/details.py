@@ -60,7 +60,7 @@ class DetailsPage(VectorPage):
     def _document(self, width: int) -> list[Strip]:
         sections = [self._facts(width), self._values(), self._lineage(width), self._output(width)]
         if self.state.evaluations.standing(self.selected) is Standing.FAILED:
-            sections.insert(1, sections.pop())
+            sections.insert(2, sections.pop())
         return [strip for section in sections if section for strip in (*section, ink.BLANK)][:-1]
 
     def _facts(self, width: int) -> list[Strip]:
@@ -75,8 +75,8 @@ class DetailsPage(VectorPage):
         )
         lines = [ink.line(*facts)]
         if scores := vectors.scores(self.state, row.id):
-            if row.train is not None and row.validation is not None:
-                scores.append(f"  gap {number(row.validation - row.train)}")
+            if row.train is not None:
+                scores.append(f"  gap {number(vectors.gaps(self.state, [row.id])[0])}")
             lines.append(ink.line(*scores))
         if row.status != "ok":
             lines += ink.wrapped(row.status, width, ink.BAD, most=6)

@@ -13,7 +13,7 @@ from gatui.session.history import Birth
 from gatui.settings import Value
 from gatui.tui import ink, vectors
 from gatui.tui.keys import key
-from gatui.tui.pages.vector import VectorPage
+from gatui.tui.pages.vector import DETAILS, VectorPage
 from gatui.tui.run import Run
 from gatui.tui.widgets.evaluations import gene_columns
 from gatui.tui.widgets.table import Column, Table
@@ -34,7 +34,7 @@ class DiagramPage(VectorPage):
         key("p", "turn(-1)", "earlier", "the generation before"),
         key("n", "turn(1)", "later", "the generation after"),
         key("tab", "jump", "population/children", "to the population, or to the children"),
-        key("enter", "details", "details", "details and lineage"),
+        DETAILS,
     ]
     FIRST_KEYS = ("turn(-1)", "turn(1)", "jump", "details")
 

@@ -9,7 +9,7 @@ from textual.strip import Strip
 
 from gatui.errors import BadInput
 from gatui.state import series
-from gatui.tui import ink
+from gatui.tui import ink, vectors
 from gatui.tui.keys import key
 from gatui.tui.pages.chart import ChartPage
 from gatui.tui.pages.vector import ListPage
@@ -30,7 +30,7 @@ class FrontPage(ListPage, ChartPage):
     FIRST_KEYS = ("submit", "details", "zoom", "visit('submissions')")
 
     def __init__(self, run: Run) -> None:
-        if run.state.pairs is False:
+        if vectors.has_one_score(run.state):
             raise BadInput("the front is of train against validation, and this run has one score")
         super().__init__(run)
         self.table = EvaluationTable(run, "front", gap=True)
@@ -46,7 +46,7 @@ class FrontPage(ListPage, ChartPage):
 
     def reload(self) -> None:
         self._front = series.pareto_front(self.state)
-        self.table.show(self._front)
+        self.table.show(self._front, with_best=True)
         title = f"Pareto front: {len(self._front):,} that no other beats on both errors"
         self.table.entitle(title, self.table.summary)
         self._plotted = self.table.selected
@@ -60,6 +60,7 @@ class FrontPage(ListPage, ChartPage):
 
     def plot(self) -> Strip:
         if not self._front:
+            self.chart.blank()
             return ink.BLANK
         evaluations = self.state.evaluations
         scores = evaluations.scores.array

@@ -152,12 +152,6 @@ class HistoryPage(RunPage):
     def action_rollback(self) -> None:
         self.steering.rollback(self.selected, then=self.cockpit.back)
 
-    def action_undo(self) -> None:
-        self.steering.undo_rollback()
-
-    def action_restart(self) -> None:
-        self.steering.restart()
-
 
 class RollbackPage(HistoryPage):
     """The same tree, opened to pick a generation."""
@@ -166,6 +160,7 @@ class RollbackPage(HistoryPage):
         key(
             "enter", "rollback", "roll back", "roll back to it, with or without its settings", STEER
         ),
+        key("r", "rollback", "", "", STEER),
         key("p", "preview", "population", "this generation's population"),
     ]
     HEADLINE = "roll back to which generation?"

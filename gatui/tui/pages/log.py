@@ -1,7 +1,5 @@
 """What has happened, the newest first."""
 
-from collections.abc import Callable
-from functools import partial
 from typing import ClassVar
 
 from textual.app import ComposeResult
@@ -10,7 +8,8 @@ from textual.strip import Strip
 
 from gatui.session.journal import Entry
 from gatui.tui import ink
-from gatui.tui.dialogs import Prompt, Question
+from gatui.tui.dialogs import Question
+from gatui.tui.finder import Finder
 from gatui.tui.journal import clock, kind_of
 from gatui.tui.keys import key
 from gatui.tui.pages.page import RunPage
@@ -29,7 +28,7 @@ class LogPage(RunPage):
         super().__init__(run)
         self.table = Table("log", empty="There is no entry.")
         self._entries: list[Entry] = []
-        self._filter = ""
+        self._finder = Finder(self._from_the_top)
 
     def body(self) -> ComposeResult:
         yield self.table
@@ -37,7 +36,7 @@ class LogPage(RunPage):
 
     def reload(self) -> None:
         entries = self.run.entries()[::-1]
-        entries = [each for each in entries if self._filter in f"{each.kind} {each.text}".lower()]
+        entries = [each for each in entries if self._finder.finds(f"{each.kind} {each.text}")]
         # Away from the top, the cursor stays on its entry.
         cursor = self.table.cursor and self.table.cursor + len(entries) - len(self._entries)
         self._entries = entries
@@ -47,7 +46,7 @@ class LogPage(RunPage):
             Column("", 0, lambda row: entries[row].text, right=False),
         ]
         self.table.fill(columns, len(entries), cursor)
-        self.table.entitle("log", f"/ {self._filter}" if self._filter else "")
+        self.table.entitle("log", self._finder.summary)
 
     def _selected_entry(self, width: int, height: int) -> list[Strip]:
         if not self._entries:
@@ -60,17 +59,14 @@ class LogPage(RunPage):
             self.cockpit.open(Question(f"{clock(entry.at)} {entry.kind}", entry.text))
 
     def action_filter(self) -> None:
-        self.cockpit.open(Prompt("Filter", self._filtering, hint="Any text.", text=self._filter))
+        self.cockpit.open(self._finder.prompt("Filter", "Any text."))
 
-    def _filtering(self, text: str) -> Callable[[], None]:
-        return partial(self._narrow, text.lower())
-
-    def _narrow(self, text: str) -> None:
-        self._filter, self.table.cursor = text, 0
+    def _from_the_top(self) -> None:
+        self.table.cursor = 0
         self.reload()
 
     def action_back(self) -> None:
-        if self._filter:
-            self._narrow("")
+        if self._finder.text:
+            self._finder.narrow("")
         else:
             super().action_back()

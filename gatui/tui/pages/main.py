@@ -72,7 +72,8 @@ class MainPage(ListPage):
 
     def heading(self, width: int, height: int) -> list[Strip]:
         budget, activity = heading.budget_line(self.run, width), heading.activity(self.run, width)
-        return [*super().heading(width, height), budget, *activity]
+        how = "" if self._scope == "failed" else " (tab lists them)"
+        return [heading.state_line(self.run, width, after_failed=how), budget, *activity]
 
     def body(self) -> ComposeResult:
         with Horizontal(id="overview"):
@@ -84,18 +85,22 @@ class MainPage(ListPage):
     def reload(self) -> None:
         self._advice = advise(self.state, self.run.status)
         self._trend.clear()
+        self.table.show(self._members(), with_best=self._scope == "population")
         self.table.empty = (
             "No row matches: esc shows all." if self.table.filter else _SCOPES[self._scope]
         )
-        self.table.show(self._members())
         tabs = "  ".join(f"[{scope}]" if scope == self._scope else scope for scope in _SCOPES)
         # At 80 columns the footer has no room for these.
-        pages = ["h history", "p plots", "f front" * (self.state.pairs is not False), "l log"]
+        pages = ["h history", "p plots", "f front" * self._has_front, "l log"]
         hints = " · ".join(filter(None, ["enter details", *pages, "tab list"]))
         self.table.entitle(tabs, self.table.summary)
         self.table.subtitle(hints)
         best, name = self.run.status.best, vectors.score_name(self.state)
         self._best.entitle(f"best #{best.id} · {name} {number(best.fitness)}" if best else "best")
+
+    @property
+    def _has_front(self) -> bool:
+        return not vectors.has_one_score(self.state)
 
     def _members(self) -> list[int] | Ids:
         course, evaluations = self.state.course, self.state.evaluations
@@ -145,7 +150,7 @@ class MainPage(ListPage):
         return [(each, toggle if each.key == "space" else label) for each, label in keys]
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
-        return parameters != ("front",) or self.state.pairs is not False
+        return parameters != ("front",) or self._has_front
 
     def action_scope(self) -> None:
         scopes = list(_SCOPES)
@@ -176,12 +181,6 @@ class MainPage(ListPage):
 
     def action_auto(self) -> None:
         self.steering.switch_to_auto()
-
-    def action_undo(self) -> None:
-        self.steering.undo_rollback()
-
-    def action_restart(self) -> None:
-        self.steering.restart()
 
     def action_retry_all(self) -> None:
         self.steering.retry()

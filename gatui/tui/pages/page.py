@@ -114,6 +114,12 @@ class RunPage(Page):
     def action_toggle_pause(self) -> None:
         self.steering.toggle()
 
+    def action_undo(self) -> None:
+        self.steering.undo_rollback()
+
+    def action_restart(self) -> None:
+        self.steering.restart()
+
     def action_command(self) -> None:
         from gatui.tui.command_line import CommandLine
 

@@ -13,11 +13,10 @@ from gatui.tui.keys import key
 from gatui.tui.pages.chart import ChartPage
 from gatui.tui.run import Run
 from gatui.tui.scale import Scale, after_the_opening
-from gatui.tui.trend import MARK_LETTERS
+from gatui.tui.trend import MARKS
 from gatui.tui.widgets.chart import Series
 
 _MOST_ZOOM = 5
-_MARK_WORDS = {"set": "edit", "rollback": "rollback", "restart": "restart", "submit": "submit"}
 
 
 class PlotsPage(ChartPage):
@@ -52,8 +51,10 @@ class PlotsPage(ChartPage):
 
     def plot(self) -> Strip:
         curve = series.convergence(self.state, self.app.size.width << self._zoom)
-        if not len(curve.spent):
-            return ink.line("There is nothing to plot until a result counts.")
+        if len(curve.spent) < 2:
+            self.chart.blank()
+            until = f"more {self.run.unit}s are spent" if len(curve.spent) else "a result counts"
+            return ink.line(f"There is nothing to plot until {until}.")
         start = curve.spent[-1] - (curve.spent[-1] - curve.spent[0] >> self._zoom)
         late, late_median = curve.spent >= start, curve.median_spent >= start
         spent, name = curve.spent[late], vectors.score_name(self.state)
@@ -74,11 +75,11 @@ class PlotsPage(ChartPage):
         self._scale = Scale(fitted, log=self._log)
         cut = y.min() < self._scale.least or y.max() > self._scale.greatest
         marks = [mark for mark in series.marks(self.state) if mark.spent >= start or not self._zoom]
-        letters = [(mark.spent, MARK_LETTERS[mark.kind]) for mark in marks]
+        letters = [(mark.spent, MARKS[mark.kind][0]) for mark in marks]
         self.chart.draw(Scale(spent, log=False), self._scale, drawn, letters)
-        kinds = dict.fromkeys(mark.kind for mark in marks)
+        kinds = dict.fromkeys(MARKS[mark.kind] for mark in marks)
         self._last_mark = ink.line(
-            *(p for k in kinds for p in ((MARK_LETTERS[k], ink.NOTE), f" {_MARK_WORDS[k]}  ")),
+            *(p for letter, word in kinds for p in ((letter, ink.NOTE), f" {word}  ")),
             (f"last, at {marks[-1].spent:,}: {marks[-1].summary}" if marks else "", ink.DIM),
         )
         return ink.line(

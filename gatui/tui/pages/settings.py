@@ -1,7 +1,6 @@
 """Every setting, with its help, its range and whether it is in effect."""
 
-from collections.abc import Callable, Mapping, Sequence
-from functools import partial
+from collections.abc import Mapping, Sequence
 from typing import Any, ClassVar
 
 from textual.binding import BindingType
@@ -12,7 +11,7 @@ from gatui.settings.changes import as_text, checked_changes, parse_value, with_c
 from gatui.state.state import waits_for_next_plan
 from gatui.strategies import STRATEGIES
 from gatui.tui import ink
-from gatui.tui.dialogs import Prompt
+from gatui.tui.finder import Finder
 from gatui.tui.keys import STEER, key
 from gatui.tui.pages.form import FormPage
 from gatui.tui.run import Run
@@ -49,7 +48,7 @@ class SettingsPage(FormPage):
 
     def __init__(self, run: Run, proposed: Mapping[str, Any] | None = None) -> None:
         super().__init__(run, "settings")
-        self._filter = ""
+        self._finder = Finder(self.reload)
         self._settings = self.state.settings
         self._proposed = proposed or {}
 
@@ -66,8 +65,8 @@ class SettingsPage(FormPage):
         names = [name for name in catalog() if name not in (PARAMS, *unused)]
         names += [f"{PARAMS}.{name}" for name in space.params]
         names.sort(key=self._place)
-        self.table.entitle("settings", f"/ {self._filter}" if self._filter else "")
-        found = [name for name in names if self._filter in name.lower()]
+        self.table.entitle("settings", self._finder.summary)
+        found = [name for name in names if self._finder.finds(name)]
         self.show_rows(found, max(24, (self.app.size.width - 32) // 2), at)
 
     def _place(self, name: str) -> tuple[bool, int]:
@@ -158,21 +157,14 @@ class SettingsPage(FormPage):
                     self.stage(f"{PARAMS}.{param}", as_text(spec))
             else:
                 self.stage(name, as_text(value))
-        self._filter = ""
+        self._finder.text = ""
         self.reload(at=next(iter(self.edits), None))
 
     def action_filter(self) -> None:
-        self.cockpit.open(Prompt("Find a setting", self._finding, hint="Any part of its name."))
-
-    def _finding(self, text: str) -> Callable[[], None]:
-        return partial(self._narrow, text.lower())
-
-    def _narrow(self, text: str) -> None:
-        self._filter = text
-        self.reload()
+        self.cockpit.open(self._finder.prompt("Find a setting", "Any part of its name."))
 
     def action_leave(self, detach: bool) -> None:
-        if self._filter and not detach:
-            self._narrow("")
+        if self._finder.text and not detach:
+            self._finder.narrow("")
         else:
             super().action_leave(detach)

@@ -10,8 +10,7 @@ from gatui.state.course import Submitted
 from gatui.text import one_line
 from gatui.tui import ink, vectors
 from gatui.tui.journal import clock
-from gatui.tui.keys import key
-from gatui.tui.pages.vector import VectorPage
+from gatui.tui.pages.vector import DETAILS, VectorPage
 from gatui.tui.run import Run
 from gatui.tui.widgets.lines import Lines
 from gatui.tui.widgets.table import Column, Table
@@ -19,7 +18,7 @@ from gatui.tui.widgets.table import Column, Table
 
 class SubmissionsPage(VectorPage):
     BINDINGS: ClassVar[list[BindingType]] = [
-        key("enter", "details", "details", "details and lineage"),
+        DETAILS,
     ]
     FIRST_KEYS = ("details",)
 

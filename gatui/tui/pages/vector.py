@@ -6,7 +6,6 @@ from functools import partial
 from pathlib import Path
 from typing import ClassVar
 
-import numpy as np
 from textual.binding import BindingType
 
 from gatui.errors import BadInput, GatuiError
@@ -16,6 +15,8 @@ from gatui.tui.dialogs import Prompt
 from gatui.tui.keys import MOVE, STEER, key
 from gatui.tui.pages.page import RunPage
 from gatui.tui.widgets.evaluations import EvaluationTable
+
+DETAILS = key("enter", "details", "details", "details and lineage")
 
 
 class VectorPage(RunPage):
@@ -74,7 +75,7 @@ class ListPage(VectorPage):
     """Its body has a table of evaluations."""
 
     BINDINGS: ClassVar[list[BindingType]] = [
-        key("enter", "details", "details", "details and lineage"),
+        DETAILS,
         key("slash", "filter", "filter", "filter the rows"),
         key("o", "sort", "sort", "sort, or reverse the order"),
         key("O", "reverse", "", "sort, or reverse the order"),
@@ -105,7 +106,7 @@ class ListPage(VectorPage):
             super().action_back()
 
     def action_filter(self) -> None:
-        example = "score > 0.9" if self.state.pairs is False else "validation < 3e5"
+        example = "score > 0.9" if vectors.has_one_score(self.state) else "validation < 3e5"
         hint = f"As in: {example} and id > 100. A word finds an origin, a status or a choice."
         self._ask("Filter", self.filtering, hint, self.table.filter)
 
@@ -116,7 +117,7 @@ class ListPage(VectorPage):
         self._order_by(self.table.order, not self.table.descending)
 
     def filtering(self, text: str) -> Callable[[], None]:
-        query.matching(self.state, np.empty(0, np.int64), text)
+        query.check(self.state, text)
 
         def apply() -> None:
             self.table.filter = text

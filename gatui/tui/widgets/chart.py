@@ -33,7 +33,9 @@ class Series:
 
 
 class _Labels(NumericAxisFormatter):
-    def __init__(self, scale: Scale, most: int) -> None:
+    def __init__(self, scale: Scale, most: int, edge: float = np.inf) -> None:
+        """A label past the place `edge` ends at its tick, where a centred one would be cut."""
+        self._edge = edge
         ticks = scale.ticks(most)
         self.by_place = dict(zip(scale.place(ticks).tolist(), ticks, strict=True))
 
@@ -41,7 +43,8 @@ class _Labels(NumericAxisFormatter):
         return list(self.by_place)
 
     def get_labels_for_ticks(self, ticks: Sequence[float]) -> list[str]:
-        return [ink.brief(self.by_place[tick], 9) for tick in ticks]
+        labels = {tick: ink.brief(self.by_place[tick], 9) for tick in ticks}
+        return [text + " " * len(text) * (tick > self._edge) for tick, text in labels.items()]
 
 
 class Chart(PlotWidget, can_focus=False, inherit_bindings=False):
@@ -49,8 +52,17 @@ class Chart(PlotWidget, can_focus=False, inherit_bindings=False):
         super().__init__(allow_pan_and_zoom=False)
         self.set_reactive(PlotWidget.margin_top, 0)
         self.set_reactive(PlotWidget.margin_bottom, 1)
+        self._is_blank = True
+
+    def blank(self) -> None:
+        """Shows nothing, not even axes."""
+        self._is_blank = True
+        for canvas in self.query(Canvas):
+            canvas.reset()
 
     def render(self) -> RenderResult:
+        if self._is_blank:
+            return ""
         # Or the canvas asks for a repaint after each point.
         with ExitStack() as batches:
             for canvas in self.query(Canvas):
@@ -62,10 +74,11 @@ class Chart(PlotWidget, can_focus=False, inherit_bindings=False):
     ) -> None:
         """Later series cover earlier ones. A mark is a letter over a vertical line."""
         width, height = max(1, self.size.width), max(1, self.size.height)
+        self._is_blank = False
         self.clear()
         self.set_xlimits(-_MARGIN / 2, 1 + _MARGIN / 2)
         self.set_ylimits(-_MARGIN, 1 + _MARGIN)
-        self.set_x_formatter(_Labels(x, (width - 10) // 11))
+        self.set_x_formatter(_Labels(x, (width - 10) // 11, edge=1 - 4 / width))
         self.set_y_formatter(_Labels(y, height // 3))
         letters: dict[float, dict[str, None]] = {}
         for at, letter in marks:
@@ -79,14 +92,22 @@ class Chart(PlotWidget, can_focus=False, inherit_bindings=False):
             inside = ((points >= 0) & (points <= 1)).all(axis=1)
             if not each.marker and len(points) > 1:
                 # From the edge where it comes into view.
-                line = points[max(0, int(inside.argmax()) - 1) :].clip(0, 1)
+                line = _corners(points[max(0, int(inside.argmax()) - 1) :].clip(0, 1), 4 * height)
                 self.plot(line[:, 0], line[:, 1], each.colour, HiResMode.BRAILLE)
-            elif len(points := _one_for_each_dot(points[inside], 2 * width, 4 * height)):
-                fine = HiResMode.BRAILLE if each.marker in ("", ".") else None
+                continue
+            fine = HiResMode.BRAILLE if each.marker in ("", ".") else None
+            across, down = (2 * width, 4 * height) if fine else (width, height)
+            if len(points := _one_for_each_dot(points[inside], across, down)):
                 self.scatter(points[:, 0], points[:, 1], each.marker, each.colour, fine)
         for place, stacked in letters.items():
             for below, letter in enumerate(stacked):
                 self.scatter([place], [1 - below / max(1, height - 4)], letter, "bold magenta")
+
+
+def _corners(line: Floats, down: int) -> Floats:
+    """Only the ends of each stretch that stays on one row of dots."""
+    steps = np.diff((line[:, 1] * down).astype(int)) != 0
+    return np.asarray(line[np.append(True, steps) | np.append(steps, True)])
 
 
 def _one_for_each_dot(points: Floats, across: int, down: int) -> Floats:

@@ -3,16 +3,19 @@
 import time
 from collections.abc import Callable, Sequence
 from functools import partial
+from typing import cast
 
 import numpy as np
 from rich.cells import cell_len
 
+from gatui.errors import BadInput
 from gatui.settings import Value
 from gatui.space import Ids, Space
 from gatui.state import Standing
 from gatui.text import duration
 from gatui.tui import ink, query, vectors
 from gatui.tui.run import Run
+from gatui.tui.view import View
 from gatui.tui.widgets.table import Column, Table
 
 _NUMBER_WIDTH = 9
@@ -40,6 +43,7 @@ class EvaluationTable(Table):
         self._values: tuple[int, list[Value]] = (-1, [])
         #: The row that the user has moved to. Until then, the cursor follows the best.
         self._chosen: int | None = None
+        self._with_best = False
         self.filter = ""
         self.order: str | None = None
         self.descending = False
@@ -66,8 +70,9 @@ class EvaluationTable(Table):
         super().action_move(rows)
         self._chosen = self.selected
 
-    def show(self, members: Sequence[int] | Ids) -> None:
-        loss = self._state.evaluations.loss
+    def show(self, members: Sequence[int] | Ids, *, with_best: bool = False) -> None:
+        """`with_best` gives the best a row even if it is none of the members."""
+        loss, self._with_best = self._state.evaluations.loss, with_best
         listed = np.zeros(len(loss), bool)
         listed[members] = True
         ids = np.flatnonzero(listed)
@@ -75,10 +80,37 @@ class EvaluationTable(Table):
         self._arrange_rows()
 
     def _arrange_rows(self) -> None:
+        dropped = self._drop_what_no_longer_applies()
+        self._fill_rows()
+        if dropped:
+            cast(View, self.screen).cockpit.say(dropped, ink.BAD)
+
+    def _drop_what_no_longer_applies(self) -> str:
+        """The first result or an edit can take a column away, or change its kind."""
+        dropped = []
+        try:
+            query.check(self._state, self.filter)
+        except BadInput as error:
+            dropped.append(f"the filter is dropped: {error}")
+            self.filter = ""
+        try:
+            self.order = self.order and query.field_named(self._state, self.order)
+        except BadInput as error:
+            dropped.append(f"the order is dropped: {error}")
+            self.order, self.descending = None, False
+        return "\n".join(dropped)
+
+    def _including(self, ids: Ids, guest: int | None) -> Ids:
+        if guest is None or guest in ids:
+            return ids
+        loss = self._state.evaluations.loss
+        return np.insert(ids, np.searchsorted(loss[ids], loss[guest]), guest)
+
+    def _fill_rows(self) -> None:
         state, loss = self._state, self._state.evaluations.loss
-        ids = kept = query.matching(state, self._members, self.filter)
-        if self._chosen is not None and self._chosen not in ids:
-            ids = np.insert(ids, np.searchsorted(loss[ids], loss[self._chosen]), self._chosen)
+        ids = self._including(self._members, state.evaluations.best if self._with_best else None)
+        kept = query.matching(state, ids, self.filter)
+        ids = self._including(kept, self._chosen)
         if self.order:
             ids = query.ordered(state, ids, self.order, descending=self.descending)
         elif self.descending:
@@ -134,9 +166,8 @@ class EvaluationTable(Table):
         return ink.brief(self._state.evaluations.measures(self._ids[row])[which], _NUMBER_WIDTH)
 
     def _gap_of(self, row: int) -> ink.Part:
-        train, validation, _ = self._state.evaluations.measures(self._ids[row])
-        gap = None if train is None or validation is None else validation - train
-        return ink.brief(gap, _NUMBER_WIDTH)
+        gap = float(vectors.gaps(self._state, [self._ids[row]])[0])
+        return ink.brief(None if np.isnan(gap) else gap, _NUMBER_WIDTH)
 
     def _origin(self, row: int) -> ink.Part:
         origin = self._state.evaluations.origin(self._ids[row])

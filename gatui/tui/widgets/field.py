@@ -10,7 +10,7 @@ _BREAK = "⏎"
 
 class Field(Input):
     def __init__(self, text: str = "", *, secret: bool = False) -> None:
-        super().__init__(plain(text).replace("\n", _BREAK), password=secret, select_on_focus=False)
+        super().__init__(_one_row(text), password=secret, select_on_focus=False)
         self.cursor_blink = False  # an idle screen sends nothing
 
     @property
@@ -18,9 +18,13 @@ class Field(Input):
         return self.value.replace(_BREAK, "\n").strip()
 
     def put(self, text: str) -> None:
-        self.value = text
-        self.cursor_position = len(text)
+        self.value = _one_row(text)
+        self.cursor_position = len(self.value)
 
     def type_in(self, text: str) -> None:
-        lines = text.strip("\r\n").splitlines()
-        self.replace(_BREAK.join(map(plain, lines)), *self.selection)
+        self.replace(_one_row(text), *self.selection)
+
+
+def _one_row(text: str) -> str:
+    """Textual draws a field itself, so all that goes into one passes through here."""
+    return _BREAK.join(map(plain, text.strip("\r\n").splitlines()))

@@ -1,0 +1,26 @@
+"""Narrowing a page's rows to those that hold some text."""
+
+from collections.abc import Callable
+from functools import partial
+
+from gatui.tui.dialogs import Prompt
+
+
+class Finder:
+    def __init__(self, on_change: Callable[[], None]) -> None:
+        self._on_change = on_change
+        self.text = ""
+
+    @property
+    def summary(self) -> str:
+        return f"/ {self.text}" if self.text else ""
+
+    def finds(self, row: str) -> bool:
+        return self.text in row.lower()
+
+    def prompt(self, title: str, hint: str) -> Prompt:
+        return Prompt(title, lambda text: partial(self.narrow, text), hint=hint, text=self.text)
+
+    def narrow(self, text: str) -> None:
+        self.text = text.lower()
+        self._on_change()
