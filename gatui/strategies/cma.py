@@ -80,6 +80,8 @@ def sample(
     if (
         descent.size != size
         or len(descent.spans) > _MOST_SPANS
+        # A child that a dropped plan had already named kept that id, instead of taking the next.
+        or rows.max(initial=-1) >= len(loss)
         or descent.check != _checksum(history, loss, frame, descent, rows[: descent.told])
     ):
         descent = Descent(size, len(loss))

@@ -1,4 +1,4 @@
-"""Each feature's time, by command and from Python: python -m tests.benchmarks.features [SIZE]...
+"""Each feature's time, through each interface: python -m tests.benchmarks.features [SIZE]...
 
 A size is EVALUATIONSxGENES. Sessions have a population of 30 and branch every 3rd generation, so
 100,000 evaluations make 3,334 generations on over a thousand branches.
@@ -12,12 +12,31 @@ from statistics import median
 from gatui.report import write_report
 from gatui.session import Session
 from tests.benchmarks.measure import cost_of, print_table, scratch_project, seconds_of
+from tests.benchmarks.screen import ESC, answer_times, attached
 from tests.support.big import big_session
 from tests.support.project import GATUI, reaches
 
 SIZES = ["1000x11", "100000x11", "1000000x11", "1000x200", "100000x200"]
 #: Beyond this many genes in all, an export is past the size that `import` takes.
 LARGEST_IMPORT = 25_000_000
+#: Each is timed by its slowest key, at the first use.
+SCREEN_KEYS = {
+    "moving": "jjjGb",
+    "listing all evaluations": "\t" * 4,
+    "details, settings, submit": f"\r{ESC}e{ESC}s{ESC}",
+    "history": f"hG{ESC}",
+    "plots and front": f"p{ESC}f{ESC}",
+}
+
+
+def on_the_screen(session):
+    with attached(session, (80, 24)) as (terminal, (first_paint, _)):
+        terminal.read_for(1)
+        figures = {"screen: first paint": f"{first_paint:.2f}"}
+        for feature, keys in SCREEN_KEYS.items():
+            slowest = max(answer_times(terminal, key)[1] for key in keys)
+            figures[f"screen: {feature}"] = f"{slowest / 1000:.3f}"
+    return figures
 
 
 def measure(project, name, evaluations, genes):
@@ -48,6 +67,7 @@ def measure(project, name, evaluations, genes):
         )
         both(f"submit, {where}", ["submit", name, "--best", "-y"], Session.submit)
 
+    figures |= on_the_screen(session)
     steering("no worker")
     session.pause()
     by_command = cost_of(GATUI, "step", name).seconds

@@ -20,7 +20,7 @@ from tests.benchmarks.measure import print_table, scratch_project, seconds_of
 from tests.support.big import big_session
 from tests.support.project import work
 
-TIMED, LONG, GENES = 2_000, 100_000, 11
+TIMED, LONG, GENES = 1_000, 100_000, 11
 
 
 def objective(trial):
@@ -66,13 +66,11 @@ def optuna_row(path, storage, lengthen):
     study = optuna.create_study(storage=storage(path), study_name="s", sampler=sampler)
     each = seconds_of(lambda: study.optimize(objective, n_trials=TIMED), 1) / TIMED
     lengthen(path, LONG // TIMED)
-
-    def load():
-        return optuna.load_study(study_name="s", storage=storage(path))
-
-    to_best = seconds_of(lambda: load().best_trial, 1)
     began = time.perf_counter()
-    assert len(load().get_trials(deepcopy=False)) == LONG
+    study = optuna.load_study(study_name="s", storage=storage(path))
+    assert study.best_trial.value > 0
+    to_best = time.perf_counter() - began
+    assert len(study.get_trials(deepcopy=False)) == LONG
     return each, to_best, time.perf_counter() - began, path.stat().st_size / LONG
 
 

@@ -63,3 +63,10 @@ def test_losing_the_cache_changes_no_bit():
         return run.calls
 
     assert calls(forget=True) == calls(forget=False)
+
+
+def test_it_goes_on_where_its_children_had_ids_from_a_dropped_plan():
+    grid = {"params": {"a": list(range(5)), "b": list(range(5))}}
+    run = Run(bowl, grid, "elitist", settings={"search.population": 25}).run(calls=1)
+    run.set({"search.strategy": "cma", "search.population": 6, "search.sbx.parents_kept": 1})
+    assert run.run(calls=50).finished.startswith("exhausted") and len(run.calls) == 25
