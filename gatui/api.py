@@ -17,7 +17,7 @@ from gatui.records import RunState
 from gatui.session import Session
 from gatui.session.create import creating, resolved
 from gatui.session.progress import showing_progress
-from gatui.session.session import LONG_EVALUATION, longest_running
+from gatui.session.session import runs_long
 from gatui.session.vectors import builtin
 from gatui.settings import Value
 from gatui.settings.catalog import catalog, value_of
@@ -164,7 +164,7 @@ def _result(session: Session, progress: bool) -> Result:
     except KeyboardInterrupt:
         # A long evaluation is left to finish, and the worker then ends by itself.
         session.stop()
-        session.wait(until=lambda now: longest_running(now) >= LONG_EVALUATION)
+        session.wait(until=runs_long)
         raise
     if status.state in ("failed", "dead") or status.best is None:
         raise GatuiError(f"{session.name} ended without a result ({status.state}): {status.reason}")

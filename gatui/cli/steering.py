@@ -8,7 +8,7 @@ from gatui.cli.watching import handle
 from gatui.commands import Submit
 from gatui.errors import BadInput, GatuiError
 from gatui.session import Receipt, Session
-from gatui.session.session import LONG_EVALUATION, longest_running
+from gatui.session.session import longest_running, runs_long
 from gatui.session.words import values_in_words
 from gatui.settings.changes import parse_assignments
 from gatui.settings.rules import has_server
@@ -62,13 +62,14 @@ def stop(name: str, kill: bool | None) -> None:
     """End the worker. All that has finished is kept."""
     session = Session.open(name)
     status = session.status()
-    if kill is None:
-        kill = (longest := longest_running(status)) < LONG_EVALUATION
-        if not kill and has_terminal():
-            question = f"An evaluation has run for {duration(longest)}. Let it finish, or kill it?"
+    if kill is None and runs_long(status):
+        kill = False
+        if has_terminal() and not has_server(status.settings.objective):
+            age = duration(longest_running(status))
+            question = f"An evaluation has run for {age}. Let it finish, or kill it?"
             kill = choose(question, "finish", "kill") == "kill"
     session.stop(kill=kill)
-    status = session.wait(until=lambda now: not kill and bool(now.running))
+    status = session.wait(until=lambda now: kill is False and bool(now.running))
     if status.ended:
         say(f"{session.name} is {status.state}. To go on: gatui resume {handle(session)}")
     else:

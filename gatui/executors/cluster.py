@@ -137,7 +137,7 @@ class _Link:
             finally:
                 future.release()
         except Exception as error:
-            return {"kind": "lost", "reason": f"Dask says: {error or type(error).__name__}"}
+            return {"kind": "lost", "reason": f"Dask says: {str(error) or type(error).__name__}"}
         finally:
             del self._waiting[key]
 

@@ -152,9 +152,7 @@ class Genes:
         if not isinstance(given, list):
             raise BadInput(f"{quoted(given)} is not a vector; write it like [0.1, 2, 3e-4]")
         if len(given) != space.size:
-            raise BadInput(
-                f"it has {counted(len(given), 'value')}, and the space has {space.size}"
-            )
+            raise BadInput(f"it has {counted(len(given), 'value')}, and the space has {space.size}")
         return given
 
     def _number(self, gene: int, given: str) -> float:

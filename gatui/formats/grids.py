@@ -85,7 +85,7 @@ def read_bare(text: str, space: Space | None) -> tuple[Found, Spelling]:
     separator = _separator(rows, body, size)
     grid = [(line, _cells(row, line, separator)) for line, row in rows.items() if row]
     spelling = Spelling(
-        lambda: (cell for _, cells in grid for cell in cells), "." if separator == "\t" else ","
+        lambda: (cell for _, cells in grid for cell in cells), "," if separator == ";" else "."
     )
     return _as_vectors(grid, space), spelling
 

@@ -45,7 +45,10 @@ _TOKEN = re.compile(
 )
 _SKIP = re.compile(_GAP)
 _KEY = re.compile(rf"({_STRING}|{_WORD})[^\S\n]*+[:=]")
-_LABEL = re.compile(r"""[^\W\d][^\n:=\[\]{}(),"]{0,80}+[:=]\s*+(?=[\w.]*+[\[({])""")
+_LABEL = re.compile(
+    r"""[^\W\d][^\n:=\[\]{}(),"]{0,80}+[:=]\s*+(?=[\w.]*+[\[({])"""
+    r"(?![\w.]++\(\s*+[-+.\d])"  # np.float64(2.0) is a number, and keeps its name
+)
 _RECORD_LIST = re.compile(rf"\[{_GAP}(?:\{{|{_OPENING}{_GAP}(?:{_OPENING}|\{{))")
 _RECORD_MAP = re.compile(rf"\{{{_GAP}{_STRING}\s*+:{_GAP}\{{")
 _WRAPPER = re.compile(

@@ -77,6 +77,8 @@ def _read_table(
     for line, cells in table:
         if cells == header:  # logs that were joined, or appended to
             continue
+        if len(cells) == len(header) and cells[0] in header and sorted(cells) == sorted(header):
+            raise LineError(line, "this header's columns are in another order; import each part")
         rows.begin(line)
         try:
             if not begins_with_choice and _SUMMARY.fullmatch(cells[0]):

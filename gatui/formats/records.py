@@ -111,6 +111,9 @@ class _Reader:
             vector = {} if record.vector is None else {"vector": record.vector}
             generation = {} if record.generation is None else {"generation": record.generation}
             self._add_object(record.labelled | vector | generation)
+        elif record.labelled:
+            labels = quoted(", ".join(record.labelled))
+            raise BadInput(f"some numbers have no name, beside {labels}; name them all, or none")
         else:
             scores = [self.rows.score(score, "the score") for score in record.scores]
             self.rows.add(record.vector, scores, record.generation)

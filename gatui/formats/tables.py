@@ -40,11 +40,14 @@ def holds_no_data(line: str) -> bool:
 class Table:
     """The rows of `text` from the offset `start`, which is on line `first_line`."""
 
-    def __init__(self, text: str, separator: str, start: int = 0, first_line: int = 1) -> None:
+    def __init__(
+        self, text: str, separator: str, start: int = 0, first_line: int = 1, width: int = 0
+    ) -> None:
         self._text = text
         self._separator = separator
         self._start = start
         self._first_line = first_line
+        self._width = width
         self.position = start
         self.spelling = Spelling(
             lambda: chain.from_iterable(
@@ -52,6 +55,11 @@ class Table:
             ),
             "," if separator == ";" else ".",
         )
+
+    def _is_row_with_a_hash(self, line: str) -> bool:
+        """Such as a run named #2, or a colour. It has a cell for each of the header's."""
+        whole = self._separator != " " and line.count(self._separator) == self._width - 1 > 0
+        return whole and line.startswith("#") and line[1:2].isalnum()
 
     def __iter__(self) -> Iterator[tuple[int, list[str]]]:
         """The line and the cells of each row that holds data."""
@@ -62,7 +70,7 @@ class Table:
             for number, match in enumerate(lines(self._text, self._start), self._first_line):
                 line = match[0]
                 if not begins:  # else a quoted cell goes on
-                    if holds_no_data(line):
+                    if holds_no_data(line) and not self._is_row_with_a_hash(line):
                         continue
                     begins = number
                 self.position = match.end()
@@ -102,7 +110,11 @@ def find_header(
             except csv.Error:
                 continue
             if (understood := understand(header, number)) is not None:
-                return understood, header, Table(text, separator, match.end(), number + 1)
+                return (
+                    understood,
+                    header,
+                    Table(text, separator, match.end(), number + 1, len(header)),
+                )
     return None
 
 

@@ -2,11 +2,12 @@
 
 import dis
 import hashlib
-from collections.abc import Iterator, Mapping
+from argparse import Namespace
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from functools import partial
 from pathlib import PurePath
-from types import CodeType, FunctionType, MethodType
+from types import CodeType, FunctionType, MethodType, SimpleNamespace
 
 import numpy as np
 
@@ -33,21 +34,25 @@ class _Walk:
         stack = [root]
         while stack:
             value = stack.pop()
-            if isinstance(value, bool | int | float | complex | str | bytes | PurePath | None):
+            if isinstance(
+                value, bool | int | float | complex | str | bytes | range | PurePath | None
+            ):
                 yield ascii(value).encode() + b","
             elif id(value) not in self._seen:
                 self._seen[id(value)] = value  # held, so that its id is not used again
                 yield type(value).__name__.encode()
                 stack += self._members(value)
 
-    def _members(self, value: object) -> list[object]:
+    def _members(self, value: object) -> Sequence[object]:
         match value:
             case list() | tuple():
                 return list(value)
             case set() | frozenset():
-                return sorted(m if isinstance(m, str) else type(m).__name__ for m in value)
+                return sorted(ascii(m) if isinstance(m, str | float | int) else "" for m in value)
             case Mapping():
                 return [*value.keys(), *value.values()]
+            case Namespace() | SimpleNamespace():
+                return [vars(value)]
             case partial():
                 return [value.func, value.args, value.keywords]
             case MethodType():
@@ -57,15 +62,17 @@ class _Walk:
             case FunctionType() if value.__module__ in self._own_modules:
                 return [value.__code__, value.__defaults__, value.__kwdefaults__, *_captured(value)]
             case type() if value.__module__ in self._own_modules:
-                return [member for member in vars(value).values() if callable(member)]
+                return [m for name, m in vars(value).items() if callable(m) or name[:2] != "__"]
             case FunctionType() | type():
                 return [value.__qualname__]
+        if callable(value) and hasattr(value, "__wrapped__"):  # as a cache or a static method has
+            return [value.__wrapped__]
         if hasattr(type(value), "__array__"):
             with suppress(Exception):  # such as a tensor on a GPU
                 array = np.asarray(value)
                 if array.dtype == object:
                     return [array.tolist()]
-                return [array.shape, hashlib.sha256(np.ascontiguousarray(array).view("B")).digest()]
+                return [array.shape, hashlib.sha256(array.tobytes()).digest()]
         if type(value).__module__ in self._own_modules:
             return [type(value), getattr(value, "__dict__", None)]
         return []

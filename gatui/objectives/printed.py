@@ -18,10 +18,12 @@ _NOISE = re.compile(
 _PUNCTUATION = " \t,;|()[]{}\"'"
 _TRAIN = re.compile(r"(?<![a-z])train(ing)?(?![a-z])")
 _VALIDATION = re.compile(r"(?<![a-z])(val|valid|validation|test|dev|eval|cv|holdout)(?![a-z])")
-_MORE_THAN_A_UNIT = re.compile(r"[\d:=]|^(k|m|b|thousand|million|billion)$")
+_SPREAD = re.compile(r"(?<![a-z])(std|stdev|stddev|sd|sem)(?![a-z])")
+_MORE_THAN_A_UNIT = re.compile(r"[\d\s:=]|^(k|m|b|thousand|million|billion)$")
 _NO_SCORE = re.compile(
     r"(^|[^a-z])(epoch|step|iter|iteration|fold|seed|pid|line|code|status|checkpoint|version"
-    r"|elapsed|took|in|after|progress)s?\s*[:=#]?$"
+    r"|elapsed|took|in|after|progress|warning|done|finished|saved|(elapsed|training) time)"
+    r"s?\s*[:=#]?$"
 )
 
 
@@ -40,7 +42,9 @@ def read_scores(stdout: str) -> tuple[float, ...]:
 
 
 def _scores(line: str) -> tuple[float, ...] | None:
-    line = _NOISE.sub("", line.lstrip("\ufeff").replace("\u2212", "-")).lower()
+    line = _NOISE.sub(
+        "", line.lstrip("\ufeff").replace("\u2212", "-").replace("\u2013", "-")
+    ).lower()
     *pieces, rest = _NUMBER.split(line)
     labels = [label.strip(_PUNCTUATION) for label in pieces[::2]]
     texts = pieces[1::2]
@@ -59,6 +63,8 @@ def _scores(line: str) -> tuple[float, ...] | None:
     bracketed = pieces[0].rstrip().endswith(("[", "("))
     aside = "(" in pieces[2] or "[" in pieces[2]  # as in 0.31 (0.02), a mean and its error
     if (joined and not bracketed) or (aside and "," not in pieces[2]):
+        return None
+    if _SPREAD.search(labels[0]):
         return None
     if _VALIDATION.search(_TRAIN.split(labels[0])[0]):
         return None  # validation is named first, or alone
@@ -79,9 +85,11 @@ def _is_score(label: str, number: str, rest: str) -> bool:
 def _labelled_pair(labels: list[str], numbers: tuple[float, ...]) -> tuple[float, ...] | None:
     for train, validation in (0, 1), (1, 0):
         if _VALIDATION.search(labels[validation]) and not _VALIDATION.search(labels[train]):
+            first = _letters(_TRAIN.sub("", labels[train]))
+            second = _letters(_VALIDATION.sub("", labels[validation]))
+            alike = first.endswith(second) or second.endswith(first)
             # Keras says loss and val_loss.
-            same = _letters(_VALIDATION.sub("", labels[validation])) == _letters(labels[train])
-            if _TRAIN.search(labels[train]) or (same and labels[train]):
+            if alike if _TRAIN.search(labels[train]) else first and first == second:
                 return numbers[train], numbers[validation]
     return None
 

@@ -15,6 +15,7 @@ from gatui.errors import BadInput, GatuiError, NoWorker, SecondWorker
 from gatui.objectives.outcomes import Receipt
 from gatui.session import channel
 from gatui.session.present import stored_status
+from gatui.settings.rules import has_server
 from gatui.status import Best, Status
 from gatui.storage import folder as folders
 from gatui.storage.log import check_format, looks_like_ours
@@ -124,9 +125,10 @@ class Session:
         return self._send(commands.Pause())
 
     def stop(self, *, kill: bool | None = None) -> str:
-        """Has the worker end. By default it waits for running evaluations only if one is long."""
+        """Has the worker end. By default it waits for requests, and if an evaluation is long."""
         if kill is None:
-            kill = longest_running(self.status()) < LONG_EVALUATION
+            status = self.status()
+            kill = not (has_server(status.settings.objective) or runs_long(status))
         return self._send(commands.Stop(kill))
 
     # Steering
@@ -235,3 +237,7 @@ class Session:
 def longest_running(status: Status) -> float:
     """How many seconds the oldest running evaluation has had."""
     return time.time() - min(status.running.values(), default=time.time())
+
+
+def runs_long(status: Status) -> bool:
+    return longest_running(status) >= LONG_EVALUATION

@@ -100,7 +100,7 @@ class Budget(Table, frozen=True):
     ] = None
     resets_at: A[str, _help("When the daily count starts again, as HH:MM.")] = "00:00"
     timezone: A[str | None, _help("The zone of resets_at; the machine's by default.")] = None
-    on_reset: A[Literal["run", "pause"], _help("What a waiting run does at the reset.")] = "run"
+    on_reset: A[Literal["run", "pause"], _help("What the run does at the reset.")] = "run"
     total: A[Count | None, _help("Evaluation calls in all. Then the run is finished.")] = None
 
 

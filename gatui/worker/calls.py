@@ -57,7 +57,8 @@ class Calls:
             self._unsent.append(evaluation)
         self._store.commit()
         while self._unsent:
-            self._send(self._unsent.pop(0))
+            self._send(self._unsent[0])
+            del self._unsent[0]  # only now: after an error it is still unsent
         return held
 
     def _send(self, evaluation: int) -> None:
@@ -121,9 +122,9 @@ class Calls:
                 evaluation, outcome.scores, "ok", "", seconds, outcome.output, course.version
             )
         elif course.pairs:
-            reason = "it gave a single score, where earlier results are (train, validation)"
+            reason = f"it gave one score, {outcome.scores[0]}, where earlier results are pairs"
         else:
-            reason = "it gave (train, validation), where earlier results are single scores"
+            reason = f"it gave the pair {outcome.scores}, where earlier results are single scores"
         return Result(evaluation, (), "failed", reason, seconds, outcome.output, course.version)
 
 

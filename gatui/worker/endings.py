@@ -28,8 +28,12 @@ def has_never_succeeded(state: State) -> bool:
 
 
 def seems_broken(state: State) -> bool:
-    enough = _FAILURES_AT_FIRST if has_never_succeeded(state) else _FAILURES_LATER
-    return len(state.course.streak) >= enough
+    course = state.course
+    # Imported results say nothing for the objective.
+    unproven = (
+        has_never_succeeded(state) or len(course.streak) + len(course.running) >= course.spent
+    )
+    return len(course.streak) >= (_FAILURES_AT_FIRST if unproven else _FAILURES_LATER)
 
 
 def failure_in_words(store: Store) -> str:

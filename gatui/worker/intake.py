@@ -58,6 +58,11 @@ def import_rows(state: State, command: commands.Import, now: float) -> list[Reco
         raise BadInput(
             f"{command.source} has {kinds[pairs]}, but the session has {kinds[not pairs]}"
         )
+    if rows and not pairs and state.pairs is None and state.settings.objective.url:
+        raise BadInput(
+            f"{command.source} has a single score, and a server usually gives two: name the "
+            "columns train and validation, or import after the server's first answer"
+        )
     ids = [vectors.id_for(values) for values, _ in rows]
     results = {
         evaluation: Result(evaluation, scores, version=course.version)

@@ -140,6 +140,8 @@ def test_progress_rises_to_one(read):
         ("[[[1, 2, 3], 5],\n[[1, 2, 4], 6]", "never closed"),
         ('{"a": [{"vector": [1, 2, 3]}, {"vector": [1, 2, 4], "score": 1}]}', "known as a score"),
         ('[{"x": ' + "[" * 40 + "]" * 40 + "}]", "nest more than 32"),
+        ("w0,w1,w2,status,score\n1,2,3,ok,4\nw1,w0,w2,status,score", "line 3: .* another order"),
+        ("[1, 2, 3] 7 loss=0.5", "name them all"),
         ("w0,w1,w2,score\n", "no evaluations"),
         ('{"evaluations": [], "generations": []}', "no evaluations"),
     ],
@@ -147,3 +149,12 @@ def test_progress_rises_to_one(read):
 def test_a_fault_refuses_the_whole_file(read, text, message):
     with pytest.raises(BadInput, match=message):
         read(text)
+
+
+def test_numpy_scalars_keep_their_names(read):
+    assert read("[1, 2, 3] val=np.float64(2.0) train=np.float64(1.0)").rows[0].scores == (1, 2)
+
+
+def test_a_row_that_begins_with_a_hash_is_no_comment(read):
+    log = read("run,w0,w1,w2,score\n# tried on Monday\n#1,1,2,3,4\n#2,2,2,3,5")
+    assert [row.scores for row in log.rows] == [(4,), (5,)]

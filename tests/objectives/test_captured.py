@@ -53,3 +53,19 @@ def test_closures_and_partials_count_their_values():
     assert version_of(around(np.zeros(2))) != version_of(around(np.ones(2)))
     assert version_of(around(np.float32(1))) != version_of(around(np.float32(2)))
     assert version_of(partial(around, centre=0)) != version_of(partial(around, centre=5))
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        "import argparse; it = argparse.Namespace(epochs=7)",
+        "class it: rate = 7",
+        "import functools; it = functools.cache(lambda: 7)",
+        "class it: f = staticmethod(lambda: 7)",
+        "it = {1, 7}",
+        "it = range(7)",
+    ],
+)
+def test_settings_count_however_they_are_held(source):
+    source += "\ndef score(p): return it"
+    assert defined(source) == defined(source) != defined(source.replace("7", "8"))

@@ -31,7 +31,7 @@ def test_one_score(line):
         *["1 -2", "1.0,-2.0", "1, -2", "[1,-2]", "(1, −2)", "1\t-2", "1;-2", "errors: 1 -2"],
         *["train=1 val=-2", "Validation: -2, Train: 1", "loss: 1 - val_loss: -2"],
         *['{"train": 1, "validation": -2}', "train R2: 1 | test R2: -2", "train/val: 1 -2"],
-        *["(np.float64(1.0), np.float64(-2.0))", "train 1 val -2"],
+        *["(np.float64(1.0), np.float64(-2.0))", "train 1 val -2", "train: 1 val: –2"],
     ],
 )
 def test_a_pair(line):
@@ -46,6 +46,8 @@ def test_a_pair(line):
         *["mse=1 mae=2", "val_loss=1 val_acc=2", "train_loss=1 train_acc=2", "val/train: 1 2"],
         *["saved model 3", "v1.2.3", "1.2.3", "1_000", "0x1f", "RMSE - 0.31", "p < 0.05", "1e"],
         *["12:30", "2027-01-02", "loss: 0.3 time: 12s", "1" * 2000, "Epoch 3 0.31"],
+        *["train_loss: 0.2 val_acc: 0.9", "mean, std: 0.31, 0.02", "Elapsed time: 12.3 seconds"],
+        *["Warning: 3 samples were dropped", "Finished: 0 errors", "Saved: 1 file", "Done 100%"],
         *["loss: 1.5 k", "size: 3 million", "loss=0.31 epoch=3"],
     ],
 )

@@ -1,12 +1,13 @@
 """A run against a server: quotas, outages, refusals and submits."""
 
 import shutil
+import threading
 
 import psutil
 import pytest
 from tinydb import Query
 
-from gatui.errors import GatuiError, KeyNeeded
+from gatui.errors import BadInput, GatuiError, KeyNeeded
 from gatui.session import Session
 from tests.support import faulty_server as faulty
 from tests.support.clock import Clock
@@ -287,3 +288,29 @@ def test_a_budget_that_an_outage_took_whole_is_a_failure(project, server, monkey
     server.default = faulty.status(500)
     status = work(project.session(objective=on(server), budget={"total": 3}))
     assert (status.state, status.reason) == ("failed", "no evaluation has succeeded in 3 calls")
+
+
+def test_stopping_twice_drops_no_request(project, server):
+    answered = threading.Event()
+    server.default = lambda call: answered.wait(60) and faulty.scores(call)
+    session = project.session(objective=on(server))
+    session.resume()
+    eventually(lambda: server.calls)
+    session.stop(), session.stop()
+    answered.set()
+    assert reaches(session, "stopped").evaluations == len(server.calls) == 1
+
+
+def test_a_log_of_single_scores_does_not_make_a_servers_pairs_worthless(project, server):
+    session = project.session(objective=on(server))
+    with pytest.raises(BadInput, match="single score"):
+        session.import_log(project.write("log.csv", "w0,w1,w2,fitness\n1,2,3,4"))
+
+
+def test_a_call_that_cannot_be_started_costs_nothing_and_ends_the_run(project, server, monkeypatch):
+    def no_thread(*_):
+        raise RuntimeError("can't start new thread")
+
+    monkeypatch.setattr("gatui.executors.server.ServerExecutor.start", no_thread)
+    status = work(project.session(objective=on(server)))
+    assert (status.state, status.budget.used_today) == ("failed", 0)
