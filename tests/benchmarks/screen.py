@@ -65,15 +65,19 @@ def measure_keys(label, session):
         print(f"{label}, {size[0]}x{size[1]}: first paint {clock:.2f} s ({cpu:.2f} s of CPU)")
         with attached(session, size) as (terminal, _):
             terminal.read_for(2)
+            all_times = []
             for kind, keys in KEYS.items():
                 before = cpu_seconds(terminal)
                 times = [answer_times(terminal, key) for key in keys * 3]
+                all_times += times
                 cpu = 1000 * (cpu_seconds(terminal) - before) / len(times)
                 (first, last), (slow_first, slow_last) = np.percentile(times, (50, 95), axis=0)
                 print(
                     f"  {kind}, median and 95%: answered {first:.0f} and {slow_first:.0f} ms, "
                     f"complete {last:.0f} and {slow_last:.0f} ms; mean CPU {cpu:.0f} ms"
                 )
+            first, last = np.percentile(all_times, 95, axis=0)
+            print(f"  all keys, 95%: answered {first:.0f} ms, complete {last:.0f} ms")
             memory = psutil.Process(terminal.process.pid).memory_info().rss / 1e6
             print(f"  memory {memory:.0f} MB")
             if size == SIZES[-1]:
