@@ -1,7 +1,7 @@
 """Questions over a page: a choice of keys, or a line of text."""
 
-import os
 from collections.abc import Callable, Sequence
+from itertools import takewhile
 from typing import ClassVar, NamedTuple
 
 from textual.app import ComposeResult
@@ -141,7 +141,7 @@ class Prompt(Dialog):
         typed = self._field.value
         if typed not in self._cycle:
             whole = [text for text, _ in self._completions(typed)]
-            if len(common := os.path.commonprefix(whole)) > len(typed):  # noqa: RUF071
+            if len(common := _common_start(whole)) > len(typed):
                 self._field.put(common)
                 return
             self._cycle = whole
@@ -157,3 +157,8 @@ class Prompt(Dialog):
             return
         self.cockpit.back()
         then()
+
+
+def _common_start(words: Sequence[str]) -> str:
+    columns = takewhile(lambda letters: len(set(letters)) == 1, zip(*words, strict=False))
+    return "".join(letters[0] for letters in columns)
