@@ -2,7 +2,6 @@
 
 import re
 import shlex
-import socket
 import sys
 from pathlib import Path
 
@@ -11,7 +10,7 @@ import pytest
 from docs import make_config
 from gatui.cli.app import app
 from gatui.session import Session
-from tests.support.project import GATUI
+from tests.support.project import GATUI, free_port
 from tests.support.terminal import Terminal
 
 ROOT = Path(__file__).parents[1]
@@ -26,8 +25,7 @@ def blocks(page):
 
 def follow(project, monkeypatch, page):
     """Does what a tutorial says, in a terminal where a command opens the screen."""
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        port = str(probe.getsockname()[1])
+    port = str(free_port())
     for before, language, code in blocks(page):
         code = code.replace("8765", port)
         if language != "sh":

@@ -4,7 +4,6 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from functools import partial
 
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TextColumn
@@ -28,9 +27,10 @@ def showing_progress(session: Session) -> Iterator[None]:
 
     def follow() -> None:
         console = Console(markup=False, highlight=False, emoji=False)
-        # In a notebook Rich's bar needs ipywidgets, which may not be there.
-        in_place = _notebook_bar if console.is_jupyter else partial(_bar, console)
-        display = in_place() if console.is_terminal or console.is_jupyter else _lines()
+        if console.is_jupyter:
+            display = _notebook_bar()  # Rich's bar needs ipywidgets, which may not be there
+        else:
+            display = _bar(console) if console.is_terminal else _lines()
         with suppress(OSError, GatuiError), display as show:
             while not done.wait(_POLL):
                 show(session.status())

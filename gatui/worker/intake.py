@@ -11,6 +11,8 @@ from gatui.settings import Value
 from gatui.state import Standing, State, ranking
 from gatui.text import counted, one_line
 
+_SCORED = (Standing.OK, Standing.STRUCK)
+
 
 class _Vectors:
     """Gives each vector its id: the one that it has, or a new one."""
@@ -31,11 +33,9 @@ class _Vectors:
             self.new.append(Vector(evaluation, values, self._origin))
         return evaluation
 
-    def has_result(self, evaluation: int) -> bool:
-        evaluations = self._evaluations
-        return (
-            evaluation < len(evaluations) and evaluations.standing(evaluation) != Standing.PENDING
-        )
+    def standing(self, evaluation: int) -> Standing:
+        is_new = evaluation >= len(self._evaluations)
+        return Standing.PENDING if is_new else self._evaluations.standing(evaluation)
 
 
 def inject(state: State, command: commands.Inject, now: float) -> list[Record]:
@@ -44,7 +44,7 @@ def inject(state: State, command: commands.Inject, now: float) -> list[Record]:
     vectors = _Vectors(state, "injected")
     ids = list(dict.fromkeys(vectors.id_for(state.space.checked(v)) for v in command.vectors))
     summary = f"injected {counted(len(ids), 'vector')} into the next generation ({_ids(ids)})"
-    if paid := sum(map(vectors.has_result, ids)):
+    if paid := sum(vectors.standing(evaluation) is not Standing.PENDING for evaluation in ids):
         summary += f"; {paid} already had a result, and will cost nothing"
     return [*vectors.new, Event("inject", now, summary, ids=ids)]
 
@@ -67,7 +67,7 @@ def import_rows(state: State, command: commands.Import, now: float) -> list[Reco
     results = {
         evaluation: Result(evaluation, scores, version=course.version)
         for evaluation, (_, scores) in zip(ids, rows, strict=True)
-        if evaluation not in course.running and not _has_scores(state, evaluation)
+        if evaluation not in course.running and vectors.standing(evaluation) not in _SCORED
     }
     summary = f"imported {counted(len(results), 'evaluation')} from {one_line(command.source)}"
     if known := len(rows) - len(results):
@@ -86,12 +86,6 @@ def import_rows(state: State, command: commands.Import, now: float) -> list[Reco
     # Where they fill no population, a genetic algorithm would never breed from the best.
     newcomers = [e for e in best if e not in members] if len(members) < size else []
     return [*new, Event("import", now, summary, ids=newcomers, count=len(results))]
-
-
-def _has_scores(state: State, evaluation: int) -> bool:
-    evaluations = state.evaluations
-    scored = (Standing.OK, Standing.STRUCK)
-    return evaluation < len(evaluations) and evaluations.standing(evaluation) in scored
 
 
 def _best_of(state: State, scores: Sequence[tuple[float, ...]]) -> list[int]:

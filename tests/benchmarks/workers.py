@@ -1,6 +1,5 @@
 """The worker's own cost, and what more workers bring: python -m tests.benchmarks.workers"""
 
-import socket
 import sysconfig
 import time
 from pathlib import Path
@@ -11,7 +10,7 @@ from distributed import Client
 from gatui.practice import replica
 from tests.benchmarks.measure import print_table, scratch_project
 from tests.support.big import MODEL as INSTANT
-from tests.support.project import GATUI, reaches
+from tests.support.project import GATUI, free_port, reaches
 
 SLEEPING = """
 import time
@@ -67,8 +66,7 @@ def pace(project, name, function, workers, search, generations, **objective):
 
 
 def start_cluster(project):
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        port = probe.getsockname()[1]
+    port = free_port()
     address, quiet = f"tcp://127.0.0.1:{port}", ["--host", "127.0.0.1", "--no-dashboard"]
     project.start(DASK, "scheduler", "--port", port, "--dashboard-address", "127.0.0.1:0", *quiet)
     for _ in range(2):

@@ -1,6 +1,5 @@
 import os
 import shutil
-import socket
 import subprocess
 import sys
 
@@ -12,7 +11,7 @@ from gatui.errors import BadInput, MissingExtra
 from gatui.executors import cluster
 from gatui.objectives.outcomes import Failed, Fault
 from tests.executors.processes import HANGS, KINDS, alive, family, hanging_worker, until
-from tests.support.project import eventually, reaches
+from tests.support.project import eventually, free_port, reaches
 
 # Dask's own command, in a Python that cannot import gatui.
 DASK = "import sys; sys.modules['gatui'] = None; from dask.cli import run_cli; run_cli()"
@@ -42,11 +41,6 @@ class Cluster:
 
     def client(self):
         return Client(self.address, timeout=60, set_as_default=False)
-
-
-def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        return probe.getsockname()[1]
 
 
 @pytest.fixture(scope="module")
