@@ -12,7 +12,7 @@ from gatui.cli.app import command, flag, session_name
 from gatui.cli.console import say
 from gatui.errors import GatuiError
 from gatui.session import Session, all_sessions
-from gatui.session.words import state_in_words, status_in_words
+from gatui.session.status_text import state_in_words, status_in_words
 from gatui.status import Status
 from gatui.text import number
 

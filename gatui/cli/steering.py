@@ -9,7 +9,7 @@ from gatui.commands import Submit
 from gatui.errors import BadInput, GatuiError
 from gatui.session import Receipt, Session
 from gatui.session.session import longest_running, runs_long
-from gatui.session.words import values_in_words
+from gatui.session.status_text import values_in_words
 from gatui.settings.changes import parse_assignments
 from gatui.settings.rules import has_server
 from gatui.text import counted, duration, number, one_line

@@ -6,7 +6,7 @@ from contextlib import ExitStack, suppress
 from gatui.cli.console import say
 from gatui.errors import GatuiError
 from gatui.session import Session
-from gatui.session.words import state_in_words, status_in_words
+from gatui.session.status_text import state_in_words, status_in_words
 from gatui.status import Status
 from gatui.storage import folder as folders
 from gatui.worker.launch import Launch
@@ -39,7 +39,7 @@ def say_how_to_go_on(session: Session) -> None:
 def work_here(session: Session, order: Launch) -> Status:
     """Makes this process the worker, until the run ends."""
     from gatui.session.progress import showing_progress
-    from gatui.worker.life import run_worker
+    from gatui.worker.process import run_worker
 
     with ExitStack() as display:
 

@@ -4,9 +4,10 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from gatui.analysis import series
 from gatui.report.axes import Axis
 from gatui.space import Floats, Ids
-from gatui.state import State, series
+from gatui.state import State
 from gatui.text import counted, number
 
 WIDTH, HEIGHT = 880, 300

@@ -10,6 +10,8 @@ import jinja2
 import numpy as np
 
 from gatui import text
+from gatui.analysis import series
+from gatui.decisions.edits import why_unused
 from gatui.report import charts
 from gatui.report.iterations import iterations, mutated
 from gatui.report.privacy import redactor
@@ -18,8 +20,7 @@ from gatui.settings import Value
 from gatui.settings.catalog import catalog, value_of
 from gatui.settings.changes import as_text
 from gatui.settings.rules import KINDS
-from gatui.state import State, series
-from gatui.worker.edits import why_unused
+from gatui.state import State
 
 #: The most rows of each table.
 _EVENTS, _SUBMISSIONS, _FRONT, _BEST = 200, 20, 12, 10

@@ -27,9 +27,11 @@ def _exchange(folder: Folder, command: Command, key: str | None) -> Reply:
         while (reply := inbox.reply_to(ticket)) is None:
             if lock.acquire():
                 try:
-                    from gatui.worker.errand import run_errand  # with NumPy, slow to load
+                    from gatui.worker.handle_without_worker import (
+                        handle_without_worker,  # with NumPy, slow to load
+                    )
 
-                    run_errand(folder, ticket, key)
+                    handle_without_worker(folder, ticket, key)
                 finally:
                     lock.release()
                 continue

@@ -14,6 +14,7 @@ from zoneinfo import ZoneInfo
 import tzlocal
 
 from gatui import records, strategies
+from gatui.decisions.edits import check_fit
 from gatui.errors import BadInput, BadSetting
 from gatui.formats.config import read_config
 from gatui.formats.vectors import read_vectors
@@ -26,7 +27,6 @@ from gatui.settings.rules import DERIVED, edited
 from gatui.space import Space
 from gatui.storage import folder as folders
 from gatui.storage.store import begin_history
-from gatui.worker.edits import check_fit
 from gatui.worker.notify import service_for
 
 #: Resolved settings, and the keys of those that follow others.

@@ -11,17 +11,17 @@ import msgspec
 import numpy as np
 
 from gatui import commands, records
+from gatui.decisions.edits import edit_event
+from gatui.decisions.steering import standing_of
 from gatui.formats.exports import EvaluationRow, GenerationRow
-from gatui.session.present import status_now
+from gatui.session.live_status import status_now
 from gatui.settings import Value
-from gatui.state import Standing
+from gatui.state import EvaluationStatus
 from gatui.state.course import Submitted
 from gatui.status import Snapshot, Status
 from gatui.storage.database import Documents
 from gatui.storage.folder import Folder
 from gatui.storage.store import Store
-from gatui.worker.edits import edit_event
-from gatui.worker.steering import standing_of
 from gatui.worker.submits import chosen_vector
 
 
@@ -73,7 +73,9 @@ class History:
         state, evaluations = self.state, self.state.evaluations
         standing, seconds = standing_of(state, id), float(evaluations.seconds[id])
         status = standing.word
-        if standing in (Standing.FAILED, Standing.UNANSWERED) and (result := self.result(id)):
+        if standing in (EvaluationStatus.FAILED, EvaluationStatus.UNANSWERED) and (
+            result := self.result(id)
+        ):
             status += f": {result.reason}"
         plan = int(evaluations.plans[id])
         return EvaluationRow(

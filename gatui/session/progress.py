@@ -11,7 +11,7 @@ from rich.table import Column
 
 from gatui.errors import GatuiError
 from gatui.session.session import Session
-from gatui.session.words import state_in_words
+from gatui.session.status_text import state_in_words
 from gatui.status import Status
 from gatui.text import duration, number
 

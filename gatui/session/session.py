@@ -14,7 +14,7 @@ from gatui import commands
 from gatui.errors import BadInput, GatuiError, NoWorker, SecondWorker
 from gatui.objectives.outcomes import Receipt
 from gatui.session import channel
-from gatui.session.present import stored_status
+from gatui.session.live_status import stored_status
 from gatui.settings.rules import has_server
 from gatui.status import Best, Status
 from gatui.storage import folder as folders

@@ -14,7 +14,7 @@ from gatui.state.column import Column
 from gatui.state.genes import Genes
 
 
-class Standing(IntEnum):
+class EvaluationStatus(IntEnum):
     PENDING = 0
     OK = 1
     FAILED = 2
@@ -27,8 +27,8 @@ class Standing(IntEnum):
         return self.name.lower()
 
 
-_STANDINGS = list(Standing)
-_STANDING_BY_WORD = {standing.word: standing for standing in Standing}
+_STANDINGS = list(EvaluationStatus)
+_STANDING_BY_WORD = {standing.word: standing for standing in EvaluationStatus}
 _NO_SCORES = (math.nan, math.nan)
 
 
@@ -78,7 +78,7 @@ class Evaluations:
         if self._loss is not None and result.scores:
             self._unranked.append(result.id)
 
-    def mark(self, ids: Sequence[int] | Ids, standing: Standing) -> None:
+    def mark(self, ids: Sequence[int] | Ids, standing: EvaluationStatus) -> None:
         self.standings.array[ids] = standing
         self.rank_by(self.fitness)
 
@@ -94,7 +94,7 @@ class Evaluations:
         if self._loss is None:
             self._loss = Column(np.float64)
             loss = ranking.loss_of(self.scores.array, self.fitness)
-            self._loss.array = np.where(self.standings.array == Standing.OK, loss, np.inf)
+            self._loss.array = np.where(self.standings.array == EvaluationStatus.OK, loss, np.inf)
             self._lowest = _first_lowest(self._loss.array)
         elif self._unranked:
             ids, self._unranked = self._unranked, []
@@ -128,7 +128,7 @@ class Evaluations:
     def values(self, evaluation: int) -> list[Value]:
         return self.genes.values(evaluation)
 
-    def standing(self, evaluation: int) -> Standing:
+    def standing(self, evaluation: int) -> EvaluationStatus:
         return _STANDINGS[int(self.standings[evaluation])]
 
     def origin(self, evaluation: int) -> str:
@@ -141,17 +141,20 @@ class Evaluations:
             return None, None, None if math.isnan(first) else first
         return first, second, min(ranking.pair_fitness(first, second, self.fitness), ranking.WORST)
 
-    def having(self, *standings: Standing) -> Ids:
+    def having(self, *standings: EvaluationStatus) -> Ids:
         return np.flatnonzero(np.isin(self.standings.array, standings))
 
     def id_of(self, values: Sequence[Value]) -> int | None:
         """The evaluation of these values, with or without a result, unless it was disowned."""
         found = self.genes.id_of(values)
-        return None if found is None or self.standing(found) is Standing.DISOWNED else found
+        return None if found is None or self.standing(found) is EvaluationStatus.DISOWNED else found
 
     def find_tried(self, genome: Floats) -> int | None:
         found = self.genes.id_of_genome(genome)
-        untried = found is None or self.standing(found) in (Standing.PENDING, Standing.DISOWNED)
+        untried = found is None or self.standing(found) in (
+            EvaluationStatus.PENDING,
+            EvaluationStatus.DISOWNED,
+        )
         return None if untried else found
 
 

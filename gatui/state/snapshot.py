@@ -4,8 +4,8 @@ import math
 
 import numpy as np
 
-from gatui import day
-from gatui.state.evaluations import Standing
+from gatui import quota_day
+from gatui.state.evaluations import EvaluationStatus
 from gatui.state.state import State
 from gatui.status import Best, Progress, Snapshot, Spending, Status
 
@@ -23,13 +23,15 @@ def snapshot(state: State, name: str, now: float) -> Snapshot:
         reason=phase.reason,
         pid=worker.pid if worker else None,
         host=worker.host if worker else None,
-        until=day.local_time(budget, phase.until).isoformat() if phase.until else None,
+        until=quota_day.local_time(budget, phase.until).isoformat() if phase.until else None,
         generation=state.generation,
         evaluations=course.settled,
-        failed=int(np.count_nonzero(state.evaluations.standings.array == int(Standing.FAILED))),
+        failed=int(
+            np.count_nonzero(state.evaluations.standings.array == int(EvaluationStatus.FAILED))
+        ),
         best=_best(state),
         budget=Spending(
-            used_today=state.requests_since(day.bounds(budget, now)[0]),
+            used_today=state.requests_since(quota_day.bounds(budget, now)[0]),
             per_day=budget.per_day,
             used_total=course.spent,
             total=budget.total,

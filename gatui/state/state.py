@@ -9,7 +9,7 @@ from gatui.settings.rules import has_server
 from gatui.space import Space
 from gatui.state.column import Column
 from gatui.state.course import Course, Logged, OpenPlan, Submitted
-from gatui.state.evaluations import Evaluations, Standing
+from gatui.state.evaluations import Evaluations, EvaluationStatus
 from gatui.state.generations import Generations
 
 
@@ -136,7 +136,7 @@ class State:
 
     def _settle(self, result: records.Result) -> None:
         course, evaluation = self.course, result.id
-        first = self.evaluations.standing(evaluation) is Standing.PENDING
+        first = self.evaluations.standing(evaluation) is EvaluationStatus.PENDING
         self.evaluations.settle(result, course.results, course.spent)
         course.results += 1
         course.settled += first
@@ -158,7 +158,7 @@ class State:
 
     def _open(self, plan: records.Plan) -> None:
         course, evaluations = self.course, self.evaluations
-        waiting = [m for m in plan.members if evaluations.standing(m) is Standing.PENDING]
+        waiting = [m for m in plan.members if evaluations.standing(m) is EvaluationStatus.PENDING]
         for member in waiting:
             evaluations.plans[member] = plan.number
         course.open = OpenPlan(plan, course.spent, len(course.events), dict.fromkeys(waiting))
@@ -220,9 +220,9 @@ class State:
                 course.retries |= dict.fromkeys(event.ids)
                 course.streak.clear()
             case "strike":
-                self.evaluations.mark(event.ids, Standing.STRUCK)
+                self.evaluations.mark(event.ids, EvaluationStatus.STRUCK)
             case "unstrike":
-                self.evaluations.mark(event.ids, Standing.OK)
+                self.evaluations.mark(event.ids, EvaluationStatus.OK)
             case "recount":
                 course.adjustments.append((event.at, event.count))
             case "objective":
@@ -249,10 +249,12 @@ class State:
 
     def _disown(self) -> None:
         course = self.course
-        scored = np.flatnonzero(self.evaluations.standings.array != Standing.PENDING)
-        self.evaluations.mark(scored, Standing.DISOWNED)
+        scored = np.flatnonzero(self.evaluations.standings.array != EvaluationStatus.PENDING)
+        self.evaluations.mark(scored, EvaluationStatus.DISOWNED)
         course.head = course.open = course.pairs = None
         course.retries, course.unanswered, course.stragglers, course.streak = {}, {}, {}, []
         course.newcomers = {
-            e: None for e in course.newcomers if self.evaluations.standing(e) is Standing.PENDING
+            e: None
+            for e in course.newcomers
+            if self.evaluations.standing(e) is EvaluationStatus.PENDING
         }

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from gatui import records
 from gatui.errors import Damaged
-from gatui.state import Standing, State
+from gatui.state import EvaluationStatus, State
 from gatui.storage.log import SEAL_START, decoded, seal
 
 
@@ -83,7 +83,10 @@ class Salvage:
             return evaluation < len(state.evaluations) and evaluation not in self._lost_vectors
 
         def scored(evaluation: int) -> bool:
-            return known(evaluation) and state.evaluations.standing(evaluation) != Standing.PENDING
+            return (
+                known(evaluation)
+                and state.evaluations.standing(evaluation) != EvaluationStatus.PENDING
+            )
 
         match record:
             case records.Header():

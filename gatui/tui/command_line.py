@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from difflib import get_close_matches
 from functools import partial
 
+from gatui.decisions.steering import standing_of
 from gatui.errors import BadInput
 from gatui.settings.catalog import PARAMS, catalog
 from gatui.settings.changes import parse_assignments
@@ -16,7 +17,6 @@ from gatui.tui.dialogs import Prompt
 from gatui.tui.pages.directory import PAGES
 from gatui.tui.pages.page import RunPage
 from gatui.tui.pages.vector import ListPage, VectorPage
-from gatui.worker.steering import standing_of
 
 Action = Callable[[], object]
 # A space before a dotted key and "=" begins the next assignment; values may hold other spaces.

@@ -6,12 +6,12 @@ from datetime import datetime
 from rich.style import Style
 from textual.strip import Strip
 
+from gatui.decisions.limits import limit_reached
 from gatui.records import RunState
 from gatui.status import Status
 from gatui.text import counted, duration, one_line
 from gatui.tui import ink
 from gatui.tui.run import Run
-from gatui.worker.endings import limit_reached
 
 _BADGES: dict[RunState, tuple[str, Style]] = {
     "running": ("▶", ink.BEST),

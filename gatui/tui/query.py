@@ -11,7 +11,7 @@ import numpy as np
 from gatui.errors import BadInput
 from gatui.settings.changes import as_text
 from gatui.space import Floats, Ids, Mask, is_number
-from gatui.state import Standing, State, ranking
+from gatui.state import EvaluationStatus, State, ranking
 from gatui.text import one_line
 from gatui.tui import vectors
 
@@ -139,7 +139,9 @@ def _field(state: State, ids: Ids, name: str) -> _Field:
         case "origin":
             return _Field(evaluations.origins.array[ids], evaluations.origin_words)
         case "status":
-            return _Field(evaluations.standings.array[ids], [each.word for each in Standing])
+            return _Field(
+                evaluations.standings.array[ids], [each.word for each in EvaluationStatus]
+            )
         case "generation":
             # An evaluation of no plan has -1, which reaches the NaN at the end.
             numbers = np.append(state.plan_generations.array, np.nan)

@@ -9,7 +9,7 @@ from gatui.objectives.key import find_key, needs_key
 from gatui.session import Session
 from gatui.session.journal import Entry, Journal
 from gatui.settings.rules import has_server
-from gatui.state import Standing
+from gatui.state import EvaluationStatus
 
 
 class Version(NamedTuple):
@@ -75,7 +75,10 @@ class Run:
             call = calls.get(doc_id=place)
             if call is None or call["at"] < began:
                 break
-            if self.state.evaluations.standing(call["id"]) in (Standing.OK, Standing.STRUCK):
+            if self.state.evaluations.standing(call["id"]) in (
+                EvaluationStatus.OK,
+                EvaluationStatus.STRUCK,
+            ):
                 return False
         return not any(
             each.status == "accepted" and each.submission.at >= began for each in course.submissions

@@ -14,7 +14,7 @@ from gatui.session import Receipt
 from gatui.session.history import SubmitPreview
 from gatui.session.session import LONG_EVALUATION, longest_running
 from gatui.settings.rules import has_server
-from gatui.state import Standing
+from gatui.state import EvaluationStatus
 from gatui.text import counted, duration, number
 from gatui.tui import ink, vectors
 from gatui.tui.dialogs import Answer, Prompt, Question
@@ -132,7 +132,7 @@ class Steering:
         return partial(self.send, partial(self._session.inject, self._session.read_vectors(given)))
 
     def strike(self, id: int) -> None:
-        undo = self._state.evaluations.standing(id) is Standing.STRUCK
+        undo = self._state.evaluations.standing(id) is EvaluationStatus.STRUCK
         self.send(partial(self._session.strike, id, undo=undo))
 
     def retry(self, id: int | None = None) -> None:
@@ -154,7 +154,7 @@ class Steering:
         state, best = self._state, self._run.status.best
         assert preview.id is not None
         notes = ink.wrapped(self._cost_of_submit(), width)
-        if (standing := state.evaluations.standing(preview.id)) is not Standing.OK:
+        if (standing := state.evaluations.standing(preview.id)) is not EvaluationStatus.OK:
             notes += ink.wrapped(f"! Its result is {standing.word}.", width, ink.WARN)
         elif best and best.id != preview.id:
             notes += ink.wrapped(f"The best is #{best.id}, at {number(best.fitness)}.", width)

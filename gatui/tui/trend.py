@@ -3,8 +3,9 @@
 import numpy as np
 from textual.strip import Strip
 
+from gatui.analysis import series
 from gatui.space import Floats
-from gatui.state import State, series
+from gatui.state import State
 from gatui.tui import ink
 from gatui.tui.scale import Scale, after_the_opening
 

@@ -11,7 +11,7 @@ from gatui.commands import Reply
 from gatui.errors import GatuiError
 from gatui.storage.folder import Folder
 from gatui.worker.launch import Launch
-from gatui.worker.life import run_worker
+from gatui.worker.process import run_worker
 
 
 def main() -> int:

@@ -7,18 +7,17 @@ from typing import cast
 
 from msgspec.structs import replace
 
-from gatui import commands, day
+from gatui import commands, quota_day
+from gatui.decisions import limits, planning
 from gatui.executors.base import Submitter
-from gatui.records import Event, Phase, RunState
+from gatui.records import Event, Phase, Result, RunState
 from gatui.settings.rules import has_server
 from gatui.storage.store import Store
-from gatui.strategies import planning
 from gatui.text import counted
-from gatui.worker import endings
-from gatui.worker.allowance import Denial
-from gatui.worker.calls import Calls
-from gatui.worker.desk import Desk
+from gatui.worker.command_handler import CommandHandler
+from gatui.worker.dispatcher import Calls
 from gatui.worker.objective import OpenObjective
+from gatui.worker.quota import Denial
 
 #: Seconds between looks at the inbox, and between rewrites of the summary.
 _TICK, _PUBLISH = 0.02, 0.1
@@ -32,7 +31,7 @@ class Loop:
     ) -> None:
         self._store, self._state, self._course = store, store.state, store.state.course
         self._objective, self._tell = objective, tell
-        self.desk = Desk(
+        self.desk = CommandHandler(
             store, lambda: cast(Submitter, objective.executor), objective.take_up_changes
         )
         self.calls = Calls(store, objective, self.desk.allowance, self.desk.health)
@@ -89,7 +88,7 @@ class Loop:
                     self._watch_for_reset()
 
     def _watch_for_reset(self) -> None:
-        self._next_reset = day.trusted_bounds(self._state.settings.budget, time.time())[1]
+        self._next_reset = quota_day.trusted_bounds(self._state.settings.budget, time.time())[1]
 
     def _begin_stopping(self, stop: commands.Stop) -> None:
         if stop.kill and self._stop and self._stop.kill:
@@ -103,8 +102,8 @@ class Loop:
         """Does all that can be done now, and says where that leaves the run."""
         course, self._wake_at = self._course, math.inf
         while True:
-            if not self._stop and endings.seems_broken(self._state):
-                return self._ending("failed", endings.failure_in_words(self._store))
+            if not self._stop and limits.seems_broken(self._state):
+                return self._ending("failed", self._failure())
             due = next(self.calls.due(), None) is not None
             if course.open and not (course.open.waiting or course.running or due):
                 self._store.add(planning.completed_generation(self._state))
@@ -112,7 +111,7 @@ class Loop:
                 return self._ending("stopped", self._stop.reason)
             if course.paused:
                 return Phase(time.time(), "paused", course.pause_reason)
-            if not (over := endings.limit_reached(self._state)):
+            if not (over := limits.limit_reached(self._state)):
                 if due or course.running:
                     return self._call()
                 over = self._plan()
@@ -150,15 +149,20 @@ class Loop:
     def _out_of_quota(self, denial: Denial) -> Phase:
         budget, now = self._state.settings.budget, time.time()
         reason = f"today's quota is spent: {denial.used:,} of {budget.per_day:,} requests used"
-        if denial.until - now < day.CLOCK_MARGIN:
+        if denial.until - now < quota_day.CLOCK_MARGIN:
             reason = "the quota has reset; waiting a minute more, in case the clocks differ"
         elif kept := max(0, (budget.per_day or 0) - (denial.used or 0)):
             reason += f", {kept:,} kept for submits"
         return Phase(now, "waiting", reason, denial.until)
 
+    def _failure(self) -> str:
+        results = self._course.results
+        reason = self._store.get(Result, results - 1).reason if results else ""
+        return limits.failure_in_words(self._state, reason)
+
     def _finishing(self, reason: str) -> Phase:
-        if self._course.spent and endings.has_never_succeeded(self._state):
-            return self._ending("failed", endings.failure_in_words(self._store))
+        if self._course.spent and limits.has_never_succeeded(self._state):
+            return self._ending("failed", self._failure())
         return self._ending("finished", reason)
 
     def _ending(self, state: RunState, reason: str) -> Phase:

@@ -13,7 +13,7 @@ from gatui.objectives.key import find_key, needs_key
 from gatui.objectives.version import describe, fingerprint
 from gatui.records import Event
 from gatui.settings import Objective
-from gatui.state import Standing
+from gatui.state import EvaluationStatus
 from gatui.storage.store import Store
 from gatui.text import counted
 
@@ -78,7 +78,7 @@ class OpenObjective:
         if self._executor and state.course.running:
             running = counted(len(state.course.running), "running evaluation")
             raise GatuiError(f"{describe(objective)} has changed: wait for {running}, or stop")
-        scores = len(state.evaluations.having(Standing.OK))
+        scores = len(state.evaluations.having(EvaluationStatus.OK))
         if scores and keep_scores is None:
             raise ObjectiveChanged(
                 f"{describe(objective)} has changed since it gave this session's {scores:,} scores."

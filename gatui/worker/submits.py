@@ -6,8 +6,9 @@ from concurrent.futures import Future
 
 import msgspec
 
-from gatui import day, records
+from gatui import quota_day, records
 from gatui.commands import Reply, Submit
+from gatui.decisions.steering import standing_of
 from gatui.errors import BadInput, GatuiError
 from gatui.executors.base import Submitter
 from gatui.objectives.outcomes import Receipt
@@ -18,9 +19,8 @@ from gatui.state.course import Submitted
 from gatui.storage.files import replacing
 from gatui.storage.store import Store
 from gatui.text import one_line
-from gatui.worker.allowance import Allowance
-from gatui.worker.health import Health
-from gatui.worker.steering import standing_of
+from gatui.worker.backoff import Backoff
+from gatui.worker.quota import Quota
 
 
 def chosen_vector(state: State, command: Submit) -> tuple[list[Value], int | None]:
@@ -41,7 +41,7 @@ def reply_for(submitted: Submitted) -> Reply:
 
 class Submits:
     def __init__(
-        self, store: Store, server: Callable[[], Submitter], allowance: Allowance, health: Health
+        self, store: Store, server: Callable[[], Submitter], allowance: Quota, health: Backoff
     ) -> None:
         self._store, self._server = store, server
         self._allowance, self._health = allowance, health
@@ -78,7 +78,7 @@ class Submits:
             if receipt.status == "unsent":
                 self._allowance.refund(submission.at, now)
             elif receipt.status == "refused":
-                reset = day.trusted_bounds(state.settings.budget, now)[1]
+                reset = quota_day.trusted_bounds(state.settings.budget, now)[1]
                 self._health.note_refusal(one_line(receipt.reply), now, reset)
             yield ticket, reply_for(state.course.submissions[submission.id])
 
@@ -90,7 +90,7 @@ class Submits:
             )
         denial = self._allowance.take(now, submit=True)
         if denial and denial.used is not None:
-            reset = day.local_time(budget, denial.until)
+            reset = quota_day.local_time(budget, denial.until)
             raise GatuiError(
                 f"nothing was sent: {denial.used:,} of today's {budget.per_day:,} requests are "
                 f"used. Submit again after {reset:%a %H:%M %Z}"

@@ -6,7 +6,7 @@ import statistics
 import numpy as np
 
 from gatui.text import number
-from tests.state.following import follow, on_replica, until_advised
+from tests.analysis.following import follow, on_replica, until_advised
 from tests.strategies.driver import Run
 
 SEEDS = range(101, 110)

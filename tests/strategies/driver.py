@@ -6,10 +6,10 @@ import msgspec
 import numpy as np
 
 from gatui import records
+from gatui.decisions import planning
 from gatui.settings import Settings
 from gatui.settings.rules import DERIVED, edited
 from gatui.state import State
-from gatui.strategies import planning
 
 
 class Run:

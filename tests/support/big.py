@@ -7,9 +7,9 @@ from pathlib import Path
 import numpy as np
 
 from gatui import records
+from gatui.decisions import planning
 from gatui.session.create import creating, resolved
 from gatui.storage.store import Store
-from gatui.strategies import planning
 
 MODEL = """
 def score(x):

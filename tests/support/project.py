@@ -16,7 +16,7 @@ import psutil
 from gatui.session import Session
 from gatui.session.create import creating, resolved
 from gatui.worker.launch import Launch
-from gatui.worker.life import run_worker
+from gatui.worker.process import run_worker
 
 GATUI = str(Path(sysconfig.get_path("scripts"), "gatui"))
 KEY = "s3cret/key+with&odd=signs"

@@ -2,7 +2,7 @@ import re
 
 import pytest
 
-from gatui.state import series
+from gatui.analysis import series
 from gatui.text import number
 from gatui.tui.keys import STEER
 from gatui.tui.pages.directory import PAGES

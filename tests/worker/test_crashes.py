@@ -18,7 +18,7 @@ from gatui.commands import Inject, Resume
 from gatui.errors import BadInput
 from gatui.session import Session
 from gatui.storage.inbox import Inbox
-from gatui.worker.errand import run_errand
+from gatui.worker.handle_without_worker import handle_without_worker
 from tests.support import faulty_server as faulty
 from tests.support.project import exported, populations, work
 
@@ -74,10 +74,10 @@ def test_a_command_that_was_recorded_but_not_answered_is_not_carried_out_again(p
     ticket = inbox.post(Inject([[1, 2, 3]]))
     command_file = next(session.folder.inbox.glob("*.command"))
     posted = command_file.read_bytes()
-    run_errand(session.folder, ticket, None)
+    handle_without_worker(session.folder, ticket, None)
     first_reply = inbox.reply_to(ticket)
     command_file.write_bytes(posted)
-    run_errand(session.folder, ticket, None)
+    handle_without_worker(session.folder, ticket, None)
     assert inbox.reply_to(ticket) == first_reply and not command_file.exists()
     assert [event["kind"] for event in exported(session)["events"]] == ["inject"]
 

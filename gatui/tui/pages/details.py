@@ -8,7 +8,7 @@ from textual.binding import BindingType
 from textual.strip import Strip
 
 from gatui.settings import Value
-from gatui.state import Standing
+from gatui.state import EvaluationStatus
 from gatui.text import number
 from gatui.tui import ink, vectors
 from gatui.tui.keys import key
@@ -59,7 +59,7 @@ class DetailsPage(VectorPage):
 
     def _document(self, width: int) -> list[Strip]:
         sections = [self._facts(width), self._values(), self._lineage(width), self._output(width)]
-        if self.state.evaluations.standing(self.selected) is Standing.FAILED:
+        if self.state.evaluations.standing(self.selected) is EvaluationStatus.FAILED:
             sections.insert(2, sections.pop())
         return [strip for section in sections if section for strip in (*section, ink.BLANK)][:-1]
 

@@ -7,8 +7,8 @@ from textual.app import ComposeResult
 from textual.binding import BindingType
 from textual.strip import Strip
 
+from gatui.analysis import series
 from gatui.errors import BadInput
-from gatui.state import series
 from gatui.tui import ink, vectors
 from gatui.tui.keys import key
 from gatui.tui.pages.chart import ChartPage

@@ -8,10 +8,10 @@ from textual.binding import Binding, BindingType
 from textual.containers import Horizontal
 from textual.strip import Strip
 
+from gatui.analysis.advice import Advice, advise
 from gatui.errors import BadInput
 from gatui.space import Ids
-from gatui.state import Standing
-from gatui.state.advice import Advice, advise
+from gatui.state import EvaluationStatus
 from gatui.text import number
 from gatui.tui import heading, ink, vectors
 from gatui.tui.journal import clock, kind_of
@@ -111,7 +111,9 @@ class MainPage(ListPage):
             case "running":
                 return running
             case "failed":
-                return evaluations.having(Standing.FAILED, Standing.UNANSWERED, Standing.STRUCK)
+                return evaluations.having(
+                    EvaluationStatus.FAILED, EvaluationStatus.UNANSWERED, EvaluationStatus.STRUCK
+                )
         last = [] if course.head is None else self.state.generations.population(course.head)
         planned = course.open.plan.members if course.open else []
         return [*last, *planned, *course.newcomers, *course.retries, *running]

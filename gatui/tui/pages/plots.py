@@ -7,7 +7,7 @@ from textual.app import ComposeResult
 from textual.binding import BindingType
 from textual.strip import Strip
 
-from gatui.state import series
+from gatui.analysis import series
 from gatui.tui import ink, vectors
 from gatui.tui.keys import key
 from gatui.tui.pages.chart import ChartPage

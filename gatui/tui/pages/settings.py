@@ -5,6 +5,7 @@ from typing import Any, ClassVar
 
 from textual.binding import BindingType
 
+from gatui.decisions.edits import why_fixed, why_unused
 from gatui.errors import BadInput, BadSetting
 from gatui.settings.catalog import PARAMS, catalog, value_of
 from gatui.settings.changes import as_text, checked_changes, parse_value, with_changes
@@ -15,7 +16,6 @@ from gatui.tui.finder import Finder
 from gatui.tui.keys import STEER, key
 from gatui.tui.pages.form import FormPage
 from gatui.tui.run import Run
-from gatui.worker.edits import why_fixed, why_unused
 
 #: The settings that people change most come first.
 _ORDER = (
@@ -144,7 +144,7 @@ class SettingsPage(FormPage):
         self.steering.set(changes, replan=replan)
 
     def action_preset(self, name: str) -> None:
-        from gatui.state.advice import PRESETS
+        from gatui.analysis.advice import PRESETS
 
         if not (changes := PRESETS[name](self.state)):
             raise BadInput(f"{self.state.settings.search.strategy} has no settings for that")

@@ -6,8 +6,8 @@ import numpy as np
 from textual.app import ComposeResult
 from textual.strip import Strip
 
+from gatui.analysis import series
 from gatui.settings import Value
-from gatui.state import series
 from gatui.tui import ink
 from gatui.tui.pages.page import RunPage
 from gatui.tui.run import Run

@@ -11,7 +11,7 @@ from rich.cells import cell_len
 from gatui.errors import BadInput
 from gatui.settings import Value
 from gatui.space import Ids, Space
-from gatui.state import Standing
+from gatui.state import EvaluationStatus
 from gatui.text import duration
 from gatui.tui import ink, query, vectors
 from gatui.tui.run import Run
@@ -155,9 +155,9 @@ class EvaluationTable(Table):
         if (began := self._run.status.running.get(id)) is not None:
             return f"▶ {duration(time.time() - began)}", ink.ACCENT
         standing = self._state.evaluations.standing(id)
-        if standing is Standing.PENDING or id in self._state.course.retries:
+        if standing is EvaluationStatus.PENDING or id in self._state.course.retries:
             return "queued", ink.DIM
-        if standing is not Standing.OK:
+        if standing is not EvaluationStatus.OK:
             return standing.word, ink.BAD
         fitness = ink.brief(self._state.evaluations.measures(id)[2], 10)
         return fitness, ink.BEST if id == self._best else None

@@ -6,21 +6,21 @@ from concurrent.futures import Future
 from itertools import chain
 from queue import Empty, SimpleQueue
 
-from gatui import day
+from gatui import quota_day
 from gatui.objectives.outcomes import Failed, Fault, Outcome, Refused, Scored
 from gatui.records import Call, Miss, Phase, Result
 from gatui.settings.rules import has_server
-from gatui.state import Standing
+from gatui.state import EvaluationStatus
 from gatui.storage.store import Store
 from gatui.text import one_line
-from gatui.worker.allowance import Allowance, Denial
-from gatui.worker.health import Health
+from gatui.worker.backoff import Backoff
 from gatui.worker.objective import OpenObjective
+from gatui.worker.quota import Denial, Quota
 
 
 class Calls:
     def __init__(
-        self, store: Store, objective: OpenObjective, allowance: Allowance, health: Health
+        self, store: Store, objective: OpenObjective, allowance: Quota, health: Backoff
     ) -> None:
         self._store, self._course = store, store.state.course
         self._objective, self._allowance, self._health = objective, allowance, health
@@ -89,7 +89,9 @@ class Calls:
                 self._store.add(self._result(evaluation, outcome))
             case Refused():
                 words = one_line(outcome.words)
-                health.note_refusal(words, now, day.trusted_bounds(course.settings.budget, now)[1])
+                health.note_refusal(
+                    words, now, quota_day.trusted_bounds(course.settings.budget, now)[1]
+                )
                 self._store.add(Miss(evaluation, f"refused: {words}"))
             case Fault():
                 began, answering = course.running[evaluation], health.answered
@@ -104,10 +106,12 @@ class Calls:
         """A vector has failed only if it fails once more just after the server answered another."""
         version = self._course.version
         standing = self._store.state.evaluations.standing(evaluation)
-        if standing is Standing.PENDING and not self._health.suspect(evaluation):
+        if standing is EvaluationStatus.PENDING and not self._health.suspect(evaluation):
             return
         self._health.acquit(evaluation)
-        if standing is Standing.FAILED or (standing is Standing.UNANSWERED and answering):
+        if standing is EvaluationStatus.FAILED or (
+            standing is EvaluationStatus.UNANSWERED and answering
+        ):
             reason += ", for this vector alone"
             self._store.add(Result(evaluation, (), "failed", reason, version=version))
         else:

@@ -8,10 +8,10 @@ from gatui import commands, limits
 from gatui.errors import BadInput
 from gatui.records import Event, Generation, Record, Result, Vector
 from gatui.settings import Value
-from gatui.state import Standing, State, ranking
+from gatui.state import EvaluationStatus, State, ranking
 from gatui.text import counted, one_line
 
-_SCORED = (Standing.OK, Standing.STRUCK)
+_SCORED = (EvaluationStatus.OK, EvaluationStatus.STRUCK)
 
 
 class _Vectors:
@@ -33,9 +33,9 @@ class _Vectors:
             self.new.append(Vector(evaluation, values, self._origin))
         return evaluation
 
-    def standing(self, evaluation: int) -> Standing:
+    def standing(self, evaluation: int) -> EvaluationStatus:
         is_new = evaluation >= len(self._evaluations)
-        return Standing.PENDING if is_new else self._evaluations.standing(evaluation)
+        return EvaluationStatus.PENDING if is_new else self._evaluations.standing(evaluation)
 
 
 def inject(state: State, command: commands.Inject, now: float) -> list[Record]:
@@ -44,7 +44,9 @@ def inject(state: State, command: commands.Inject, now: float) -> list[Record]:
     vectors = _Vectors(state, "injected")
     ids = list(dict.fromkeys(vectors.id_for(state.space.checked(v)) for v in command.vectors))
     summary = f"injected {counted(len(ids), 'vector')} into the next generation ({_ids(ids)})"
-    if paid := sum(vectors.standing(evaluation) is not Standing.PENDING for evaluation in ids):
+    if paid := sum(
+        vectors.standing(evaluation) is not EvaluationStatus.PENDING for evaluation in ids
+    ):
         summary += f"; {paid} already had a result, and will cost nothing"
     return [*vectors.new, Event("inject", now, summary, ids=ids)]
 

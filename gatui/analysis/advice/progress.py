@@ -4,10 +4,15 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from gatui.analysis.advice.presets import Advice, explore
+from gatui.analysis.advice.recent_progress import (
+    GENETIC,
+    RecentProgress,
+    ranked_population,
+    recent_progress,
+)
+from gatui.analysis.series import relative_range
 from gatui.state import State
-from gatui.state.advice.remedies import Advice, explore
-from gatui.state.advice.stretch import GENETIC, Stretch, ranked_population, recent_stretch
-from gatui.state.series import relative_range
 from gatui.text import one_line
 
 #: A gain below this is a stall: for a genetic algorithm, and for the strategies that converge.
@@ -20,18 +25,18 @@ _AUTO = {"search.strategy": "auto"}
 def notice(state: State) -> Iterator[Advice]:
     """Remedies in the order to try them."""
     strategy = state.settings.search.strategy
-    if (stretch := recent_stretch(state, _patience(state))) is None:
+    if (recent := recent_progress(state, _patience(state))) is None:
         return
-    yield from _gap(state, stretch)
-    if _gain(state, stretch) >= (_SLOW if strategy in GENETIC else _STILL):
+    yield from _gap(state, recent)
+    if _gain(state, recent) >= (_SLOW if strategy in GENETIC else _STILL):
         return
     evidence = (
-        f"{'Under 1%' if strategy in GENETIC else 'Nothing'} gained in {stretch.calls:,} calls"
+        f"{'Under 1%' if strategy in GENETIC else 'Nothing'} gained in {recent.calls:,} calls"
     )
     if strategy == "sbx":
-        yield from _stalled_sbx(state, stretch, evidence)
+        yield from _stalled_sbx(state, recent, evidence)
     elif strategy == "elitist":
-        yield from _stalled_elitist(state, stretch)
+        yield from _stalled_elitist(state, recent)
     if strategy == "auto":
         spent = state.course.spent
         yield Advice("stagnation", evidence, "end the run and save calls", {"budget.total": spent})
@@ -47,21 +52,21 @@ def _patience(state: State) -> int:
     return max(200, 50 * state.space.size, state.course.spent // 2)
 
 
-def _gain(state: State, stretch: Stretch) -> float:
+def _gain(state: State, recent: RecentProgress) -> float:
     """As a share of the loss, or of its whole fall where a large offset would hide the gain."""
     loss = state.evaluations.loss
-    then, now = float(loss[stretch.before[0]]), float(loss[stretch.after[0]])
+    then, now = float(loss[recent.before[0]]), float(loss[recent.after[0]])
     first = ranked_population(state, 0)
     fall = float(loss[first[0]]) - now if len(first) else 0.0
     scale = min(abs(then), fall) if fall > 0 else abs(then)
     return (then - now) / scale if scale else float(now < then)
 
 
-def _gap(state: State, stretch: Stretch) -> Iterator[Advice]:
+def _gap(state: State, recent: RecentProgress) -> Iterator[Advice]:
     factor = state.settings.fitness.train_factor
     if not state.pairs or factor <= 0.3:
         return
-    scores = state.evaluations.scores.array[[stretch.before[0], stretch.after[0]]]
+    scores = state.evaluations.scores.array[[recent.before[0], recent.after[0]]]
     (train_then, validation_then), (train, validation) = scores.tolist()
     worse = validation > 1.05 * validation_then > 0 and train < train_then
     if worse and validation > 1.25 * train > 0:
@@ -71,9 +76,9 @@ def _gap(state: State, stretch: Stretch) -> Iterator[Advice]:
         yield Advice("gap", evidence, remedy, {"fitness.train_factor": lower})
 
 
-def _stalled_sbx(state: State, stretch: Stretch, evidence: str) -> Iterator[Advice]:
+def _stalled_sbx(state: State, recent: RecentProgress, evidence: str) -> Iterator[Advice]:
     sbx, space, wide = state.settings.search.sbx, state.space, explore(state)
-    genes = state.evaluations.genes.rows.array[stretch.after[:_SAMPLE]]
+    genes = state.evaluations.genes.rows.array[recent.after[:_SAMPLE]]
     can_widen = sbx.mutation != "reset" and np.ptp(sbx.mutation_range) < 1
     if can_widen and relative_range(genes.min(axis=0), genes.max(axis=0)).max() < 0.01:
         yield Advice("diversity", "The best vectors agree within 1%", "widen the mutation", wide)
@@ -85,7 +90,7 @@ def _stalled_sbx(state: State, stretch: Stretch, evidence: str) -> Iterator[Advi
         # Copies of an overfit start keep its overfit.
         changes = {"search.sbx.init": "zeros"}
         yield Advice("stagnation", evidence, "restart from zeros", changes, restart=True)
-    loss = state.evaluations.loss[stretch.after]
+    loss = state.evaluations.loss[recent.after]
     if loss[len(loss) // 2] - loss[0] > 0.2 * abs(loss[0]):
         return  # most children land far from the best already, so longer steps won't help
     if np.median(np.abs(genes[0]) - 0.01 * (space.high - space.low)) > 0:
@@ -108,10 +113,10 @@ def _revival(state: State, stuck: list[int]) -> Advice:
     return Advice("zero", f"{who} stuck at 0", "mutate from_start, with small factors", changes)
 
 
-def _stalled_elitist(state: State, stretch: Stretch) -> Iterator[Advice]:
+def _stalled_elitist(state: State, recent: RecentProgress) -> Iterator[Advice]:
     """More mutation is no remedy here: a child that has been seen is mutated anyway."""
     search = state.settings.search
-    elite = stretch.after[: min(round(search.elitist.elite * search.population), _SAMPLE)]
+    elite = recent.after[: min(round(search.elitist.elite * search.population), _SAMPLE)]
     genes = state.evaluations.genes.rows.array[elite]
     if len(elite) > 2 and (shared := (genes[1:] == genes[0]).mean()) >= 0.75:
         evidence = f"The elite share {shared:.0%} of the best's values"

@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Protocol
 
-from gatui import day
+from gatui import quota_day
 from gatui.records import Account
 from gatui.settings import Budget
 from gatui.state import State
@@ -42,7 +42,7 @@ class _OwnCount:
         pass
 
 
-class Allowance:
+class Quota:
     def __init__(self, store: Store) -> None:
         self._store, self._state = store, store.state
         #: The last time that the quota was found spent, and under which budget.
@@ -55,7 +55,7 @@ class Allowance:
         name, previous = ledger.name_for(url, key or ""), self._state.course.ledger
         if previous and not ledger.same_owner(name, previous):
             # The session comes from another machine, and so does today's count.
-            since = day.trusted_bounds(self._state.settings.budget, now)[0]
+            since = quota_day.trusted_bounds(self._state.settings.budget, now)[0]
             with ledger.opened(name) as count:
                 count.add(now, self._state.requests_since(since))
         if name != previous:
@@ -71,7 +71,7 @@ class Allowance:
                 return denial
         with self._count() as count:
             if per_day is not None:
-                since, reset = day.trusted_bounds(settings.budget, now)
+                since, reset = quota_day.trusted_bounds(settings.budget, now)
                 used = count.used_since(since)
                 if used >= per_day - (0 if submit else settings.budget.reserve or 0):
                     self._spent = now, settings.budget, Denial(reset, used)
@@ -85,14 +85,14 @@ class Allowance:
     def refund(self, taken: float, now: float) -> None:
         """For a request that never left. One from before the reset is nothing to the new day."""
         self._spent = None
-        if taken >= day.bounds(self._state.settings.budget, now)[0]:
+        if taken >= quota_day.bounds(self._state.settings.budget, now)[0]:
             with self._count() as count:
                 count.add(now, -1, sync=False)
 
     def recount(self, used_today: int, now: float) -> int:
         """Makes today's count `used_today`, and returns the change to the session's own count."""
         self._spent = None
-        since = day.bounds(self._state.settings.budget, now)[0]
+        since = quota_day.bounds(self._state.settings.budget, now)[0]
         with self._count() as count:
             count.add(now, used_today - count.used_since(since))
         return used_today - self._state.requests_since(since)

@@ -9,12 +9,12 @@ from gatui.executors.base import Submitter
 from gatui.records import Phase
 from gatui.storage.folder import Folder
 from gatui.storage.store import Store
-from gatui.worker.desk import Desk
+from gatui.worker.command_handler import CommandHandler
 
 _POLL = 0.005
 
 
-def run_errand(folder: Folder, ticket: str, typed_key: str | None) -> None:
+def handle_without_worker(folder: Folder, ticket: str, typed_key: str | None) -> None:
     """The caller holds the writer's lock."""
     with closing(Store(folder, writable=True)) as store, ExitStack() as executors:
 
@@ -28,7 +28,7 @@ def run_errand(folder: Folder, ticket: str, typed_key: str | None) -> None:
             desk.allowance.join(objective.key, time.time())
             return executor
 
-        desk = Desk(store, server)
+        desk = CommandHandler(store, server)
         while True:
             for command in desk.serve(only=ticket):
                 _show_in_state(store, command)

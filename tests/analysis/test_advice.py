@@ -1,9 +1,9 @@
 import pytest
 
-from gatui.state.advice import PRESETS
+from gatui.analysis.advice import PRESETS
+from gatui.decisions.edits import edit_event
 from gatui.strategies import STRATEGIES
-from gatui.worker.edits import edit_event
-from tests.state.following import advice_on, follow, on_replica, until_advised
+from tests.analysis.following import advice_on, follow, on_replica, until_advised
 from tests.strategies.driver import Run
 
 BOX = {"size": 4, "low": -5, "high": 5}

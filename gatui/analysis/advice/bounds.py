@@ -5,11 +5,11 @@ from collections.abc import Iterator
 import numpy as np
 
 from gatui import limits
+from gatui.analysis.advice.presets import Advice
+from gatui.analysis.advice.recent_progress import GENETIC, recent_progress
 from gatui.settings.catalog import PARAMS
 from gatui.space import Floats, Mask, Space
 from gatui.state import State
-from gatui.state.advice.remedies import Advice
-from gatui.state.advice.stretch import GENETIC, recent_stretch
 from gatui.text import one_line
 
 #: So many of the best must be on the bound.
@@ -20,10 +20,10 @@ _NEAR = 1e-3
 def notice(state: State) -> Iterator[Advice]:
     space, search = state.space, state.settings.search
     calls = 5 * search.population if search.strategy in GENETIC else max(30, 10 * space.size)
-    stretch = recent_stretch(state, calls)
-    if stretch is None or len(stretch.after) < 2:
+    recent = recent_progress(state, calls)
+    if recent is None or len(recent.after) < 2:
         return
-    genes = state.evaluations.genes.rows.array[[stretch.before[0], *stretch.after[:_LEADERS]]]
+    genes = state.evaluations.genes.rows.array[[recent.before[0], *recent.after[:_LEADERS]]]
     # Zero, and the 1 of a share, are mostly a parameter's nature rather than the user's guess.
     share = (space.low >= 0) & (space.high == 1)
     count = space.discrete & (space.low == 1)

@@ -2,7 +2,7 @@ from datetime import datetime
 
 import pytest
 
-from gatui import day
+from gatui import quota_day
 from gatui.settings import Budget
 
 
@@ -20,4 +20,7 @@ from gatui.settings import Budget
 )
 def test_the_day_runs_from_one_reset_to_the_next(resets_at, now, start, end):
     now, start, end = (datetime.fromisoformat(f"2027-{t}").timestamp() for t in (now, start, end))
-    assert day.bounds(Budget(resets_at=resets_at, timezone="Europe/Paris"), now) == (start, end)
+    assert quota_day.bounds(Budget(resets_at=resets_at, timezone="Europe/Paris"), now) == (
+        start,
+        end,
+    )

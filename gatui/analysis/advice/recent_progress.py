@@ -16,14 +16,14 @@ _RECALLED = 500
 
 
 @dataclass(frozen=True)
-class Stretch:
+class RecentProgress:
     calls: int
     #: The populations before it and after it, best first. Neither is empty.
     before: Ids
     after: Ids
 
 
-def recent_stretch(state: State, calls: int) -> Stretch | None:
+def recent_progress(state: State, calls: int) -> RecentProgress | None:
     """The last generations that cost at least `calls`, unless the user has steered since."""
     generations, head = state.generations, state.course.head
     if head is None:
@@ -40,7 +40,7 @@ def recent_stretch(state: State, calls: int) -> Stretch | None:
     before, after = ranked_population(state, start), ranked_population(state, head)
     if not len(before) or not len(after):
         return None
-    return Stretch(end - int(completed[start]), before, after)
+    return RecentProgress(end - int(completed[start]), before, after)
 
 
 def ranked_population(state: State, generation: int) -> Ids:

@@ -3,15 +3,15 @@
 from msgspec.structs import replace
 
 from gatui import commands
+from gatui.decisions import imports
+from gatui.decisions.edits import edit_event
 from gatui.errors import BadInput
 from gatui.records import Event, Record
 from gatui.settings.catalog import catalog, value_of
 from gatui.settings.changes import Changes, as_text
-from gatui.state import Standing, State
+from gatui.state import EvaluationStatus, State
 from gatui.state.state import waits_for_next_plan
 from gatui.text import counted
-from gatui.worker import intake
-from gatui.worker.edits import edit_event
 
 #: The last record is the event.
 Records = list[Record]
@@ -35,17 +35,17 @@ def decide(state: State, command: commands.Command, now: float, *, live: bool) -
         case commands.Restart():
             return [Event("restart", now, "restarted from a fresh first population")]
         case commands.Inject():
-            return intake.inject(state, command, now)
+            return imports.inject(state, command, now)
         case commands.Retry():
             return [_retry(state, command, now)]
         case commands.Strike():
             return [_strike(state, command, now)]
         case commands.Import():
-            return intake.import_rows(state, command, now)
+            return imports.import_rows(state, command, now)
     raise AssertionError(command)
 
 
-def standing_of(state: State, evaluation: int) -> Standing:
+def standing_of(state: State, evaluation: int) -> EvaluationStatus:
     if not 0 <= evaluation < (count := len(state.evaluations)):
         known = f"the ids are 0 to {count - 1}" if count else "there are none yet"
         raise BadInput(f"there is no evaluation {evaluation}: {known}")
@@ -95,7 +95,7 @@ def _settings_to_restore(state: State, generation: int) -> Changes:
 
 
 def _retry(state: State, command: commands.Retry, now: float) -> Event:
-    failures = (Standing.FAILED, Standing.UNANSWERED)
+    failures = (EvaluationStatus.FAILED, EvaluationStatus.UNANSWERED)
     if command.id is None:
         ids = [e for e in state.evaluations.having(*failures).tolist() if state.inside(e)]
     elif (standing := standing_of(state, command.id)) not in failures:
@@ -109,7 +109,7 @@ def _retry(state: State, command: commands.Retry, now: float) -> Event:
 
 def _strike(state: State, command: commands.Strike, now: float) -> Event:
     standing = standing_of(state, command.id)
-    if standing is not (Standing.STRUCK if command.undo else Standing.OK):
+    if standing is not (EvaluationStatus.STRUCK if command.undo else EvaluationStatus.OK):
         wanted = "struck out" if command.undo else "a result that counts"
         raise BadInput(f"evaluation {command.id} is {standing.word}, not {wanted}")
     if command.undo:

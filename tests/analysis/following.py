@@ -2,8 +2,8 @@
 
 import msgspec
 
+from gatui.analysis.advice import advise
 from gatui.practice import replica
-from gatui.state.advice import advise
 from gatui.status import Spending, Status
 from tests.strategies.driver import Run
 

@@ -7,18 +7,19 @@ from msgspec.structs import replace
 
 from gatui import commands, limits
 from gatui.commands import Command, Reply
+from gatui.decisions import edits, steering
+from gatui.decisions.limits import limit_reached
 from gatui.errors import BadInput, GatuiError, NoWorker
 from gatui.executors.base import Submitter
 from gatui.records import Event
 from gatui.storage.inbox import Inbox
 from gatui.storage.store import Store
-from gatui.worker import edits, endings, steering
-from gatui.worker.allowance import Allowance
-from gatui.worker.health import Health
+from gatui.worker.backoff import Backoff
+from gatui.worker.quota import Quota
 from gatui.worker.submits import Submits, reply_for
 
 
-class Desk:
+class CommandHandler:
     def __init__(
         self,
         store: Store,
@@ -29,7 +30,7 @@ class Desk:
         self._store, self._take_up_changes = store, take_up_changes
         self._inbox = Inbox(store.folder)
         self._replies: dict[str, Reply] = {}
-        self.allowance, self.health = Allowance(store), Health()
+        self.allowance, self.health = Quota(store), Backoff()
         self.submits = Submits(store, server, self.allowance, self.health)
         #: A submit is waiting for objective.min_interval, and has the next turn.
         self.submit_waits = False
@@ -90,7 +91,7 @@ class Desk:
             return event.summary
         self._store.add(*others, replace(event, command=ticket))
         said += [event.summary, *edits.remarks(state, event)]
-        if isinstance(command, commands.Resume) and (limit := endings.limit_reached(state)):
+        if isinstance(command, commands.Resume) and (limit := limit_reached(state)):
             said[-1] = f"there is nothing to run until a limit is raised: {limit}"
         return "\n".join(said)
 

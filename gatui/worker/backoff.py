@@ -11,7 +11,7 @@ _FIRST_WAIT, _LONGEST_WAIT = 1.0, 3600.0
 _WITNESSED, _UNWITNESSED = 3, 7
 
 
-class Health:
+class Backoff:
     def __init__(self) -> None:
         self._suspicions: Counter[int] = Counter()
         self._witnessed: set[int] = set()

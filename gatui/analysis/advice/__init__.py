@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 
+from gatui.analysis.advice import bounds, budget, progress
+from gatui.analysis.advice.presets import PRESETS, Advice, is_new
 from gatui.settings.rules import has_server
 from gatui.state import State
-from gatui.state.advice import bounds, budget, progress
-from gatui.state.advice.remedies import PRESETS, Advice, is_new
 from gatui.status import Status
 
 __all__ = ["PRESETS", "Advice", "advise"]

@@ -1,8 +1,6 @@
 """When a run is over, and why."""
 
-from gatui.records import Result
-from gatui.state import Standing, State
-from gatui.storage.store import Store
+from gatui.state import EvaluationStatus, State
 from gatui.text import counted, number, one_line
 
 #: Failures in a row that end a run: before any success, and after one.
@@ -36,13 +34,13 @@ def seems_broken(state: State) -> bool:
     return len(course.streak) >= (_FAILURES_AT_FIRST if unproven else _FAILURES_LATER)
 
 
-def failure_in_words(store: Store) -> str:
-    course = store.state.course
-    if has_never_succeeded(store.state):
+def failure_in_words(state: State, reason: str) -> str:
+    course = state.course
+    if has_never_succeeded(state):
         what = f"no evaluation has succeeded in {counted(course.spent, 'call')}"
     else:
         what = f"{len(course.streak)} evaluations in a row failed"
-    if course.results and (reason := store.get(Result, course.results - 1).reason):
+    if reason:
         return f"{what}; the last: {one_line(reason)}"
     return what
 
@@ -56,6 +54,6 @@ def failures_to_retry(state: State, *, new_version: bool) -> list[int] | None:
         return None
     failed = state.course.streak
     if hopeless and new_version:
-        failed = state.evaluations.having(Standing.FAILED).tolist()
+        failed = state.evaluations.having(EvaluationStatus.FAILED).tolist()
     # An empty retry still clears a streak whose vectors the space now leaves out.
     return [evaluation for evaluation in failed if state.inside(evaluation)] if failed else None

@@ -4,7 +4,7 @@ import numpy as np
 
 from gatui import records, strategies
 from gatui.space import Space
-from gatui.state import Standing, State
+from gatui.state import EvaluationStatus, State
 from gatui.strategies import blas
 from gatui.strategies.base import Child, History, Memo
 
@@ -25,7 +25,7 @@ def history_of(state: State) -> History:
         scores=evaluations.scores.array,
         loss=loss,
         valid=valid,
-        failed=evaluations.standings.array == Standing.FAILED,
+        failed=evaluations.standings.array == EvaluationStatus.FAILED,
         population=population[valid[population]],
         find=evaluations.find_tried,
     )
@@ -58,7 +58,9 @@ def next_plan(state: State, parent_plan: records.Plan | None) -> list[records.Re
     joining = course.newcomers | course.stragglers
     newcomers = [n for n in joining if n not in members and state.inside(n)]
     everyone = [*members, *newcomers]
-    if not vectors and all(state.evaluations.standing(m) is not Standing.PENDING for m in everyone):
+    if not vectors and all(
+        state.evaluations.standing(m) is not EvaluationStatus.PENDING for m in everyone
+    ):
         return (not members and proposal.note) or NOTHING_NEW
     plan = records.Plan(
         number=course.plans,

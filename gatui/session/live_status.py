@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 from msgspec.structs import replace
 
-from gatui import day
+from gatui import quota_day
 from gatui.status import Snapshot, Spending, Status
 from gatui.storage import ledger, summary
 from gatui.storage.folder import Folder
@@ -41,11 +41,11 @@ def status_now(folder: Folder, take_snapshot: Callable[[], Snapshot]) -> Status:
 
 def _spending(snapshot: Snapshot) -> Spending:
     spending, budget = snapshot.status.budget, snapshot.status.settings.budget
-    since, reset = day.bounds(budget, time.time())
+    since, reset = quota_day.bounds(budget, time.time())
     if snapshot.ledger and ledger.exists(snapshot.ledger):
         with ledger.opened(snapshot.ledger) as shared:
             used = shared.used_since(since)
     else:
         used = spending.used_today if snapshot.taken >= since else 0
-    resets_at = day.local_time(budget, reset).isoformat() if budget.per_day else None
+    resets_at = quota_day.local_time(budget, reset).isoformat() if budget.per_day else None
     return replace(spending, used_today=used, resets_at=resets_at)

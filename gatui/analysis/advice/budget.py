@@ -5,9 +5,9 @@ Only the genetic algorithms need a whole generation to make use of its results.
 
 from collections.abc import Iterator
 
+from gatui.analysis.advice.presets import Advice
+from gatui.analysis.advice.recent_progress import GENETIC
 from gatui.state import State
-from gatui.state.advice.remedies import Advice
-from gatui.state.advice.stretch import GENETIC
 from gatui.status import Status
 from gatui.text import counted
 

@@ -10,13 +10,13 @@ from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
 
 from gatui.commands import Resume, Stop
+from gatui.decisions import limits
 from gatui.errors import SecondWorker
 from gatui.records import Event, Phase, Start
 from gatui.storage.files import open_private, replacing
 from gatui.storage.folder import Folder
 from gatui.storage.store import Store
 from gatui.text import counted, one_line
-from gatui.worker import endings
 from gatui.worker.launch import Launch
 from gatui.worker.loop import Loop
 from gatui.worker.notify import Notifier
@@ -98,7 +98,7 @@ def _begin(store: Store, loop: Loop, order: Launch, change: Event | None, key: s
     if change:
         store.add(change)
         said.append(change.summary)
-    if (failed := endings.failures_to_retry(store.state, new_version=bool(change))) is not None:
+    if (failed := limits.failures_to_retry(store.state, new_version=bool(change))) is not None:
         said.append(f"trying {counted(len(failed), 'failed evaluation')} again")
         store.add(Event("retry", now, said[-1], ids=failed))
     if order.first:
