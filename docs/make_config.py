@@ -3,8 +3,8 @@
 from itertools import groupby
 from pathlib import Path
 
-from gatui.settings import Param
-from gatui.settings.catalog import PARAMS, catalog, setting
+from gatui.settings import Metric, Param
+from gatui.settings.catalog import METRICS, PARAMS, catalog, setting
 from gatui.settings.changes import as_text
 
 PAGE = Path(__file__).with_name("config.md")
@@ -12,9 +12,10 @@ MARK = "<!-- The rest is written by make_config.py. -->\n"
 
 
 def tables():
-    settings = [s for s in catalog().values() if s.key != PARAMS]
-    place = next(n for n, s in enumerate(settings) if s.key.startswith("fitness."))
-    settings[place:place] = [setting(f"{PARAMS}.NAME.{field}") for field in Param.__struct_fields__]
+    settings = [s for s in catalog().values() if s.key not in (PARAMS, METRICS)]
+    for table, member, before in ((PARAMS, Param, "fitness."), (METRICS, Metric, "budget.")):
+        place = next(n for n, s in enumerate(settings) if s.key.startswith(before))
+        settings[place:place] = [setting(f"{table}.NAME.{f}") for f in member.__struct_fields__]
     lines = []
     for table, members in groupby(settings, lambda s: s.key.rpartition(".")[0]):
         lines += [

@@ -4,6 +4,9 @@ GENES = 1_000
 CHOICES = 10_000
 POPULATION = 10_000
 WORKERS = 1_024
+# Different names in one session, and the length of each.
+METRICS = 100
+METRIC_NAME_CHARACTERS = 100
 # A float holds every integer up to here.
 INTEGER = 2**53
 # Beyond this, the square of a gene overflows.

@@ -76,7 +76,7 @@ def edit_event(state: State, asked: Mapping[str, Any], now: float, *, live: bool
         unchanged = value_of(after, key) == value_of(before, key)
         if not unchanged and (why := why_fixed(key, live=live)):
             raise BadSetting(key, f"{key} can't be set: {why}")
-    for key in ("search.seed", "search.batch", "objective.directory"):
+    for key in ("search.seed", "objective.directory"):
         if value_of(after, key) is None:
             raise BadSetting(key, f"{key} needs a value")
     if _shape(after.space) != _shape(before.space):

@@ -59,7 +59,6 @@ def resolved(given: Mapping[str, Any], directory: Path) -> Resolved:
     changes.setdefault("search.strategy", _strategy_with_a_table(changes))
     defaults = {
         "search.seed": secrets.randbelow(1 << 31),
-        "search.batch": changes.get("objective.workers", 1),
         "budget.timezone": _local_zone(),
     }
     changes |= {key: default for key, default in defaults.items() if changes.get(key) is None}

@@ -11,10 +11,11 @@ import msgspec
 from msgspec import inspect
 
 from gatui.errors import BadSetting
-from gatui.settings.schema import Param, Settings, Table
+from gatui.settings.schema import Metric, Param, Settings, Table
 from gatui.text import one_line
 
 PARAMS = "space.params"
+METRICS = "fitness.metrics"
 GENE_RANGES = "search.sbx.gene_ranges"
 #: Its value is a secret.
 NOTIFY_URLS = "notify.urls"
@@ -55,8 +56,9 @@ def catalog() -> dict[str, Setting]:
 def setting(key: str) -> Setting:
     """The setting with this key, or an error that names the nearest one."""
     known = catalog()
-    if key.startswith(f"{PARAMS}.") and key.count(".") > 2:
-        known = {s.key: s for s in _settings_in(Param, key.rpartition(".")[0] + ".")}
+    for table, member in ((PARAMS, Param), (METRICS, Metric)):
+        if key.startswith(f"{table}.") and key.count(".") > 2:
+            known = {s.key: s for s in _settings_in(member, key.rpartition(".")[0] + ".")}
     if key in known:
         return known[key]
     last = key.rpartition(".")[2].lower()

@@ -8,8 +8,8 @@ from typing import Any
 import msgspec
 
 from gatui.errors import BadInput, BadSetting
-from gatui.settings.catalog import GENE_RANGES, PARAMS, catalog, setting
-from gatui.settings.schema import Param, Settings
+from gatui.settings.catalog import GENE_RANGES, METRICS, PARAMS, catalog, setting
+from gatui.settings.schema import Metric, Param, Settings
 from gatui.text import one_line
 
 Changes = dict[str, Any]
@@ -33,7 +33,8 @@ def parse_value(key: str, text: str) -> Any:
     """TOML, where a bare word is a string and `none` turns an optional setting off."""
     text = text.strip()
     known = catalog().get(key)
-    if known and known.optional and text.lower() in _OFF:
+    optional = known.optional if known else key.startswith(f"{METRICS}.")
+    if optional and text.lower() in _OFF:
         return None
     if known and known.textual and not text.startswith(("'", '"')):
         return text
@@ -97,6 +98,11 @@ def checked_changes(settings: Settings, changes: Mapping[str, Any]) -> Changes:
             name, _, field = key.removeprefix(f"{PARAMS}.").partition(".")
             spec = params.get(name, {}) | {field: value} if field else value
             params[name] = _param(f"{PARAMS}.{name}", spec)
+        elif key == METRICS and isinstance(value, Mapping):
+            checked[key] = {name: _metric(f"{key}.{name}", spec) for name, spec in value.items()}
+        elif key.startswith(f"{METRICS}."):
+            checked.setdefault(METRICS, msgspec.to_builtins(settings.fitness.metrics))
+            _change_metric(checked[METRICS], key.removeprefix(f"{METRICS}."), value)
         elif key.startswith(f"{GENE_RANGES}."):
             ranges = checked.get(GENE_RANGES, settings.search.sbx.gene_ranges)
             ranges = ranges | {key.removeprefix(f"{GENE_RANGES}."): value}
@@ -125,5 +131,30 @@ def _param(key: str, spec: object) -> Any:
         raise BadSetting(
             key, f"{key} must be a table, such as {{ low = 0, high = 1 }} or {{ choices = [1, 2] }}"
         )
-    fields = {name: setting(f"{key}.{name}").checked(value) for name, value in spec.items()}
-    return msgspec.to_builtins(Param(**fields))
+    return msgspec.to_builtins(Param(**_checked_fields(key, spec)))
+
+
+def _change_metric(metrics: dict[str, Any], place: str, value: object) -> None:
+    """`place` is NAME or NAME.FIELD, and a name may hold dots of its own."""
+    name, _, field = place.rpartition(".")
+    is_whole = not name or place in metrics or isinstance(value, Mapping)
+    if not is_whole:
+        metrics[name] = _metric(f"{METRICS}.{name}", metrics.get(name, {}) | {field: value})
+    elif value is not None:
+        metrics[place] = _metric(f"{METRICS}.{place}", value)
+    elif metrics.pop(place, None) is None:
+        raise BadSetting(METRICS, f"{METRICS} has no {one_line(place, 60)} to remove")
+
+
+def _metric(key: str, spec: object) -> Any:
+    if isinstance(spec, str):
+        spec = {"goal": spec}
+    if not isinstance(spec, Mapping):
+        raise BadSetting(
+            key, f'{key} must be a table, such as {{ goal = "max" }} or {{ at_most = 4 }}'
+        )
+    return msgspec.to_builtins(Metric(**_checked_fields(key, spec)))
+
+
+def _checked_fields(key: str, spec: Mapping[str, Any]) -> dict[str, Any]:
+    return {name: setting(f"{key}.{name}").checked(value) for name, value in spec.items()}

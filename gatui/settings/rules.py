@@ -9,9 +9,9 @@ from zoneinfo import ZoneInfo
 
 from gatui import limits
 from gatui.errors import BadSetting
-from gatui.settings.catalog import GENE_RANGES, NOTIFY_URLS, PARAMS, value_of
+from gatui.settings.catalog import GENE_RANGES, METRICS, NOTIFY_URLS, PARAMS, value_of
 from gatui.settings.changes import Changes, as_text, checked_changes, with_changes
-from gatui.settings.schema import Budget, Objective, Param, Settings, SpaceTable
+from gatui.settings.schema import Budget, Metric, Objective, Param, Settings, SpaceTable
 from gatui.text import one_line
 
 KINDS = ("url", "python", "command", "function", "demo")
@@ -25,9 +25,17 @@ def _default_reserve(settings: Settings) -> int:
     return int(has_server(settings.objective) and settings.budget.per_day != 1)
 
 
+def _default_batch(settings: Settings) -> int:
+    """A run that waits for its generations must not change with the number of workers."""
+    if settings.search.asynchronous or settings.search.batch is None:
+        return settings.objective.workers
+    return settings.search.batch
+
+
 DERIVED: dict[str, Callable[[Settings], Any]] = {
     "objective.timeout": lambda s: 30.0 if has_server(s.objective) else None,
     "budget.reserve": _default_reserve,
+    "search.batch": _default_batch,
     "search.sbx.init": lambda s: "zeros" if any(s.space.start or ()) else "random",
     "search.sbx.mating_pool": lambda s: min(10, max(2, round(s.search.population / 3))),
     "search.sbx.parents_kept": lambda s: min(8, max(1, round(s.search.population * 8 / 30))),
@@ -57,6 +65,7 @@ def edited(
     result = with_changes(chosen, followed)
     _check_objective(result.objective)
     _check_space(result.space)
+    _check_metrics(result.fitness.metrics)
     _check_budget(result.budget)
     _check_breeding(result)
     return result, asked | followed, list(followed)
@@ -155,6 +164,26 @@ def _check_param(name: str, param: Param) -> None:
     ends = (param.low, param.high)
     if param.int and not all(end.is_integer() and abs(end) <= limits.INTEGER for end in ends):
         raise _refuse(key, param, "int = true needs whole bounds, within ±2^53")
+
+
+def _check_metrics(metrics: Mapping[str, Metric]) -> None:
+    if len(metrics) > limits.METRICS:
+        raise BadSetting(METRICS, f"{METRICS} has more than {limits.METRICS} metrics")
+    for name, metric in metrics.items():
+        if not name.strip() or len(name) > limits.METRIC_NAME_CHARACTERS or not name.isprintable():
+            raise BadSetting(
+                METRICS,
+                f"{one_line(name, 40)!r} can't name a metric: "
+                f"use 1 to {limits.METRIC_NAME_CHARACTERS} printable characters",
+            )
+        if metric.at_least is None or metric.at_most is None:
+            continue
+        if metric.at_least > metric.at_most:
+            raise BadSetting(
+                METRICS,
+                f"{METRICS}.{name} has limits that contradict each other: "
+                f"nothing is at least {metric.at_least:g} and at most {metric.at_most:g}",
+            )
 
 
 def _check_budget(budget: Budget) -> None:

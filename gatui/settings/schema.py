@@ -83,13 +83,25 @@ class SpaceTable(Table, frozen=True):
     params: A[dict[str, Param], _help("Named parameters, instead of a vector.")] = {}
 
 
+class Metric(Table, frozen=True, omit_defaults=True):
+    goal: A[
+        Literal["min", "max"] | None,
+        _help("Which way is better. A second goal makes the result a Pareto front."),
+    ] = None
+    at_least: A[float | None, _help("A result with less is infeasible.")] = None
+    at_most: A[float | None, _help("A result with more is infeasible.")] = None
+
+
 class Fitness(Table, frozen=True):
+    metrics: A[
+        dict[str, Metric], _help('The metrics that count: { accuracy = { goal = "max" } }.')
+    ] = {}
     train_factor: A[
         float,
         Meta(ge=-1e6, le=1e6),
-        _help("Fitness is |train_factor × train + validation|. 1 lowers both, -1 the gap."),
+        _help("A pair's fitness is train_factor × train + validation. 1 lowers both, -1 the gap."),
     ] = 0.7
-    maximize: A[bool, _help("A higher single score is better.")] = False
+    maximize: A[bool, _help("A higher score, or a higher pair, is better.")] = False
 
 
 class Budget(Table, frozen=True):
@@ -152,8 +164,11 @@ class Search(Table, frozen=True):
     population: A[int, Meta(ge=2, le=limits.POPULATION), _help("Vectors in a population.")] = 30
     batch: A[
         A[int, Meta(ge=1, le=limits.WORKERS)] | None,
-        _help("auto's candidates in a generation: objective.workers at the start."),
+        _help("auto's evaluations in a generation: objective.workers by default."),
     ] = None
+    asynchronous: A[
+        bool, _help("auto gives a free worker a new vector at once. With false, a seed is one run.")
+    ] = True
     sbx: Sbx = Sbx()
     elitist: Elitist = Elitist()
 

@@ -1,0 +1,210 @@
+"""What is better. No other module compares results.
+
+The methods take a matrix of *metrics*: a row for each result, and a column for each of
+`Criteria.names`. A *loss* is a value that is turned so that lower is better.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from gatui.metrics import PAIR
+from gatui.settings import Fitness
+from gatui.space import Floats, Ids, Mask
+from gatui.text import number
+
+#: Under a negative train factor, how far from the best train + validation the best may be.
+GAP_TOLERANCE = 0.1
+#: Objectives return the largest float as a penalty, and a sum of those would overflow.
+_LARGEST = float(np.finfo(float).max)
+
+
+@dataclass(frozen=True)
+class Goal:
+    name: str
+    maximize: bool = False
+
+
+@dataclass(frozen=True)
+class Limit:
+    name: str
+    #: The metric must be at most `bound`; otherwise at least.
+    upper: bool
+    bound: float
+
+    def __str__(self) -> str:
+        return f"{self.name} {'≤' if self.upper else '≥'} {number(self.bound)}"
+
+
+@dataclass(frozen=True)
+class Criteria:
+    """Goals and limits. With no goal, nothing can be ranked."""
+
+    goals: tuple[Goal, ...] = ()
+    limits: tuple[Limit, ...] = ()
+    #: Set for a pair of errors, which is ranked by `train_factor × train + validation`.
+    train_factor: float | None = None
+
+    @classmethod
+    def of(cls, fitness: Fitness, given: Sequence[str]) -> "Criteria":
+        """Where the settings name no goal, the metrics that the objective has `given` decide."""
+        goals = []
+        limits = []
+        for name, metric in fitness.metrics.items():
+            if metric.goal:
+                goals.append(Goal(name, metric.goal == "max"))
+            if metric.at_least is not None:
+                limits.append(Limit(name, False, metric.at_least))
+            if metric.at_most is not None:
+                limits.append(Limit(name, True, metric.at_most))
+        if not goals and set(given) == set(PAIR):
+            errors = tuple(Goal(name, fitness.maximize) for name in PAIR)
+            return cls(errors, tuple(limits), fitness.train_factor)
+        if not goals and len(given) == 1:
+            goals.append(Goal(given[0], fitness.maximize))
+        return cls(tuple(goals), tuple(limits))
+
+    @cached_property
+    def names(self) -> tuple[str, ...]:
+        """The metrics that count: the goals, in order, and then those that only have limits."""
+        names = [goal.name for goal in self.goals] + [limit.name for limit in self.limits]
+        return tuple(dict.fromkeys(names))
+
+    @property
+    def is_pair(self) -> bool:
+        return self.train_factor is not None
+
+    @property
+    def seeks_gap(self) -> bool:
+        """A negative train factor measures the gap between the two errors."""
+        return self.train_factor is not None and self.train_factor < 0
+
+    @property
+    def has_several_goals(self) -> bool:
+        """Whether the front comes first in the ranking. A pair of errors has one fitness."""
+        return len(self.goals) > 1 and not self.is_pair
+
+    @property
+    def is_scalar(self) -> bool:
+        """Whether the loss alone puts results in order."""
+        return not self.limits and not self.has_several_goals
+
+    @property
+    def maximizes(self) -> bool:
+        """Whether a higher fitness is better."""
+        return bool(self.goals) and self.goals[0].maximize and not self.seeks_gap
+
+    def fitness(self, metrics: Floats) -> Floats:
+        """The first goal's value, or a pair's weighted sum. NaN where that is missing."""
+        if not self.goals:
+            return np.full(len(metrics), np.nan)
+        if self.train_factor is None:
+            return metrics[:, 0]
+        with np.errstate(over="ignore"):
+            weighted = self.train_factor * metrics[:, 0] + metrics[:, 1]
+        if self.seeks_gap:
+            weighted = np.abs(weighted)
+        return np.clip(weighted, -_LARGEST, _LARGEST)
+
+    def loss(self, metrics: Floats) -> Floats:
+        """The fitness as a loss. It is infinite for a row that lacks a metric that counts."""
+        loss = self.turned(self.fitness(metrics))
+        incomplete = np.isnan(loss)
+        for column in metrics.T:
+            incomplete |= np.isnan(column)
+        return np.where(incomplete, np.inf, loss)
+
+    def turned(self, values: Floats) -> Floats:
+        """The losses of fitnesses, or the fitnesses of losses."""
+        return -values if self.maximizes else values
+
+    def goal_losses(self, metrics: Floats) -> Floats:
+        """A column for each goal."""
+        signs = np.array([-1.0 if goal.maximize else 1.0 for goal in self.goals])
+        return metrics[:, : len(self.goals)] * signs
+
+    def excess(self, metrics: Floats) -> Floats:
+        """A column for each limit: how far past it a row is, as a share of the bound."""
+        excess = np.empty((len(metrics), len(self.limits)))
+        for place, limit in enumerate(self.limits):
+            values = metrics[:, self.names.index(limit.name)]
+            with np.errstate(over="ignore"):
+                past = values - limit.bound if limit.upper else limit.bound - values
+                excess[:, place] = past / (abs(limit.bound) or 1.0)
+        return excess
+
+    def violation(self, metrics: Floats) -> Floats:
+        """0 for a row within all limits, and otherwise the sum of its excesses."""
+        most = _LARGEST / (len(self.limits) + 1)
+        return np.asarray(np.clip(self.excess(metrics), 0, most).sum(axis=1))
+
+    def total_loss(self, metrics: Floats) -> Floats:
+        """A quarter of a pair's train + validation, as a loss. The whole could overflow."""
+        losses = self.goal_losses(metrics)
+        return losses[:, 0] / 4 + losses[:, 1] / 4
+
+    def front(self, metrics: Floats) -> Mask:
+        """The rows that no other beats on every goal. Of equal rows, only the first."""
+        import moocore
+
+        if not len(metrics):
+            return np.zeros(0, bool)
+        losses = self.goal_losses(metrics)
+        if len(self.goals) == 1:
+            return np.asarray(np.arange(len(losses)) == losses.argmin())
+        return np.asarray(moocore.is_nondominated(losses))
+
+    def contenders(self, metrics: Floats) -> Mask:
+        """Which of these feasible rows may be the best."""
+        if self.has_several_goals:
+            return self.front(metrics)
+        if not self.seeks_gap:
+            return np.ones(len(metrics), bool)
+        # The gap is small for some useless vectors too.
+        total = self.total_loss(metrics)
+        return np.asarray(total <= gap_ceiling(total.min(initial=np.inf)))
+
+    def order(self, metrics: Floats, contending: Mask | None = None) -> Ids:
+        """The complete rows, best first: within the limits, then `contending`, then by the goals.
+
+        The earlier row wins a tie.
+        """
+        loss = self.loss(metrics)
+        keys = [self.violation(metrics)] if self.limits else []
+        if contending is not None:
+            keys.append(~contending)  # type: ignore[arg-type]
+        keys.append(loss)
+        if self.has_several_goals:
+            keys.extend(self.goal_losses(metrics).T[1:])
+        order = np.lexsort(keys[::-1])
+        return order[loss[order] < np.inf]
+
+    def search_loss(self, metrics: Floats) -> Floats:
+        """One number for a strategy to lower: any feasible row is below any other (Deb, 2000)."""
+        loss = self.loss(metrics)
+        if not self.limits:
+            return loss
+        violation = self.violation(metrics)
+        feasible = loss[(violation == 0) & (loss < np.inf)]
+        worst = feasible.max() if len(feasible) else 0.0
+        with np.errstate(over="ignore", invalid="ignore"):
+            scale = (np.ptp(feasible) or abs(worst) or 1.0) if len(feasible) else 1.0
+            penalized = np.nextafter(worst + scale * violation, np.inf)
+        return np.where((violation > 0) & (loss < np.inf), np.minimum(penalized, _LARGEST), loss)
+
+    def reaches(self, fitness: float, target: float) -> bool:
+        return fitness >= target if self.maximizes else fitness <= target
+
+
+def gap_ceiling(lowest_total: Floats) -> Floats:
+    """The highest total at which a vector may be the best, under a negative train factor."""
+    return lowest_total + GAP_TOLERANCE * np.abs(lowest_total)
+
+
+def lowest(loss: Floats, count: int) -> Ids:
+    """The places of the `count` lowest finite losses, best first. The earlier one wins a tie."""
+    cutoff = np.partition(loss, count - 1)[count - 1] if len(loss) > count else np.inf
+    places = np.flatnonzero((loss <= cutoff) & np.isfinite(loss))
+    return places[np.argsort(loss[places], kind="stable")][:count]
