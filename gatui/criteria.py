@@ -123,7 +123,7 @@ class Criteria:
     def goal_losses(self, metrics: Floats) -> Floats:
         """A column for each goal."""
         signs = np.array([-1.0 if goal.maximize else 1.0 for goal in self.goals])
-        return metrics[:, : len(self.goals)] * signs
+        return np.asarray(metrics[:, : len(self.goals)] * signs)
 
     def excess(self, metrics: Floats) -> Floats:
         """A column for each limit: how far past it a row is, as a share of the bound."""
