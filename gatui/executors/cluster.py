@@ -5,16 +5,16 @@ import queue
 import secrets
 import threading
 from collections.abc import Sequence
-from concurrent.futures import Future
 from importlib import resources
 from typing import Any
 
 import cloudpickle
 
 from gatui.errors import BadInput, MissingExtra
+from gatui.executors.base import CallOrder
 from gatui.executors.jobs import Program
 from gatui.executors.runner.messages import Job, Report
-from gatui.executors.threads import evaluation
+from gatui.executors.threads import ThreadedExecutor
 from gatui.objectives.outcomes import Fault, Outcome
 from gatui.settings import Objective, Value
 from gatui.text import one_line
@@ -31,7 +31,7 @@ cloudpickle.register_pickle_by_value(plugins)
 CONNECT_SECONDS = 10.0
 
 
-class ClusterExecutor:
+class ClusterExecutor(ThreadedExecutor):
     def __init__(
         self,
         objective: Objective,
@@ -40,6 +40,7 @@ class ClusterExecutor:
         function: bytes | None,
         **_: object,
     ) -> None:
+        super().__init__()
         self._address = str(objective.scheduler)
         self._program = Program(objective, names, function)
         self._lock = threading.Lock()
@@ -59,10 +60,6 @@ class ClusterExecutor:
             self.close()
             raise
 
-    def start(self, values: list[Value], timeout: float | None) -> Future[Outcome]:
-        argument = list(self._program.argument(values))
-        return evaluation(lambda: self._evaluate(argument, timeout))
-
     def shrink(self, workers: int) -> None:
         """A Dask worker keeps no more evaluators than it has threads."""
 
@@ -70,7 +67,7 @@ class ClusterExecutor:
         self._closed = True
         self._link.close()
 
-    def _evaluate(self, argument: list[Value], timeout: float | None) -> Outcome:
+    def evaluate(self, order: CallOrder) -> Outcome:
         link = self._link
         if not link.is_sound():
             with self._lock:
@@ -80,7 +77,8 @@ class ClusterExecutor:
                 link = self._link
             if self._closed or not link.is_sound():
                 return Fault(f"no connection to the Dask scheduler {self._address}", reached=False)
-        return self._program.outcome(link.evaluate(argument, timeout))
+        argument = list(self._program.argument(order.values))
+        return self._program.outcome(link.evaluate(argument, order.timeout))
 
     def _reconnect(self) -> None:
         self._link.close()

@@ -2,16 +2,16 @@
 
 import os
 from collections.abc import Sequence
-from concurrent.futures import Future
 
+from gatui.executors.base import CallOrder
 from gatui.executors.jobs import Program
 from gatui.executors.runner.pool import Pool
-from gatui.executors.threads import evaluation
+from gatui.executors.threads import ThreadedExecutor
 from gatui.objectives.outcomes import Outcome
-from gatui.settings import Objective, Value
+from gatui.settings import Objective
 
 
-class LocalExecutor:
+class LocalExecutor(ThreadedExecutor):
     def __init__(
         self,
         objective: Objective,
@@ -20,6 +20,7 @@ class LocalExecutor:
         function: bytes | None,
         **_: object,
     ) -> None:
+        super().__init__()
         self._program = Program(objective, names, function)
         self._pool = Pool(self._program.job, _cores(), objective.workers)
         try:
@@ -28,9 +29,9 @@ class LocalExecutor:
             self.close()
             raise
 
-    def start(self, values: list[Value], timeout: float | None) -> Future[Outcome]:
-        argument = list(self._program.argument(values))
-        return evaluation(lambda: self._program.outcome(self._pool.evaluate(argument, timeout)))
+    def evaluate(self, order: CallOrder) -> Outcome:
+        argument = list(self._program.argument(order.values))
+        return self._program.outcome(self._pool.evaluate(argument, order.timeout))
 
     def shrink(self, workers: int) -> None:
         self._pool.shrink(workers)

@@ -3,20 +3,22 @@
 from collections.abc import Sequence
 from concurrent.futures import Future
 
-from gatui.executors.threads import evaluation, in_thread
+from gatui.executors.base import CallOrder
+from gatui.executors.threads import ThreadedExecutor, in_thread
 from gatui.objectives.outcomes import Outcome, Receipt
 from gatui.objectives.service import Service
 from gatui.settings import Objective, Value
 
 
-class ServerExecutor:
+class ServerExecutor(ThreadedExecutor):
     def __init__(
         self, objective: Objective, names: Sequence[str] | None, *, key: str | None, **_: object
     ) -> None:
+        super().__init__()
         self._service = Service(objective, names, key)
 
-    def start(self, values: list[Value], timeout: float | None) -> Future[Outcome]:
-        return evaluation(lambda: self._service.score(values, timeout))
+    def evaluate(self, order: CallOrder) -> Outcome:
+        return self._service.score(order.values, order.timeout)
 
     def submit(self, values: list[Value], timeout: float | None) -> Future[Receipt]:
         return in_thread(

@@ -1,19 +1,23 @@
-"""Turns a call that blocks into a future."""
+"""Runs calls that block in threads of their own."""
 
+import contextlib
 import threading
+from abc import ABC, abstractmethod
 from collections.abc import Callable
 from concurrent.futures import Future
+from queue import Empty, SimpleQueue
 from typing import TypeVar
 
+from gatui.executors.base import CallOrder
 from gatui.objectives.outcomes import Fault, Outcome
 from gatui.text import one_line
 
-Result = TypeVar("Result")
+T = TypeVar("T")
 
 
-def in_thread(call: Callable[[], Result], on_error: Callable[[str], Result]) -> Future[Result]:
+def in_thread(call: Callable[[], T], on_error: Callable[[str], T]) -> Future[T]:
     """Unlike a ThreadPoolExecutor's, this thread never queues and never holds up the exit."""
-    future: Future[Result] = Future()
+    future: Future[T] = Future()
     future.set_running_or_notify_cancel()
 
     def run() -> None:
@@ -28,5 +32,28 @@ def in_thread(call: Callable[[], Result], on_error: Callable[[str], Result]) -> 
     return future
 
 
-def evaluation(call: Callable[[], Outcome]) -> Future[Outcome]:
-    return in_thread(call, lambda cause: Fault(f"the evaluation broke off: {cause}"))
+class ThreadedExecutor(ABC):
+    """Gives each call a thread, which waits for the process, cluster or server that does it."""
+
+    def __init__(self) -> None:
+        self._ended: SimpleQueue[tuple[int, Outcome]] = SimpleQueue()
+
+    @abstractmethod
+    def evaluate(self, order: CallOrder) -> Outcome:
+        """Blocks until the call has ended. Any number of threads may call it."""
+
+    def start(self, order: CallOrder) -> None:
+        future = in_thread(lambda: self.evaluate(order), _broken_off)
+        future.add_done_callback(lambda ended: self._ended.put((order.call, ended.result())))
+
+    def poll(self, patience: float) -> list[tuple[int, Outcome]]:
+        ended = []
+        with contextlib.suppress(Empty):
+            ended.append(self._ended.get(timeout=max(patience, 0)))
+            while True:
+                ended.append(self._ended.get_nowait())
+        return ended
+
+
+def _broken_off(cause: str) -> Outcome:
+    return Fault(f"the evaluation broke off: {cause}")

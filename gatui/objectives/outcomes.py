@@ -1,16 +1,20 @@
 """How a call of the objective can end. All text here is free of the key, and of bounded length."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from gatui.records import SubmitStatus
 
 
 @dataclass(frozen=True)
 class Scored:
+    """The objective answered, with either bare `scores` or named `metrics`."""
+
     #: One score, or train and validation. Always finite.
     scores: tuple[float, ...]
     seconds: float
     output: str = ""
+    #: In the order given. They may be NaN or infinite.
+    metrics: dict[str, float] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)

@@ -2,11 +2,10 @@
 
 import time
 from collections.abc import Iterator
-from concurrent.futures import Future
 from itertools import chain
-from queue import Empty, SimpleQueue
 
 from gatui import quota_day
+from gatui.executors.base import CallOrder
 from gatui.objectives.outcomes import Failed, Fault, Outcome, Refused, Scored
 from gatui.records import Call, Miss, Phase, Result
 from gatui.settings.rules import has_server
@@ -24,7 +23,6 @@ class Calls:
     ) -> None:
         self._store, self._course = store, store.state.course
         self._objective, self._allowance, self._health = objective, allowance, health
-        self._ended: SimpleQueue[tuple[int, Future[Outcome]]] = SimpleQueue()
         self._unsent: list[int] = []
 
     def due(self) -> Iterator[int]:
@@ -63,8 +61,10 @@ class Calls:
 
     def _send(self, evaluation: int) -> None:
         values = self._store.state.evaluations.values(evaluation)
-        future = self._objective.executor.start(values, self._course.settings.objective.timeout)
-        future.add_done_callback(lambda ended: self._ended.put((evaluation, ended)))
+        settings = self._course.settings
+        metrics = tuple(settings.fitness.metrics)
+        order = CallOrder(evaluation, values, settings.objective.timeout, metrics)
+        self._objective.executor.start(order)
 
     def cancel_unsent(self, reason: str) -> None:
         while self._unsent:
@@ -72,13 +72,11 @@ class Calls:
 
     def collect(self, patience: float) -> None:
         """Records the calls that have ended, after waiting that long at most for the first."""
-        try:
-            while True:
-                evaluation, future = self._ended.get(timeout=patience)
-                self._settle(evaluation, future.result())
-                patience = 0
-        except Empty:
+        if not self._course.running:
+            time.sleep(max(patience, 0))
             return
+        for evaluation, outcome in self._objective.executor.poll(patience):
+            self._settle(evaluation, outcome)
 
     def _settle(self, evaluation: int, outcome: Outcome) -> None:
         now, course, health = time.time(), self._course, self._health

@@ -64,8 +64,9 @@ def hanging_worker(folder, **settings):
     code = (
         "import signal; signal.signal(signal.SIGINT, lambda *_: None)\n"
         "from gatui.executors import open_executor; from gatui.settings import Objective\n"
+        "from gatui.executors.base import CallOrder; order = CallOrder(0, [1], None)\n"
         f"objective = Objective(directory={str(folder)!r}, **{settings!r})\n"
-        "open_executor(objective, ('x',), key=None, function=None).start([1], None).result()"
+        "open_executor(objective, ('x',), key=None, function=None).evaluate(order)"
     )
     environment = {**os.environ, "PYTHONPATH": str(Path(__file__).parents[2])}
     return subprocess.Popen([sys.executable, "-c", code], env=environment, start_new_session=True)

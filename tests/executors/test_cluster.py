@@ -11,6 +11,7 @@ from gatui.errors import BadInput, MissingExtra
 from gatui.executors import cluster
 from gatui.objectives.outcomes import Failed, Fault
 from tests.executors.processes import HANGS, KINDS, alive, family, hanging_worker, until
+from tests.support.calls import StartedCall
 from tests.support.project import eventually, free_port, reaches
 
 # Dask's own command, in a Python that cannot import gatui.
@@ -64,7 +65,7 @@ def scheduler(dask):
 
 
 def run(executor, x, timeout=None):
-    return executor.start([x], timeout).result(60)
+    return StartedCall(executor, [x], timeout).result(60)
 
 
 def test_scores_crashes_and_timeouts(launch):
@@ -74,7 +75,7 @@ def test_scores_crashes_and_timeouts(launch):
             print("got", p.x)
             return os._exit(1) if p.x < 0 else time.sleep(p.x) or (1, 2)
         """)
-    crash, hang = executor.start([-1], None), executor.start([99], 0.3)
+    crash, hang = StartedCall(executor, [-1], None), StartedCall(executor, [99], 0.3)
     assert isinstance(crash.result(60), Failed)
     assert hang.result(60).reason == "timed out after 0.3 s"
     outcome = run(executor, 0)
@@ -100,7 +101,7 @@ def test_the_objective_is_checked_on_a_worker(launch):
 
 def test_close_leaves_nothing(launch, tmp_path, dask):
     executor = launch(HANGS)
-    executor.start([1], None)
+    StartedCall(executor, [1], None)
     pids = family(tmp_path)
     executor.close()
     assert not alive(pids)
@@ -124,7 +125,7 @@ def test_a_killed_client_leaves_nothing(tmp_path, dask):
 @pytest.mark.parametrize(("spare", "end"), [(False, "terminate"), (True, "kill")])
 def test_a_lost_worker_is_a_fault_and_nothing_runs_twice(launch, tmp_path, dask, spare, end):
     executor = launch(HANGS)
-    future = executor.start([1], None)
+    future = StartedCall(executor, [1], None)
     pids, doomed = family(tmp_path), dask.worker
     dask.start_worker()
     if spare:
@@ -157,7 +158,7 @@ def test_a_session_is_steered_on_a_cluster_and_loses_nothing_with_a_worker(proje
 
 def test_the_run_goes_on_after_the_scheduler_restarts(launch, tmp_path, dask):
     executor = launch(HANGS)
-    future = executor.start([1], None)
+    future = StartedCall(executor, [1], None)
     pids = family(tmp_path)
     dask.scheduler.kill()
     dask.scheduler.wait()

@@ -14,6 +14,7 @@ from gatui.errors import BadInput
 from gatui.executors.base import Submitter
 from gatui.objectives.outcomes import Failed, Fault, Scored
 from tests.executors.processes import HANGS, KINDS, alive, family, hanging_worker, until
+from tests.support.calls import StartedCall
 
 OBEYS = """
 import ctypes, os, signal, sys
@@ -26,7 +27,7 @@ def score(p):
 
 
 def run(executor, *values, timeout=None):
-    return executor.start(list(values), timeout).result(60)
+    return StartedCall(executor, list(values), timeout).result(60)
 
 
 def test_a_vector_is_an_array_and_numpy_results_count(launch):
@@ -105,7 +106,7 @@ def test_evaluations_run_together_and_the_pool_shrinks(launch, tmp_path):
                 time.sleep(0.01)
             return os._exit(1) if p.x == 0 else os.getpid()
         """)
-    crash, *futures = [executor.start([x], None) for x in range(4)]
+    crash, *futures = [StartedCall(executor, [x], None) for x in range(4)]
     pids = [int(future.result(60).scores[0]) for future in futures]
     assert isinstance(crash.result(60), Failed)
     executor.shrink(1)
@@ -133,7 +134,7 @@ def test_the_timeout_leaves_out_the_import(launch):
 @pytest.mark.parametrize("kind", KINDS)
 def test_close_leaves_nothing(launch, tmp_path, kind):
     executor = launch(HANGS, **kind)
-    executor.start([1], None)
+    StartedCall(executor, [1], None)
     pids = family(tmp_path)
     executor.close()
     assert not alive(pids)
@@ -155,7 +156,7 @@ def test_ctrl_c_spares_evaluators_and_a_killed_worker_leaves_none(tmp_path, kind
 @pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGKILL])
 def test_a_signal_to_the_supervisor_blames_no_vector(launch, tmp_path, number):
     executor = launch(HANGS)
-    future = executor.start([1], None)
+    future = StartedCall(executor, [1], None)
     *pids, daemon = family(tmp_path)
     os.kill(daemon, signal.SIGKILL)  # only a living supervisor knows of this one
     os.kill(pids[1], number)

@@ -15,6 +15,7 @@ from gatui.executors.base import Submitter
 from gatui.objectives.outcomes import Failed, Fault, Receipt, Refused, Scored
 from gatui.settings import Objective
 from tests.support import faulty_server as faults
+from tests.support.calls import StartedCall
 from tests.support.faulty_server import FaultyServer
 
 KEY = "Zq7 <s&c/r\"e't+=\\Xv9"
@@ -44,7 +45,7 @@ def connect(server, tmp_path):
 def score(server, connect):
     def score(behaviour=faults.scores, timeout=20, **settings):
         server.default = behaviour
-        return connect(**settings).start([1.0, 3.0], timeout).result(30)
+        return StartedCall(connect(**settings), [1.0, 3.0], timeout).result(30)
 
     return score
 
@@ -63,7 +64,7 @@ def elsewhere(monkeypatch):
 def test_the_default_protocol(server, connect):
     executor = connect()
     assert isinstance(executor, Submitter)
-    assert executor.start([0.1, 1e-300], 20).result().scores == pytest.approx((0.01, 1.81))
+    assert StartedCall(executor, [0.1, 1e-300], 20).result().scores == pytest.approx((0.01, 1.81))
     assert executor.submit([2.0], 20).result() == Receipt("accepted", "successfully submitted")
     assert [(call.path, call.fields) for call in server.calls] == [
         ("/geterrors", {"id": KEY, "vector": "[0.1, 1e-300]"}),
@@ -83,7 +84,7 @@ def test_another_protocol(server, connect):
         key_prefix="Bearer ",
         scores_at=("reported.runs.0.t", "reported.runs[1].v"),
     )
-    assert executor.start([0.5, "rbf"], 20).result().scores == (1, 2.5)
+    assert StartedCall(executor, [0.5, "rbf"], 20).result().scores == (1, 2.5)
     (call,) = server.calls
     assert (call.path, call.key) == ("/api/v2/score?team=3", f"Bearer {KEY}")
     assert call.fields == {"params": {"lr": 0.5, "kernel": "rbf"}}
@@ -186,9 +187,9 @@ def test_a_redirect_is_not_followed(score):
 
 def test_a_refused_connection_is_free(server, connect):
     executor = connect()
-    assert isinstance(executor.start([1.0], 20).result(), Scored)
+    assert isinstance(StartedCall(executor, [1.0], 20).result(), Scored)
     server.go_down()
-    assert executor.start([1.0], 20).result() == Fault(
+    assert StartedCall(executor, [1.0], 20).result() == Fault(
         "cannot connect to the server: Connection refused", reached=False
     )
     assert executor.submit([1.0], 20).result().status == "unsent"
@@ -257,7 +258,7 @@ def test_receipts(server, connect, behaviour, status):
 def test_the_key_is_scrubbed(server, connect, behaviour):
     server.default = behaviour
     executor = connect()
-    for result in executor.start([1.0], 20).result(), executor.submit([1.0], 20).result():
+    for result in StartedCall(executor, [1.0], 20).result(), executor.submit([1.0], 20).result():
         assert "[key]" in repr(result)
         assert "Zq7" not in repr(result)
         assert "Xv9" not in repr(result)

@@ -11,6 +11,7 @@ from gatui.executors import open_executor
 from gatui.practice import replica, server
 from gatui.practice.server import PracticeServer
 from gatui.settings import Objective
+from tests.support.calls import StartedCall
 
 START = json.dumps(list(replica.START))
 
@@ -69,8 +70,8 @@ def test_a_port_that_cannot_be_used(practice):
 
 def test_the_demo_brings_its_own_server():
     executor = open_executor(Objective(demo=True), None, key=None, function=None)
-    futures = [executor.start(list(replica.START), 20) for _ in range(40)]
+    futures = [StartedCall(executor, list(replica.START), 20) for _ in range(40)]
     assert {future.result().scores for future in futures} == {replica.errors(replica.START)}
     assert executor.submit(list(replica.START), 20).result().status == "accepted"
     executor.close()
-    assert not executor.start(list(replica.START), 20).result().reached
+    assert not StartedCall(executor, list(replica.START), 20).result().reached
