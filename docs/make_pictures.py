@@ -16,7 +16,7 @@ from rich.terminal_theme import TerminalTheme
 
 from gatui.cli import demo
 from gatui.session.create import creating, resolved
-from gatui.tui.app import Cockpit
+from gatui.tui.app import GatuiApp
 from gatui.tui.pages.main import MainPage
 from gatui.tui.pages.sessions import SessionsPage
 from gatui.tui.run import Run
@@ -112,14 +112,14 @@ def svg_of(app):
     for row, strips in enumerate(page.strips):
         x, y = MARGIN, MARGIN + row * ROW
         for text, style, _ in chain.from_iterable(strips):
-            ink, cells = THEME.foreground_color, cell_len(text)
+            colour, cells = THEME.foreground_color, cell_len(text)
             if style and style.color:
-                ink = style.color.get_truecolor(THEME)
+                colour = style.color.get_truecolor(THEME)
             if style and style.reverse:
                 box = f'x="{x}" y="{y}" width="{cells * CELL}" height="{ROW}"'
-                shapes.append(f'<rect {box} fill="{ink.hex}" shape-rendering="crispEdges"/>')
-                ink = THEME.background_color
-            look = f'fill="{ink.hex}"' + ' font-weight="bold"' * bool(style and style.bold)
+                shapes.append(f'<rect {box} fill="{colour.hex}" shape-rendering="crispEdges"/>')
+                colour = THEME.background_color
+            look = f'fill="{colour.hex}"' + ' font-weight="bold"' * bool(style and style.bold)
             look += ' opacity=".55"' * bool(style and style.dim)
             if seen := {x + n * CELL: c for n, c in enumerate(text) if c != " "}:
                 places, letters = " ".join(map(str, seen)), escape("".join(seen.values()))
@@ -138,7 +138,7 @@ def svg_of(app):
 
 
 async def draw(first_page, keys, size, path):
-    app = Cockpit(first_page)
+    app = GatuiApp(first_page)
     async with app.run_test(size=size) as pilot:
         await pilot.press(*keys.split())
         await pilot.pause(0.5 if app.screen.query("Chart") else 0.1)

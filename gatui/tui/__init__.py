@@ -1,7 +1,7 @@
 """The screen. It reads a session's history and steers through `Session`, like any other client."""
 
 from gatui.session import Session
-from gatui.tui.app import Cockpit
+from gatui.tui.app import GatuiApp
 from gatui.tui.run import Run
 
 __all__ = ["attach", "browse"]
@@ -12,7 +12,7 @@ def attach(session: Session, *, read_only: bool = False) -> None:
     from gatui.tui.pages.main import MainPage
 
     run = Run(session, read_only=read_only)
-    Cockpit(lambda: MainPage(run)).show()
+    GatuiApp(lambda: MainPage(run)).show()
 
 
 def browse() -> Session | None:
@@ -20,5 +20,5 @@ def browse() -> Session | None:
     from gatui.tui.pages.sessions import SessionsPage
 
     page = SessionsPage()
-    Cockpit(lambda: page).show()
+    GatuiApp(lambda: page).show()
     return page.opened

@@ -21,7 +21,7 @@ from textual.widget import AwaitMount
 
 from gatui.errors import GatuiError
 from gatui.text import one_line
-from gatui.tui import ink
+from gatui.tui import theme
 from gatui.tui.driver import TerminalDriver
 from gatui.tui.keys import STEER
 from gatui.tui.view import View
@@ -38,19 +38,19 @@ _PATIENCE_SECONDS = 1.0
 _LEAVING_KEYS = ("q", "ctrl+c")
 
 #: What a command has to say, and in which style.
-Outcome = tuple[str, Style]
+Feedback = tuple[str, Style]
 
 
 @dataclass(frozen=True)
-class Message:
+class StatusMessage:
     text: str
     style: Style | None
     at: float
 
 
-class Cockpit(App[None], inherit_bindings=False):
+class GatuiApp(App[None], inherit_bindings=False):
     TITLE = "gatui"
-    CSS_PATH = "cockpit.tcss"
+    CSS_PATH = "app.tcss"
     ENABLE_COMMAND_PALETTE = False
     ALLOW_SELECT = False
 
@@ -60,22 +60,22 @@ class Cockpit(App[None], inherit_bindings=False):
         self.animation_level = "none"
         self._first_page = first_page
         self._opening: AwaitMount | None = None
-        self._errands: set[asyncio.Task[None]] = set()
+        self._tasks: set[asyncio.Task[None]] = set()
         self._threads = ThreadPoolExecutor()
-        self._calls: set[Future[Outcome]] = set()
+        self._calls: set[Future[Feedback]] = set()
         #: Keys that wait for their turn, and the command that they wait for, with when it began.
         self._typed: deque[events.Key | events.Paste] = deque()
         self._awaited: tuple[asyncio.Task[None], float] | None = None
         #: When the page was last reloaded, and the bytes sent until then.
         self._reloaded = (0.0, 0)
         #: The outcome of the user's last action.
-        self.message: Message | None = None
+        self.message: StatusMessage | None = None
 
     def show(self) -> None:
         # What the imports made lives on anyway, and sweeping it would hold up a key by 50 ms.
         gc.freeze()
         self.run()
-        self._see_calls_out()
+        self._wait_for_calls()
         if error := self._exception:
             place = traceback.extract_tb(error.__traceback__)[-1]
             raise GatuiError(
@@ -83,7 +83,7 @@ class Cockpit(App[None], inherit_bindings=False):
                 f"{one_line(repr(error))}\nThe run is not affected: attach again."
             )
 
-    def _see_calls_out(self) -> None:
+    def _wait_for_calls(self) -> None:
         """The screen is gone, but a submit's reply or a worker's start must not be cut off."""
         for call in self._calls:
             print("Waiting for the last command to answer…", flush=True)
@@ -126,11 +126,11 @@ class Cockpit(App[None], inherit_bindings=False):
         self.pop_screen()
         self.follow(now=True)
 
-    def say(self, text: str, style: Style | None = None) -> None:
-        self.message = Message(text, style, time.monotonic())
+    def show_message(self, text: str, style: Style | None = None) -> None:
+        self.message = StatusMessage(text, style, time.monotonic())
         self.redraw()
 
-    def hush(self) -> None:
+    def clear_message(self) -> None:
         self.message = None
         self.redraw()
 
@@ -142,18 +142,18 @@ class Cockpit(App[None], inherit_bindings=False):
         """Catches up with the session. The heading is cheap to send; the rest waits its turn."""
         if not (views := self.views) or not (self.is_running and views[0].is_mounted):
             return
-        page, news = views[0], views[0].poll()
-        page.stale |= news.any
+        page, update = views[0], views[0].poll()
+        page.stale |= update.any
         then, sent_then = self._reloaded
         sent = self._driver.sent if isinstance(self._driver, TerminalDriver) else 0
         due = then + min((sent - sent_then) / _BYTES_A_SECOND, _STALEST_SECONDS)
-        if page.stale and (now or news.urgent or time.monotonic() >= due):
+        if page.stale and (now or update.urgent or time.monotonic() >= due):
             page.stale, self._reloaded = False, (time.monotonic(), sent)
             self._expire_message()
             try:
                 page.reload()
             except GatuiError as error:
-                self.say(str(error), ink.BAD)
+                self.show_message(str(error), theme.BAD)
             self.redraw()
         else:
             page.tick()
@@ -163,21 +163,21 @@ class Cockpit(App[None], inherit_bindings=False):
         message = self.message
         if (
             message
-            and message.style != ink.BAD
+            and message.style != theme.BAD
             and time.monotonic() > message.at + _MESSAGE_SECONDS
         ):
             self.message = None
 
-    def start(self, errand: Coroutine[Any, Any, None], *, slow: bool) -> None:
+    def start(self, command: Coroutine[Any, Any, None], *, slow: bool) -> None:
         """Runs a command. Later keys wait for its effect; for a `slow` one, only briefly."""
-        task = asyncio.create_task(errand)
-        self._errands.add(task)
+        task = asyncio.create_task(command)
+        self._tasks.add(task)
         self._awaited = task, time.monotonic()
         task.add_done_callback(self._finish)
         if slow:
             asyncio.get_running_loop().call_later(_PATIENCE_SECONDS, self._release, task)
 
-    def in_thread(self, blocking: Callable[[], Outcome]) -> asyncio.Future[Outcome]:
+    def in_thread(self, blocking: Callable[[], Feedback]) -> asyncio.Future[Feedback]:
         """Once begun it goes on to its end, even if the user leaves."""
         call = self._threads.submit(blocking)
         self._calls.add(call)
@@ -186,7 +186,7 @@ class Cockpit(App[None], inherit_bindings=False):
         return answer
 
     def _finish(self, task: asyncio.Task[None]) -> None:
-        self._errands.discard(task)
+        self._tasks.discard(task)
         if not task.cancelled():
             self.call_later(task.result)  # a fault of ours is raised where Textual reports it
         self._release(task)
@@ -198,18 +198,18 @@ class Cockpit(App[None], inherit_bindings=False):
 
     @property
     def busy(self) -> bool:
-        return bool(self._errands or self._typed)
+        return bool(self._tasks or self._typed)
 
     def action_detach(self) -> None:
         async def leave() -> None:
-            if self._errands:
-                await asyncio.wait(self._errands, timeout=_PATIENCE_SECONDS)
-            while len(self._errands) > len(self._calls):  # some have not had their turn
+            if self._tasks:
+                await asyncio.wait(self._tasks, timeout=_PATIENCE_SECONDS)
+            while len(self._tasks) > len(self._calls):  # some have not had their turn
                 await asyncio.sleep(0.05)
             self.exit()
 
-        if self._errands:
-            self.say("leaving as soon as the last command is recorded…")
+        if self._tasks:
+            self.show_message("leaving as soon as the last command is recorded…")
         self.run_worker(leave())
 
     async def on_event(self, event: events.Event) -> None:
@@ -241,7 +241,7 @@ class Cockpit(App[None], inherit_bindings=False):
             try:
                 await self._take(self._typed.popleft())
             except GatuiError as error:
-                self.say(str(error), ink.BAD)
+                self.show_message(str(error), theme.BAD)
             self.redraw()
 
     async def _take(self, event: events.Key | events.Paste) -> None:

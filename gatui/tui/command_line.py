@@ -56,7 +56,7 @@ class CommandLine:
             ),
             "recount": _Command(lambda n: self._sent(session.recount, _whole(n)), "USED_TODAY"),
             "show": _Command(self._show, "ID", steers=False),
-            **{name: _plain(partial(page.action_visit, name), steers=False) for name in PAGES},
+            **{name: _plain(partial(page.action_open_page, name), steers=False) for name in PAGES},
             "help": _plain(page.action_help, steers=False),
             "quit": _plain(page.cockpit.action_detach, steers=False),
         }

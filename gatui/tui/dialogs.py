@@ -13,8 +13,9 @@ from textual.strip import Strip
 
 from gatui.errors import GatuiError
 from gatui.text import one_line
-from gatui.tui import ink
+from gatui.tui import theme
 from gatui.tui.keys import LEAVE, key
+from gatui.tui.styled_text import BLANK, wrapped
 from gatui.tui.view import View
 from gatui.tui.widgets.field import Field
 from gatui.tui.widgets.footer import Footer
@@ -74,8 +75,8 @@ class Question(Dialog):
 
     def _lines(self, width: int, height: int) -> list[Strip]:
         text = self._text
-        lines = ink.wrapped(text, width) if isinstance(text, str) else text(width, height - 4)
-        return [*lines[: height - 4], ink.BLANK]
+        lines = wrapped(text, width) if isinstance(text, str) else text(width, height - 4)
+        return [*lines[: height - 4], BLANK]
 
     def action_answer(self, place: int) -> None:
         self.cockpit.back()
@@ -128,13 +129,13 @@ class Prompt(Dialog):
 
     def _advice(self, width: int, height: int) -> list[Strip]:
         if self._refused and self._refused[0] == self._field.value:
-            lines = ink.wrapped(f"✗ {self._refused[1]}", width, ink.BAD, most=_ADVICE_LINES)
+            lines = wrapped(f"✗ {self._refused[1]}", width, theme.BAD, most=_ADVICE_LINES)
         else:
-            lines = ink.wrapped(self._hint, width, most=_ADVICE_LINES - 1)
+            lines = wrapped(self._hint, width, most=_ADVICE_LINES - 1)
             if self._completions:
                 listed = "  ".join(label for _, label in self._completions(self._field.value))
-                lines += ink.wrapped(listed, width, ink.ACCENT, most=_ADVICE_LINES - len(lines))
-        return lines + [ink.BLANK] * (_ADVICE_LINES - len(lines))
+                lines += wrapped(listed, width, theme.ACCENT, most=_ADVICE_LINES - len(lines))
+        return lines + [BLANK] * (_ADVICE_LINES - len(lines))
 
     def action_complete(self) -> None:
         assert self._completions

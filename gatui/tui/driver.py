@@ -13,7 +13,7 @@ from textual._xterm_parser import XTermParser
 from textual.drivers.linux_driver import LinuxDriver
 from textual.messages import ExitApp
 
-from gatui.tui.mirror import Mirror
+from gatui.tui.screen_diff import ScreenDiff
 
 #: How long a lone escape waits for the rest of a sequence. Textual's 0.1 s makes `esc` feel slow.
 _ESCAPE_SECONDS = 0.015
@@ -46,7 +46,7 @@ class TerminalDriver(LinuxDriver):
         self._file = cast(Any, _Output(cast(TextIO, sys.__stdout__)))
         #: Bytes written so far.
         self.sent = 0
-        self._mirror = Mirror(*self._get_terminal_size())
+        self._diff = ScreenDiff(*self._get_terminal_size())
 
     def start_application_mode(self) -> None:
         super().start_application_mode()  # type: ignore[no-untyped-call]
@@ -55,10 +55,10 @@ class TerminalDriver(LinuxDriver):
 
     def forget(self, size: tuple[int, int] | None = None) -> None:
         """Stops relying on what the terminal shows. The caller has everything drawn again."""
-        self._mirror = Mirror(*size or self._mirror.size)
+        self._diff = ScreenDiff(*size or self._diff.size)
 
     def write(self, data: str) -> None:
-        data = self._mirror.shorten(data)
+        data = self._diff.shorten(data)
         self.sent += len(data.encode(errors="replace"))
         super().write(data)
 

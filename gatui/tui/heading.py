@@ -10,17 +10,18 @@ from gatui.decisions.limits import limit_reached
 from gatui.records import RunState
 from gatui.status import Status
 from gatui.text import counted, duration, one_line
-from gatui.tui import ink
+from gatui.tui import theme
 from gatui.tui.run import Run
+from gatui.tui.styled_text import Part, bar, dotted, line, wrapped
 
 _BADGES: dict[RunState, tuple[str, Style]] = {
-    "running": ("▶", ink.BEST),
-    "paused": ("‖", ink.WARN),
-    "waiting": ("…", ink.WARN),
-    "finished": ("✓", ink.KEY),
-    "stopped": ("■", ink.BOLD),
-    "failed": ("✗", ink.BAD),
-    "dead": ("✗", ink.BAD),
+    "running": ("▶", theme.BEST),
+    "paused": ("‖", theme.WARN),
+    "waiting": ("…", theme.WARN),
+    "finished": ("✓", theme.KEY),
+    "stopped": ("■", theme.BOLD),
+    "failed": ("✗", theme.BAD),
+    "dead": ("✗", theme.BAD),
 }
 _NEXT_STEPS: dict[RunState, str] = {
     "paused": "space resumes, n runs one generation",
@@ -33,29 +34,29 @@ _NEXT_STEPS: dict[RunState, str] = {
 _REOPENING = ("set", "inject", "retry", "strike", "unstrike", "import")
 
 
-def badge(state: RunState) -> ink.Part:
+def badge(state: RunState) -> Part:
     sign, style = _BADGES[state]
     return f"{sign} {state}", style
 
 
 def state_line(run: Run, width: int, *, after_failed: str = "") -> Strip:
     status, progress = run.status, run.status.progress
-    parts = ink.dotted(
+    parts = dotted(
         badge(status.state),
-        ("read-only", ink.NOTE) if run.read_only else None,
+        ("read-only", theme.NOTE) if run.read_only else None,
         status.settings.search.strategy,
     )
     if progress:
         parts += [f" · generation {progress.generation:,} "]
-        parts += ink.bar(progress.done, progress.planned, max(8, width // 10))
+        parts += bar(progress.done, progress.planned, max(8, width // 10))
         parts += [f" {progress.done}/{progress.planned}"]
     elif status.generation is not None:
         parts += [f" · generation {status.generation:,}"]
     if status.pending:
-        parts += [" · ", (f"{counted(len(status.pending), 'edit')} pending", ink.NOTE)]
+        parts += [" · ", (f"{counted(len(status.pending), 'edit')} pending", theme.NOTE)]
     if status.failed:
-        parts += [" · ", (f"{status.failed:,} failed", ink.BAD), (after_failed, ink.DIM)]
-    return ink.line((one_line(status.name, width // 4), ink.BOLD), "  ", *parts)
+        parts += [" · ", (f"{status.failed:,} failed", theme.BAD), (after_failed, theme.DIM)]
+    return line((one_line(status.name, width // 4), theme.BOLD), "  ", *parts)
 
 
 def budget_line(run: Run, width: int) -> Strip:
@@ -69,22 +70,22 @@ def budget_line(run: Run, width: int) -> Strip:
         used, limit = budget.used_total, budget.total
         text = f" {total} used, {max(0, limit - used)} left"
     else:
-        return ink.line(f"{run.unit}s {total} used, with no limit")
+        return line(f"{run.unit}s {total} used, with no limit")
     # In steps, so that the bar keeps its length while the numbers gain digits.
     cells = max(3, min(width // 5, (width - len(text) - 9) // 3 * 3))
-    style = ink.WARN if used >= 0.9 * limit else ink.GOOD
-    return ink.line(f"{run.unit}s ", *ink.bar(used, limit, cells, style), text)
+    style = theme.WARN if used >= 0.9 * limit else theme.GOOD
+    return line(f"{run.unit}s ", *bar(used, limit, cells, style), text)
 
 
 def activity(run: Run, width: int) -> list[Strip]:
     """What is being evaluated, or else why nothing is, and what to do about it."""
     status = run.status
-    if run.trouble:
-        return ink.wrapped(f"✗ can't follow the session: {run.trouble}", width, ink.BAD, most=3)
+    if run.error:
+        return wrapped(f"✗ can't follow the session: {run.error}", width, theme.BAD, most=3)
     if status.state == "running":
         note = status.progress.note if status.progress else "planning the next generation"
-        words = ink.dotted(status.reason, _running(status, width), _time_left(status), note)
-        return [ink.line(*words)]
+        words = dotted(status.reason, _running(status, width), _time_left(status), note)
+        return [line(*words)]
     next_step = "" if run.read_only else _next_step(run)
     limit = status.state == "finished" and limit_reached(run.state)
     room = max(30, min(2 * width - 30, 3 * width - 45 - len(next_step)))
@@ -93,8 +94,8 @@ def activity(run: Run, width: int) -> list[Strip]:
     if status.until:
         reason += f" ({_time_until(status.until)} to go)"
     text = " · ".join(filter(None, [reason, _running(status, width // 2), next_step]))
-    style = ink.BAD if status.state in ("failed", "dead") else None
-    return ink.wrapped(text, width, style, most=3)
+    style = theme.BAD if status.state in ("failed", "dead") else None
+    return wrapped(text, width, style, most=3)
 
 
 def _next_step(run: Run) -> str:

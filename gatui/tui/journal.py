@@ -3,9 +3,10 @@
 from datetime import datetime
 
 from gatui.session.journal import Entry
-from gatui.tui import ink
+from gatui.tui import theme
+from gatui.tui.styled_text import Part
 
-_TROUBLE = ("failed", "dead", "refused", "rejected", "unknown", "unsent")
+_FAILURES = ("failed", "dead", "refused", "rejected", "unknown", "unsent")
 
 
 def clock(moment: float) -> str:
@@ -14,5 +15,5 @@ def clock(moment: float) -> str:
     return f"{then:%H:%M:%S}" if then.date() == datetime.now().date() else f"{then:%b %d %H:%M}"
 
 
-def kind_of(entry: Entry) -> ink.Part:
-    return entry.kind, ink.BAD if entry.kind in _TROUBLE else ink.ACCENT
+def kind_of(entry: Entry) -> Part:
+    return entry.kind, theme.BAD if entry.kind in _FAILURES else theme.ACCENT

@@ -13,7 +13,7 @@ from gatui.settings.changes import as_text
 from gatui.space import Floats, Ids, Mask, is_number
 from gatui.state import EvaluationStatus, State, ranking
 from gatui.text import one_line
-from gatui.tui import vectors
+from gatui.tui import vector_text
 
 _COMPARISONS: dict[str, Callable[[Any, Any], Any]] = {
     "<=": operator.le,
@@ -41,7 +41,7 @@ def field_names(state: State) -> list[str]:
 
 def _built_in(state: State) -> list[str]:
     scores = (
-        ["score"] if vectors.has_one_score(state) else ["fitness", "train", "validation", "gap"]
+        ["score"] if vector_text.has_one_score(state) else ["fitness", "train", "validation", "gap"]
     )
     return [*scores, "id", "origin", "status", "generation", "seconds"]
 
@@ -133,7 +133,7 @@ def _field(state: State, ids: Ids, name: str) -> _Field:
         case "train" | "validation":
             return _Field(scores[:, int(name == "validation")])
         case "gap":
-            return _Field(vectors.gaps(state, ids))
+            return _Field(vector_text.gaps(state, ids))
         case "id":
             return _Field(ids.astype(float))
         case "origin":

@@ -27,9 +27,9 @@ class Run:
         self.state = self.history.state
         self.status = self.history.status()
         #: Why the history can't be followed, while it can't.
-        self.trouble: str | None = None
+        self.error: str | None = None
         #: Held by the command under way, so that commands take effect in the order given.
-        self.turn = asyncio.Lock()
+        self.command_lock = asyncio.Lock()
         self._journal = Journal(self.history)
         self._entries: list[Entry] = []
 
@@ -46,7 +46,7 @@ class Run:
         return "request" if has_server(self.state.settings.objective) else "call"
 
     @property
-    def going(self) -> bool:
+    def is_going(self) -> bool:
         return not (self.status.ended or self.state.course.paused)
 
     @property
@@ -89,9 +89,9 @@ class Run:
         try:
             if not folder.history.exists():
                 raise GatuiError(f"it has been removed or moved from {folder.path}")
-            self.status, self.trouble = self.history.status(), None
+            self.status, self.error = self.history.status(), None
         except (GatuiError, OSError) as error:
-            self.trouble = str(error)
+            self.error = str(error)
         if self.refused:
             self.session.key = None  # it may be mistyped, so the next start asks again
 
@@ -99,7 +99,7 @@ class Run:
     def version(self) -> Version:
         # The time that each running evaluation has had is shown to the second.
         clock = int(time.time()) if self.status.running else 0
-        steered = self.status.state, len(self.state.course.events), self.trouble
+        steered = self.status.state, len(self.state.course.events), self.error
         return Version((self.history.revision, self.status.budget, clock), steered)
 
 

@@ -16,19 +16,20 @@ from gatui.session.session import LONG_EVALUATION, longest_running
 from gatui.settings.rules import has_server
 from gatui.state import EvaluationStatus
 from gatui.text import counted, duration, number
-from gatui.tui import ink, vectors
+from gatui.tui import theme, vector_text
 from gatui.tui.dialogs import Answer, Prompt, Question
 from gatui.tui.run import Run
+from gatui.tui.styled_text import BLANK, exact, line, wrapped
 
 if TYPE_CHECKING:
-    from gatui.tui.app import Cockpit, Outcome
+    from gatui.tui.app import Feedback, GatuiApp
 
 #: The worker records its new state a moment after it has answered a command.
 _ECHO_SECONDS = 0.1
 
 
 class Steering:
-    def __init__(self, cockpit: "Cockpit", run: Run) -> None:
+    def __init__(self, cockpit: "GatuiApp", run: Run) -> None:
         self._cockpit, self._run = cockpit, run
         self._session, self._state = run.session, run.state
 
@@ -37,10 +38,10 @@ class Steering:
     def toggle(self) -> None:
         def pause_or_resume(**answers: Any) -> str:
             # Decided when its turn comes, since an earlier command may still be under way.
-            return self._session.pause() if self._run.going else self._session.resume(**answers)
+            return self._session.pause() if self._run.is_going else self._session.resume(**answers)
 
         self._run.refresh()
-        (self.send if self._run.going else self._start)(pause_or_resume)
+        (self.send if self._run.is_going else self._start)(pause_or_resume)
 
     def pause(self) -> None:
         self.send(self._session.pause)
@@ -111,7 +112,7 @@ class Steering:
                 self._session.set(changes)
             return self._session.restart()
 
-        edits = "".join(f"\nWith {key} = {ink.exact(new)}" for key, new in (changes or {}).items())
+        edits = "".join(f"\nWith {key} = {exact(new)}" for key, new in (changes or {}).items())
         self._ask(
             "Restart from a fresh first population?",
             "The run pauses at the start of a new line. Old lines, results and the spent budget "
@@ -123,7 +124,7 @@ class Steering:
 
     def ask_for_vectors(self) -> None:
         space = self._state.space
-        example = vectors.as_json(space, space.decode(space.snap((space.low + space.high) / 2)))
+        example = vector_text.as_json(space, space.decode(space.snap((space.low + space.high) / 2)))
         hint = f"Type or paste {counted(space.size, 'value')}, or a file's name. Like: {example}"
         self._cockpit.open(Prompt("Inject into the next generation", self.injection, hint=hint))
 
@@ -153,17 +154,17 @@ class Steering:
     def _submission(self, preview: SubmitPreview, width: int, height: int) -> list[Strip]:
         state, best = self._state, self._run.status.best
         assert preview.id is not None
-        notes = ink.wrapped(self._cost_of_submit(), width)
+        notes = wrapped(self._cost_of_submit(), width)
         if (standing := state.evaluations.standing(preview.id)) is not EvaluationStatus.OK:
-            notes += ink.wrapped(f"! Its result is {standing.word}.", width, ink.WARN)
+            notes += wrapped(f"! Its result is {standing.word}.", width, theme.WARN)
         elif best and best.id != preview.id:
-            notes += ink.wrapped(f"The best is #{best.id}, at {number(best.fitness)}.", width)
+            notes += wrapped(f"The best is #{best.id}, at {number(best.fitness)}.", width)
         for earlier in preview.earlier[-1:]:
             ago = duration(time.time() - earlier.submission.at)
             warning = f"! Submitted already, {ago} ago ({earlier.status}): {earlier.reply}"
-            notes += ink.wrapped(warning, width, ink.WARN, most=2)
-        values = vectors.grid(state.space, preview.values, width, height - len(notes) - 3)
-        return [ink.line(*vectors.scores(state, preview.id)), ink.BLANK, *values, ink.BLANK, *notes]
+            notes += wrapped(warning, width, theme.WARN, most=2)
+        values = vector_text.grid(state.space, preview.values, width, height - len(notes) - 3)
+        return [line(*vector_text.scores(state, preview.id)), BLANK, *values, BLANK, *notes]
 
     def _cost_of_submit(self) -> str:
         budget = self._run.status.budget
@@ -183,17 +184,17 @@ class Steering:
 
         Keys soon pass a `slow` one, so it must change no row. Commands pass only one set `aside`.
         """
-        self._cockpit.say("working…", ink.DIM)
+        self._cockpit.show_message("working…", theme.DIM)
         self._cockpit.start(self._carry_out(command, aside), slow=slow)
 
     async def _carry_out(self, command: Callable[..., str | Receipt], aside: bool) -> None:
         cockpit = self._cockpit
         try:
-            async with self._run.turn:
+            async with self._run.command_lock:
                 self._run.refresh()
                 call = cockpit.in_thread(lambda: self._outcome(command()))
                 await asyncio.wait([call], timeout=0 if aside else None)
-            cockpit.say(*await call)
+            cockpit.show_message(*await call)
         except ObjectiveChanged as error:
             keep, drop = (
                 partial(self._start, partial(command, keep_scores=k)) for k in (True, False)
@@ -206,16 +207,16 @@ class Steering:
                 Answer("D", "disown them", drop),
             )
         except (GatuiError, OSError) as error:
-            cockpit.say(str(error), ink.BAD)
+            cockpit.show_message(str(error), theme.BAD)
         cockpit.follow(now=True)
         cockpit.set_timer(_ECHO_SECONDS, cockpit.follow)
 
-    def _outcome(self, answer: str | Receipt) -> "Outcome":
+    def _outcome(self, answer: str | Receipt) -> "Feedback":
         if isinstance(answer, str):
-            return answer, ink.GOOD
+            return answer, theme.GOOD
         if answer.status == "refused":
             self._session.key = None  # it may be mistyped
-        style = ink.GOOD if answer.status == "accepted" else ink.BAD
+        style = theme.GOOD if answer.status == "accepted" else theme.BAD
         return f"submit {answer.status}: {answer.reply}", style
 
     def _with_key(self, then: Callable[[], None]) -> None:
@@ -237,5 +238,5 @@ class Steering:
             then()
 
     def _ask(self, title: str, text: str, *answers: Answer) -> None:
-        self._cockpit.hush()
+        self._cockpit.clear_message()
         self._cockpit.open(Question(title, text, *answers))

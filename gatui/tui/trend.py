@@ -6,8 +6,9 @@ from textual.strip import Strip
 from gatui.analysis import series
 from gatui.space import Floats
 from gatui.state import State
-from gatui.tui import ink
+from gatui.tui import theme
 from gatui.tui.scale import Scale, after_the_opening
+from gatui.tui.styled_text import BLOCKS, brief, line, padded
 
 #: The letter and the word for each kind of mark. Where marks meet, the later and rarer one shows.
 MARKS = {
@@ -24,9 +25,9 @@ def trend(state: State, width: int, height: int) -> list[Strip]:
     cells, rows = width - _LABEL - 1, height - 1
     curve = series.convergence(state, max(2, cells))
     if not len(curve.best) or cells < 2 or rows < 1:
-        return [ink.line(("no result yet", ink.DIM))]
+        return [line(("no result yet", theme.DIM))]
     if len(curve.best) == 1:
-        return [ink.line(("no trend until more is evaluated", ink.DIM))]
+        return [line(("no trend until more is evaluated", theme.DIM))]
     scale = Scale(after_the_opening(curve.spent, curve.best))
     stretched = np.linspace(0, len(curve.best) - 1, cells).round().astype(int)
     flat = scale.least == scale.greatest
@@ -36,25 +37,25 @@ def trend(state: State, width: int, height: int) -> list[Strip]:
         rows - 1: _label(scale.least, "≤" * bool(curve.best.min() < scale.least)),
     }
     lines = [
-        ink.line(labels.get(y, "").rjust(_LABEL), " ", (blocks, ink.GOOD))
+        line(labels.get(y, "").rjust(_LABEL), " ", (blocks, theme.GOOD))
         for y, blocks in enumerate(_area(places, rows))
     ]
     letters = ["─"] * cells
     for mark in sorted(series.marks(state), key=lambda mark: list(MARKS).index(mark.kind)):
         cell = min(int(np.searchsorted(curve.spent[stretched], mark.spent)), cells - 1)
         letters[cell] = MARKS[mark.kind][0]
-    kind = ink.padded(("log" if scale.log and not flat else "", ink.DIM), _LABEL, right=True)
-    axis = [(letter, ink.DIM if letter == "─" else ink.NOTE) for letter in letters]
-    return [*lines, ink.line(kind, " ", *axis)]
+    kind = padded(("log" if scale.log and not flat else "", theme.DIM), _LABEL, right=True)
+    axis = [(letter, theme.DIM if letter == "─" else theme.NOTE) for letter in letters]
+    return [*lines, line(kind, " ", *axis)]
 
 
 def _label(value: float, sign: str) -> str:
-    return sign + ink.brief(value, _LABEL - 1)
+    return sign + brief(value, _LABEL - 1)
 
 
 def _area(places: Floats, rows: int) -> list[str]:
     eighths = 1 + np.round(places * (8 * rows - 1)).astype(int)
     return [
-        "".join(ink.BLOCKS[level] for level in np.clip(eighths - 8 * row, 0, 8))
+        "".join(BLOCKS[level] for level in np.clip(eighths - 8 * row, 0, 8))
         for row in reversed(range(rows))
     ]

@@ -9,15 +9,15 @@ from textual.screen import Screen
 from textual.strip import Strip
 
 from gatui.errors import BadInput
-from gatui.tui.ink import BLANK
 from gatui.tui.keys import LEAVE, STEER, key
+from gatui.tui.styled_text import BLANK
 from gatui.tui.widgets.lines import Lines
 
 if TYPE_CHECKING:
-    from gatui.tui.app import Cockpit
+    from gatui.tui.app import GatuiApp
 
 
-class News(NamedTuple):
+class Update(NamedTuple):
     any: bool = False
     #: More than new results: the run's state has changed, or someone has steered it.
     urgent: bool = False
@@ -35,12 +35,12 @@ class View(Screen[None], inherit_bindings=False):
     stale = False
 
     @property
-    def cockpit(self) -> "Cockpit":
-        return cast("Cockpit", self.app)
+    def cockpit(self) -> "GatuiApp":
+        return cast("GatuiApp", self.app)
 
-    def poll(self) -> News:
+    def poll(self) -> Update:
         """Reads what is new in the session."""
-        return News()
+        return Update()
 
     def reload(self) -> None:
         """Works out what to show from the session as it is now."""

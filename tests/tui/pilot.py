@@ -7,7 +7,7 @@ from contextlib import AsyncExitStack
 
 from textual import events
 
-from gatui.tui.app import Cockpit
+from gatui.tui.app import GatuiApp
 from gatui.tui.pages.main import MainPage
 from gatui.tui.pages.sessions import SessionsPage
 from gatui.tui.run import Run
@@ -16,7 +16,7 @@ from tests.support.project import PATIENCE
 
 class Pilot:
     def __init__(self, session, *, size=(80, 24), read_only=False):
-        self.app = Cockpit(
+        self.app = GatuiApp(
             lambda: MainPage(Run(session, read_only=read_only)) if session else SessionsPage()
         )
         self._runner, self._stack = asyncio.Runner(), AsyncExitStack()

@@ -8,9 +8,10 @@ from hypothesis import strategies as st
 from gatui.errors import BadInput
 from gatui.records import Generation
 from gatui.state.generations import Generations
-from gatui.tui import ink, query
+from gatui.tui import query
 from gatui.tui.branches import Branches
 from gatui.tui.scale import Scale
+from gatui.tui.styled_text import brief, wrapped
 from tests.support.project import work
 
 quick = settings(max_examples=100, derandomize=True, deadline=None, database=None)
@@ -22,26 +23,26 @@ finite = st.floats(allow_nan=False, allow_infinity=False)
     [(1.2e-12, "1.2e-12"), (-1.23456e-12, "-1.23e-12"), (386435.1, "386,435"), (2.5e8, "2.5e8")],
 )
 def test_numbers_stay_readable_in_a_column(value, text):
-    assert ink.brief(value, 9) == text
+    assert brief(value, 9) == text
 
 
 @quick
 @given(finite.filter(lambda value: abs(value) < 1e308))
 def test_any_number_fits_a_column_and_is_near_the_truth(value):
-    text = ink.brief(value, 9)
+    text = brief(value, 9)
     assert len(text) <= 9 and float(text.replace(",", "")) == pytest.approx(value, rel=0.05, abs=0)
 
 
 @quick
 @given(st.text(max_size=200), st.integers(10, 80))
 def test_wrapped_text_keeps_its_bounds_and_obeys_nothing(text, width):
-    lines = ink.wrapped(text, width, most=3)
+    lines = wrapped(text, width, most=3)
     assert len(lines) <= 3 and all(line.cell_length <= width for line in lines)
     assert not {"\x1b", "\n", "\r", "\x07", "\x9b"} & set("".join(line.text for line in lines))
 
 
 def test_the_lines_of_a_message_do_not_run_together():
-    assert ink.wrapped("one\ntwo.\n\nThree", 80, most=2)[0].text == "one; two. Three"
+    assert wrapped("one\ntwo.\n\nThree", 80, most=2)[0].text == "one; two. Three"
 
 
 def test_parameters_do_not_hide_the_built_in_columns(project):

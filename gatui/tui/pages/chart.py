@@ -4,10 +4,10 @@ from textual import events, on
 from textual.strip import Strip
 from textual.timer import Timer
 
-from gatui.tui import ink
 from gatui.tui.pages.page import RunPage
 from gatui.tui.run import Run
-from gatui.tui.widgets.chart import Chart
+from gatui.tui.styled_text import BLANK
+from gatui.tui.widgets.chart import ChartView
 from gatui.tui.widgets.lines import Lines
 
 #: Long enough for the rest of the page to be sent first.
@@ -17,9 +17,9 @@ _SOON = 0.02
 class ChartPage(RunPage):
     def __init__(self, run: Run) -> None:
         super().__init__(run)
-        self.chart = Chart()
+        self.chart = ChartView()
         self.legend = Lines(lambda width, height: [self._legend])
-        self._legend = ink.BLANK
+        self._legend = BLANK
         self._rest: Timer | None = None
 
     def plot(self) -> Strip:

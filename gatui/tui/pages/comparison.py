@@ -8,10 +8,11 @@ from textual.strip import Strip
 
 from gatui.settings import Value
 from gatui.settings.catalog import catalog, value_of
-from gatui.tui import ink, vectors
+from gatui.tui import theme, vector_text
 from gatui.tui.pages.page import RunPage
 from gatui.tui.run import Run
-from gatui.tui.widgets.scroller import Reader
+from gatui.tui.styled_text import BLANK, Part, aligned, brief, exact, headings, line
+from gatui.tui.widgets.scroller import DocumentView
 
 
 class ComparisonPage(RunPage):
@@ -20,7 +21,7 @@ class ComparisonPage(RunPage):
         self._pair = generations
 
     def body(self) -> ComposeResult:
-        yield Reader("comparison", self._document)
+        yield DocumentView("comparison", self._document)
 
     def _document(self, width: int) -> list[Strip]:
         generations = self.state.generations
@@ -29,25 +30,25 @@ class ComparisonPage(RunPage):
         since = first[shared:], second[shared:]
         spent = generations.spent.array
         names = [f"generation {generations.number(g)} (id {g})" for g in self._pair]
-        rows: list[list[ink.Part]] = [
-            ink.headings(["", *names]),
+        rows: list[list[Part]] = [
+            headings(["", *names]),
             ["generations since", *(f"{len(own):,}" for own in since)],
             [f"{self.run.unit}s since", *(f"{(spent[own] @ (-1, 1)).sum():,}" for own in since)],
             *self._results(),
         ]
         opening = f"They share the line up to generation {shared - 1}."
         return [
-            ink.line(opening if shared else "They are on separate lines, and share nothing."),
-            ink.BLANK,
-            *ink.aligned(rows, most=max(20, (width - 4) // 3 + 3)),
+            line(opening if shared else "They are on separate lines, and share nothing."),
+            BLANK,
+            *aligned(rows, most=max(20, (width - 4) // 3 + 3)),
         ]
 
-    def _results(self) -> list[list[ink.Part]]:
+    def _results(self) -> list[list[Part]]:
         state, evaluations = self.state, self.state.evaluations
         ranked = [evaluations.ranked(state.generations.population(g)) for g in self._pair]
         if not all(ranked):
             return self._settings()
-        bests, name = [population[0] for population in ranked], vectors.score_name(state)
+        bests, name = [population[0] for population in ranked], vector_text.score_name(state)
         winner = evaluations.ranked(bests)[0]
         train, validation, fitness = zip(*map(evaluations.measures, bests), strict=True)
         medians = (
@@ -56,22 +57,22 @@ class ComparisonPage(RunPage):
         measures = {name: fitness, "train": train, "validation": validation}
         genes = zip(state.space.names, *map(evaluations.values, bests), strict=True)
         return [
-            ["best", *((f"★ #{b}", ink.BEST) if b == winner else f"#{b}" for b in bests)],
+            ["best", *((f"★ #{b}", theme.BEST) if b == winner else f"#{b}" for b in bests)],
             *(_row(label, pair) for label, pair in measures.items() if pair[0] is not None),
             _row(f"median {name}", medians),
             *self._settings(),
             ["", "", ""],
-            ink.headings(["the best's values", "", ""]),
+            headings(["the best's values", "", ""]),
             *(_row(gene, pair) for gene, *pair in genes),
         ]
 
-    def _settings(self) -> list[list[ink.Part]]:
+    def _settings(self) -> list[list[Part]]:
         both = [self.state.settings_of(generation) for generation in self._pair]
-        values = {key: [ink.exact(value_of(each, key)) for each in both] for key in catalog()}
-        rows: list[list[ink.Part]] = [[k, *two] for k, two in values.items() if two[0] != two[1]]
+        values = {key: [exact(value_of(each, key)) for each in both] for key in catalog()}
+        rows: list[list[Part]] = [[k, *two] for k, two in values.items() if two[0] != two[1]]
         title = "settings that differ" if rows else "the same settings"
-        return [["", "", ""], ink.headings([title, "", ""]), *rows]
+        return [["", "", ""], headings([title, "", ""]), *rows]
 
 
-def _row(label: str, values: Iterable[Value]) -> list[ink.Part]:
-    return [label, *map(ink.brief, values)]
+def _row(label: str, values: Iterable[Value]) -> list[Part]:
+    return [label, *map(brief, values)]

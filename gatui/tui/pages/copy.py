@@ -10,10 +10,10 @@ from gatui.errors import BadInput
 from gatui.settings import Value
 from gatui.settings.changes import as_text, parse_value
 from gatui.text import number
-from gatui.tui import ink
 from gatui.tui.keys import STEER, key
 from gatui.tui.pages.form import FormPage
 from gatui.tui.run import Run
+from gatui.tui.styled_text import brief
 
 
 class CopyPage(FormPage):
@@ -44,7 +44,7 @@ class CopyPage(FormPage):
     def remark(self, name: str) -> str:
         space, gene = self.state.space, self._genes[name]
         if choices := space.choices[gene]:
-            return "one of " + ", ".join(map(ink.brief, choices[:20]))
+            return "one of " + ", ".join(map(brief, choices[:20]))
         kind = "a whole number " if space.discrete[gene] else ""
         return f"{kind}from {number(space.low[gene])} to {number(space.high[gene])}"
 

@@ -10,11 +10,22 @@ from textual.strip import Strip
 from gatui.settings import Value
 from gatui.state import EvaluationStatus
 from gatui.text import number
-from gatui.tui import ink, vectors
+from gatui.tui import theme, vector_text
 from gatui.tui.keys import key
 from gatui.tui.pages.vector import VectorPage
 from gatui.tui.run import Run
-from gatui.tui.widgets.scroller import Reader
+from gatui.tui.styled_text import (
+    BLANK,
+    aligned,
+    brief,
+    dotted,
+    exact,
+    headings,
+    line,
+    took,
+    wrapped,
+)
+from gatui.tui.widgets.scroller import DocumentView
 
 #: The width that holds four columns of numbers with all their digits.
 _EXACT_LINEAGE = 120
@@ -29,7 +40,7 @@ class DetailsPage(VectorPage):
 
     def __init__(self, run: Run, id: int) -> None:
         super().__init__(run)
-        self._reader = Reader("details", self._document)
+        self._reader = DocumentView("details", self._document)
         #: From the evaluation that was opened up to the ancestor that is shown.
         self._walk = [run.history.birth(id)]
 
@@ -40,7 +51,7 @@ class DetailsPage(VectorPage):
         return self._walk[-1].id
 
     def reload(self) -> None:
-        self._reader.entitle(" ← ".join(f"#{birth.id}" for birth in self._walk[-6:]))
+        self._reader.set_title(" ← ".join(f"#{birth.id}" for birth in self._walk[-6:]))
         self._reader.rewrite()
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
@@ -61,25 +72,25 @@ class DetailsPage(VectorPage):
         sections = [self._facts(width), self._values(), self._lineage(width), self._output(width)]
         if self.state.evaluations.standing(self.selected) is EvaluationStatus.FAILED:
             sections.insert(2, sections.pop())
-        return [strip for section in sections if section for strip in (*section, ink.BLANK)][:-1]
+        return [strip for section in sections if section for strip in (*section, BLANK)][:-1]
 
     def _facts(self, width: int) -> list[Strip]:
         row, best = self.run.history.evaluation(self.selected), self.state.evaluations.best
         parents = " and ".join(f"#{parent}" for parent in self._walk[-1].parents)
-        facts = ink.dotted(
-            ("★ the best", ink.BEST) if row.id == best else None,
+        facts = dotted(
+            ("★ the best", theme.BEST) if row.id == best else None,
             row.origin,
             None if row.generation is None else f"generation {row.generation}",
-            None if row.seconds is None else f"took {ink.took(row.seconds)}",
+            None if row.seconds is None else f"took {took(row.seconds)}",
             parents and f"from {parents}",
         )
-        lines = [ink.line(*facts)]
-        if scores := vectors.scores(self.state, row.id):
+        lines = [line(*facts)]
+        if scores := vector_text.scores(self.state, row.id):
             if row.train is not None:
-                scores.append(f"  gap {number(vectors.gaps(self.state, [row.id])[0])}")
-            lines.append(ink.line(*scores))
+                scores.append(f"  gap {number(vector_text.gaps(self.state, [row.id])[0])}")
+            lines.append(line(*scores))
         if row.status != "ok":
-            lines += ink.wrapped(row.status, width, ink.BAD, most=6)
+            lines += wrapped(row.status, width, theme.BAD, most=6)
         return lines
 
     def _values(self) -> list[Strip]:
@@ -90,9 +101,9 @@ class DetailsPage(VectorPage):
         if (start := self.state.settings.space.start) is not None:
             columns["start"] = start
         genes = zip(self.state.space.names, *columns.values(), strict=True)
-        rows = [ink.headings(["", *columns])]
-        rows += ([(name, ink.ACCENT), *map(ink.exact, values)] for name, *values in genes)
-        return ink.aligned(rows, most=200)
+        rows = [headings(["", *columns])]
+        rows += ([(name, theme.ACCENT), *map(exact, values)] for name, *values in genes)
+        return aligned(rows, most=200)
 
     def _lineage(self, width: int) -> list[Strip]:
         birth = self._walk[-1]
@@ -100,23 +111,23 @@ class DetailsPage(VectorPage):
             return []
         parents = [self.state.evaluations.values(parent) for parent in birth.parents]
         titles = [f"parent #{parent}" for parent in birth.parents]
-        show = ink.exact if width >= _EXACT_LINEAGE else ink.brief
-        rows = [ink.headings(["", *titles, "after crossover ", "after mutation "])]
+        show = exact if width >= _EXACT_LINEAGE else brief
+        rows = [headings(["", *titles, "after crossover ", "after mutation "])]
         for gene, name in enumerate(self.state.space.names):
             inherited = [parent[gene] for parent in parents]
             crossed, mutated = birth.after_crossover[gene], birth.after_mutation[gene]
             rows.append(
                 [
-                    (name, ink.ACCENT),
+                    (name, theme.ACCENT),
                     *map(show, inherited),
-                    vectors.marked(show(crossed), crossed not in inherited),
-                    vectors.marked(show(mutated), mutated != crossed),
+                    vector_text.marked(show(crossed), crossed not in inherited),
+                    vector_text.marked(show(mutated), mutated != crossed),
                 ]
             )
-        return [ink.line(("lineage", ink.BOLD), " (* changed in that step)"), *ink.aligned(rows)]
+        return [line(("lineage", theme.BOLD), " (* changed in that step)"), *aligned(rows)]
 
     def _output(self, width: int) -> list[Strip]:
         result = self.run.history.result(self.selected)
         if not (result and result.output.strip()):
             return []
-        return [ink.line(("the end of its output", ink.BOLD)), *ink.wrapped(result.output, width)]
+        return [line(("the end of its output", theme.BOLD)), *wrapped(result.output, width)]

@@ -11,12 +11,13 @@ from textual.strip import Strip
 from gatui.errors import BadInput
 from gatui.session.history import Birth
 from gatui.settings import Value
-from gatui.tui import ink, vectors
+from gatui.tui import theme, vector_text
 from gatui.tui.keys import key
 from gatui.tui.pages.vector import DETAILS, VectorPage
 from gatui.tui.run import Run
+from gatui.tui.styled_text import Part, brief, line
 from gatui.tui.widgets.evaluations import gene_columns
-from gatui.tui.widgets.table import Column, Table
+from gatui.tui.widgets.table import TableColumn, TableView
 
 
 @dataclass(frozen=True)
@@ -43,7 +44,7 @@ class DiagramPage(VectorPage):
         if (generation := run.state.course.head if generation is None else generation) is None:
             raise BadInput("no generation is complete yet")
         self._generation = generation
-        self.table = Table("diagram", frozen=3, empty="This generation was imported, not bred.")
+        self.table = TableView("diagram", frozen=3, empty="This generation was imported, not bred.")
         self._steps: list[_Step] = []
         self._children_at = 0
 
@@ -54,7 +55,7 @@ class DiagramPage(VectorPage):
         self._show(self._generation)
 
     def idle_notice(self, width: int) -> list[Strip]:
-        return [ink.line(("* changed in that step", ink.DIM))]
+        return [line(("* changed in that step", theme.DIM))]
 
     def selection(self) -> int | None:
         return self._steps[self.table.cursor].id if self._steps else None
@@ -70,14 +71,14 @@ class DiagramPage(VectorPage):
         for number, birth in enumerate([] if plan is None else self.run.history.brood(plan), 1):
             self._steps += self._steps_of(birth, number)
         columns = [
-            Column("", 15, self._label, right=False),
-            Column("id", max(3, len(str(len(self.state.evaluations)))), self._id_cell),
-            Column(vectors.score_name(self.state), 9, self._fitness),
+            TableColumn("", 15, self._label, right=False),
+            TableColumn("id", max(3, len(str(len(self.state.evaluations)))), self._id_cell),
+            TableColumn(vector_text.score_name(self.state), 9, self._fitness),
             *gene_columns(self.state.space, self._gene),
         ]
         self.table.fill(columns, len(self._steps), self._children_at)
         self.table.top = self._children_at
-        self.table.entitle(f"how generation {generations.number(generation)} was bred")
+        self.table.set_title(f"how generation {generations.number(generation)} was bred")
 
     def _steps_of(self, birth: Birth, number: int) -> list[_Step]:
         if birth.after_crossover is None:
@@ -90,23 +91,23 @@ class DiagramPage(VectorPage):
             _Step("    ╰ mutation", birth.id, None, [birth.after_crossover]),
         ]
 
-    def _label(self, row: int) -> ink.Part:
-        return self._steps[row].label, ink.ACCENT
+    def _label(self, row: int) -> Part:
+        return self._steps[row].label, theme.ACCENT
 
-    def _id_cell(self, row: int) -> ink.Part:
+    def _id_cell(self, row: int) -> Part:
         return "" if (id := self._steps[row].id) is None else str(id)
 
-    def _fitness(self, row: int) -> ink.Part:
+    def _fitness(self, row: int) -> Part:
         id = self._steps[row].id
-        return "" if id is None else ink.brief(self.state.evaluations.measures(id)[2], 9)
+        return "" if id is None else brief(self.state.evaluations.measures(id)[2], 9)
 
-    def _gene(self, gene: int, width: int, row: int) -> ink.Part:
+    def _gene(self, gene: int, width: int, row: int) -> Part:
         step = self._steps[row]
         values = step.values if step.id is None else self.state.evaluations.values(step.id)
         if values is None:
             return ""
         changed = bool(step.sources) and all(each[gene] != values[gene] for each in step.sources)
-        return vectors.marked(ink.brief(values[gene], width), changed)
+        return vector_text.marked(brief(values[gene], width), changed)
 
     def action_jump(self) -> None:
         self.table.top = self.table.cursor = self._children_at * (

@@ -10,13 +10,14 @@ from textual.strip import Strip
 
 from gatui.errors import BadInput
 from gatui.text import counted
-from gatui.tui import ink
+from gatui.tui import theme
 from gatui.tui.dialogs import Answer, Prompt, Question
 from gatui.tui.keys import LEAVE, STEER, key
 from gatui.tui.pages.page import RunPage
 from gatui.tui.run import Run
+from gatui.tui.styled_text import BLANK, Part, line, wrapped
 from gatui.tui.widgets.lines import Lines
-from gatui.tui.widgets.table import Column, Table
+from gatui.tui.widgets.table import TableColumn, TableView
 
 
 class FormPage(RunPage):
@@ -30,7 +31,7 @@ class FormPage(RunPage):
 
     def __init__(self, run: Run, title: str) -> None:
         super().__init__(run)
-        self.table = Table(title, empty="Nothing matches. Press esc to see everything.")
+        self.table = TableView(title, empty="Nothing matches. Press esc to see everything.")
         self.names: list[str] = []
         #: The text of each value that was changed and is not yet applied.
         self.edits: dict[str, str] = {}
@@ -48,7 +49,7 @@ class FormPage(RunPage):
     def check(self, name: str, text: str) -> None:
         raise NotImplementedError
 
-    def remark(self, name: str) -> ink.Part:
+    def remark(self, name: str) -> Part:
         raise NotImplementedError
 
     def action_apply(self) -> None:
@@ -69,17 +70,17 @@ class FormPage(RunPage):
         self.names = [*names]
         name_width = min(30, max(map(len, ["name", *names])) + 1)
         columns = [
-            Column("name", name_width, lambda row: self.names[row], right=False),
-            Column("value", value_width, self._value, right=False),
-            Column("", 0, self._remark, right=False),
+            TableColumn("name", name_width, lambda row: self.names[row], right=False),
+            TableColumn("value", value_width, self._value, right=False),
+            TableColumn("", 0, self._remark, right=False),
         ]
         self.table.fill(columns, len(names), names.index(at) if at in names else 0)
 
-    def _value(self, row: int) -> ink.Part:
+    def _value(self, row: int) -> Part:
         name = self.names[row]
-        return (f"* {self.edits[name]}", ink.WARN) if name in self.edits else self.present(name)
+        return (f"* {self.edits[name]}", theme.WARN) if name in self.edits else self.present(name)
 
-    def _remark(self, row: int) -> ink.Part:
+    def _remark(self, row: int) -> Part:
         name = self.names[row]
         return f"was {self.present(name)}" if name in self.edits else self.remark(name)
 
@@ -87,11 +88,11 @@ class FormPage(RunPage):
         if not self.names:
             return []
         meaning, accepts = self.explain(self.current)
-        return ink.wrapped(meaning, width, most=2) + ink.wrapped(accepts, width, ink.ACCENT, most=2)
+        return wrapped(meaning, width, most=2) + wrapped(accepts, width, theme.ACCENT, most=2)
 
     def idle_notice(self, width: int) -> list[Strip]:
         waiting = f"* {counted(len(self.edits), 'change')} not applied yet: press a"
-        return [ink.line((waiting, ink.WARN)) if self.edits else ink.BLANK]
+        return [line((waiting, theme.WARN)) if self.edits else BLANK]
 
     def take_text(self, text: str) -> None:
         if len(text) > 1 or text in "0123456789.-[":

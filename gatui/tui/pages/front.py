@@ -9,12 +9,13 @@ from textual.strip import Strip
 
 from gatui.analysis import series
 from gatui.errors import BadInput
-from gatui.tui import ink, vectors
+from gatui.tui import vector_text
 from gatui.tui.keys import key
 from gatui.tui.pages.chart import ChartPage
 from gatui.tui.pages.vector import ListPage
 from gatui.tui.run import Run
 from gatui.tui.scale import Scale
+from gatui.tui.styled_text import BLANK, line
 from gatui.tui.widgets.chart import Series
 from gatui.tui.widgets.evaluations import EvaluationTable
 
@@ -25,12 +26,12 @@ _REST_SECONDS = 0.3
 class FrontPage(ListPage, ChartPage):
     BINDINGS: ClassVar[list[BindingType]] = [
         key("z", "zoom", "zoom", "plot all evaluations, or only those near the front"),
-        key("S", "visit('submissions')", "submissions", "submissions and replies"),
+        key("S", "open_page('submissions')", "submissions", "submissions and replies"),
     ]
-    FIRST_KEYS = ("submit", "details", "zoom", "visit('submissions')")
+    FIRST_KEYS = ("submit", "details", "zoom", "open_page('submissions')")
 
     def __init__(self, run: Run) -> None:
-        if vectors.has_one_score(run.state):
+        if vector_text.has_one_score(run.state):
             raise BadInput("the front is of train against validation, and this run has one score")
         super().__init__(run)
         self.table = EvaluationTable(run, "front", gap=True)
@@ -48,7 +49,7 @@ class FrontPage(ListPage, ChartPage):
         self._front = series.pareto_front(self.state)
         self.table.show(self._front, with_best=True)
         title = f"Pareto front: {len(self._front):,} that no other beats on both errors"
-        self.table.entitle(title, self.table.summary)
+        self.table.set_title(title, self.table.summary)
         self._plotted = self.table.selected
         self.replot()
 
@@ -61,7 +62,7 @@ class FrontPage(ListPage, ChartPage):
     def plot(self) -> Strip:
         if not self._front:
             self.chart.blank()
-            return ink.BLANK
+            return BLANK
         evaluations = self.state.evaluations
         scores = evaluations.scores.array
         everything, front = scores[evaluations.loss < np.inf], scores[self._front]
@@ -76,7 +77,7 @@ class FrontPage(ListPage, ChartPage):
             everything = np.array([least, np.maximum(greatest, least + np.abs(least))])
         x, y = Scale(everything[:, 0]), Scale(everything[:, 1])
         self.chart.draw(x, y, drawn)
-        return ink.line(
+        return line(
             f"validation ↑{' (log)' * y.log} against train →{' (log)' * x.log}   ",
             *(part for each in drawn for part in each.legend),
         )

@@ -7,11 +7,12 @@ from textual.app import ComposeResult
 from textual.binding import Binding
 from textual.strip import Strip
 
-from gatui.tui import ink
+from gatui.tui import theme
 from gatui.tui.keys import LEAVE, LOOK, MOVE, STEER, shown
 from gatui.tui.pages.page import Page
+from gatui.tui.styled_text import BLANK, line
 from gatui.tui.widgets.footer import Footer
-from gatui.tui.widgets.scroller import Reader
+from gatui.tui.widgets.scroller import DocumentView
 
 #: The rows that the border and the footer take.
 _AROUND = 3
@@ -23,7 +24,7 @@ class HelpPage(Page):
         self._keys = [binding for binding in keys if binding.tooltip]
 
     def compose(self) -> ComposeResult:
-        yield Reader("help: the keys of the page that you came from", self._document)
+        yield DocumentView("help: the keys of the page that you came from", self._document)
         yield Footer(self.footer_keys)
 
     def action_help(self) -> None:
@@ -33,10 +34,10 @@ class HelpPage(Page):
         """In two columns, where one would have to scroll."""
         left, right = self._column(STEER, LEAVE), self._column(LOOK, MOVE)
         indent = max(strip.cell_length for strip in left) + 2
-        too_wide = indent + max(strip.cell_length for strip in [ink.BLANK, *right]) > width
+        too_wide = indent + max(strip.cell_length for strip in [BLANK, *right]) > width
         if too_wide or len(left + right) <= self.app.size.height - _AROUND:
             return self._column(STEER, LOOK, MOVE, LEAVE)
-        pairs = zip_longest(left, right, fillvalue=ink.BLANK)
+        pairs = zip_longest(left, right, fillvalue=BLANK)
         return [Strip.join([first.extend_cell_length(indent), second]) for first, second in pairs]
 
     def _column(self, *groups: Binding.Group) -> list[Strip]:
@@ -50,7 +51,7 @@ class HelpPage(Page):
         )
         lines = []
         for group, keys in sections.items():
-            lines += [ink.line((group.description, ink.BOLD))] * bool(keys)
+            lines += [line((group.description, theme.BOLD))] * bool(keys)
             for sentence, names in keys.items():
-                lines.append(ink.line((names.rjust(width), ink.KEY), "  ", sentence))
+                lines.append(line((names.rjust(width), theme.KEY), "  ", sentence))
         return lines

@@ -7,13 +7,14 @@ from textual.binding import BindingType
 from textual.strip import Strip
 
 from gatui.errors import BadInput
-from gatui.tui import ink, vectors
+from gatui.tui import theme, vector_text
 from gatui.tui.branches import Branches
 from gatui.tui.keys import MOVE, STEER, key
 from gatui.tui.pages.page import RunPage
 from gatui.tui.run import Run
+from gatui.tui.styled_text import Part, brief, dotted, line, wrapped
 from gatui.tui.widgets.lines import Lines
-from gatui.tui.widgets.table import Column, Table
+from gatui.tui.widgets.table import TableColumn, TableView
 
 _UNREMARKABLE = ("pause", "resume", "step", "stop", "recount")
 
@@ -33,7 +34,7 @@ class HistoryPage(RunPage):
     def __init__(self, run: Run) -> None:
         super().__init__(run)
         self._generations = self.state.generations
-        self.table = Table(self.HEADLINE, frozen=2, empty="No generation is complete yet.")
+        self.table = TableView(self.HEADLINE, frozen=2, empty="No generation is complete yet.")
         self._marked: int | None = None
         self._bests: dict[int, int | None] = {}
 
@@ -48,17 +49,17 @@ class HistoryPage(RunPage):
         self._bests.clear()
         digits = max(3, len(str(count)))
         columns = [
-            Column("", min(self._branches.width, 21), self._drawing, right=False),
-            Column(
+            TableColumn("", min(self._branches.width, 21), self._drawing, right=False),
+            TableColumn(
                 "gen", digits, lambda row: str(self._generations.number(self._generation_at(row)))
             ),
-            Column("id", digits, lambda row: str(self._generation_at(row))),
-            Column("best", 10, self._best),
-            Column("cost", 5, lambda row: f"{self._cost(self._generation_at(row)):,}"),
-            Column(
+            TableColumn("id", digits, lambda row: str(self._generation_at(row))),
+            TableColumn("best", 10, self._best),
+            TableColumn("cost", 5, lambda row: f"{self._cost(self._generation_at(row)):,}"),
+            TableColumn(
                 "spent", 7, lambda row: f"{self._generations.spent[self._generation_at(row)][1]:,}"
             ),
-            Column(" what changed", 0, self._remark, right=False),
+            TableColumn(" what changed", 0, self._remark, right=False),
         ]
         self.table.fill(columns, count, 0 if at is None else count - 1 - at)
 
@@ -74,8 +75,8 @@ class HistoryPage(RunPage):
     def _generation_at(self, row: int) -> int:
         return self.table.count - 1 - row
 
-    def _drawing(self, row: int) -> ink.Part:
-        return self._branches.drawing(self._generation_at(row)), ink.ACCENT
+    def _drawing(self, row: int) -> Part:
+        return self._branches.drawing(self._generation_at(row)), theme.ACCENT
 
     def _best_of(self, generation: int) -> int | None:
         if generation not in self._bests:
@@ -83,11 +84,11 @@ class HistoryPage(RunPage):
             self._bests[generation] = ranked[0] if ranked else None
         return self._bests[generation]
 
-    def _best(self, row: int) -> ink.Part:
+    def _best(self, row: int) -> Part:
         if (best := self._best_of(self._generation_at(row))) is None:
             return "-"
-        text = ink.brief(self.state.evaluations.measures(best)[2], 9)
-        return (f"★{text}", ink.BEST) if best == self.state.evaluations.best else text
+        text = brief(self.state.evaluations.measures(best)[2], 9)
+        return (f"★{text}", theme.BEST) if best == self.state.evaluations.best else text
 
     def _cost(self, generation: int) -> int:
         before, after = self._generations.spent[generation]
@@ -102,11 +103,11 @@ class HistoryPage(RunPage):
         told = (logged.event for logged in events if logged.event.kind not in _UNREMARKABLE)
         return "; ".join(event.summary for event in told)
 
-    def _remark(self, row: int) -> ink.Part:
+    def _remark(self, row: int) -> Part:
         generation = self._generation_at(row)
         tags = "[now] " * (generation == self.state.course.head)
         tags += "[marked] " * (generation == self._marked)
-        return f" {tags}{self._changes(generation)}", ink.NOTE
+        return f" {tags}{self._changes(generation)}", theme.NOTE
 
     def _explanation(self, width: int, height: int) -> list[Strip]:
         if not self.table.count:
@@ -114,15 +115,15 @@ class HistoryPage(RunPage):
         generation = self.selected
         plan, best = self._generations.plan(generation), self._best_of(generation)
         settings = self.state.settings_of(generation)
-        facts = ink.dotted(
-            (f"generation {self._generations.number(generation)}", ink.BOLD),
+        facts = dotted(
+            (f"generation {self._generations.number(generation)}", theme.BOLD),
             "the current line" if self._branches.on_current_line(generation) else "another branch",
             "imported" if plan is None else settings.search.strategy,
             f"population {len(self._generations.population(generation)):,}",
         )
-        scores = [] if best is None else [f"best #{best}  ", *vectors.scores(self.state, best)]
-        changes = ink.wrapped(self._changes(generation), width, ink.NOTE, most=2)
-        return [ink.line(*facts), ink.line(*scores), *changes]
+        scores = [] if best is None else [f"best #{best}  ", *vector_text.scores(self.state, best)]
+        changes = wrapped(self._changes(generation), width, theme.NOTE, most=2)
+        return [line(*facts), line(*scores), *changes]
 
     def action_head(self) -> None:
         if (head := self.state.course.head) is not None:
@@ -144,7 +145,7 @@ class HistoryPage(RunPage):
         marked, self._marked = self._marked, None
         if marked is None:
             self._marked = self.selected
-            self.cockpit.say("marked: now move to another generation, and press c again")
+            self.cockpit.show_message("marked: now move to another generation, and press c again")
         elif marked != self.selected:
             self.cockpit.open(ComparisonPage(self.run, marked, self.selected))
         self.reload()

@@ -7,15 +7,16 @@ from textual.binding import BindingType
 from textual.strip import Strip
 
 from gatui.session.journal import Entry
-from gatui.tui import ink
+from gatui.tui import theme
 from gatui.tui.dialogs import Question
-from gatui.tui.finder import Finder
 from gatui.tui.journal import clock, kind_of
 from gatui.tui.keys import key
 from gatui.tui.pages.page import RunPage
 from gatui.tui.run import Run
+from gatui.tui.styled_text import wrapped
+from gatui.tui.text_filter import TextFilter
 from gatui.tui.widgets.lines import Lines
-from gatui.tui.widgets.table import Column, Table
+from gatui.tui.widgets.table import TableColumn, TableView
 
 
 class LogPage(RunPage):
@@ -26,9 +27,9 @@ class LogPage(RunPage):
 
     def __init__(self, run: Run) -> None:
         super().__init__(run)
-        self.table = Table("log", empty="There is no entry.")
+        self.table = TableView("log", empty="There is no entry.")
         self._entries: list[Entry] = []
-        self._finder = Finder(self._from_the_top)
+        self._filter = TextFilter(self._from_the_top)
 
     def body(self) -> ComposeResult:
         yield self.table
@@ -36,22 +37,22 @@ class LogPage(RunPage):
 
     def reload(self) -> None:
         entries = self.run.entries()[::-1]
-        entries = [each for each in entries if self._finder.finds(f"{each.kind} {each.text}")]
+        entries = [each for each in entries if self._filter.matches(f"{each.kind} {each.text}")]
         # Away from the top, the cursor stays on its entry.
         cursor = self.table.cursor and self.table.cursor + len(entries) - len(self._entries)
         self._entries = entries
         columns = [
-            Column("when", 12, lambda row: (clock(entries[row].at), ink.DIM), right=False),
-            Column("what", 9, lambda row: kind_of(entries[row]), right=False),
-            Column("", 0, lambda row: entries[row].text, right=False),
+            TableColumn("when", 12, lambda row: (clock(entries[row].at), theme.DIM), right=False),
+            TableColumn("what", 9, lambda row: kind_of(entries[row]), right=False),
+            TableColumn("", 0, lambda row: entries[row].text, right=False),
         ]
         self.table.fill(columns, len(entries), cursor)
-        self.table.entitle("log", self._finder.summary)
+        self.table.set_title("log", self._filter.summary)
 
     def _selected_entry(self, width: int, height: int) -> list[Strip]:
         if not self._entries:
             return []
-        return ink.wrapped(self._entries[self.table.cursor].text, width, most=height)
+        return wrapped(self._entries[self.table.cursor].text, width, most=height)
 
     def action_read(self) -> None:
         if self._entries:
@@ -59,14 +60,14 @@ class LogPage(RunPage):
             self.cockpit.open(Question(f"{clock(entry.at)} {entry.kind}", entry.text))
 
     def action_filter(self) -> None:
-        self.cockpit.open(self._finder.prompt("Filter", "Any text."))
+        self.cockpit.open(self._filter.prompt("Filter", "Any text."))
 
     def _from_the_top(self) -> None:
         self.table.cursor = 0
         self.reload()
 
     def action_back(self) -> None:
-        if self._finder.text:
-            self._finder.narrow("")
+        if self._filter.text:
+            self._filter.set_text("")
         else:
             super().action_back()

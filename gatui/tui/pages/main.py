@@ -13,11 +13,12 @@ from gatui.errors import BadInput
 from gatui.space import Ids
 from gatui.state import EvaluationStatus
 from gatui.text import number
-from gatui.tui import heading, ink, vectors
+from gatui.tui import heading, theme, vector_text
 from gatui.tui.journal import clock, kind_of
 from gatui.tui.keys import LEAVE, STEER, key
 from gatui.tui.pages.vector import ListPage
 from gatui.tui.run import Run
+from gatui.tui.styled_text import line, wrapped
 from gatui.tui.trend import trend
 from gatui.tui.widgets.evaluations import EvaluationTable
 from gatui.tui.widgets.lines import Lines
@@ -37,7 +38,7 @@ class MainPage(ListPage):
     BINDINGS: ClassVar[list[BindingType]] = [
         key("space", "toggle_pause", "pause", "pause or resume", STEER),
         key("n", "step", "step", "run one generation", STEER),
-        key("e", "visit('settings')", "edit", "edit the settings"),
+        key("e", "open_page('settings')", "edit", "edit the settings"),
         key("r", "rollback", "rollback", "roll back to a generation", STEER),
         key("i", "inject", "inject", "inject a vector", STEER),
         key("a", "take_advice", "", "open the advice's remedy", STEER),
@@ -47,18 +48,18 @@ class MainPage(ListPage):
         key("T", "retry_all", "", "retry all that failed", STEER),
         key("X", "stop", "stop", "stop the worker", STEER),
         key("tab", "scope", "", "list all, running, failed"),
-        key("h", "visit('history')", "", "history of generations"),
-        key("p", "visit('plots')", "", "plots of the progress"),
-        key("f", "visit('front')", "", "Pareto front"),
-        key("S", "visit('submissions')", "", "submissions and replies"),
-        key("d", "visit('diagram')", "", "diagram of a generation"),
-        key("v", "visit('spread')", "", "each gene's spread"),
-        key("l", "visit('log')", "", "log of events"),
+        key("h", "open_page('history')", "", "history of generations"),
+        key("p", "open_page('plots')", "", "plots of the progress"),
+        key("f", "open_page('front')", "", "Pareto front"),
+        key("S", "open_page('submissions')", "", "submissions and replies"),
+        key("d", "open_page('diagram')", "", "diagram of a generation"),
+        key("v", "open_page('spread')", "", "each gene's spread"),
+        key("l", "open_page('log')", "", "log of events"),
         key("escape", "back", "", "back; it never quits", LEAVE),
         key("q", "app.detach", "detach", "detach: the run goes on", LEAVE),
     ]
     FIRST_KEYS = (
-        *("toggle_pause", "step", "visit('settings')", "rollback", "inject", "submit", "stop"),
+        *("toggle_pause", "step", "open_page('settings')", "rollback", "inject", "submit", "stop"),
         *("best", "filter", "sort", "copy", "edit_copy", "strike"),
     )
 
@@ -93,14 +94,14 @@ class MainPage(ListPage):
         # At 80 columns the footer has no room for these.
         pages = ["h history", "p plots", "f front" * self._has_front, "l log"]
         hints = " · ".join(filter(None, ["enter details", *pages, "tab list"]))
-        self.table.entitle(tabs, self.table.summary)
-        self.table.subtitle(hints)
-        best, name = self.run.status.best, vectors.score_name(self.state)
-        self._best.entitle(f"best #{best.id} · {name} {number(best.fitness)}" if best else "best")
+        self.table.set_title(tabs, self.table.summary)
+        self.table.set_subtitle(hints)
+        best, name = self.run.status.best, vector_text.score_name(self.state)
+        self._best.set_title(f"best #{best.id} · {name} {number(best.fitness)}" if best else "best")
 
     @property
     def _has_front(self) -> bool:
-        return not vectors.has_one_score(self.state)
+        return not vector_text.has_one_score(self.state)
 
     def _members(self) -> list[int] | Ids:
         course, evaluations = self.state.course, self.state.evaluations
@@ -120,10 +121,10 @@ class MainPage(ListPage):
 
     def _best_lines(self, width: int, height: int) -> list[Strip]:
         if not (best := self.run.status.best):
-            return [ink.line(("no result yet", ink.DIM))]
-        errors = [ink.line(*vectors.errors(self.state, best.id))] if self.state.pairs else []
+            return [line(("no result yet", theme.DIM))]
+        errors = [line(*vector_text.errors(self.state, best.id))] if self.state.pairs else []
         values = self.state.evaluations.values(best.id)
-        return errors + vectors.grid(self.state.space, values, width, height - len(errors))
+        return errors + vector_text.grid(self.state.space, values, width, height - len(errors))
 
     def _trend_lines(self, width: int, height: int) -> list[Strip]:
         if (width, height) not in self._trend:
@@ -132,7 +133,7 @@ class MainPage(ListPage):
 
     def _recent_lines(self, width: int, height: int) -> list[Strip]:
         return [
-            ink.line((clock(entry.at), ink.DIM), " ", kind_of(entry), " ", entry.text)
+            line((clock(entry.at), theme.DIM), " ", kind_of(entry), " ", entry.text)
             for entry in reversed(self.run.entries()[-height:])
         ]
 
@@ -140,14 +141,14 @@ class MainPage(ListPage):
         settings, lines = self.state.settings, []
         if advice := self._advice:
             offer = "" if self.read_only else " (press a)"
-            lines = ink.wrapped(f"! {advice.evidence}: {advice.remedy}{offer}", width, ink.WARN, 2)
+            lines = wrapped(f"! {advice.evidence}: {advice.remedy}{offer}", width, theme.WARN, 2)
         if settings.objective.demo and settings.search.strategy != "auto" and not self.read_only:
             offer = " switches to auto, which needs far fewer requests than a genetic algorithm"
-            lines.append(ink.line(("A", ink.KEY), offer))
+            lines.append(line(("A", theme.KEY), offer))
         return lines
 
     def footer_keys(self) -> list[tuple[Binding, str]]:
-        toggle = "pause" if self.run.going else "resume"
+        toggle = "pause" if self.run.is_going else "resume"
         keys = super().footer_keys()
         return [(each, toggle if each.key == "space" else label) for each, label in keys]
 

@@ -8,11 +8,12 @@ from textual.binding import BindingType
 from textual.geometry import Size
 from textual.strip import Strip
 
-from gatui.tui import heading, ink
+from gatui.tui import heading, theme
 from gatui.tui.keys import LEAVE, STEER, key
 from gatui.tui.run import Run
 from gatui.tui.steering import Steering
-from gatui.tui.view import News, View
+from gatui.tui.styled_text import BLANK, wrapped
+from gatui.tui.view import Update, View
 from gatui.tui.widgets.footer import Footer
 from gatui.tui.widgets.lines import Lines
 from gatui.tui.widgets.scroller import Scroller
@@ -45,13 +46,13 @@ class Page(View):
 
     def idle_notice(self, width: int) -> list[Strip]:
         """What to say while there is no message."""
-        return [ink.BLANK]
+        return [BLANK]
 
     def _notice(self, width: int, height: int) -> list[Strip]:
         if not (message := self.cockpit.message):
             return self.idle_notice(width)
-        sign = {ink.BAD: "✗ ", ink.GOOD: "✓ "}.get(message.style or ink.DIM, "")
-        return ink.wrapped(sign + message.text, width, message.style, most=3)
+        sign = {theme.BAD: "✗ ", theme.GOOD: "✓ "}.get(message.style or theme.DIM, "")
+        return wrapped(sign + message.text, width, message.style, most=3)
 
     def on_mount(self) -> None:
         self._focus_body()
@@ -62,16 +63,16 @@ class Page(View):
 
     def on_resize(self, event: events.Resize) -> None:
         self.set_class(
-            event.size.width < _SMALLEST.width or event.size.height < _SMALLEST.height, "cramped"
+            event.size.width < _SMALLEST.width or event.size.height < _SMALLEST.height, "too-small"
         )
         self._focus_body()  # it loses the focus while it is hidden
 
     def backdrop(self) -> list[Strip]:
-        if not self.has_class("cramped"):
+        if not self.has_class("too-small"):
             return []
         width, height = self.size
         advice = f"Make it at least {_SMALLEST.width}x{_SMALLEST.height}, or press q to detach."
-        return ink.wrapped(f"This terminal is too small: {width}x{height}.\n{advice}", width)
+        return wrapped(f"This terminal is too small: {width}x{height}.\n{advice}", width)
 
     def tick(self) -> None:
         self._heading.redraw()
@@ -103,10 +104,10 @@ class RunPage(Page):
     def steering(self) -> Steering:
         return Steering(self.cockpit, self.run)
 
-    def poll(self) -> News:
+    def poll(self) -> Update:
         self.run.refresh()
         before, self._seen = self._seen, self.run.version
-        return News(before != self._seen, before.course != self._seen.course)
+        return Update(before != self._seen, before.course != self._seen.course)
 
     def heading(self, width: int, height: int) -> list[Strip]:
         return [heading.state_line(self.run, width)]
@@ -125,7 +126,7 @@ class RunPage(Page):
 
         self.cockpit.open(CommandLine(self).prompt())
 
-    def action_visit(self, name: str) -> None:
+    def action_open_page(self, name: str) -> None:
         from gatui.tui.pages.directory import page_named
 
         self.cockpit.open(page_named(name)(self.run))

@@ -8,11 +8,12 @@ from textual.binding import BindingType
 from textual.strip import Strip
 
 from gatui.analysis import series
-from gatui.tui import ink, vectors
+from gatui.tui import theme, vector_text
 from gatui.tui.keys import key
 from gatui.tui.pages.chart import ChartPage
 from gatui.tui.run import Run
 from gatui.tui.scale import Scale, after_the_opening
+from gatui.tui.styled_text import BLANK, line
 from gatui.tui.trend import MARKS
 from gatui.tui.widgets.chart import Series
 
@@ -40,7 +41,7 @@ class PlotsPage(ChartPage):
         self._with_opening = False
         self._log: bool | None = None
         self._scale: Scale | None = None
-        self._last_mark = ink.BLANK
+        self._last_mark = BLANK
 
     def body(self) -> ComposeResult:
         yield self.legend
@@ -54,10 +55,10 @@ class PlotsPage(ChartPage):
         if len(curve.spent) < 2:
             self.chart.blank()
             until = f"more {self.run.unit}s are spent" if len(curve.spent) else "a result counts"
-            return ink.line(f"There is nothing to plot until {until}.")
+            return line(f"There is nothing to plot until {until}.")
         start = curve.spent[-1] - (curve.spent[-1] - curve.spent[0] >> self._zoom)
         late, late_median = curve.spent >= start, curve.median_spent >= start
-        spent, name = curve.spent[late], vectors.score_name(self.state)
+        spent, name = curve.spent[late], vector_text.score_name(self.state)
         if self._errors and curve.train is not None and curve.validation is not None:
             every = slice(None, None, -1 - 3 * len(spent) // self.app.size.width)
             drawn = [
@@ -78,14 +79,14 @@ class PlotsPage(ChartPage):
         letters = [(mark.spent, MARKS[mark.kind][0]) for mark in marks]
         self.chart.draw(Scale(spent, log=False), self._scale, drawn, letters)
         kinds = dict.fromkeys(MARKS[mark.kind] for mark in marks)
-        self._last_mark = ink.line(
-            *(p for letter, word in kinds for p in ((letter, ink.NOTE), f" {word}  ")),
-            (f"last, at {marks[-1].spent:,}: {marks[-1].summary}" if marks else "", ink.DIM),
+        self._last_mark = line(
+            *(p for letter, word in kinds for p in ((letter, theme.NOTE), f" {word}  ")),
+            (f"last, at {marks[-1].spent:,}: {marks[-1].summary}" if marks else "", theme.DIM),
         )
-        return ink.line(
+        return line(
             *(part for each in drawn for part in each.legend),
             f"by {self.run.unit}s spent, {'log' if self._scale.log else 'linear'} scale",
-            (", - shows all" if cut else "", ink.DIM),
+            (", - shows all" if cut else "", theme.DIM),
         )
 
     def idle_notice(self, width: int) -> list[Strip]:

@@ -20,4 +20,4 @@ class PopulationPage(ListPage):
         generations = self.state.generations
         self.table.show(generations.population(self._generation))
         title = f"generation {generations.number(self._generation)} (id {self._generation})"
-        self.table.entitle(f"population of {title}", self.table.summary)
+        self.table.set_title(f"population of {title}", self.table.summary)

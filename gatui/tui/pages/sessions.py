@@ -13,12 +13,13 @@ from gatui.session import Session, all_sessions
 from gatui.status import Status
 from gatui.storage.folder import root
 from gatui.text import counted
-from gatui.tui import heading, ink
+from gatui.tui import heading, theme
 from gatui.tui.keys import LEAVE, key
 from gatui.tui.pages.main import MainPage
 from gatui.tui.pages.page import Page
 from gatui.tui.run import Run
-from gatui.tui.widgets.table import Column, Table
+from gatui.tui.styled_text import Part, brief, line, wrapped
+from gatui.tui.widgets.table import TableColumn, TableView
 
 _READ_SECONDS = 1.0
 
@@ -34,7 +35,7 @@ class SessionsPage(Page):
     def __init__(self) -> None:
         super().__init__()
         self.opened: Session | None = None
-        self.table = Table(
+        self.table = TableView(
             "sessions",
             empty="There is no session yet. Quit with q, and try 'gatui demo', or 'gatui init' "
             "and 'gatui run' for a problem of your own.",
@@ -45,9 +46,7 @@ class SessionsPage(Page):
 
     def heading(self, width: int, height: int) -> list[Strip]:
         return [
-            ink.line(
-                ("gatui", ink.BOLD), f"  {counted(len(self._sessions), 'session')} in {root()}"
-            )
+            line(("gatui", theme.BOLD), f"  {counted(len(self._sessions), 'session')} in {root()}")
         ]
 
     def body(self) -> ComposeResult:
@@ -77,33 +76,33 @@ class SessionsPage(Page):
         sessions = self._sessions
         name_width = min(24, max([4, *(len(session.name) for session in sessions)]))
         columns = [
-            Column("name", name_width, lambda row: sessions[row].name, right=False),
-            Column("state", 10, self._state, right=False),
-            self._column("gen", 5, lambda status: ink.brief(status.generation)),
-            self._column("best", 10, lambda s: ink.brief(s.best.fitness if s.best else None, 10)),
+            TableColumn("name", name_width, lambda row: sessions[row].name, right=False),
+            TableColumn("state", 10, self._state, right=False),
+            self._column("gen", 5, lambda status: brief(status.generation)),
+            self._column("best", 10, lambda s: brief(s.best.fitness if s.best else None, 10)),
             self._column("today", 11, lambda s: _of(s.budget.used_today, s.budget.per_day)),
             self._column("in all", 13, lambda s: _of(s.budget.used_total, s.budget.total)),
-            Column("", 0, lambda row: (f" {self._reason(row)}", ink.DIM), right=False),
+            TableColumn("", 0, lambda row: (f" {self._reason(row)}", theme.DIM), right=False),
         ]
         self.table.fill(columns, len(sessions))
 
     def idle_notice(self, width: int) -> list[Strip]:
         reason = self._reason(self.table.cursor) if self._sessions else ""
-        return ink.wrapped(reason, width, most=3)
+        return wrapped(reason, width, most=3)
 
-    def _column(self, title: str, width: int, of: Callable[[Status], str]) -> Column:
+    def _column(self, title: str, width: int, of: Callable[[Status], str]) -> TableColumn:
         def cell(row: int) -> str:
             return of(status) if isinstance(status := self._status(row), Status) else ""
 
-        return Column(title, width, cell)
+        return TableColumn(title, width, cell)
 
     def _status(self, row: int) -> Status | str:
         return self._statuses.get(self._sessions[row].name, "")
 
-    def _state(self, row: int) -> ink.Part:
+    def _state(self, row: int) -> Part:
         if isinstance(status := self._status(row), Status):
             return heading.badge(status.state)
-        return ("✗ damaged", ink.BAD) if status else ""
+        return ("✗ damaged", theme.BAD) if status else ""
 
     def _reason(self, row: int) -> str:
         return status if isinstance(status := self._status(row), str) else status.reason or ""

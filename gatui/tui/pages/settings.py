@@ -11,11 +11,12 @@ from gatui.settings.catalog import PARAMS, catalog, value_of
 from gatui.settings.changes import as_text, checked_changes, parse_value, with_changes
 from gatui.state.state import waits_for_next_plan
 from gatui.strategies import STRATEGIES
-from gatui.tui import ink
-from gatui.tui.finder import Finder
+from gatui.tui import theme
 from gatui.tui.keys import STEER, key
 from gatui.tui.pages.form import FormPage
 from gatui.tui.run import Run
+from gatui.tui.styled_text import Part
+from gatui.tui.text_filter import TextFilter
 
 #: The settings that people change most come first.
 _ORDER = (
@@ -48,7 +49,7 @@ class SettingsPage(FormPage):
 
     def __init__(self, run: Run, proposed: Mapping[str, Any] | None = None) -> None:
         super().__init__(run, "settings")
-        self._finder = Finder(self.reload)
+        self._filter = TextFilter(self.reload)
         self._settings = self.state.settings
         self._proposed = proposed or {}
 
@@ -65,8 +66,8 @@ class SettingsPage(FormPage):
         names = [name for name in catalog() if name not in (PARAMS, *unused)]
         names += [f"{PARAMS}.{name}" for name in space.params]
         names.sort(key=self._place)
-        self.table.entitle("settings", self._finder.summary)
-        found = [name for name in names if self._finder.finds(name)]
+        self.table.set_title("settings", self._filter.summary)
+        found = [name for name in names if self._filter.matches(name)]
         self.show_rows(found, max(24, (self.app.size.width - 32) // 2), at)
 
     def _place(self, name: str) -> tuple[bool, int]:
@@ -110,14 +111,14 @@ class SettingsPage(FormPage):
         setting = catalog()[name]
         return ("true", "false") if isinstance(setting.default, bool) else setting.options
 
-    def remark(self, name: str) -> ink.Part:
+    def remark(self, name: str) -> Part:
         if name in self.run.status.pending:
-            return "pending", ink.NOTE
+            return "pending", theme.NOTE
         if self._why_fixed(name):
-            return "fixed", ink.DIM
+            return "fixed", theme.DIM
         if self._why_unused(name):
-            return "unused", ink.DIM
-        return ("automatic", ink.DIM) if name in self.state.course.derived else ""
+            return "unused", theme.DIM
+        return ("automatic", theme.DIM) if name in self.state.course.derived else ""
 
     def check(self, name: str, text: str) -> None:
         self.run.history.check_settings(self._changes() | {name: parse_value(name, text)})
@@ -157,14 +158,14 @@ class SettingsPage(FormPage):
                     self.stage(f"{PARAMS}.{param}", as_text(spec))
             else:
                 self.stage(name, as_text(value))
-        self._finder.text = ""
+        self._filter.text = ""
         self.reload(at=next(iter(self.edits), None))
 
     def action_filter(self) -> None:
-        self.cockpit.open(self._finder.prompt("Find a setting", "Any part of its name."))
+        self.cockpit.open(self._filter.prompt("Find a setting", "Any part of its name."))
 
     def action_leave(self, detach: bool) -> None:
-        if self._finder.text and not detach:
-            self._finder.narrow("")
+        if self._filter.text and not detach:
+            self._filter.set_text("")
         else:
             super().action_leave(detach)

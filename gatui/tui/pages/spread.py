@@ -8,11 +8,12 @@ from textual.strip import Strip
 
 from gatui.analysis import series
 from gatui.settings import Value
-from gatui.tui import ink
+from gatui.tui import theme
 from gatui.tui.pages.page import RunPage
 from gatui.tui.run import Run
 from gatui.tui.scale import Scale
-from gatui.tui.widgets.table import Column, Table
+from gatui.tui.styled_text import BLOCKS, Part, brief, line
+from gatui.tui.widgets.table import TableColumn, TableView
 
 _BINS = 12
 
@@ -20,7 +21,7 @@ _BINS = 12
 class SpreadPage(RunPage):
     def __init__(self, run: Run) -> None:
         super().__init__(run)
-        self.table = Table("spread", empty="No generation is complete yet.")
+        self.table = TableView("spread", empty="No generation is complete yet.")
         self._population: list[int] = []
         self._spreads: list[series.Spread] = []
 
@@ -28,41 +29,41 @@ class SpreadPage(RunPage):
         yield self.table
 
     def idle_notice(self, width: int) -> list[Strip]:
-        return [
-            ink.line(("spread is the range against the values' size: 0% if all agree", ink.DIM))
-        ]
+        return [line(("spread is the range against the values' size: 0% if all agree", theme.DIM))]
 
     def reload(self) -> None:
         self._population = self.state.population
         self._spreads = spreads = series.gene_spread(self.state, self._population)
         names = self.state.space.names
 
-        def values(title: str, of: Callable[[series.Spread], Value]) -> Column:
-            return Column(title, 9, lambda row: ink.brief(of(spreads[row]), 9))
+        def values(title: str, of: Callable[[series.Spread], Value]) -> TableColumn:
+            return TableColumn(title, 9, lambda row: brief(of(spreads[row]), 9))
 
         columns = [
-            Column("gene", min(16, max(4, *map(len, names))), lambda row: names[row], right=False),
+            TableColumn(
+                "gene", min(16, max(4, *map(len, names))), lambda row: names[row], right=False
+            ),
             values("least", lambda spread: spread.least),
             values("median", lambda spread: spread.median),
             values("greatest", lambda spread: spread.greatest),
-            Column("values", 6, lambda row: f"{spreads[row].distinct:,}"),
-            Column("spread", 6, lambda row: _share(spreads[row].relative)),
-            Column(" shape", 0, self._shape, right=False),
+            TableColumn("values", 6, lambda row: f"{spreads[row].distinct:,}"),
+            TableColumn("spread", 6, lambda row: _share(spreads[row].relative)),
+            TableColumn(" shape", 0, self._shape, right=False),
         ]
         self.table.fill(columns, len(spreads))
-        self.table.entitle(f"each gene's spread in the population of {len(self._population):,}")
+        self.table.set_title(f"each gene's spread in the population of {len(self._population):,}")
 
-    def _shape(self, gene: int) -> ink.Part:
+    def _shape(self, gene: int) -> Part:
         spread = self._spreads[gene]
         if spread.distinct == 1:
-            return f" all are {ink.brief(spread.median)}", ink.WARN
+            return f" all are {brief(spread.median)}", theme.WARN
         genes = self.state.evaluations.genes.genomes()[self._population, gene]
         if not len(genes := genes[np.isfinite(genes)]):
             return ""
         places = Scale(genes, log=bool(self.state.space.log[gene])).place(genes)
         counts = np.histogram(places, _BINS, (0, 1))[0]
         levels = np.ceil(6 * counts / counts.max()).astype(int)
-        return " " + "".join(ink.BLOCKS[level] for level in levels), ink.ACCENT
+        return " " + "".join(BLOCKS[level] for level in levels), theme.ACCENT
 
 
 def _share(relative: float) -> str:

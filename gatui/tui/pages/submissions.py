@@ -8,12 +8,13 @@ from textual.strip import Strip
 
 from gatui.state.course import Submitted
 from gatui.text import one_line
-from gatui.tui import ink, vectors
+from gatui.tui import theme, vector_text
 from gatui.tui.journal import clock
 from gatui.tui.pages.vector import DETAILS, VectorPage
 from gatui.tui.run import Run
+from gatui.tui.styled_text import Part, brief, wrapped
 from gatui.tui.widgets.lines import Lines
-from gatui.tui.widgets.table import Column, Table
+from gatui.tui.widgets.table import TableColumn, TableView
 
 
 class SubmissionsPage(VectorPage):
@@ -24,7 +25,7 @@ class SubmissionsPage(VectorPage):
 
     def __init__(self, run: Run) -> None:
         super().__init__(run)
-        self.table = Table("submissions", empty="Nothing is submitted yet: s submits a vector.")
+        self.table = TableView("submissions", empty="Nothing is submitted yet: s submits a vector.")
 
     def body(self) -> ComposeResult:
         yield self.table
@@ -37,31 +38,31 @@ class SubmissionsPage(VectorPage):
         return self._at(self.table.cursor).submission.evaluation if self.table.count else None
 
     def reload(self) -> None:
-        measures = {vectors.score_name(self.state): 2}
+        measures = {vector_text.score_name(self.state): 2}
         if self.state.pairs:
             measures = {"train": 0, "validation": 1}
         columns = [
-            Column("when", 12, lambda row: clock(self._at(row).submission.at), right=False),
-            Column("id", 6, lambda row: ink.brief(self._at(row).submission.evaluation)),
+            TableColumn("when", 12, lambda row: clock(self._at(row).submission.at), right=False),
+            TableColumn("id", 6, lambda row: brief(self._at(row).submission.evaluation)),
             *(self._measure(name, place) for name, place in measures.items()),
-            Column(" outcome", 9, self._outcome, right=False),
-            Column("reply", 0, lambda row: one_line(self._at(row).reply[:400]), right=False),
+            TableColumn(" outcome", 9, self._outcome, right=False),
+            TableColumn("reply", 0, lambda row: one_line(self._at(row).reply[:400]), right=False),
         ]
         self.table.fill(columns, len(self.state.course.submissions))
 
-    def _measure(self, name: str, place: int) -> Column:
+    def _measure(self, name: str, place: int) -> TableColumn:
         def cell(row: int) -> str:
             id = self._at(row).submission.evaluation
-            return ink.brief(None if id is None else self.state.evaluations.measures(id)[place], 10)
+            return brief(None if id is None else self.state.evaluations.measures(id)[place], 10)
 
-        return Column(name, 10, cell)
+        return TableColumn(name, 10, cell)
 
-    def _outcome(self, row: int) -> ink.Part:
+    def _outcome(self, row: int) -> Part:
         status = self._at(row).status
-        return f" {status}", ink.GOOD if status == "accepted" else ink.BAD
+        return f" {status}", theme.GOOD if status == "accepted" else theme.BAD
 
     def _reply(self, width: int, height: int) -> list[Strip]:
         if not self.table.count:
             return []
         reply = self._at(self.table.cursor).reply or "No reply has come. It may have arrived."
-        return ink.wrapped(reply, width, most=height)
+        return wrapped(reply, width, most=height)

@@ -10,7 +10,7 @@ from textual.binding import BindingType
 
 from gatui.errors import BadInput, GatuiError
 from gatui.storage.files import replacing
-from gatui.tui import ink, query, vectors
+from gatui.tui import query, theme, vector_text
 from gatui.tui.dialogs import Prompt
 from gatui.tui.keys import MOVE, STEER, key
 from gatui.tui.pages.page import RunPage
@@ -59,7 +59,7 @@ class VectorPage(RunPage):
     def action_copy(self) -> None:
         """tmux drops a copy to the clipboard by default, and nothing tells us so."""
         id = self.selected
-        text = vectors.as_json(self.state.space, self.state.evaluations.values(id))
+        text = vector_text.as_json(self.state.space, self.state.evaluations.values(id))
         self.app.copy_to_clipboard(text)
         try:
             folder = tempfile.mkdtemp(prefix="gatui-") if self.read_only else None
@@ -68,7 +68,7 @@ class VectorPage(RunPage):
                 file.write(f"{text}\n".encode())
         except OSError as error:
             raise GatuiError(f"copied #{id} to the clipboard, but to no file: {error}") from None
-        self.cockpit.say(f"copied #{id} to the clipboard, and to {path}", ink.GOOD)
+        self.cockpit.show_message(f"copied #{id} to the clipboard, and to {path}", theme.GOOD)
 
 
 class ListPage(VectorPage):
@@ -93,7 +93,9 @@ class ListPage(VectorPage):
         self.table.choose(None)
         if self.table.selected != best:
             self.table.choose(best)
-            self.cockpit.say(f"the best, #{best}, is not one of these rows, so it is marked 'out'")
+            self.cockpit.show_message(
+                f"the best, #{best}, is not one of these rows, so it is marked 'out'"
+            )
 
     def action_strike(self) -> None:
         self.table.choose(self.selected)  # so that a second x undoes it, and strikes no other
@@ -106,7 +108,7 @@ class ListPage(VectorPage):
             super().action_back()
 
     def action_filter(self) -> None:
-        example = "score > 0.9" if vectors.has_one_score(self.state) else "validation < 3e5"
+        example = "score > 0.9" if vector_text.has_one_score(self.state) else "validation < 3e5"
         hint = f"As in: {example} and id > 100. A word finds an origin, a status or a choice."
         self._ask("Filter", self.filtering, hint, self.table.filter)
 

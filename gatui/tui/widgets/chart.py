@@ -11,8 +11,8 @@ from textual_hires_canvas import Canvas
 from textual_plot import HiResMode, NumericAxisFormatter, PlotWidget
 
 from gatui.space import Floats, Ids
-from gatui.tui import ink
 from gatui.tui.scale import Scale
+from gatui.tui.styled_text import Part, brief
 
 _MARGIN = 0.02
 
@@ -27,7 +27,7 @@ class Series:
     marker: str = ""
 
     @property
-    def legend(self) -> list[ink.Part]:
+    def legend(self) -> list[Part]:
         sample = {"": "⠒⠒", ".": "⠢"}.get(self.marker, self.marker)
         return [(sample, Style.parse(self.colour)), f" {self.name}   "]
 
@@ -43,11 +43,11 @@ class _Labels(NumericAxisFormatter):
         return list(self.by_place)
 
     def get_labels_for_ticks(self, ticks: Sequence[float]) -> list[str]:
-        labels = {tick: ink.brief(self.by_place[tick], 9) for tick in ticks}
+        labels = {tick: brief(self.by_place[tick], 9) for tick in ticks}
         return [text + " " * len(text) * (tick > self._edge) for tick, text in labels.items()]
 
 
-class Chart(PlotWidget, can_focus=False, inherit_bindings=False):
+class ChartView(PlotWidget, can_focus=False, inherit_bindings=False):
     def __init__(self) -> None:
         super().__init__(allow_pan_and_zoom=False)
         self.set_reactive(PlotWidget.margin_top, 0)
@@ -92,8 +92,8 @@ class Chart(PlotWidget, can_focus=False, inherit_bindings=False):
             inside = ((points >= 0) & (points <= 1)).all(axis=1)
             if not each.marker and len(points) > 1:
                 # From the edge where it comes into view.
-                line = _corners(points[max(0, int(inside.argmax()) - 1) :].clip(0, 1), 4 * height)
-                self.plot(line[:, 0], line[:, 1], each.colour, HiResMode.BRAILLE)
+                path = _corners(points[max(0, int(inside.argmax()) - 1) :].clip(0, 1), 4 * height)
+                self.plot(path[:, 0], path[:, 1], each.colour, HiResMode.BRAILLE)
                 continue
             fine = HiResMode.BRAILLE if each.marker in ("", ".") else None
             across, down = (2 * width, 4 * height) if fine else (width, height)

@@ -13,27 +13,28 @@ from gatui.settings import Value
 from gatui.space import Ids, Space
 from gatui.state import EvaluationStatus
 from gatui.text import duration
-from gatui.tui import ink, query, vectors
+from gatui.tui import query, theme, vector_text
 from gatui.tui.run import Run
+from gatui.tui.styled_text import Part, brief, took
 from gatui.tui.view import View
-from gatui.tui.widgets.table import Column, Table
+from gatui.tui.widgets.table import TableColumn, TableView
 
 _NUMBER_WIDTH = 9
 
 
-def gene_columns(space: Space, cell: Callable[[int, int, int], ink.Part]) -> list[Column]:
+def gene_columns(space: Space, cell: Callable[[int, int, int], Part]) -> list[TableColumn]:
     """`cell` takes the gene, the column's width and the row."""
     columns = []
     for gene, (name, choices) in enumerate(zip(space.names, space.choices, strict=True)):
-        needed = max((cell_len(ink.brief(c)) for c in choices[:100]), default=_NUMBER_WIDTH)
+        needed = max((cell_len(brief(c)) for c in choices[:100]), default=_NUMBER_WIDTH)
         if space.discrete[gene] and not choices:
             needed = max(len(f"{bound[gene]:.0f}") for bound in (space.low, space.high))
         width = min(20, max(needed, cell_len(name)))
-        columns.append(Column(name, width + 1, partial(cell, gene, width)))
+        columns.append(TableColumn(name, width + 1, partial(cell, gene, width)))
     return columns
 
 
-class EvaluationTable(Table):
+class EvaluationTable(TableView):
     def __init__(self, run: Run, title: str, *, gap: bool = False) -> None:
         super().__init__(title, frozen=3)
         self._run, self._state, self._gap = run, run.state, gap
@@ -83,7 +84,7 @@ class EvaluationTable(Table):
         dropped = self._drop_what_no_longer_applies()
         self._fill_rows()
         if dropped:
-            cast(View, self.screen).cockpit.say(dropped, ink.BAD)
+            cast(View, self.screen).cockpit.show_message(dropped, theme.BAD)
 
     def _drop_what_no_longer_applies(self) -> str:
         """The first result or an edit can take a column away, or change its kind."""
@@ -124,60 +125,60 @@ class EvaluationTable(Table):
         wanted = np.flatnonzero(ids == (self._best if self._chosen is None else self._chosen))
         self.fill(self._columns(), len(ids), int(wanted[0]) if len(wanted) else 0)
 
-    def _columns(self) -> list[Column]:
+    def _columns(self) -> list[TableColumn]:
         state = self._state
         columns = [
-            Column("rank", max(4, len(str(len(self._members))) + 1), self._rank),
-            Column("id", max(3, len(str(len(state.evaluations)))) + 1, self._id_cell),
-            Column(vectors.score_name(state), 10, self._fitness),
+            TableColumn("rank", max(4, len(str(len(self._members))) + 1), self._rank),
+            TableColumn("id", max(3, len(str(len(state.evaluations)))) + 1, self._id_cell),
+            TableColumn(vector_text.score_name(state), 10, self._fitness),
         ]
         if state.pairs:
-            columns.append(Column("train", _NUMBER_WIDTH, partial(self._error, 0)))
-            columns.append(Column("validation", 10, partial(self._error, 1)))
+            columns.append(TableColumn("train", _NUMBER_WIDTH, partial(self._error, 0)))
+            columns.append(TableColumn("validation", 10, partial(self._error, 1)))
         if self._gap:
-            columns.append(Column("gap", _NUMBER_WIDTH, self._gap_of))
+            columns.append(TableColumn("gap", _NUMBER_WIDTH, self._gap_of))
         origins = min(10, max(map(len, ["origin", *state.evaluations.origin_words])))
-        columns.append(Column(" origin", origins + 1, self._origin, right=False))
+        columns.append(TableColumn(" origin", origins + 1, self._origin, right=False))
         if self._run.unit == "call":
-            columns.append(Column("took", 7, self._took))
+            columns.append(TableColumn("took", 7, self._took))
         return columns + gene_columns(state.space, self._gene)
 
-    def _rank(self, row: int) -> ink.Part:
+    def _rank(self, row: int) -> Part:
         rank = int(self._ranks[row])
         text = str(rank) if rank > 0 else "out" if rank else ""
-        return (f"★{text}", ink.BEST) if self._ids[row] == self._best else text
+        return (f"★{text}", theme.BEST) if self._ids[row] == self._best else text
 
-    def _id_cell(self, row: int) -> ink.Part:
+    def _id_cell(self, row: int) -> Part:
         return str(self._ids[row])
 
-    def _fitness(self, row: int) -> ink.Part:
+    def _fitness(self, row: int) -> Part:
         id = int(self._ids[row])
         if (began := self._run.status.running.get(id)) is not None:
-            return f"▶ {duration(time.time() - began)}", ink.ACCENT
+            return f"▶ {duration(time.time() - began)}", theme.ACCENT
         standing = self._state.evaluations.standing(id)
         if standing is EvaluationStatus.PENDING or id in self._state.course.retries:
-            return "queued", ink.DIM
+            return "queued", theme.DIM
         if standing is not EvaluationStatus.OK:
-            return standing.word, ink.BAD
-        fitness = ink.brief(self._state.evaluations.measures(id)[2], 10)
-        return fitness, ink.BEST if id == self._best else None
+            return standing.word, theme.BAD
+        fitness = brief(self._state.evaluations.measures(id)[2], 10)
+        return fitness, theme.BEST if id == self._best else None
 
-    def _error(self, which: int, row: int) -> ink.Part:
-        return ink.brief(self._state.evaluations.measures(self._ids[row])[which], _NUMBER_WIDTH)
+    def _error(self, which: int, row: int) -> Part:
+        return brief(self._state.evaluations.measures(self._ids[row])[which], _NUMBER_WIDTH)
 
-    def _gap_of(self, row: int) -> ink.Part:
-        gap = float(vectors.gaps(self._state, [self._ids[row]])[0])
-        return ink.brief(None if np.isnan(gap) else gap, _NUMBER_WIDTH)
+    def _gap_of(self, row: int) -> Part:
+        gap = float(vector_text.gaps(self._state, [self._ids[row]])[0])
+        return brief(None if np.isnan(gap) else gap, _NUMBER_WIDTH)
 
-    def _origin(self, row: int) -> ink.Part:
+    def _origin(self, row: int) -> Part:
         origin = self._state.evaluations.origin(self._ids[row])
-        return f" {origin}", ink.NOTE if origin in ("injected", "imported") else None
+        return f" {origin}", theme.NOTE if origin in ("injected", "imported") else None
 
-    def _took(self, row: int) -> ink.Part:
+    def _took(self, row: int) -> Part:
         seconds = float(self._state.evaluations.seconds[self._ids[row]])
-        return "-" if np.isnan(seconds) else ink.took(seconds)
+        return "-" if np.isnan(seconds) else took(seconds)
 
-    def _gene(self, gene: int, width: int, row: int) -> ink.Part:
+    def _gene(self, gene: int, width: int, row: int) -> Part:
         if self._values[0] != (id := int(self._ids[row])):
             self._values = id, self._state.evaluations.values(id)
-        return ink.brief(self._values[1][gene], width)
+        return brief(self._values[1][gene], width)

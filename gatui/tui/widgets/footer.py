@@ -6,8 +6,9 @@ from textual import events
 from textual.binding import Binding
 from textual.strip import Strip
 
-from gatui.tui import ink
+from gatui.tui import theme
 from gatui.tui.keys import LEAVE, shown
+from gatui.tui.styled_text import line
 from gatui.tui.widgets.lines import Lines
 
 _GAP = 2
@@ -22,7 +23,7 @@ class Footer(Lines):
 
     def _line(self, width: int, height: int) -> list[Strip]:
         hints = [
-            (binding, ink.line((shown(binding), ink.KEY), f" {label}" + " " * _GAP))
+            (binding, line((shown(binding), theme.KEY), f" {label}" + " " * _GAP))
             for binding, label in self._keys()
         ]
         last = [hint for hint in hints if hint[0].group == LEAVE]

@@ -9,7 +9,7 @@ from textual.strip import Strip
 from textual.widget import Widget
 
 from gatui.text import one_line
-from gatui.tui.ink import BLANK, clipped
+from gatui.tui.styled_text import BLANK, clipped
 
 #: Takes the width and the height that there is room for.
 Draw = Callable[[int, int], Sequence[Strip]]
@@ -22,13 +22,13 @@ class Lines(Widget):
         self._lines: list[Strip] = []
         self._drawn_for: Size | None = None
         self._title = self._subtitle = ""
-        self.entitle(title)
+        self.set_title(title)
 
-    def entitle(self, *parts: str) -> None:
+    def set_title(self, *parts: str) -> None:
         if (title := " · ".join(filter(None, parts))) != self._title:
             self._title, self.border_title = title, Content(one_line(title))
 
-    def subtitle(self, text: str) -> None:
+    def set_subtitle(self, text: str) -> None:
         if text != self._subtitle:
             self._subtitle, self.border_subtitle = text, Content(one_line(text))
 

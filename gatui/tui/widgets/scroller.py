@@ -24,8 +24,8 @@ class Scroller(Lines, can_focus=True):
         key("G", f"move({_FAR})", "", "top, bottom; pgup, pgdn", MOVE),
         key("home", f"move(-{_FAR})", "", "", MOVE),
         key("end", f"move({_FAR})", "", "", MOVE),
-        key("pageup", "leaf(-1)", "", "", MOVE),
-        key("pagedown", "leaf(1)", "", "", MOVE),
+        key("pageup", "page(-1)", "", "", MOVE),
+        key("pagedown", "page(1)", "", "", MOVE),
         key("left", "pan(-1)", "", "sideways, to more genes", MOVE),
         key("right", "pan(1)", "", "sideways, to more genes", MOVE),
     ]
@@ -41,7 +41,7 @@ class Scroller(Lines, can_focus=True):
     def action_move(self, rows: int) -> None:
         raise NotImplementedError
 
-    def action_leaf(self, pages: int) -> None:
+    def action_page(self, pages: int) -> None:
         self.action_move(pages * max(1, self.size.height - 1))
 
     def action_pan(self, steps: int) -> None:
@@ -60,7 +60,7 @@ class Scroller(Lines, can_focus=True):
         self.redraw_screen()
 
 
-class Reader(Scroller):
+class DocumentView(Scroller):
     """A document. `write` takes the width, and is called again only after `rewrite`."""
 
     def __init__(self, title: str, write: Callable[[int], Sequence[Strip]]) -> None:
@@ -84,6 +84,6 @@ class Reader(Scroller):
         self.left = min(self.left, -(min(0, width - self._widest) // _PAN_CELLS))
         below = len(self._document) - self.top - height
         # Textual forgets a change of the border that is made while it draws.
-        self.call_later(self.subtitle, f"↓ {below:,} more" if below > 0 else "")
+        self.call_later(self.set_subtitle, f"↓ {below:,} more" if below > 0 else "")
         visible = self._document[self.top : self.top + height]
         return [strip.crop(self.left * _PAN_CELLS) for strip in visible]

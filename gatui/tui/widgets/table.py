@@ -6,24 +6,25 @@ from dataclasses import dataclass
 from textual import events
 from textual.strip import Strip
 
-from gatui.tui import ink
+from gatui.tui import theme
+from gatui.tui.styled_text import BLANK, Part, line, padded, styled, wrapped
 from gatui.tui.widgets.scroller import Scroller
 
 
 @dataclass(frozen=True)
-class Column:
+class TableColumn:
     title: str
     #: 0 for a last column that takes the rest.
     width: int
     #: Takes the row's number.
-    cell: Callable[[int], ink.Part]
+    cell: Callable[[int], Part]
     right: bool = True
 
 
-class Table(Scroller):
+class TableView(Scroller):
     def __init__(self, title: str, *, frozen: int = 1, empty: str = "") -> None:
         super().__init__(title)
-        self.columns: Sequence[Column] = []
+        self.columns: Sequence[TableColumn] = []
         #: How many columns stay when the others scroll sideways.
         self.frozen = frozen
         #: What to say where there are no rows.
@@ -33,16 +34,16 @@ class Table(Scroller):
         #: The rows that are visible, as drawn since the last `fill`.
         self._kept: dict[tuple[object, ...], Strip] = {}
 
-    def fill(self, columns: Sequence[Column], count: int, cursor: int | None = None) -> None:
+    def fill(self, columns: Sequence[TableColumn], count: int, cursor: int | None = None) -> None:
         self.columns, self.count, self._kept = columns, count, {}
         self.cursor = max(0, min(self.cursor if cursor is None else cursor, count - 1))
 
     def action_move(self, rows: int) -> None:
         self.cursor = max(0, min(self.cursor + rows, self.count - 1))
 
-    def action_leaf(self, pages: int) -> None:
+    def action_page(self, pages: int) -> None:
         before = self.cursor
-        super().action_leaf(pages)
+        super().action_page(pages)
         self.top += self.cursor - before
 
     def on_click(self, event: events.Click) -> None:
@@ -54,17 +55,17 @@ class Table(Scroller):
 
     def visible_lines(self, width: int, height: int) -> Sequence[Strip]:
         if not self.count:
-            text = ink.wrapped(self.empty, width - 4)
-            return [ink.BLANK, *(Strip.join([ink.line("  "), row]) for row in text)]
+            text = wrapped(self.empty, width - 4)
+            return [BLANK, *(Strip.join([line("  "), row]) for row in text)]
         rows = max(1, height - 1)
         if not self.top - 1 <= self.cursor <= self.top + rows:
             self.top = self.cursor - rows // 2
         self.top = max(0, self.cursor - rows + 1, min(self.top, self.cursor, self.count - rows))
         columns, more = self._fitting(width - 2)
-        titles = self._cells(columns, lambda column: (column.title, ink.BOLD))
-        head = ink.line(("‹" if self.left else " ", ink.KEY), *titles)
+        titles = self._cells(columns, lambda column: (column.title, theme.BOLD))
+        head = line(("‹" if self.left else " ", theme.KEY), *titles)
         if more:
-            head = Strip.join([head.adjust_cell_length(width - 1), ink.line(("›", ink.KEY))])
+            head = Strip.join([head.adjust_cell_length(width - 1), line(("›", theme.KEY))])
         last = min(self.count, self.top + rows)
         looks = {row: (row, row == self.cursor, self.left, width) for row in range(self.top, last)}
         self._kept = {
@@ -73,31 +74,31 @@ class Table(Scroller):
         }
         return [head, *self._kept.values()]
 
-    def _row(self, row: int, columns: list[tuple[Column, int]], width: int) -> Strip:
+    def _row(self, row: int, columns: list[tuple[TableColumn, int]], width: int) -> Strip:
         cells = self._cells(columns, lambda column: column.cell(row))
         if row != self.cursor:
-            return ink.line(" ", *cells)
-        text = "".join(ink.styled(cell)[0] for cell in cells)
-        return ink.line((f"›{text}", ink.CURSOR)).extend_cell_length(width, ink.CURSOR)
+            return line(" ", *cells)
+        text = "".join(styled(cell)[0] for cell in cells)
+        return line((f"›{text}", theme.CURSOR)).extend_cell_length(width, theme.CURSOR)
 
     @staticmethod
     def _cells(
-        columns: list[tuple[Column, int]], content: Callable[[Column], ink.Part]
-    ) -> list[ink.Part]:
-        cells: list[ink.Part] = []
+        columns: list[tuple[TableColumn, int]], content: Callable[[TableColumn], Part]
+    ) -> list[Part]:
+        cells: list[Part] = []
         for column, width in columns:
-            text, style = ink.styled(ink.padded(content(column), width, right=column.right))
+            text, style = styled(padded(content(column), width, right=column.right))
             cells.append((f"{text} ", style))
         return cells
 
-    def _fitting(self, width: int) -> tuple[list[tuple[Column, int]], bool]:
+    def _fitting(self, width: int) -> tuple[list[tuple[TableColumn, int]], bool]:
         """The columns that fit, with their widths, and whether more lie to the right."""
         frozen, others = self.columns[: self.frozen], self.columns[self.frozen :]
         room, furthest = width + 1 - sum(column.width + 1 for column in frozen), len(others)
         while furthest and (room := room - (others[furthest - 1].width or 12) - 1) >= 0:
             furthest -= 1
         self.left = min(self.left, furthest, max(0, len(others) - 1))
-        fitting: list[tuple[Column, int]] = []
+        fitting: list[tuple[TableColumn, int]] = []
         for column in [*frozen, *others[self.left :]]:
             if width < max(1, column.width):
                 return fitting, True

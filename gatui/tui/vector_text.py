@@ -11,7 +11,8 @@ from gatui.settings import Value
 from gatui.space import Floats, Ids, Space
 from gatui.state import State
 from gatui.text import number, one_line
-from gatui.tui import ink
+from gatui.tui import theme
+from gatui.tui.styled_text import Part, brief, exact, line, padded
 
 
 def as_json(space: Space, values: Sequence[Value]) -> str:
@@ -33,17 +34,22 @@ def gaps(state: State, ids: Ids | list[int]) -> Floats:
     return np.asarray(validation - train)
 
 
-def scores(state: State, id: int) -> list[ink.Part]:
+def scores(state: State, id: int) -> list[Part]:
     if (fitness := state.evaluations.measures(id)[2]) is None:
         return []
-    return [f"{score_name(state)} ", (number(fitness), ink.BOLD), "  ", *errors(state, id)]
+    return [f"{score_name(state)} ", (number(fitness), theme.BOLD), "  ", *errors(state, id)]
 
 
-def errors(state: State, id: int) -> list[ink.Part]:
+def errors(state: State, id: int) -> list[Part]:
     train, validation, _ = state.evaluations.measures(id)
     if train is None:
         return []
-    return ["train ", (number(train), ink.BOLD), "  validation ", (number(validation), ink.BOLD)]
+    return [
+        "train ",
+        (number(train), theme.BOLD),
+        "  validation ",
+        (number(validation), theme.BOLD),
+    ]
 
 
 def grid(space: Space, values: Sequence[Value], width: int, height: int) -> list[Strip]:
@@ -51,7 +57,7 @@ def grid(space: Space, values: Sequence[Value], width: int, height: int) -> list
     most = max(1, height) * (width // 6 + 1)
     names = [one_line(name, 24) for name in space.names[:most]]
     name_width = max(map(cell_len, names))
-    for show in (ink.exact, ink.brief):
+    for show in (exact, brief):
         texts = [text if text[:1] == "-" else f" {text}" for text in map(show, values[:most])]
         text_width = min(max(map(cell_len, texts)), max(4, width - name_width - 1))
         across = max(1, (width + 2) // (name_width + text_width + 3))
@@ -59,17 +65,17 @@ def grid(space: Space, values: Sequence[Value], width: int, height: int) -> list
             break
     shown = len(values) if len(values) <= height * across else max(0, height - 1) * across
     cells = [
-        [ink.padded((name, ink.ACCENT), name_width + 1), ink.padded(text, text_width)]
+        [padded((name, theme.ACCENT), name_width + 1), padded(text, text_width)]
         for name, text in zip(names[:shown], texts, strict=False)
     ]
     lines = [
-        ink.line(*[part for cell in cells[first : first + across] for part in ("  ", *cell)][1:])
+        line(*[part for cell in cells[first : first + across] for part in ("  ", *cell)][1:])
         for first in range(0, shown, across)
     ]
     if shown < len(values):
-        lines.append(ink.line((f"… and {len(values) - shown:,} more", ink.DIM)))
+        lines.append(line((f"… and {len(values) - shown:,} more", theme.DIM)))
     return lines
 
 
-def marked(text: str, changed: bool) -> ink.Part:
-    return (f"{text}*", ink.WARN) if changed else f"{text} "
+def marked(text: str, changed: bool) -> Part:
+    return (f"{text}*", theme.WARN) if changed else f"{text} "

@@ -13,18 +13,7 @@ from textual.strip import Strip
 from gatui.settings import Value
 from gatui.settings.changes import as_text
 from gatui.text import duration, number, one_line, plain
-
-# Only the terminal's own colours, on its own background: they suit it, light or dark.
-BOLD = Style(bold=True)
-DIM = Style(dim=True)
-ACCENT = Style(color="cyan")
-KEY = Style(color="cyan", bold=True)
-GOOD = Style(color="green")
-BEST = Style(color="green", bold=True)
-NOTE = Style(color="magenta")
-WARN = Style(color="yellow", bold=True)
-BAD = Style(color="red", bold=True)
-CURSOR = Style(reverse=True)
+from gatui.tui import theme
 
 Part = str | tuple[str, Style | None]
 _EXPONENT = re.compile(r"e\+0?")
@@ -101,12 +90,12 @@ def aligned(rows: Sequence[Sequence[Part]], *, right: bool = True, most: int = 4
 
 
 def headings(titles: Iterable[str]) -> list[Part]:
-    return [(title, BOLD) for title in titles]
+    return [(title, theme.BOLD) for title in titles]
 
 
-def bar(done: float, whole: float, width: int, style: Style = ACCENT) -> list[Part]:
+def bar(done: float, whole: float, width: int, style: Style = theme.ACCENT) -> list[Part]:
     filled = min(width, int(width * done / whole)) if whole else 0
-    return [("█" * filled, style), ("░" * (width - filled), DIM)]
+    return [("█" * filled, style), ("░" * (width - filled), theme.DIM)]
 
 
 def brief(value: Value, width: int = 13) -> str:

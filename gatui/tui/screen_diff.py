@@ -37,7 +37,7 @@ class _Row:
         return _Row(self.characters.copy(), self.styles.copy())
 
     @property
-    def likeness(self) -> str:
+    def signature(self) -> str:
         """Enough to know it again after it has moved, when its rank has changed."""
         return "".join(self.characters[len(self.characters) // 5 :])
 
@@ -49,7 +49,7 @@ class _Row:
         return x + len(cells)
 
 
-class Mirror:
+class ScreenDiff:
     def __init__(self, width: int, height: int) -> None:
         self.size = width, height
         self._rows = [_Row.of(_UNKNOWN, width) for _ in range(height)]
@@ -81,7 +81,7 @@ class Mirror:
 
     def _scrolls(self, wanted: list[_Row]) -> Iterator[str]:
         """Moves the rows that are wanted elsewhere, here and on the terminal."""
-        old, new = ([row.likeness for row in rows] for rows in (self._rows, wanted))
+        old, new = ([row.signature for row in rows] for rows in (self._rows, wanted))
         moves = [
             (source, target, count)
             for source, target, count in SequenceMatcher(

@@ -6,7 +6,7 @@ from functools import partial
 from gatui.tui.dialogs import Prompt
 
 
-class Finder:
+class TextFilter:
     def __init__(self, on_change: Callable[[], None]) -> None:
         self._on_change = on_change
         self.text = ""
@@ -15,12 +15,12 @@ class Finder:
     def summary(self) -> str:
         return f"/ {self.text}" if self.text else ""
 
-    def finds(self, row: str) -> bool:
+    def matches(self, row: str) -> bool:
         return self.text in row.lower()
 
     def prompt(self, title: str, hint: str) -> Prompt:
-        return Prompt(title, lambda text: partial(self.narrow, text), hint=hint, text=self.text)
+        return Prompt(title, lambda text: partial(self.set_text, text), hint=hint, text=self.text)
 
-    def narrow(self, text: str) -> None:
+    def set_text(self, text: str) -> None:
         self.text = text.lower()
         self._on_change()

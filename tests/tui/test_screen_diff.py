@@ -3,7 +3,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from rich.cells import set_cell_size
 
-from gatui.tui.mirror import Mirror
+from gatui.tui.screen_diff import ScreenDiff
 
 WIDTH, HEIGHT = 40, 9
 TEXTS = [
@@ -38,12 +38,12 @@ def cells(screen):
 
 @settings(max_examples=60, derandomize=True, deadline=None, database=None)
 @given(st.lists(frames, min_size=2, max_size=6))
-def test_the_terminal_ends_up_the_same_as_without_the_mirror(sequence):
+def test_the_terminal_ends_up_the_same_as_without_the_diff(sequence):
     whole, shortened = pyte.Screen(WIDTH, HEIGHT), pyte.Screen(WIDTH, HEIGHT)
-    mirror = Mirror(WIDTH, HEIGHT)
+    diff = ScreenDiff(WIDTH, HEIGHT)
     for output in map(frame, sequence):
         pyte.Stream(whole).feed(output)
-        pyte.Stream(shortened).feed(mirror.shorten(output))
+        pyte.Stream(shortened).feed(diff.shorten(output))
     assert cells(shortened) == cells(whole)
 
 
@@ -51,12 +51,12 @@ def test_a_row_that_joins_a_table_costs_about_one_row():
     def table(names):
         return frame({y: ((str(y), "39;49"), (name * 20, "39;49")) for y, name in enumerate(names)})
 
-    mirror = Mirror(WIDTH, HEIGHT)
-    mirror.shorten(table("abcdefghi"))
-    assert mirror.shorten(table("abcdefghi")) == ""
-    sent = mirror.shorten(table("aZbcdefgh"))
+    diff = ScreenDiff(WIDTH, HEIGHT)
+    diff.shorten(table("abcdefghi"))
+    assert diff.shorten(table("abcdefghi")) == ""
+    sent = diff.shorten(table("aZbcdefgh"))
     assert "Z" * 20 in sent and not set("abcdefgh") & set(sent)
 
 
 def test_what_is_no_frame_passes_untouched():
-    assert Mirror(WIDTH, HEIGHT).shorten("\x1b]52;c;AAAA\a") == "\x1b]52;c;AAAA\a"
+    assert ScreenDiff(WIDTH, HEIGHT).shorten("\x1b]52;c;AAAA\a") == "\x1b]52;c;AAAA\a"
