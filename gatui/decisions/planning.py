@@ -3,27 +3,33 @@
 import numpy as np
 
 from gatui import records, strategies
+from gatui.criteria import Criteria
+from gatui.metrics import PAIR, SINGLE
 from gatui.space import Space
 from gatui.state import EvaluationStatus, State
 from gatui.strategies import blas
-from gatui.strategies.base import Child, History, Memo
+from gatui.strategies.base import Child, Done, GenomeRows, Memo, Observations, Proposal, Request
 
 NOTHING_NEW = "the strategy can find no new vector"
 
 
-def history_of(state: State) -> History:
+def history_of(state: State) -> Observations:
     evaluations = state.evaluations
     genomes, loss = evaluations.genes.genomes(), evaluations.loss
     if evaluations.genes.choices_changed:
         loss = np.where(np.isnan(genomes).any(axis=1), np.inf, loss)
     valid = loss < np.inf
     population = np.array(state.population, np.int64)
-    return History(
+    scores = evaluations.scores.array
+    given = PAIR if valid.any() and not np.isnan(scores[valid.argmax(), 1]) else SINGLE
+    criteria = Criteria.of(state.settings.fitness, given)
+    metrics = scores[:, [given.index(name) for name in criteria.names]]
+    return Observations(
         space=state.space,
-        fitness=state.settings.fitness,
-        genomes=genomes,
-        scores=evaluations.scores.array,
-        loss=loss,
+        criteria=criteria,
+        genomes=GenomeRows(len(genomes), genomes.__getitem__),
+        metrics=metrics,
+        loss=criteria.search_loss(np.where(valid[:, None], metrics, np.nan)),
         valid=valid,
         failed=evaluations.standings.array == EvaluationStatus.FAILED,
         population=population[valid[population]],
@@ -38,7 +44,12 @@ def next_plan(state: State, parent_plan: records.Plan | None) -> list[records.Re
     memo = _inherited_memo(state, parent_plan)
     rng = np.random.default_rng([search.seed, course.plans])
     with blas.one_thread():
-        proposal = strategies.load(search.strategy).propose(history_of(state), memo, search, rng)
+        pending = np.empty((0, state.space.size))
+        request = Request(history_of(state), pending, search.batch or 1, memo, search, rng)
+        proposal = strategies.load(search.strategy).propose(request)
+    if isinstance(proposal, Done):
+        proposal = Proposal([], proposal.reason)
+    assert isinstance(proposal, Proposal)
 
     vectors: list[records.Record] = []
     members: dict[int, records.Lineage] = {}

@@ -2,44 +2,87 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Protocol
+from typing import Any, Protocol, TypeVar
 
+import msgspec
 import numpy as np
 
-from gatui.settings import Fitness, Search
+from gatui.criteria import Criteria
+from gatui.settings import Search
 from gatui.space import Floats, Ids, Mask, Space
 
 #: A little JSON, with no NaN or infinity. It is stored with every plan.
 Memo = dict[str, Any]
+_Parsed = TypeVar("_Parsed", bound=msgspec.Struct)
+
+
+class GenomeRows:
+    """The observed genomes. Only the rows that a strategy asks for are gathered."""
+
+    def __init__(self, count: int, gather: Callable[[Any], Floats]) -> None:
+        self._count = count
+        self._gather = gather
+
+    def __len__(self) -> int:
+        return self._count
+
+    def __getitem__(self, rows: int | np.integer | Ids) -> Floats:
+        return self._gather(rows)
 
 
 @dataclass(frozen=True)
-class History:
-    """All that the session knows. In each array, row i is evaluation i. Read only."""
+class Observations:
+    """The results, a row each, in order of arrival. Read only.
+
+    A row is not a vector's id. Rows are only appended, but one may change in place, after a strike,
+    a retry or an edit of the fitness.
+    """
 
     space: Space
-    fitness: Fitness
-    #: Some may lie outside the space, after an import or an edit of the bounds.
-    genomes: Floats
-    #: (train, validation), or (score, NaN). Meaningful only where `valid`.
-    scores: Floats
-    #: The fitness, turned so that lower is better; infinite where not `valid`.
+    criteria: Criteria
+    #: Some may lie outside the space, after an import or an edit. A dropped choice is NaN.
+    genomes: GenomeRows
+    #: A column for each of `criteria.names`. Meaningful only where `valid`.
+    metrics: Floats
+    #: `criteria.search_loss`: lower is better. Infinite where not `valid`.
     loss: Floats
-    #: Has a result that counts. Other rows have failed, were struck out or were never sent.
+    #: Has a result that counts. Other rows have failed or were struck out.
     valid: Mask
     failed: Mask
-    #: The valid members of the parent generation, best first. Empty at the start of a line.
+    #: The rows of the parent generation's valid members, best first. Empty at the start of a line.
     population: Ids
-    #: The id of the evaluation that has a result for this genome, good or failed, if any.
+    #: The row that has a result for this genome, good or failed, if any.
     find: Callable[[Floats], int | None]
+
+    def __len__(self) -> int:
+        return len(self.loss)
+
+
+@dataclass(frozen=True)
+class Request:
+    """All that a proposal may depend on."""
+
+    observations: Observations
+    #: The genomes that are running or planned, a row each. Some may never get a result.
+    #: There are none for a generational plan.
+    pending: Floats
+    #: How many vectors are wanted. A genetic algorithm follows `search.population` instead.
+    count: int
+    #: That of the line's latest plan. It may be empty at any time.
+    memo: Memo
+    search: Search
+    rng: np.random.Generator
 
 
 @dataclass(frozen=True)
 class Child:
+    """A vector to evaluate."""
+
     #: Inside the space, with whole numbers for discrete genes.
     genome: Floats
     #: A short word for the population table.
     origin: str
+    #: Rows of the observations.
     parents: tuple[int, ...] = ()
     #: The genome after crossover and before mutation, for a child that was bred.
     crossed: Floats | None = None
@@ -47,24 +90,47 @@ class Child:
 
 @dataclass(frozen=True)
 class Proposal:
-    """The next generation's candidates. With none the run is finished, and `note` says why."""
+    """The next plan. It has at least one child."""
 
     children: Sequence[Child]
     #: What the strategy is doing, in a line: "probing scales, 14 of 22".
     note: str = ""
-    #: Members that survive whatever the children score; the best children fill the other places.
+    #: Rows that survive whatever the children score; the best children fill the other places.
     #: With None, the next population is the best of the whole session.
     kept: Sequence[int] | None = None
     memo: Memo = field(default_factory=dict)
 
 
+@dataclass(frozen=True)
+class Wait:
+    """Ask again after the next result. Only where something is pending."""
+
+
+@dataclass(frozen=True)
+class Done:
+    """Nothing is left to try, unless a pending result changes that."""
+
+    reason: str
+
+
+Answer = Proposal | Wait | Done
+
+
 class Strategy(Protocol):
-    """A module with these two functions."""
+    """A module with these three functions."""
 
     def refusal(self, space: Space, search: Search) -> str | None:
         """Why the strategy can't run on this space, if it can't."""
 
-    def propose(
-        self, history: History, memo: Memo, search: Search, rng: np.random.Generator
-    ) -> Proposal:
-        """`memo` is the parent generation's, or empty if another strategy or space made that."""
+    def is_generational(self, space: Space, search: Search) -> bool:
+        """Whether it needs all results of a plan before it makes the next."""
+
+    def propose(self, request: Request) -> Answer: ...
+
+
+def parsed_memo(memo: Memo, kind: type[_Parsed]) -> _Parsed | None:
+    """None for an empty memo, or one that another method or version wrote."""
+    try:
+        return msgspec.convert(memo, kind)
+    except msgspec.ValidationError:
+        return None

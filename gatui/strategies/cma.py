@@ -11,10 +11,19 @@ from typing import Any
 import msgspec
 import numpy as np
 
+from gatui.criteria import lowest
 from gatui.settings import Search
 from gatui.space import Floats, Ids, Space
-from gatui.state.ranking import lowest
-from gatui.strategies.base import Child, History, Memo, Proposal
+from gatui.strategies.base import (
+    Answer,
+    Child,
+    Done,
+    Memo,
+    Observations,
+    Proposal,
+    Request,
+    parsed_memo,
+)
 from gatui.strategies.frame import Frame, best_inside
 from gatui.strategies.novelty import EXHAUSTED, Novelty
 from gatui.strategies.replay import Replay
@@ -62,37 +71,50 @@ def refusal(space: Space, search: Search) -> str | None:
     return None
 
 
-def propose(history: History, memo: Memo, search: Search, rng: np.random.Generator) -> Proposal:
-    proposal = sample(history, history.loss, memo, search.population, search.population, rng)
-    return replace(proposal, kept=history.population[:1].tolist())
+def is_generational(space: Space, search: Search) -> bool:
+    return True
+
+
+def propose(request: Request) -> Answer:
+    observations = request.observations
+    size = request.search.population
+    answer = sample(observations, observations.loss, request.memo, size, size, request.rng)
+    if isinstance(answer, Proposal):
+        return replace(answer, kept=observations.population[:1].tolist())
+    return answer
 
 
 def sample(
-    history: History, loss: Floats, memo: Memo, size: int, count: int, rng: np.random.Generator
-) -> Proposal:
+    observations: Observations,
+    loss: Floats,
+    memo: Memo,
+    size: int,
+    count: int,
+    rng: np.random.Generator,
+) -> Answer:
     """`count` children of a descent whose population is `size` before any restart."""
-    frame, novelty = Frame(history.space), Novelty(history)
-    if frame.size == 0 or (history.failed.any() and not history.valid.any()):
+    frame, novelty = Frame(observations.space), Novelty(observations)
+    if frame.size == 0 or (observations.failed.any() and not observations.valid.any()):
         return _scattered(novelty, count, rng)
     size = max(size, _LEAST_POPULATION)
-    descent = msgspec.convert(memo, Descent) if memo else Descent(size, len(loss))
+    descent = parsed_memo(memo, Descent) or Descent(size, len(loss))
     rows = descent.rows()
     if (
         descent.size != size
         or len(descent.spans) > _MOST_SPANS
         # A child that a dropped plan had already named kept that id, instead of taking the next.
         or rows.max(initial=-1) >= len(loss)
-        or descent.check != _checksum(history, loss, frame, descent, rows[: descent.told])
+        or descent.check != _checksum(observations, loss, frame, descent, rows[: descent.told])
     ):
         descent = Descent(size, len(loss))
-    optimizer = _optimizer(history, loss, frame, descent)
+    optimizer = _optimizer(observations, loss, frame, descent)
     if optimizer.generation and (
         optimizer.should_stop() or optimizer.generation >= _MOST_GENERATIONS
     ):
         descent = Descent(size, len(loss), descent.restarts + 1)
-        optimizer = _optimizer(history, loss, frame, descent)
+        optimizer = _optimizer(observations, loss, frame, descent)
 
-    centre, scales = _origin(history, loss, frame, descent)
+    centre, scales = _origin(observations, loss, frame, descent)
     optimizer.reseed_rng(int(rng.integers(2**32)))
     children = []
     for _ in range(count):
@@ -101,11 +123,11 @@ def sample(
             break
         children.append(Child(genome, "cma"))
     rows = descent.rows()
-    descent.told, descent.check = len(rows), _checksum(history, loss, frame, descent, rows)
+    descent.told, descent.check = len(rows), _checksum(observations, loss, frame, descent, rows)
     if not children:
         # It has shrunk to one vector, such as a corner of the box.
         after = Descent(size, len(loss), descent.restarts + 1)
-        after.check = _checksum(history, loss, frame, after, after.rows())
+        after.check = _checksum(observations, loss, frame, after, after.rows())
         return _scattered(novelty, count, rng, msgspec.to_builtins(after))
     descent.ask(len(loss), len(children))
     note = f"CMA-ES, generation {optimizer.generation + 1}"
@@ -116,51 +138,57 @@ def sample(
 
 def _scattered(
     novelty: Novelty, count: int, rng: np.random.Generator, memo: Memo | None = None
-) -> Proposal:
+) -> Answer:
     genomes = (novelty.claim_random(rng) for _ in range(count))
     children = [Child(genome, "random") for genome in genomes if genome is not None]
-    return Proposal(children, "trying random vectors" if children else EXHAUSTED, memo=memo or {})
+    if not children:
+        return Done(EXHAUSTED)
+    return Proposal(children, "trying random vectors", memo=memo or {})
 
 
 def _origin(
-    history: History, loss: Floats, frame: Frame, descent: Descent
+    observations: Observations, loss: Floats, frame: Frame, descent: Descent
 ) -> tuple[Floats, Floats]:
     """The first mean, and each gene's first step size."""
     known = loss[: descent.since]
-    best = best_inside(history, known)
-    centre = frame.start() if best is None else frame.points(history.genomes[best])
-    start = centre if history.space.start is None else frame.start()
+    best = best_inside(observations, known)
+    centre = frame.start() if best is None else frame.points(observations.genomes[best])
+    start = centre if observations.space.start is None else frame.start()
     scales = frame.guessed_scales(start)
     good = lowest(known, 4 * descent.size)
     if not descent.restarts and len(good) >= descent.size:
-        spread = frame.clip(frame.points(history.genomes[good])).std(axis=0)
+        spread = frame.clip(frame.points(observations.genomes[good])).std(axis=0)
         scales = np.where(spread > 0, np.maximum(spread, 1e-3 * scales), scales)
     return centre, scales
 
 
-def _checksum(history: History, loss: Floats, frame: Frame, descent: Descent, rows: Ids) -> int:
-    return zlib.crc32(np.concatenate([*_origin(history, loss, frame, descent), loss[rows]]).data)
+def _checksum(
+    observations: Observations, loss: Floats, frame: Frame, descent: Descent, rows: Ids
+) -> int:
+    return zlib.crc32(
+        np.concatenate([*_origin(observations, loss, frame, descent), loss[rows]]).data
+    )
 
 
-def _optimizer(history: History, loss: Floats, frame: Frame, descent: Descent) -> Any:
+def _optimizer(observations: Observations, loss: Floats, frame: Frame, descent: Descent) -> Any:
     """The library's optimizer, in units of the first step sizes, told each whole generation."""
     import cmaes  # it loads scipy.stats, which takes a second
 
     rows = descent.rows()
     size = descent.size << min(descent.restarts, _MOST_DOUBLINGS)
-    centre, scales = _origin(history, loss, frame, descent)
+    centre, scales = _origin(observations, loss, frame, descent)
     full = frame.size <= FULL_COVARIANCE_GENES and size * frame.size**2 <= _MOST_PRODUCTS
     kind = cmaes.CMA if full else cmaes.SepCMA
 
     def tell(optimizer: Any, generation: int) -> Any:
         told = rows[generation * size : (generation + 1) * size]
-        steps = (frame.points(history.genomes[told]) - centre) / scales
+        steps = (frame.points(observations.genomes[told]) - centre) / scales
         optimizer.tell(list(zip(steps, _comparable(loss[told], loss[rows[:size]]), strict=True)))
         return optimizer
 
     def inputs(generations: int) -> bytes:
         told = rows[: generations * size]
-        genes = [history.genomes[told, 0], history.genomes[told[-size:]].ravel()]
+        genes = [observations.genomes[told[-size:]].ravel()]
         return np.concatenate([[size], centre, scales, loss[told], *genes]).tobytes()
 
     return _replay.after(

@@ -6,7 +6,7 @@ from numpy.random import Generator
 from gatui.settings import Search
 from gatui.space import Floats, Ids, Space
 from gatui.strategies import operators
-from gatui.strategies.base import Child, History, Memo, Proposal
+from gatui.strategies.base import Answer, Child, Done, Observations, Proposal, Request
 from gatui.strategies.novelty import EXHAUSTED, Novelty
 
 #: Mutations tried on a child that has been seen, before a random one takes its place.
@@ -17,10 +17,18 @@ def refusal(space: Space, search: Search) -> str | None:
     return None
 
 
-def propose(history: History, memo: Memo, search: Search, rng: Generator) -> Proposal:
-    space, size, settings = history.space, search.population, search.elitist
-    elite = history.population[: min(max(1, round(settings.elite * size)), size - 1)]
-    novelty = Novelty(history)
+def is_generational(space: Space, search: Search) -> bool:
+    return True
+
+
+def propose(request: Request) -> Answer:
+    observations = request.observations
+    rng = request.rng
+    space = observations.space
+    size = request.search.population
+    settings = request.search.elitist
+    elite = observations.population[: min(max(1, round(settings.elite * size)), size - 1)]
+    novelty = Novelty(observations)
     children: list[Child] = []
 
     def add_new(crossed: Floats, parents: tuple[int, ...], origin: str, mutate: bool) -> bool:
@@ -37,14 +45,16 @@ def propose(history: History, memo: Memo, search: Search, rng: Generator) -> Pro
     for member in elite[1:].tolist():
         mutates = rng.random() < settings.mutation_prob
         if not (
-            mutates and add_new(space.snap(history.genomes[member]), (member,), "mutant", True)
+            mutates and add_new(space.snap(observations.genomes[member]), (member,), "mutant", True)
         ):
             kept.append(member)
 
     if len(elite):
         count = min(round(settings.crossed * size), size - len(elite))
         pairs = np.array([rng.choice(elite, 2, replace=len(elite) < 2) for _ in range(count)], int)
-        for pair, crossed in zip(pairs, _crossed(history, pairs.reshape(-1, 2), rng), strict=True):
+        for pair, crossed in zip(
+            pairs, _crossed(observations, pairs.reshape(-1, 2), rng), strict=True
+        ):
             add_new(crossed, tuple(pair.tolist()), "bred", rng.random() < settings.mutation_prob)
     elif space.start is not None and novelty.claim(space.start):
         children.append(Child(space.start, "start"))
@@ -54,13 +64,13 @@ def propose(history: History, memo: Memo, search: Search, rng: Generator) -> Pro
             break
         children.append(Child(genome, "random"))
     note = f"breeding from the best {len(elite)}" if len(elite) else "first population"
-    return Proposal(children, note if children else EXHAUSTED, kept)
+    return Proposal(children, note, kept) if children else Done(EXHAUSTED)
 
 
-def _crossed(history: History, pairs: Ids, rng: Generator) -> Floats:
-    first, second = history.genomes[pairs[:, 0]], history.genomes[pairs[:, 1]]
-    bias = first_parents_share(history.loss[pairs], history.loss[history.population])
-    return history.space.snap(operators.biased_uniform(first, second, bias, rng))
+def _crossed(observations: Observations, pairs: Ids, rng: Generator) -> Floats:
+    first, second = observations.genomes[pairs[:, 0]], observations.genomes[pairs[:, 1]]
+    bias = first_parents_share(observations.loss[pairs], observations.loss[observations.population])
+    return observations.space.snap(operators.biased_uniform(first, second, bias, rng))
 
 
 def first_parents_share(losses: Floats, population_losses: Floats) -> Floats:

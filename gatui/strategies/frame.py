@@ -2,9 +2,9 @@
 
 import numpy as np
 
+from gatui.criteria import lowest
 from gatui.space import Floats, Ids, Space
-from gatui.state.ranking import lowest
-from gatui.strategies.base import History
+from gatui.strategies.base import Observations
 
 _BOX_SHARE = 0.2
 #: The least scale of a gene, and the greatest distance of a point, that leave room for powers.
@@ -70,11 +70,11 @@ class Frame:
         return np.where(telling, np.clip(size, FINEST, _BOX_SHARE), _BOX_SHARE) * self.width
 
 
-def best_inside(history: History, loss: Floats) -> int | None:
+def best_inside(observations: Observations, loss: Floats) -> int | None:
     """The row of the lowest finite loss whose genome is in the space."""
     left, count = loss.copy(), 1
     while len(rows := lowest(left, count)):
-        inside = history.space.contains(history.genomes[rows])
+        inside = observations.space.contains(observations.genomes[rows])
         if inside.any():
             return int(rows[inside.argmax()])
         left[rows] = np.inf

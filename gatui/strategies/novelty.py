@@ -1,11 +1,12 @@
 """Finds vectors that have not been paid for."""
 
 import itertools
+from collections.abc import Iterable
 
 import numpy as np
 
 from gatui.space import Floats
-from gatui.strategies.base import History
+from gatui.strategies.base import Observations
 
 EXHAUSTED = "exhausted: every point of the space has been tried"
 _RANDOM_TRIES = 64
@@ -14,28 +15,28 @@ _RANDOM_TRIES = 64
 class Novelty:
     """Hands out each untried genome once, for one proposal."""
 
-    def __init__(self, history: History) -> None:
-        self._history = history
-        self._claimed: set[bytes] = set()
-        space = history.space
+    def __init__(self, observations: Observations, pending: Iterable[Floats] = ()) -> None:
+        self._observations = observations
+        self._claimed = {(genome + 0.0).tobytes() for genome in pending}
+        space = observations.space
         self._grid = (
             itertools.product(*map(_steps, space.low, space.high))
             # With more points than this, one of the random tries is new.
-            if space.points is not None and space.points <= 2 * len(history.genomes) + 100_000
+            if space.points is not None and space.points <= 2 * len(observations.genomes) + 100_000
             else iter(())
         )
 
     def claim(self, genome: Floats) -> bool:
         """Whether `genome` is new. From then on it is not."""
         key = (genome + 0.0).tobytes()
-        if key in self._claimed or self._history.find(genome) is not None:
+        if key in self._claimed or self._observations.find(genome) is not None:
             return False
         self._claimed.add(key)
         return True
 
     def claim_random(self, rng: np.random.Generator) -> Floats | None:
         """Any new genome, or None if the space is exhausted."""
-        draws = (self._history.space.sample(rng, 1)[0] for _ in range(_RANDOM_TRIES))
+        draws = (self._observations.space.sample(rng, 1)[0] for _ in range(_RANDOM_TRIES))
         return next(filter(self.claim, itertools.chain(draws, map(np.array, self._grid))), None)
 
 

@@ -1,4 +1,4 @@
-"""State that is too large for a memo: it is rebuilt from the history, one step at a time."""
+"""State that is too large for a memo: it is rebuilt from the observations, one step at a time."""
 
 from collections.abc import Callable, Hashable
 from typing import Generic, TypeVar

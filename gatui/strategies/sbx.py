@@ -9,7 +9,7 @@ from numpy.random import Generator
 from gatui.settings import Sbx, Search
 from gatui.space import Floats, Space
 from gatui.strategies import operators
-from gatui.strategies.base import Child, History, Memo, Proposal
+from gatui.strategies.base import Answer, Child, Done, Observations, Proposal, Request
 from gatui.strategies.novelty import Novelty
 
 #: Whole broods drawn in search of new children, before it gives up.
@@ -25,20 +25,32 @@ def refusal(space: Space, search: Search) -> str | None:
     return None
 
 
-def propose(history: History, memo: Memo, search: Search, rng: Generator) -> Proposal:
-    sbx, size = search.sbx, search.population
-    if not len(history.population):
-        children = _new(lambda: _first_brood(history.space, sbx, size, rng), history, size)
-        return Proposal(
-            children, f"first population: {sbx.init}" if children else _NO_NEW_CHILD, []
+def is_generational(space: Space, search: Search) -> bool:
+    return True
+
+
+def propose(request: Request) -> Answer:
+    observations = request.observations
+    rng = request.rng
+    sbx = request.search.sbx
+    size = request.search.population
+    if len(observations.population):
+        children = _new(lambda: _brood(observations, sbx, size, rng), observations, size)
+        note = f"{sbx.crossover} crossover, {sbx.mutation} mutation"
+    else:
+        children = _new(
+            lambda: _first_brood(observations.space, sbx, size, rng), observations, size
         )
-    children = _new(lambda: _brood(history, sbx, size, rng), history, size)
-    note = f"{sbx.crossover} crossover, {sbx.mutation} mutation" if children else _NO_NEW_CHILD
-    return Proposal(children, note, history.population[: sbx.parents_kept].tolist())
+        note = f"first population: {sbx.init}"
+    if not children:
+        return Done(_NO_NEW_CHILD)
+    return Proposal(children, note, observations.population[: sbx.parents_kept].tolist())
 
 
-def _new(draw: Callable[[], Iterator[Child]], history: History, count: int) -> list[Child]:
-    novelty = Novelty(history)
+def _new(
+    draw: Callable[[], Iterator[Child]], observations: Observations, count: int
+) -> list[Child]:
+    novelty = Novelty(observations)
     drawn = (child for _ in range(_BROODS) for child in draw())
     return list(islice((child for child in drawn if novelty.claim(child.genome)), count))
 
@@ -56,15 +68,15 @@ def _first_brood(space: Space, sbx: Sbx, count: int, rng: Generator) -> Iterator
     return (Child(genome, str(sbx.init)) for genome in genomes)
 
 
-def _brood(history: History, sbx: Sbx, count: int, rng: Generator) -> Iterator[Child]:
-    pairs = rng.choice(history.population[: sbx.mating_pool], ((count + 1) // 2, 2))
-    first, second = history.genomes[pairs[:, 0]], history.genomes[pairs[:, 1]]
+def _brood(observations: Observations, sbx: Sbx, count: int, rng: Generator) -> Iterator[Child]:
+    pairs = rng.choice(observations.population[: sbx.mating_pool], ((count + 1) // 2, 2))
+    first, second = observations.genomes[pairs[:, 0]], observations.genomes[pairs[:, 1]]
     if sbx.crossover == "sbx":
         twins = operators.simulated_binary(first, second, sbx.distribution_index, rng)
     else:
         twins = operators.single_point(first, second, rng)
-    crossed = history.space.snap(np.stack(twins, axis=1).reshape(-1, history.space.size))
-    mutated = _mutate(crossed, history.space, sbx, rng)
+    crossed = observations.space.snap(np.stack(twins, axis=1).reshape(-1, observations.space.size))
+    mutated = _mutate(crossed, observations.space, sbx, rng)
     for place, (genome, before) in enumerate(zip(mutated, crossed, strict=True)):
         yield Child(genome, "bred", tuple(pairs[place // 2].tolist()), before)
 

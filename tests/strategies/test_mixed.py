@@ -7,11 +7,12 @@ import tracemalloc
 import numpy as np
 import pytest
 
-from gatui.settings import Fitness, Param, Search, SpaceTable
+from gatui.criteria import Criteria, Goal
+from gatui.settings import Param, Search, SpaceTable
 from gatui.space import Space
 from gatui.strategies import blas
 from gatui.strategies.auto import mixed
-from gatui.strategies.base import History
+from gatui.strategies.base import GenomeRows, Observations, Request
 from tests.strategies.driver import Run
 
 PARAMS = {
@@ -127,13 +128,21 @@ def test_the_largest_inputs_take_little_memory(params, rows, batch):
     rng = np.random.default_rng(0)
     genomes, valid = space.sample(rng, rows), rng.random(rows) < 0.9
     loss = np.where(valid, space.to_unit(genomes).sum(axis=1), np.inf)
-    scores, nobody = np.c_[loss, np.full(rows, np.nan)], np.empty(0, int)
-    history = History(
-        space, Fitness(), genomes, scores, loss, valid, ~valid, nobody, lambda _: None
+    observations = Observations(
+        space=space,
+        criteria=Criteria((Goal("score"),)),
+        genomes=GenomeRows(rows, genomes.__getitem__),
+        metrics=loss[:, None],
+        loss=loss,
+        valid=valid,
+        failed=~valid,
+        population=np.empty(0, int),
+        find=lambda _: None,
     )
+    request = Request(observations, genomes[:0], batch, {}, Search(), rng)
     tracemalloc.start()
     with blas.one_thread():
-        children = mixed.propose(history, {}, Search(batch=batch), rng).children
+        children = mixed.propose(request).children
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert len({child.genome.tobytes() for child in children}) == batch

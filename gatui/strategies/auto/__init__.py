@@ -5,7 +5,7 @@ import numpy as np
 from gatui.settings import Search
 from gatui.space import Space
 from gatui.strategies.auto import goal
-from gatui.strategies.base import History, Memo, Proposal
+from gatui.strategies.base import Answer, Request
 
 #: With more genes than this, the local model costs too much and CMA-ES takes over.
 MODELLED_GENES = 150
@@ -15,18 +15,26 @@ def refusal(space: Space, search: Search) -> str | None:
     return None
 
 
-def propose(history: History, memo: Memo, search: Search, rng: np.random.Generator) -> Proposal:
+def is_generational(space: Space, search: Search) -> bool:
+    return not search.asynchronous
+
+
+def propose(request: Request) -> Answer:
     # Each method is imported when needed, since it brings its own part of SciPy.
-    space, count = history.space, search.batch or 1
+    observations = request.observations
+    space = observations.space
+    count = request.count
     if space.discrete.any():
         from gatui.strategies.auto import mixed
 
-        return mixed.propose(history, memo, search, rng)
+        return mixed.propose(request)
     if space.size > MODELLED_GENES:
         from gatui.strategies import cma
 
         size = max(count, 4 + int(3 * np.log(space.size)))
-        return cma.sample(history, goal.blended(history), memo, size, count, rng)
+        return cma.sample(
+            observations, goal.blended(observations), request.memo, size, count, request.rng
+        )
     from gatui.strategies.auto import continuous
 
-    return continuous.propose(history, memo, count, rng)
+    return continuous.propose(request)

@@ -1,5 +1,6 @@
 """`auto` for real genes: descents on a local model, cut short if an exact model turns up."""
 
+import zlib
 from collections.abc import Iterable, Iterator
 from itertools import chain, islice
 
@@ -11,7 +12,7 @@ from gatui.strategies.auto import exact, goal, probes
 from gatui.strategies.auto.descent import Descent, Inherits, Place
 from gatui.strategies.auto.mixed.spread import spread_out
 from gatui.strategies.auto.quadratic import Doubt
-from gatui.strategies.base import Child, History, Memo, Proposal
+from gatui.strategies.base import Answer, Child, Done, Proposal, Request, parsed_memo
 from gatui.strategies.frame import Frame, best_inside
 from gatui.strategies.novelty import EXHAUSTED, Novelty
 
@@ -29,8 +30,8 @@ _TOLERANCE, _GAP_TOLERANCE = 1e-11, 3e-3
 
 
 class Progress(msgspec.Struct, omit_defaults=True):
-    #: The train factor and `maximize`.
-    goal: tuple[float, bool]
+    #: A checksum of the criteria.
+    criteria: int
     #: How many evaluations the session has once this plan is made.
     rows: int = 0
     #: How many descents have stalled. One turn in four is patient; the others start elsewhere.
@@ -41,63 +42,72 @@ class Progress(msgspec.Struct, omit_defaults=True):
     checks: int = 0
 
 
-def propose(history: History, memo: Memo, count: int, rng: np.random.Generator) -> Proposal:
-    aim = history.fitness.train_factor, history.fitness.maximize
-    progress = msgspec.convert(memo, Progress) if memo else Progress(aim)
-    best = best_inside(history, history.loss)
-    foreign = range(progress.rows, len(history.loss))
-    if progress.goal != aim or len(foreign) > _FEW or best in foreign:
+def propose(request: Request) -> Answer:
+    observations = request.observations
+    aim = zlib.crc32(repr(observations.criteria).encode())
+    progress = parsed_memo(request.memo, Progress) or Progress(aim)
+    best = best_inside(observations, observations.loss)
+    foreign = range(progress.rows, len(observations.loss))
+    if progress.criteria != aim or len(foreign) > _FEW or best in foreign:
         progress = Progress(aim, checks=progress.checks)
-    return _Planner(history, progress, count, rng).proposal(best)
+    return _Planner(request, progress).proposal(best)
 
 
 class _Planner:
-    def __init__(
-        self, history: History, progress: Progress, count: int, rng: np.random.Generator
-    ) -> None:
-        self.history, self.progress, self.count, self.rng = history, progress, count, rng
-        self.frame, self.novelty = Frame(history.space), Novelty(history)
-        self.rows = len(history.loss)
-        self.seeks_gap = goal.seeks_gap(history)
+    def __init__(self, request: Request, progress: Progress) -> None:
+        observations = request.observations
+        self.observations, self.progress, self.count, self.rng = (
+            observations,
+            progress,
+            request.count,
+            request.rng,
+        )
+        self.frame, self.novelty = Frame(observations.space), Novelty(observations, request.pending)
+        self.rows = len(observations.loss)
+        self.seeks_gap = goal.seeks_gap(observations)
 
-    def proposal(self, best: int | None) -> Proposal:
+    def proposal(self, best: int | None) -> Answer:
         if best is None or not self.frame.size:
             return self._open()
         # A start may be far worse than no knowledge at all, as an overfit one is.
         middle = self.frame.genome(self.frame.middle)
         early = self.progress.place is None and self.rows <= 2 * self.frame.size
-        if early and self.history.find(middle) is None:
-            genomes = chain([middle], self._near(self.history.genomes[best]))
+        if early and self.observations.find(middle) is None:
+            genomes = chain([middle], self._near(self.observations.genomes[best]))
             return self._plan("probe", "trying the middle of the box", genomes)
         return self._solve(best) or self._descend()
 
-    def _open(self) -> Proposal:
+    def _open(self) -> Answer:
         """With no result yet: the start and its first probes, or after a failure, anywhere."""
-        history, frame = self.history, self.frame
-        start = frame.genome(frame.middle) if history.space.start is None else history.space.start
-        if history.find(start) is None:
-            scales = probes.first_scales(history, frame, start)
+        observations, frame = self.observations, self.frame
+        start = (
+            frame.genome(frame.middle)
+            if observations.space.start is None
+            else observations.space.start
+        )
+        if observations.find(start) is None:
+            scales = probes.first_scales(observations, frame, start)
             first = probes.survey(
-                history, history.loss, frame, start, np.arange(frame.size), scales
+                observations, observations.loss, frame, start, np.arange(frame.size), scales
             )
             genomes = chain([start], first.wanted, self._near(start))
             return self._plan("probe", "trying the start", genomes)
         near = islice(self._near(start), (self.count + self.rows % 3) // 3)
-        failed = history.genomes[np.flatnonzero(history.failed)[-_MOST_FAILURES:]]
-        far = spread_out(history.space, failed, Novelty(history), self.rng)
+        failed = observations.genomes[np.flatnonzero(observations.failed)[-_MOST_FAILURES:]]
+        far = spread_out(observations.space, failed, Novelty(observations), self.rng)
         return self._plan("random", "looking for a vector that works", chain(near, far))
 
-    def _solve(self, best: int) -> Proposal | None:
+    def _solve(self, best: int) -> Answer | None:
         """The exact model's next step, if there is such a model."""
-        history, progress, size = self.history, self.progress, self.frame.size
-        if self.rows < progress.fit or not exact.can_fit(history, size):
+        observations, progress, size = self.observations, self.progress, self.frame.size
+        if self.rows < progress.fit or not exact.can_fit(observations, size):
             return None
-        optimum_failed = 0 < progress.fit < self.rows and history.failed[progress.fit]
-        model = Doubt.REFUTED if optimum_failed else exact.fit(history, self.frame, best)
-        better = model if isinstance(model, Doubt) else model.improvement(history)
+        optimum_failed = 0 < progress.fit < self.rows and observations.failed[progress.fit]
+        model = Doubt.REFUTED if optimum_failed else exact.fit(observations, self.frame, best)
+        better = model if isinstance(model, Doubt) else model.improvement(observations)
         if better is None:
             if progress.checks >= _CHECKS:
-                return Proposal([], CONVERGED)
+                return Done(CONVERGED)
             progress.fit, progress.checks = 0, progress.checks + self.count
             note = (
                 f"checking the exact model far away, {min(progress.checks, _CHECKS)} of {_CHECKS}"
@@ -105,7 +115,7 @@ class _Planner:
             return self._plan("check", note, [])
         if better is Doubt.REFUTED:
             progress.fit, progress.checks = self.rows + 20 + self.rows // 4, 0
-        elif better is Doubt.OPEN or history.find(self.frame.genome(better)) is not None:
+        elif better is Doubt.OPEN or observations.find(self.frame.genome(better)) is not None:
             progress.fit = self.rows + 1 + size**2 // 50 + self.rows // 500
         else:
             progress.fit, progress.checks = self.rows, progress.checks + self.count - 1
@@ -113,7 +123,7 @@ class _Planner:
             return self._plan("optimum", note, [self.frame.genome(better)])
         return None
 
-    def _descend(self) -> Proposal:
+    def _descend(self) -> Answer:
         progress, place = self.progress, self.progress.place
         if place is None or np.isinf(self._loss(place.since)[place.origin]):
             place = self._first_place()
@@ -133,7 +143,7 @@ class _Planner:
                 done, wanted = len(survey.rows), len(survey.wanted)
                 total = max(done + wanted, survey.planned)
                 note = f"probing scales, {done + min(self.count, wanted)} of {total}"
-                near = self._near(self.history.genomes[place.origin], survey.scales)
+                near = self._near(self.observations.genomes[place.origin], survey.scales)
                 return self._plan("probe", note, chain(survey.wanted, near))
             place.probed = self.rows
         points = descent.points(self.rng)
@@ -146,48 +156,52 @@ class _Planner:
         return turn > 0 and turn % 4 != 2 and not self.seeks_gap
 
     def _first_place(self) -> Place:
-        history, turn, last = self.history, self.progress.turn, self.rows - 1
+        observations, turn, last = self.observations, self.progress.turn, self.rows - 1
         usable = np.isfinite(self._loss(last)[last])
-        if self._starts_elsewhere() and usable and history.space.contains(history.genomes[last]):
+        if (
+            self._starts_elsewhere()
+            and usable
+            and observations.space.contains(observations.genomes[last])
+        ):
             return Place(last, last, Inherits.NONE)
         if turn % 4 != 2:
             return self._from_best(Inherits.ALL)
         return self._from_best(Inherits.NONE, min(2 + turn // 4, _MOST_PATIENCE))
 
     def _from_best(self, inherits: Inherits, patience: int = 1) -> Place:
-        origin = best_inside(self.history, self._loss(self.rows))
+        origin = best_inside(self.observations, self._loss(self.rows))
         assert origin is not None
         return Place(origin, self.rows, inherits, patience)
 
-    def _jump(self) -> Proposal:
-        origin = self.history.genomes[self._from_best(Inherits.NONE).origin]
+    def _jump(self) -> Answer:
+        origin = self.observations.genomes[self._from_best(Inherits.NONE).origin]
         centre = self.frame.points(origin)
-        reach = 5 * probes.first_scales(self.history, self.frame, origin)
+        reach = 5 * probes.first_scales(self.observations, self.frame, origin)
         low, high = self.frame.clip(centre - reach), self.frame.clip(centre + reach)
         genomes = (self.frame.genome(self.rng.uniform(low, high)) for _ in range(self.count))
         return self._plan("random", "starting a descent somewhere else", genomes)
 
     def _descent(self, place: Place) -> Descent:
-        return Descent(self.history, self._loss(place.since), self.frame, place)
+        return Descent(self.observations, self._loss(place.since), self.frame, place)
 
     def _loss(self, since: int) -> Floats:
         if not self.seeks_gap:
-            loss = self.history.loss
+            loss = self.observations.loss
         elif self.progress.turn % 2:
-            loss = goal.penalized_gap(self.history, since)
+            loss = goal.penalized_gap(self.observations, since)
         else:
-            loss = goal.total_error(self.history)
+            loss = goal.total_error(self.observations)
         usable = goal.without_penalty(loss)
-        return loss if usable is loss or best_inside(self.history, usable) is None else usable
+        return loss if usable is loss or best_inside(self.observations, usable) is None else usable
 
     def _near(self, genome: Floats, scales: Floats | None = None) -> Iterator[Floats]:
         if scales is None:
-            scales = probes.first_scales(self.history, self.frame, genome)
+            scales = probes.first_scales(self.observations, self.frame, genome)
         centre, size = self.frame.points(genome), self.frame.size
         while size:
             yield self.frame.genome(centre + scales * self.rng.standard_normal(size) / size**0.5)
 
-    def _plan(self, origin: str, note: str, genomes: Iterable[Floats]) -> Proposal:
+    def _plan(self, origin: str, note: str, genomes: Iterable[Floats]) -> Answer:
         """The first new ones of `genomes`. Random vectors fill what is left of the batch."""
         new = filter(self.novelty.claim, islice(genomes, 2 * self.count + 20))
         children = [Child(genome, origin) for genome in islice(new, self.count)]
@@ -197,4 +211,4 @@ class _Planner:
             children.append(Child(genome, "random"))
         self.progress.rows = self.rows + len(children)
         memo = msgspec.to_builtins(self.progress)
-        return Proposal(children, note if children else EXHAUSTED, memo=memo)
+        return Proposal(children, note, memo=memo) if children else Done(EXHAUSTED)

@@ -8,11 +8,11 @@ from enum import IntEnum
 import msgspec
 import numpy as np
 
+from gatui.criteria import lowest
 from gatui.space import Floats, Ids
-from gatui.state.ranking import lowest
 from gatui.strategies.auto import choice, probes
 from gatui.strategies.auto.window import Window, capacity, whitening
-from gatui.strategies.base import History
+from gatui.strategies.base import Observations
 from gatui.strategies.frame import FINEST, Frame, spread_over_ranks
 from gatui.strategies.replay import Replay
 
@@ -32,7 +32,7 @@ class Inherits(IntEnum):
 
 
 class Place(msgspec.Struct, array_like=True):
-    """Where a descent is. The rest of it is rebuilt from the history."""
+    """Where a descent is. The rest of it is rebuilt from the observations."""
 
     #: The evaluation that it starts from.
     origin: int
@@ -52,23 +52,25 @@ class Place(msgspec.Struct, array_like=True):
 
 @dataclass(frozen=True)
 class Descent:
-    history: History
+    observations: Observations
     loss: Floats
     frame: Frame
     place: Place
 
     def survey(self) -> probes.Survey:
         """The probes: of every gene, or of those that the inherited results hardly moved."""
-        frame, origin = self.frame, self.history.genomes[self.place.origin]
-        scales = probes.first_scales(self.history, frame, origin)
-        offsets = frame.points(self.history.genomes[self._inherited()]) - frame.points(origin)
+        frame, origin = self.frame, self.observations.genomes[self.place.origin]
+        scales = probes.first_scales(self.observations, frame, origin)
+        offsets = frame.points(self.observations.genomes[self._inherited()]) - frame.points(origin)
         unknown = np.ones(frame.size, bool)
         if len(offsets) > 2 * frame.size:
             spreads = np.minimum(np.quantile(np.abs(offsets), 0.75, axis=0), frame.width)
             unknown = spreads <= (self.place.inherits == Inherits.ALL) * _UNMOVED * scales
             scales = np.where(unknown, scales, np.maximum(spreads, FINEST))
         loss = self.loss[: self.place.probed or None]
-        return probes.survey(self.history, loss, frame, origin, np.flatnonzero(unknown), scales)
+        return probes.survey(
+            self.observations, loss, frame, origin, np.flatnonzero(unknown), scales
+        )
 
     def stalled(self, tolerance: float) -> bool:
         """Whether it has stopped gaining, or gains too slowly to catch up with an earlier one."""
@@ -91,9 +93,9 @@ class Descent:
         radius = place.radius / surface.unit
         z = choice.minimum(surface, frame, 0.7 * radius if window.rough else radius)
         place.step, place.asked = _rounded(np.linalg.norm(z) * surface.unit), len(self.loss)
-        unusable = self.history.failed | (self.history.valid & np.isinf(self.loss))
+        unusable = self.observations.failed | (self.observations.valid & np.isinf(self.loss))
         failed = place.since + np.flatnonzero(unusable[place.since :])
-        failures = frame.points(self.history.genomes[failed[-2 * frame.size :]])
+        failures = frame.points(self.observations.genomes[failed[-2 * frame.size :]])
         wide = window.rough and rng.random() < 0.8
         return choice.around(surface, frame, z, radius, wide, failures, rng)
 
@@ -127,14 +129,14 @@ class Descent:
         return np.union1d(lowest(known, room // 3), spread_over_ranks(known, room - room // 3))
 
     def _window(self) -> Window:
-        place, frame, genomes = self.place, self.frame, self.history.genomes
+        place, frame, genomes = self.place, self.frame, self.observations.genomes
         # A lesson is dear with many genes, so there it follows only some of the results.
         stride = 1 + frame.size // 50
         assumed_rough = (place.patience - 1) * 10 * (frame.size + 2)
 
         def advance(window: Window, step: int) -> Window:
             row = place.probed + step
-            if not (np.isfinite(self.loss[row]) and self.history.space.contains(genomes[row])):
+            if not (np.isfinite(self.loss[row]) and self.observations.space.contains(genomes[row])):
                 return window
             if step % stride == 0:
                 window = window.taught(assume_rough=step < assumed_rough)
@@ -142,10 +144,12 @@ class Descent:
 
         def inputs(steps: int) -> tuple[object, ...]:
             end = place.probed + steps
-            scales = probes.first_scales(self.history, frame, genomes[place.origin])
+            scales = probes.first_scales(self.observations, frame, genomes[place.origin])
             ends = [frame.low, frame.high, scales, genomes[place.origin], genomes[end - 1]]
             fixed = place.origin, place.since, place.inherits, place.patience, place.probed
-            results = zlib.crc32(self.loss[:end].tobytes() + self.history.failed[:end].tobytes())
+            results = zlib.crc32(
+                self.loss[:end].tobytes() + self.observations.failed[:end].tobytes()
+            )
             return *fixed, results, np.concatenate(ends).tobytes()
 
         return _replay.after(len(self.loss) - place.probed, self._first_window, advance, inputs)
@@ -156,8 +160,8 @@ class Descent:
         rows = np.unique(np.r_[place.origin, self._inherited(), np.array(survey.rows, int), own])
         rows = rows[np.isfinite(self.loss[rows])]
         # The centre must be in the space. Worse results a little outside it still teach.
-        points, loss = frame.points(self.history.genomes[rows]), self.loss[rows]
-        inside = self.history.space.contains(self.history.genomes[rows])
+        points, loss = frame.points(self.observations.genomes[rows]), self.loss[rows]
+        inside = self.observations.space.contains(self.observations.genomes[rows])
         near = (np.abs(points - frame.clip(points)) < 10 * frame.width).all(axis=1)
         useful = inside | (near & (loss > self.loss[place.origin]))
         points, loss = points[useful], loss[useful]

@@ -9,7 +9,7 @@ from scipy.linalg import lstsq
 from gatui.space import Floats
 from gatui.strategies.auto.quadratic import Doubt, Model, Quadratic
 from gatui.strategies.auto.shape import quadratic_terms
-from gatui.strategies.base import History
+from gatui.strategies.base import Observations
 from gatui.strategies.frame import FINEST, Frame, spread_over_ranks
 
 #: The fit costs the sixth power of the genes.
@@ -17,21 +17,26 @@ MOST_GENES = 40
 _MISFIT = 1e-8
 
 
-def can_fit(history: History, genes: int) -> bool:
+def can_fit(observations: Observations, genes: int) -> bool:
     """It takes one result more than there are coefficients, or the fit could not fail."""
-    return genes <= MOST_GENES and bool(np.count_nonzero(history.valid) > quadratic_terms(genes))
+    if not observations.criteria.is_scalar:
+        return False  # the model's optimum knows neither limits nor a front
+    return genes <= MOST_GENES and bool(
+        np.count_nonzero(observations.valid) > quadratic_terms(genes)
+    )
 
 
-def fit(history: History, frame: Frame, best: int) -> Model | Doubt:
+def fit(observations: Observations, frame: Frame, best: int) -> Model | Doubt:
     """A model that agrees with the latest results, and with a sample from the best to the worst."""
-    needed, valid = quadratic_terms(frame.size) + 10, np.flatnonzero(history.valid)
+    needed, valid = quadratic_terms(frame.size) + 10, np.flatnonzero(observations.valid)
     # A genetic algorithm's first results are its most varied.
-    sample = np.r_[valid[: min(needed, 200)], spread_over_ranks(history.loss, max(needed, 400))]
+    sample = np.r_[
+        valid[: min(needed, 200)], spread_over_ranks(observations.loss, max(needed, 400))
+    ]
     rows = np.unique(np.r_[best, sample, valid[-needed:]])
-    scores = history.scores[rows]
-    scores = scores[:, : 1 if np.isnan(scores[:, 1]).any() else 2]
-    centre = frame.points(history.genomes[best])
-    offsets = frame.points(history.genomes[rows]) - centre
+    scores = observations.metrics[rows]
+    centre = frame.points(observations.genomes[best])
+    offsets = frame.points(observations.genomes[rows]) - centre
     if any(size > 1e60 or 0 < size < 1e-40 for size in np.abs(scores).max(axis=0)):
         return Doubt.REFUTED  # its powers would not fit in a float
     if not (np.ptp(scores, axis=0).any() and np.abs(offsets).max(axis=0).min() > FINEST):
@@ -54,7 +59,7 @@ def fit(history: History, frame: Frame, best: int) -> Model | Doubt:
         if isinstance(error, Doubt):
             return error
         errors.append(error)
-    precision = 1e-12 * float(_sizes(np.abs(history.loss[rows])).min())
+    precision = 1e-12 * float(_sizes(np.abs(observations.loss[rows])).min())
     return Model(frame, centre, scales, spreads[:, None] * axes, errors, precision)
 
 

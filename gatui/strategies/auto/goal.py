@@ -6,36 +6,37 @@ lowers that total, and then closes the gap without leaving it.
 
 import numpy as np
 
+from gatui.criteria import GAP_TOLERANCE
 from gatui.space import Floats
-from gatui.state.ranking import GAP_TOLERANCE
-from gatui.strategies.base import History
+from gatui.strategies.base import Observations
 
 _STEEPNESS = 10
 #: Errors are cut off here, so that sums of them don't overflow.
 _HUGE = 1e300
 
 
-def seeks_gap(history: History) -> bool:
-    if history.fitness.train_factor >= 0 or not history.valid.any():
-        return False
-    return not np.isnan(history.scores[history.valid.argmax(), 1])
+def seeks_gap(observations: Observations) -> bool:
+    return observations.criteria.seeks_gap and bool(observations.valid.any())
 
 
-def total_error(history: History) -> Floats:
-    return np.where(history.valid, np.clip(history.scores, -_HUGE, _HUGE).sum(axis=1), np.inf)
+def total_error(observations: Observations) -> Floats:
+    """Train + validation, as a loss."""
+    return _feasible_first(observations, _total(observations))
 
 
-def blended(history: History) -> Floats:
+def blended(observations: Observations) -> Floats:
     """One loss for a method that can't take turns."""
-    return total_error(history) + _gap(history) if seeks_gap(history) else history.loss
+    if not seeks_gap(observations):
+        return observations.loss
+    return _feasible_first(observations, _total(observations) + _gap(observations))
 
 
-def penalized_gap(history: History, known: int) -> Floats:
+def penalized_gap(observations: Observations, known: int) -> Floats:
     """The gap, rising steeply as the total nears the limit that the first `known` rows set."""
-    total = total_error(history)
-    lowest = total[:known].min() if history.valid[:known].any() else total.min()
+    total = total_error(observations)
+    lowest = total[:known].min() if observations.valid[:known].any() else total.min()
     excess = np.maximum(total - lowest - 0.8 * GAP_TOLERANCE * abs(lowest), 0)
-    return np.asarray(np.hypot(_gap(history), _STEEPNESS * excess))
+    return _feasible_first(observations, np.hypot(_gap(observations), _STEEPNESS * excess))
 
 
 def without_penalty(loss: Floats) -> Floats:
@@ -50,5 +51,22 @@ def without_penalty(loss: Floats) -> Floats:
     return loss
 
 
-def _gap(history: History) -> Floats:
-    return np.where(history.valid, np.minimum(history.loss, _HUGE), np.inf)
+def _total(observations: Observations) -> Floats:
+    losses = observations.criteria.goal_losses(observations.metrics)
+    return np.where(observations.valid, np.clip(losses, -_HUGE, _HUGE).sum(axis=1), np.inf)
+
+
+def _gap(observations: Observations) -> Floats:
+    return np.where(observations.valid, np.minimum(observations.loss, _HUGE), np.inf)
+
+
+def _feasible_first(observations: Observations, loss: Floats) -> Floats:
+    """`loss`, with the rows that break a limit behind all others, in the criteria's order."""
+    if not observations.criteria.limits:
+        return loss
+    violation = observations.criteria.violation(observations.metrics)
+    feasible = observations.valid & (violation == 0)
+    if not feasible.any():
+        return _gap(observations)
+    penalty = _gap(observations) - _gap(observations)[feasible].max()
+    return np.where(feasible, loss, loss[feasible].max() + penalty)

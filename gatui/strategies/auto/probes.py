@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from gatui.space import Floats, Ids
-from gatui.strategies.base import History
+from gatui.strategies.base import Observations
 from gatui.strategies.frame import FINEST, Frame
 
 _MOST_ROUNDS = 5
@@ -28,21 +28,26 @@ class Survey:
     planned: int
 
 
-def first_scales(history: History, frame: Frame, origin: Floats) -> Floats:
+def first_scales(observations: Observations, frame: Frame, origin: Floats) -> Floats:
     """The first probes' steps."""
-    start = history.space.start
+    start = observations.space.start
     scales = frame.guessed_scales(frame.points(origin if start is None else start))
     return scales * np.where(scales < frame.box_scales(), 0.5, 0.9)
 
 
 def survey(
-    history: History, loss: Floats, frame: Frame, origin: Floats, genes: Ids, guess: Floats
+    observations: Observations,
+    loss: Floats,
+    frame: Frame,
+    origin: Floats,
+    genes: Ids,
+    guess: Floats,
 ) -> Survey:
-    """Probes `genes` around the genome `origin`. It finds its earlier probes in the history."""
+    """Probes `genes` around the genome `origin`. It looks its earlier probes up."""
     centre = frame.points(origin)
     inward = np.where(centre < frame.middle, 1.0, -1.0)
     steps, scales = guess * inward, guess.copy()
-    level = _loss_at(history, loss, origin)[1]
+    level = _loss_at(observations, loss, origin)[1]
     rows, wanted, planned = [], [], 2 * len(genes)
     usual = np.nan
     seen: dict[int, list[tuple[float, float]]] = {}
@@ -50,7 +55,7 @@ def survey(
         changes = {}
         for gene in genes:
             genome = frame.moved(origin, gene, centre[gene] + steps[gene])
-            row, value = _loss_at(history, loss, genome)
+            row, value = _loss_at(observations, loss, genome)
             if row is None:
                 wanted.append(genome)
             else:
@@ -82,7 +87,7 @@ def survey(
     # If the genes don't interact, each one's own minimum is the answer.
     stiffness = np.maximum(2 * bends, np.abs(slopes) / _LEAP + 1e-300)
     leap = frame.genome(centre - scales * slopes / stiffness)
-    if len(seen) == frame.size >= _LEAP_GENES and _loss_at(history, loss, leap)[0] is None:
+    if len(seen) == frame.size >= _LEAP_GENES and _loss_at(observations, loss, leap)[0] is None:
         wanted.append(leap)
     return Survey(_evened(scales, slopes, bends, 2 * frame.box_scales()), rows, wanted, planned)
 
@@ -110,8 +115,8 @@ def _evened(scales: Floats, slopes: Floats, bends: Floats, most: Floats) -> Floa
     return np.minimum(scales * np.clip(factors, 1e-3, 30), most)
 
 
-def _loss_at(history: History, loss: Floats, genome: Floats) -> tuple[int | None, float]:
-    row = history.find(genome)
+def _loss_at(observations: Observations, loss: Floats, genome: Floats) -> tuple[int | None, float]:
+    row = observations.find(genome)
     return (None, np.nan) if row is None or row >= len(loss) else (row, float(loss[row]))
 
 

@@ -6,17 +6,16 @@ from enum import Enum, auto
 import numpy as np
 from scipy.optimize import minimize
 
+from gatui.criteria import GAP_TOLERANCE
 from gatui.space import Floats
-from gatui.state.ranking import GAP_TOLERANCE, contending_loss
 from gatui.strategies.auto import goal
 from gatui.strategies.auto.step import Walls, lowest_point
-from gatui.strategies.base import History
+from gatui.strategies.base import Observations
 from gatui.strategies.frame import Frame
 
 #: Relative gains that are not worth an evaluation.
 _NO_GAIN, _NO_GAP_GAIN = 3e-12, 1e-6
 _RADII, _MOST_SWEEPS = 100.0 ** np.arange(-1, 7), 20
-_TOTAL = [1.0, 1.0]
 
 
 class Doubt(Enum):
@@ -56,26 +55,28 @@ class Model:
     #: Differences below this are rounding.
     precision: float
 
-    def improvement(self, history: History) -> Floats | Doubt | None:
+    def improvement(self, observations: Observations) -> Floats | Doubt | None:
         """A point that the model says is better than any so far, or None if there is none."""
-        factor, pair = history.fitness.train_factor, len(self.errors) == 2
-        weights = [factor, 1.0] if pair else [-1.0 if history.fitness.maximize else 1.0]
-        sought = _TOTAL if pair and factor < 0 else weights
+        criteria = observations.criteria
+        weights = [1.0] if criteria.train_factor is None else [criteria.train_factor, 1.0]
+        if criteria.seeks_gap:
+            sought = criteria.goal_losses(np.ones((1, 2)))[0].tolist()
+        else:
+            sought = weights = criteria.turned(np.array(weights)).tolist()
         if (z := self._lowest(sought)) is None:
             return Doubt.OPEN
         point, value = self._point(z), self._value(sought, z)
-        if pair and value < -self.precision:
-            return Doubt.OPEN  # below 0 a pair's fitness turns upwards again
         if sought is weights:
             best = self._value(weights, 0 * z)
             return point if best - value > self._least_gain(best) else None
-        lowest_total = float(goal.total_error(history).min())
-        if value < lowest_total - _NO_GAP_GAIN * value - self.precision:
+        lowest_total = float(goal.total_error(observations).min())
+        if value < lowest_total - _NO_GAP_GAIN * abs(value) - self.precision:
             return point
-        z = self._closest(weights, z, lowest_total)
-        gap = contending_loss(history.scores, history.loss, history.fitness).min()
+        z = self._closest(weights, sought, z, lowest_total)
+        valid = observations.valid
+        gap = observations.loss[valid][criteria.contenders(observations.metrics[valid])].min()
         gain = gap - abs(self._value(weights, z))
-        return self._point(z) if gain > _NO_GAP_GAIN * value + self.precision else None
+        return self._point(z) if gain > _NO_GAP_GAIN * abs(value) + self.precision else None
 
     def _value(self, weights: list[float], z: Floats) -> float:
         return self._at(weights, z)[0]
@@ -115,12 +116,14 @@ class Model:
                 break
         return z
 
-    def _closest(self, weights: list[float], z: Floats, lowest_total: float) -> Floats:
+    def _closest(
+        self, weights: list[float], total: list[float], z: Floats, lowest_total: float
+    ) -> Floats:
         """From the lowest total at `z` to the smallest gap that the total's limit allows."""
         gap, allowance = self._value(weights, z), 0.999 * GAP_TOLERANCE * abs(lowest_total)
         if not gap or not allowance:
             return z
-        curvatures, axes = np.linalg.eigh(self._at(_TOTAL, z)[2])
+        curvatures, axes = np.linalg.eigh(self._at(total, z)[2])
         axes = axes * np.sqrt(allowance / np.maximum(curvatures, 1e-14 * curvatures[-1] + 1e-200))
         walls = self._walls(z)
         normals = walls.normals @ axes
@@ -130,7 +133,7 @@ class Model:
             return self._value(weights, z + axes @ u) / gap
 
         def slack(u: Floats) -> Floats:
-            spare = 1 - (self._value(_TOTAL, z + axes @ u) - lowest_total) / allowance
+            spare = 1 - (self._value(total, z + axes @ u) - lowest_total) / allowance
             return np.append(
                 [spare, share(u)], np.minimum((walls.room - normals @ u) / lengths, 10)
             )

@@ -4,14 +4,13 @@ from itertools import islice
 
 import numpy as np
 
-from gatui.settings import Search
 from gatui.space import Floats
 from gatui.strategies.auto import goal
 from gatui.strategies.auto.mixed.acquisition import Prospects
 from gatui.strategies.auto.mixed.candidates import shortlist
 from gatui.strategies.auto.mixed.evidence import Evidence, gathered
 from gatui.strategies.auto.mixed.spread import spread_out
-from gatui.strategies.base import Child, History, Memo, Proposal
+from gatui.strategies.base import Answer, Child, Done, Observations, Proposal, Request
 from gatui.strategies.novelty import EXHAUSTED, Novelty
 
 _FIRST_RESULTS = 7
@@ -25,40 +24,46 @@ _MOVING_ON = 0.35
 _LAST_RESORT = 1e9
 
 
-def propose(history: History, memo: Memo, search: Search, rng: np.random.Generator) -> Proposal:
-    """Everything follows from the history, so the memo stays empty."""
-    space, novelty, wanted = history.space, Novelty(history), search.batch or 1
+def propose(request: Request) -> Answer:
+    """Everything follows from the observations, so the memo stays empty."""
+    observations = request.observations
+    rng = request.rng
+    space = observations.space
+    novelty = Novelty(observations, request.pending)
+    wanted = request.count
     children = []
     if space.start is not None and novelty.claim(space.start):
         children.append(Child(space.start, "start"))
 
-    evidence = gathered(history, _sought_loss(history, rng), rng)
+    evidence = gathered(observations, _sought_loss(observations, rng), rng)
     if evidence.ranked < _FIRST_RESULTS:
         note = f"spreading out: {evidence.ranked} of the {_FIRST_RESULTS} results for a first model"
     elif not (evidence.loss / 2 > evidence.loss.min() / 2).any():
         note = "spreading out: all results are equal so far"
     else:
-        picks = _modelled(history, evidence, wanted - len(children), rng)
+        picks = _modelled(observations, evidence, wanted - len(children), rng)
         children += [Child(genome, "model") for genome in picks if novelty.claim(genome)]
         note = f"seeking improvement with a model of {len(evidence.loss)} results"
         note += ", avoiding what failed" if len(evidence.failed) else ""
 
     spread = spread_out(space, np.vstack([evidence.genomes, evidence.failed]), novelty, rng)
     children += [Child(genome, "spread") for genome in islice(spread, wanted - len(children))]
-    return Proposal(children, note if children else EXHAUSTED)
+    return Proposal(children, note) if children else Done(EXHAUSTED)
 
 
-def _sought_loss(history: History, rng: np.random.Generator) -> Floats:
-    if not goal.seeks_gap(history):
-        return history.loss
+def _sought_loss(observations: Observations, rng: np.random.Generator) -> Floats:
+    if not goal.seeks_gap(observations):
+        return observations.loss
     if rng.random() < 0.5:
-        return goal.total_error(history)
-    return goal.penalized_gap(history, len(history.loss))
+        return goal.total_error(observations)
+    return goal.penalized_gap(observations, len(observations.loss))
 
 
-def _modelled(history: History, evidence: Evidence, count: int, rng: np.random.Generator) -> Floats:
+def _modelled(
+    observations: Observations, evidence: Evidence, count: int, rng: np.random.Generator
+) -> Floats:
     """At most `count` genomes: the model may find fewer in a space that is nearly exhausted."""
-    space, leaders = history.space, evidence.genomes[:_LEADERS]
+    space, leaders = observations.space, evidence.genomes[:_LEADERS]
     if count == 0 or space.points == 1:
         return leaders[:0]
     prospects = Prospects(space, evidence)
@@ -69,5 +74,5 @@ def _modelled(history: History, evidence: Evidence, count: int, rng: np.random.G
         stays = ~((points != settled) & space.discrete).any(axis=1)
         return prospects.log_worth(points) - np.where(moving_on & stays, _LAST_RESORT, 0.0)
 
-    pool = shortlist(history, leaders, worth, candidates, rng)
+    pool = shortlist(observations, leaders, worth, candidates, rng)
     return pool if len(pool) <= count else pool[prospects.batch(space.to_unit(pool), count)]

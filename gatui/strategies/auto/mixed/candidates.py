@@ -6,7 +6,7 @@ import numpy as np
 
 from gatui.space import Floats
 from gatui.strategies.auto.mixed.moves import mutated
-from gatui.strategies.base import History
+from gatui.strategies.base import Observations
 
 _RANDOM = 100
 _NEIGHBOURS = 250
@@ -15,14 +15,14 @@ _OFFSPRING = 150
 
 
 def shortlist(
-    history: History,
+    observations: Observations,
     leaders: Floats,
     worth: Callable[[Floats], Floats],
     count: int,
     rng: np.random.Generator,
 ) -> Floats:
     """At most `count` distinct unpaid genomes, best first. `worth` takes unit coordinates."""
-    space = history.space
+    space = observations.space
     pool, values = np.empty((0, space.size)), np.empty(0)
 
     def best_with(genomes: Floats, wanted: int) -> Floats:
@@ -30,7 +30,7 @@ def shortlist(
         pool, values = np.vstack([pool, genomes]), np.r_[values, worth(space.to_unit(genomes))]
         found: dict[bytes, Floats] = {}
         for genome in pool[np.argsort(-values, kind="stable")]:
-            if (key := genome.tobytes()) not in found and history.find(genome) is None:
+            if (key := genome.tobytes()) not in found and observations.find(genome) is None:
                 found[key] = genome
                 if len(found) == wanted:
                     break

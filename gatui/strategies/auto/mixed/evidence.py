@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from gatui.criteria import lowest
 from gatui.space import Floats, Ids, Mask
-from gatui.state.ranking import lowest
-from gatui.strategies.base import History
+from gatui.strategies.base import Observations
 
 #: A model's cost is cubic in its rows, so it sees at most this many results and failures.
 _RESULTS = 120
@@ -25,13 +25,13 @@ class Evidence:
     failed: Floats
 
 
-def gathered(history: History, loss: Floats, rng: np.random.Generator) -> Evidence:
-    best = _best_inside(history, loss, _RESULTS // 2)
+def gathered(observations: Observations, loss: Floats, rng: np.random.Generator) -> Evidence:
+    best = _best_inside(observations, loss, _RESULTS // 2)
     others = np.isfinite(loss)
     others[best] = False
-    rows = np.r_[best, _some_of(history, others, _RESULTS - len(best), rng)]
-    failed = _some_of(history, history.failed, _FAILURES, rng)
-    return Evidence(history.genomes[rows], loss[rows], len(best), history.genomes[failed])
+    rows = np.r_[best, _some_of(observations, others, _RESULTS - len(best), rng)]
+    failed = _some_of(observations, observations.failed, _FAILURES, rng)
+    return Evidence(observations.genomes[rows], loss[rows], len(best), observations.genomes[failed])
 
 
 def warped(loss: Floats) -> Floats:
@@ -44,22 +44,22 @@ def warped(loss: Floats) -> Floats:
     return np.asarray((targets - targets.mean()) / targets.std())
 
 
-def _best_inside(history: History, loss: Floats, count: int) -> Ids:
+def _best_inside(observations: Observations, loss: Floats, count: int) -> Ids:
     looked_at = count
     while True:
         rows = lowest(loss, looked_at)
-        inside = rows[history.space.contains(history.genomes[rows])]
+        inside = rows[observations.space.contains(observations.genomes[rows])]
         if len(inside) >= count or len(rows) < looked_at:
             return inside[:count]
         looked_at *= 4
 
 
-def _some_of(history: History, among: Mask, count: int, rng: np.random.Generator) -> Ids:
+def _some_of(observations: Observations, among: Mask, count: int, rng: np.random.Generator) -> Ids:
     """At most `count` of the marked rows: the latest, and a sample of the earlier ones."""
     rows = np.flatnonzero(among)
     if len(rows) > count:
         earlier, latest = np.split(rows, [len(rows) - count // 2])
         rows = np.r_[rng.choice(earlier, count - len(latest), replace=False), latest]
     # Rows a little outside the bounds still teach. Far ones, and dropped choices, don't.
-    near = np.abs(history.space.to_unit(history.genomes[rows]) - 0.5) <= 1
+    near = np.abs(observations.space.to_unit(observations.genomes[rows]) - 0.5) <= 1
     return np.asarray(rows[near.all(axis=1)])
