@@ -12,7 +12,13 @@ from gatui.state import ranking
 from gatui.state.evaluations import Evaluations
 from gatui.state.state import State
 
-_MARKED = ("set", "rollback", "restart", "submit")
+#: The letter and the word for each kind of mark. Where marks meet, the later and rarer one shows.
+MARKS = {
+    "set": ("e", "edit"),
+    "submit": ("s", "submit"),
+    "rollback": ("r", "rollback"),
+    "restart": ("R", "restart"),
+}
 
 
 @dataclass(frozen=True)
@@ -32,8 +38,10 @@ class Convergence:
 
 @dataclass(frozen=True)
 class Mark:
+    """A steering action, where the plots show it."""
+
     spent: int
-    #: set, rollback, restart or submit.
+    #: One of `MARKS`.
     kind: EventKind
     summary: str
 
@@ -66,7 +74,7 @@ def marks(state: State) -> list[Mark]:
     return [
         Mark(logged.spent, logged.event.kind, logged.event.summary)
         for logged in state.course.events
-        if logged.event.kind in _MARKED
+        if logged.event.kind in MARKS
     ]
 
 

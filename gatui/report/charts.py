@@ -3,19 +3,26 @@
 from dataclasses import dataclass, field
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from gatui.analysis import series
-from gatui.report.axes import Axis
+from gatui.analysis.axes import Scale, tick_labels
 from gatui.space import Floats, Ids
 from gatui.state import State
 from gatui.text import counted, number
 
-WIDTH, HEIGHT = 880, 300
-LETTERS = {"set": "E", "rollback": "R", "restart": "N", "submit": "S"}
-_LEFT, _RIGHT, _TOP, _BOTTOM = 84, WIDTH - 24, 24, HEIGHT - 44
+WIDTH = 880
+HEIGHT = 300
+_LEFT = 84
+_RIGHT = WIDTH - 24
+_TOP = 24
+_BOTTOM = HEIGHT - 44
+_TICKS = 7
 _POINTS = 400
-#: Dots nearer than this are drawn as one, and marks nearer than this share a label.
-_DOT_GRID, _MARK_GRID = 3, 16
+#: Dots nearer than this are drawn as one.
+_DOT_GRID = 3
+#: Marks nearer than this share a label.
+_MARK_GRID = 16
 #: The scatter leaves out errors that are this many times as far from the lowest as the median is.
 _FAR = 10
 #: The share of a run whose values may lie above a chart.
@@ -23,7 +30,39 @@ _OPENING = 0.1
 
 
 @dataclass(frozen=True)
+class Axis:
+    """A scale, laid out between two coordinates of the picture."""
+
+    name: str
+    scale: Scale
+    start: float
+    end: float
+    #: Its values are counts.
+    whole: bool = False
+
+    @property
+    def title(self) -> str:
+        return f"{self.name} (log scale)" if self.scale.log else self.name
+
+    @property
+    def ticks(self) -> list[tuple[float, str]]:
+        """The coordinate and the label of each."""
+        values = self.scale.ticks(_TICKS)
+        if self.whole:
+            values = [value for value in values if value == round(value)]
+        labels = [f"{value:,.0f}" for value in values] if self.whole else tick_labels(values)
+        return list(zip(self.place(values).tolist(), labels, strict=True))
+
+    def place(self, values: ArrayLike) -> Floats:
+        """What lies outside the scale is drawn on its edge."""
+        shares = self.scale.place(np.clip(values, self.scale.least, self.scale.greatest))
+        return np.asarray(self.start + shares * (self.end - self.start)).round(1)
+
+
+@dataclass(frozen=True)
 class Trace:
+    """One line, or one set of dots."""
+
     label: str
     #: Its classes in the stylesheet.
     style: str
@@ -32,13 +71,17 @@ class Trace:
 
 @dataclass(frozen=True)
 class Flag:
+    """The marks at one place of a plot."""
+
     x: float
     letter: str
     summary: str
 
 
 @dataclass(frozen=True)
-class Chart:
+class Figure:
+    """One plot."""
+
     title: str
     x: Axis
     y: Axis
@@ -47,25 +90,25 @@ class Chart:
     note: str = ""
 
 
-def convergence_charts(state: State) -> list[Chart]:
+def convergence_charts(state: State) -> list[Figure]:
     curves = series.convergence(state, _POINTS)
     if not len(curves.spent):
         return []
-    x = Axis("calls spent", 0, max(int(curves.spent[-1]), 1), False, _LEFT, _RIGHT, whole=True)
+    x = Axis("calls spent", Scale([0, max(curves.spent[-1], 1)]), _LEFT, _RIGHT, whole=True)
     flags = _flags(state, x)
 
-    def chart(title: str, measure: str, *lines: tuple[str, str, Ids, Floats]) -> Chart:
+    def chart(title: str, measure: str, *lines: tuple[str, str, Ids, Floats]) -> Figure:
         everything = np.concatenate([values for *_, values in lines])
-        later = [values[spent >= _OPENING * x.high] for *_, spent, values in lines]
+        later = [values[spent >= _OPENING * x.scale.greatest] for *_, spent, values in lines]
         ceiling = _ceiling(everything, [values for values in later if len(values)])
-        y = Axis.covering(measure, everything.clip(max=ceiling), _BOTTOM, _TOP)
+        y = Axis(measure, Scale.with_margins(everything.clip(max=ceiling)), _BOTTOM, _TOP)
         note = f"The highest values, up to {number(everything.max())}, lie above the chart."
         traces = [
             Trace(label, style, _steps(x.place(spent.astype(float)), _heights(y, values)))
             for label, style, spent, values in lines
             if len(spent)
         ]
-        return Chart(title, x, y, traces, flags, note if ceiling < everything.max() else "")
+        return Figure(title, x, y, traces, flags, note if ceiling < everything.max() else "")
 
     median = ("median of the population", "second thin", curves.median_spent, curves.median)
     best = ("best so far", "first", curves.spent, curves.best)
@@ -77,7 +120,7 @@ def convergence_charts(state: State) -> list[Chart]:
     return charts
 
 
-def tradeoff_chart(state: State, front: list[int]) -> Chart:
+def tradeoff_chart(state: State, front: list[int]) -> Figure:
     evaluations = state.evaluations
     scores = evaluations.scores.array
     valid, best = scores[evaluations.loss < np.inf], scores[evaluations.top(1)]
@@ -85,8 +128,8 @@ def tradeoff_chart(state: State, front: list[int]) -> Chart:
     limit = lowest + _FAR * (np.median(valid, axis=0) - lowest)
     limit = np.maximum(limit, best[0]) if len(valid) > 20 else valid.max(axis=0)
     shown, edge = (rows[(rows <= limit).all(axis=1)] for rows in (valid, scores[front]))
-    x = Axis.covering("train", shown[:, 0], _LEFT, _RIGHT)
-    y = Axis.covering("validation", shown[:, 1], _BOTTOM, _TOP)
+    x = Axis("train", Scale.with_margins(shown[:, 0]), _LEFT, _RIGHT)
+    y = Axis("validation", Scale.with_margins(shown[:, 1]), _BOTTOM, _TOP)
 
     def dots(rows: Floats, grid: float) -> str:
         places = np.rint(x.place(rows[:, 0]) / grid) + 1j * np.rint(y.place(rows[:, 1]) / grid)
@@ -99,7 +142,7 @@ def tradeoff_chart(state: State, front: list[int]) -> Chart:
     ]
     hidden = len(valid) - len(shown)
     note = f"Not shown: {counted(hidden, 'evaluation')} with far higher errors." if hidden else ""
-    return Chart("Each evaluation's errors", x, y, traces, note=note)
+    return Figure("Each evaluation's errors", x, y, traces, note=note)
 
 
 def _ceiling(everything: Floats, later: list[Floats]) -> float:
@@ -112,7 +155,7 @@ def _ceiling(everything: Floats, later: list[Floats]) -> float:
 
 
 def _heights(axis: Axis, values: Floats) -> Floats:
-    return np.where(values > axis.high, 0.0, axis.place(values))
+    return np.where(values > axis.scale.greatest, 0.0, axis.place(values))
 
 
 def _steps(xs: Floats, ys: Floats) -> str:
@@ -132,7 +175,7 @@ def _flags(state: State, axis: Axis) -> list[Flag]:
         groups[-1][1].append(mark)
     flags = []
     for x, group in groups:
-        letters = {LETTERS[mark.kind] for mark in group}
+        letters = {series.MARKS[mark.kind][0] for mark in group}
         summary = "; ".join(mark.summary for mark in group[:5])
         flags.append(Flag(x, letters.pop() if len(letters) == 1 else "+", summary))
     return flags

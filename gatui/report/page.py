@@ -41,7 +41,7 @@ def write_report(history: History, name: str, out: BinaryIO) -> None:
         written=time.time(),
         settings=list(_settings(state)),
         charts=charts.convergence_charts(state),
-        letters=charts.LETTERS,
+        marks=series.MARKS,
         tradeoff=charts.tradeoff_chart(state, front) if front else None,
         front=[front[place] for place in spaced],
         front_size=len(front),

@@ -4,19 +4,13 @@ import numpy as np
 from textual.strip import Strip
 
 from gatui.analysis import series
+from gatui.analysis.axes import Scale, after_the_opening
+from gatui.analysis.series import MARKS
 from gatui.space import Floats
 from gatui.state import State
 from gatui.tui import theme
-from gatui.tui.scale import Scale, after_the_opening
 from gatui.tui.styled_text import BLOCKS, brief, line, padded
 
-#: The letter and the word for each kind of mark. Where marks meet, the later and rarer one shows.
-MARKS = {
-    "set": ("e", "edit"),
-    "submit": ("s", "submit"),
-    "rollback": ("r", "rollback"),
-    "restart": ("R", "restart"),
-}
 _LABEL = 8
 
 

@@ -6,8 +6,9 @@ from html.parser import HTMLParser
 import numpy as np
 import pytest
 
+from gatui.analysis.axes import Scale
 from gatui.report import write_report
-from gatui.report.axes import Axis
+from gatui.report.charts import Axis
 from gatui.report.privacy import redactor
 from gatui.settings import Objective, Settings
 from tests.support.big import big_session
@@ -165,7 +166,7 @@ def test_absolute_paths_are_cut_to_their_last_name(text, shown):
     ],
 )
 def test_an_axis_holds_any_finite_values_with_distinct_ticks(values):
-    axis = Axis.covering("y", np.array(values, float), 0, 100)
+    axis = Axis("y", Scale.with_margins(np.array(values, float)), 0, 100)
     places, labels = zip(*axis.ticks, strict=True)
     assert 2 <= len(set(labels)) == len(labels) <= 9
     assert all(0 <= place <= 100 for place in [*places, *axis.place(np.array(values, float))])

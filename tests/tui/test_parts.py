@@ -5,12 +5,12 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from gatui.analysis.axes import Scale
 from gatui.errors import BadInput
 from gatui.records import Generation
 from gatui.state.generations import Generations
 from gatui.tui import query
 from gatui.tui.branches import Branches
-from gatui.tui.scale import Scale
 from gatui.tui.styled_text import brief, wrapped
 from tests.support.project import work
 

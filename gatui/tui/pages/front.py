@@ -8,13 +8,13 @@ from textual.binding import BindingType
 from textual.strip import Strip
 
 from gatui.analysis import series
+from gatui.analysis.axes import Scale
 from gatui.errors import BadInput
 from gatui.tui import vector_text
 from gatui.tui.keys import key
 from gatui.tui.pages.chart import ChartPage
 from gatui.tui.pages.vector import ListPage
 from gatui.tui.run import Run
-from gatui.tui.scale import Scale
 from gatui.tui.styled_text import BLANK, line
 from gatui.tui.widgets.chart import Series
 from gatui.tui.widgets.evaluations import EvaluationTable

@@ -8,13 +8,13 @@ from textual.binding import BindingType
 from textual.strip import Strip
 
 from gatui.analysis import series
+from gatui.analysis.axes import Scale, after_the_opening
+from gatui.analysis.series import MARKS
 from gatui.tui import theme, vector_text
 from gatui.tui.keys import key
 from gatui.tui.pages.chart import ChartPage
 from gatui.tui.run import Run
-from gatui.tui.scale import Scale, after_the_opening
 from gatui.tui.styled_text import BLANK, line
-from gatui.tui.trend import MARKS
 from gatui.tui.widgets.chart import Series
 
 _MOST_ZOOM = 5

@@ -7,11 +7,11 @@ from textual.app import ComposeResult
 from textual.strip import Strip
 
 from gatui.analysis import series
+from gatui.analysis.axes import Scale
 from gatui.settings import Value
 from gatui.tui import theme
 from gatui.tui.pages.page import RunPage
 from gatui.tui.run import Run
-from gatui.tui.scale import Scale
 from gatui.tui.styled_text import BLOCKS, Part, brief, line
 from gatui.tui.widgets.table import TableColumn, TableView
 

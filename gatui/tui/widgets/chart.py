@@ -10,8 +10,8 @@ from textual.app import RenderResult
 from textual_hires_canvas import Canvas
 from textual_plot import HiResMode, NumericAxisFormatter, PlotWidget
 
+from gatui.analysis.axes import Scale
 from gatui.space import Floats, Ids
-from gatui.tui.scale import Scale
 from gatui.tui.styled_text import Part, brief
 
 _MARGIN = 0.02
