@@ -37,6 +37,8 @@ class NoVector(BadInput):
 
 
 class Columns:
+    """Which columns hold the vector, the scores, the status and the generation."""
+
     def __init__(
         self, header: Sequence[str], space: Space, nested: Container[int] | None = None
     ) -> None:
@@ -77,7 +79,8 @@ class Columns:
             parts += [f"scores from {self._listed([self.score])}"]
         if self.generation is not None:
             parts += [f"generations from {self._listed([self.generation])}"]
-        if unused := self._unknown():
+        unused = self._unknown()
+        if unused:
             parts += [f"not using {self._listed(unused)}"]
         return "; ".join(parts)
 
@@ -107,7 +110,8 @@ class Columns:
         if len(objectives) > 2:
             raise BadInput(f"{self._listed(objectives)} are over two objectives; keep one or two")
         free = dict(self._free)
-        train, validation = self._take(_TRAIN), self._take(_VALIDATION)
+        train = self._take(_TRAIN)
+        validation = self._take(_VALIDATION)
         if train is not None and validation is not None:
             return [train, validation]
         if len(objectives) == 2 and train is None and validation is None:
@@ -126,7 +130,8 @@ class Columns:
     def _take_score(self) -> int | None:
         objectives = [column for column in self._free if _OBJECTIVE.match(self._header[column])]
         for patterns in (["|".join([_SCORE[0], *_VALIDATION])], _SCORE[1:]):
-            if (column := self._take(patterns, objectives or None)) is not None:
+            column = self._take(patterns, objectives or None)
+            if column is not None:
                 return column
         return self._take([".*"], objectives)
 

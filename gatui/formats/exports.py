@@ -31,6 +31,8 @@ class EvaluationRow(Struct):
 
 
 class GenerationRow(Struct):
+    """One completed generation."""
+
     id: int
     parent: int | None
     number: int
@@ -48,6 +50,8 @@ class ChildTrace(Struct):
 
 
 class GenerationTrace(Struct):
+    """A generation's parents, and how each of its children came from them."""
+
     number: int
     population: list[Values]
     children: list[ChildTrace]
@@ -143,9 +147,15 @@ def _gene_titles(names: Sequence[str]) -> list[str]:
 
 
 def _line(cells: Iterable[Value], none: str) -> bytes:
-    return ",".join(
-        [none if c is None else _text_cell(c) if isinstance(c, str) else str(c) for c in cells]
-    ).encode(errors="backslashreplace")
+    texts = []
+    for cell in cells:
+        if cell is None:
+            texts.append(none)
+        elif isinstance(cell, str):
+            texts.append(_text_cell(cell))
+        else:
+            texts.append(str(cell))
+    return ",".join(texts).encode(errors="backslashreplace")
 
 
 def _stays_text(text: str) -> bool:

@@ -14,8 +14,9 @@ def read_bytes(path: Path, limit: int) -> bytes:
         if path.stat().st_size <= limit:
             with path.open("rb") as file:
                 # A pipe has no size, so its read is bounded instead.
-                if len(data := file.read(-1 if path.is_file() else limit + 1)) <= limit:
-                    return data
+                data = file.read(-1 if path.is_file() else limit + 1)
+            if len(data) <= limit:
+                return data
     except (FileNotFoundError, NotADirectoryError, ValueError):
         raise BadInput(f"{name}: no such file; check the path") from None
     except IsADirectoryError:
@@ -40,7 +41,8 @@ def read_text(path: Path, limit: int) -> str:
         line = error.object.count(b"\n", 0, error.start) + 1
         byte = error.object[error.start]
         raise BadInput(f"{name}, line {line}: byte {byte:#04x} is not UTF-8; {fix}") from None
-    if (zero := text.find("\0")) >= 0:
+    zero = text.find("\0")
+    if zero >= 0:
         line = text.count("\n", 0, zero) + 1
         raise BadInput(f"{name}, line {line}: byte 0x00 is not text; {fix}")
     return text

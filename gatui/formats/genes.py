@@ -2,13 +2,13 @@
 
 import math
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from typing import Any
 
 from gatui.errors import BadInput
 from gatui.formats.literals import Word
-from gatui.formats.numbers import PLAIN, Spelling, folded, looks_numeric, quoted
+from gatui.formats.numbers import PLAIN, NumberFormat, folded, looks_numeric, quoted
 from gatui.settings import Value
 from gatui.space import Space, choice_key
 from gatui.text import counted, one_line
@@ -22,6 +22,8 @@ _NUMBERED = re.compile(r"(\D*)(\d{1,4})")
 
 
 class WrongValue(BadInput):
+    """A value that its gene or score cannot have."""
+
     def __init__(self, message: str, value: object) -> None:
         super().__init__(message)
         #: Known for unquoted text. A vector may span many lines.
@@ -29,6 +31,8 @@ class WrongValue(BadInput):
 
 
 class UnknownChoice(WrongValue):
+    """A value that is not among its parameter's choices."""
+
     def __init__(self, name: str, value: object, choices: Sequence[Value]) -> None:
         allowed = one_line(", ".join(map(repr, choices)), 100)
         super().__init__(f"{name} is {quoted(value)}, not one of {allowed}", value)
@@ -42,7 +46,8 @@ def simplified(name: str) -> str:
 
 def named_columns(header: Sequence[str], names: Sequence[str]) -> list[int | None]:
     """Each name's column, None where it has none. The closest spelling wins."""
-    exact, loose = defaultdict(list), defaultdict(list)
+    exact = defaultdict(list)
+    loose = defaultdict(list)
     for column, title in enumerate(header):
         exact[title].append(column)
         loose[simplified(title)].append(column)
@@ -54,13 +59,12 @@ def named_columns(header: Sequence[str], names: Sequence[str]) -> list[int | Non
             raise BadInput(f"{len(found)} columns are named {quoted(name)}; keep one")
         columns.append(found[0] if found else None)
     # Where both C and c are parameters, one column cannot stand for the two.
-    shared = len(set(columns)) < len(columns)
-    return [
-        None
-        if shared and c is not None and columns.count(c) > 1 and header[c] not in spellings
-        else c
-        for c, *spellings in zip(columns, names, prefixed, strict=True)
-    ]
+    uses = Counter(columns)
+    for place, match in enumerate(columns):
+        is_shared = match is not None and uses[match] > 1
+        if is_shared and match not in exact[names[place]] + exact[prefixed[place]]:
+            columns[place] = None
+    return columns
 
 
 def numbered_columns(header: Sequence[str], size: int | None) -> list[int] | None:
@@ -101,9 +105,11 @@ def not_a_number(label: str, value: object) -> WrongValue:
     return WrongValue(why, value)
 
 
-def untyped(value: Any, label: str, spelling: Spelling = PLAIN, *, named: bool = False) -> Value:
+def untyped(
+    value: Any, label: str, number_format: NumberFormat = PLAIN, *, named: bool = False
+) -> Value:
     """What a value says when there is no space to ask."""
-    meant = spelling.meaning(value) if isinstance(value, Word) else value
+    meant = number_format.meaning(value) if isinstance(value, Word) else value
     if isinstance(meant, str) and isinstance(value, Word):
         if not (meant[:1].isalpha() or (named and meant)):
             raise not_a_number(label, value)
@@ -113,12 +119,12 @@ def untyped(value: Any, label: str, spelling: Spelling = PLAIN, *, named: bool =
     return meant
 
 
-class Genes:
+class GeneReader:
     """Reads values for the genes of one space."""
 
-    def __init__(self, space: Space, spelling: Spelling = PLAIN) -> None:
+    def __init__(self, space: Space, number_format: NumberFormat = PLAIN) -> None:
         self.space = space
-        self._spelling = spelling
+        self._number_format = number_format
         self._choices = [{choice_key(c) for c in choices} for choices in space.choices]
         self._by_folded_text: list[dict[str, list[str]]] = []
         for choices in space.choices:
@@ -144,7 +150,8 @@ class Genes:
         if isinstance(given, dict):
             if tuple(given) == space.names:
                 return list(given.values())
-            names, values = list(given), list(given.values())
+            names = list(given)
+            values = list(given.values())
             columns = gene_columns(names, space)
             if columns is None or len(names) > space.size:
                 space.checked(given, bounded=False)  # names what is missing or unknown
@@ -156,7 +163,8 @@ class Genes:
         return given
 
     def _number(self, gene: int, given: str) -> float:
-        if (number := self._spelling.number(given)) is None:
+        number = self._number_format.number(given)
+        if number is None:
             raise not_a_number(self.space.label(gene), given)
         return number
 
@@ -166,7 +174,7 @@ class Genes:
         choices = self._choices[gene]
         readings: list[Value] = [given]
         if isinstance(given, str):
-            meant = self._spelling.meaning(given)
+            meant = self._number_format.meaning(given)
             readings = [meant, given] if bare and not isinstance(meant, str) else [given, meant]
             if bare and given.startswith(TEXT_MARK):
                 readings.insert(0, given[1:])

@@ -6,8 +6,15 @@ from typing import Any
 from gatui.errors import BadInput
 from gatui.formats.genes import PARAMETER_PREFIX, gene_columns, numbered_columns
 from gatui.formats.literals import LineError, Word
-from gatui.formats.numbers import PLAIN, Spelling, has_decimal_comma, looks_numeric, quoted, tidy
-from gatui.formats.tables import Table, find_header, fitted, holds_no_data, lines
+from gatui.formats.numbers import (
+    PLAIN,
+    NumberFormat,
+    has_decimal_comma,
+    looks_numeric,
+    quoted,
+    tidy,
+)
+from gatui.formats.tables import DelimitedTable, find_header, fitted, holds_no_data, lines
 from gatui.space import Space
 
 #: Lists or objects, each with its line.
@@ -22,7 +29,7 @@ def _word(text: str, line: int) -> Word:
     return word
 
 
-def read_headed(text: str, space: Space | None) -> tuple[Found, Spelling] | None:
+def read_headed(text: str, space: Space | None) -> tuple[Found, NumberFormat] | None:
     """The rows of a table whose header names the genes, if this is one."""
 
     def genes(header: list[str], _line: int) -> list[int] | dict[str, int] | None:
@@ -50,10 +57,10 @@ def read_headed(text: str, space: Space | None) -> tuple[Found, Spelling] | None
             vectors.append((line, {name: row[column] for name, column in columns.items()}))
         elif row != header:
             vectors.append((line, [row[column] for column in columns]))
-    return (vectors, table.spelling) if vectors else None
+    return (vectors, table.number_format) if vectors else None
 
 
-def _find_names(text: str) -> tuple[dict[str, int], list[str], Table] | None:
+def _find_names(text: str) -> tuple[dict[str, int], list[str], DelimitedTable] | None:
     """Without a space, a header is a row of names with as many cells as the row below it."""
 
     def names(header: list[str], _line: int) -> dict[str, int] | None:
@@ -62,7 +69,8 @@ def _find_names(text: str) -> tuple[dict[str, int], list[str], Table] | None:
 
     rest = text
     for _ in range(5):  # a title of plain words looks like a header at first
-        if (found := find_header(rest, names)) is None:
+        found = find_header(rest, names)
+        if found is None:
             break
         _, header, table = found
         start = table.position
@@ -73,7 +81,7 @@ def _find_names(text: str) -> tuple[dict[str, int], list[str], Table] | None:
     return None
 
 
-def read_bare(text: str, space: Space | None) -> tuple[Found, Spelling]:
+def read_bare(text: str, space: Space | None) -> tuple[Found, NumberFormat]:
     """The rows of values that have no header. A column counts as one row."""
     size = space.size if space else None
     rows = {
@@ -84,10 +92,10 @@ def read_bare(text: str, space: Space | None) -> tuple[Found, Spelling]:
     body = "\n".join(rows.values())
     separator = _separator(rows, body, size)
     grid = [(line, _cells(row, line, separator)) for line, row in rows.items() if row]
-    spelling = Spelling(
+    number_format = NumberFormat(
         lambda: (cell for _, cells in grid for cell in cells), "," if separator == ";" else "."
     )
-    return _as_vectors(grid, space), spelling
+    return _as_vectors(grid, space), number_format
 
 
 def _separator(rows: dict[int, str], body: str, size: int | None) -> str:
@@ -125,7 +133,7 @@ def _cells(row: str, line: int, separator: str) -> list[Any]:
     row = row.strip(separator + " ")
     if separator == " " and '"' not in row:
         return [_word(cell, line) for cell in row.split()]
-    cells = next(iter(Table(row, separator, first_line=line)), (0, []))[1]
+    cells = next(iter(DelimitedTable(row, separator, first_line=line)), (0, []))[1]
     return [_word(cell.strip(), line) for cell in cells]
 
 
@@ -137,7 +145,8 @@ def _as_vectors(grid: Found, space: Space | None) -> Found:
     firsts = [cells[0] if cells else "" for _, cells in grid]
     first_line, first_row = grid[0]
     if set(widths) == {2} and space and len(grid) == size:
-        if (columns := gene_columns(firsts, space)) and not looks_numeric(firsts[0]):
+        columns = gene_columns(firsts, space)
+        if columns and not looks_numeric(firsts[0]):
             return [(first_line, [grid[row][1][1] for row in columns])]
         counts = [PLAIN.number(first) for first in firsts]
         if size != 2 and counts in (list(range(size)), list(range(1, size + 1))):

@@ -26,6 +26,8 @@ class Labelled(NamedTuple):
 
 
 class LineError(BadInput):
+    """Bad input at a known line."""
+
     def __init__(self, line: int, why: object) -> None:
         super().__init__(f"line {line}: {why}")
 
@@ -121,7 +123,9 @@ class Parser:
                 else:
                     yield line, None, Labelled(name, self._value(0))
                 continue
-            line, members, has_lists = self.line, {}, False
+            line = self.line
+            members = {}
+            has_lists = False
             for name in self._names(1):
                 if _RECORD_MAP.match(self.text, self.position):
                     has_lists = True
@@ -145,8 +149,10 @@ class Parser:
 
     def _value(self, depth: int) -> Any:
         first = self._next()
-        if first in ("[", "{") and (parsed := self._json(depth)) is not None:
-            return parsed
+        if first in ("[", "{"):
+            parsed = self._json(depth)
+            if parsed is not None:
+                return parsed
         token = _TOKEN.match(self.text, self.position)
         if token is None:
             raise self._unexpected("a value")
@@ -159,7 +165,8 @@ class Parser:
             return word
         if first == "{":
             return {name: self._value(depth + 1) for name in self._names(depth + 1)}
-        if lone := _LONE_NUMBER.match(self.text, self.position):
+        lone = _LONE_NUMBER.match(self.text, self.position)
+        if lone:
             raise LineError(
                 self.line,
                 f"{quoted(lone[0])} could be an accountant's negative number; "
@@ -167,9 +174,12 @@ class Parser:
             )
         self.position = token.end() - 1
         self._enter(depth + 1)
-        line, values, named = self.line, [], {}
+        line = self.line
+        values = []
+        named = {}
         for _ in self._elements(_CLOSING[token[0][-1]]):
-            if (name := self._key()) is None:
+            name = self._key()
+            if name is None:
                 values.append(self._value(depth + 1))
             elif name in named:
                 raise LineError(self.line, f"{quoted(name)} is given twice; keep one")
@@ -202,7 +212,8 @@ class Parser:
         self._enter(depth)
         seen = set()
         for _ in self._elements("}"):
-            if (name := self._key()) is None:
+            name = self._key()
+            if name is None:
                 raise self._unexpected("a name and a colon")
             if name in seen:
                 raise LineError(self.line, f"{quoted(name)} is given twice; keep one")
@@ -211,7 +222,8 @@ class Parser:
 
     def _elements(self, closing: str) -> Iterator[None]:
         """Stops at each element up to `closing`, and checks what separates them."""
-        opened, separators = self.line, set()
+        opened = self.line
+        separators = set()
         following = self._next()
         while following != closing:
             if not following:
@@ -248,11 +260,13 @@ class Parser:
         self.position += 1
 
     def _skip_label(self) -> None:
-        if label := _LABEL.match(self.text, self.position):
+        label = _LABEL.match(self.text, self.position)
+        if label:
             self.position = label.end()
 
     def _key(self) -> str | None:
-        if not (key := _KEY.match(self.text, self.position)):
+        key = _KEY.match(self.text, self.position)
+        if not key:
             return None
         self.position = key.end()
         self._next()

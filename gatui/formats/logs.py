@@ -11,26 +11,30 @@ from gatui.formats.files import read_text
 from gatui.formats.literals import LineError, located
 from gatui.formats.numbers import folded, quoted
 from gatui.formats.records import read_records
-from gatui.formats.rows import Log, LogRow, Rows
-from gatui.formats.tables import Table, find_header, fitted
+from gatui.formats.rows import LogRow, ParsedLog, RowCollector
+from gatui.formats.tables import DelimitedTable, find_header, fitted
 from gatui.formats.titles import first_data_line, is_bracketed, without_titles
 from gatui.space import Space
 from gatui.text import one_line
 
-__all__ = ["Log", "LogRow", "read_log"]
+__all__ = ["LogRow", "ParsedLog", "read_log"]
 
 _SUMMARY = re.compile(r"\s*(?:(?:grand |sub)?totals?|sum|mean|average):?\s*", re.IGNORECASE)
 
 
-def read_log(path: Path, space: Space, progress: Callable[[float], None] | None = None) -> Log:
+def read_log(
+    path: Path, space: Space, progress: Callable[[float], None] | None = None
+) -> ParsedLog:
     """The whole log, or an error. `progress` hears the share that is read, up to 1."""
     text = read_text(path, limits.IMPORT_BYTES)
     reported = 0.0
 
     def advance(position: int) -> None:
         nonlocal reported
-        if progress and (share := position / len(text)) >= reported + 0.01:
-            progress(reported := share)
+        share = position / len(text)
+        if progress and share >= reported + 0.01:
+            reported = share
+            progress(share)
 
     try:
         log = _read(text, space, advance)
@@ -41,7 +45,7 @@ def read_log(path: Path, space: Space, progress: Callable[[float], None] | None 
     return log
 
 
-def _read(text: str, space: Space, advance: Callable[[int], None]) -> Log:
+def _read(text: str, space: Space, advance: Callable[[int], None]) -> ParsedLog:
     faults: list[tuple[int, BadInput]] = []
 
     def understand(header: list[str], line: int) -> Columns | None:
@@ -53,7 +57,8 @@ def _read(text: str, space: Space, advance: Callable[[int], None]) -> Log:
             faults.append((sum(map(bool, header)), LineError(line, error)))
         return None
 
-    if found := find_header(text, understand):
+    found = find_header(text, understand)
+    if found:
         return _read_table(*found, space, advance)
     width, fault = max(faults, key=lambda fault: fault[0], default=(0, None))
     text = without_titles(text, space)
@@ -70,9 +75,13 @@ def _read(text: str, space: Space, advance: Callable[[int], None]) -> Log:
 
 
 def _read_table(
-    columns: Columns, header: list[str], table: Table, space: Space, advance: Callable[[int], None]
-) -> Log:
-    rows = Rows(space, table.spelling)
+    columns: Columns,
+    header: list[str],
+    table: DelimitedTable,
+    space: Space,
+    advance: Callable[[int], None],
+) -> ParsedLog:
+    rows = RowCollector(space, table.number_format)
     begins_with_choice = 0 in columns.genes and bool(space.choices[columns.genes.index(0)])
     for line, cells in table:
         if cells == header:  # logs that were joined, or appended to

@@ -54,7 +54,7 @@ def looks_numeric(text: str) -> bool:
     return bool(re.match(r"[-+]*[.,]?\d", tidy(text)))
 
 
-class Spelling:
+class NumberFormat:
     """How one file writes numbers. Its other cells settle what 1,234 and 1.234 mean."""
 
     def __init__(self, cells: Callable[[], Iterable[str]] = tuple, mark: str = ".") -> None:
@@ -69,10 +69,12 @@ class Spelling:
             except ValueError:
                 pass
         text = tidy(text)
-        if doubtful := _TWO_READINGS.fullmatch(text):
+        doubtful = _TWO_READINGS.fullmatch(text)
+        grouped = _GROUPED.fullmatch(text)
+        if doubtful:
             if not self._is_decimal(doubtful[1], text):
                 text = text.replace(doubtful[1], "")
-        elif grouped := _GROUPED.fullmatch(text):
+        elif grouped:
             text = text.replace(grouped[1], "")
         elif "," in text and not has_decimal_comma(text):
             return None
@@ -110,11 +112,12 @@ class Spelling:
         for cell in map(tidy, self._cells()):
             if _TWO_READINGS.fullmatch(cell):
                 continue
-            if grouped := _GROUPED.fullmatch(cell):
+            grouped = _GROUPED.fullmatch(cell)
+            if grouped:
                 grouping.add(grouped[1])
                 cell = cell.replace(grouped[1], "")
             decimal.update(mark for mark, form in _DECIMAL.items() if form.fullmatch(cell))
         return decimal, grouping
 
 
-PLAIN = Spelling()
+PLAIN = NumberFormat()

@@ -10,15 +10,16 @@ from gatui.formats.columns import GENERATION, Columns, NoVector
 from gatui.formats.genes import gene_columns, simplified
 from gatui.formats.literals import Labelled, LineError, Parser, parse_cell
 from gatui.formats.numbers import PLAIN, quoted
-from gatui.formats.rows import Log, Rows, failure
+from gatui.formats.rows import ParsedLog, RowCollector, failure
 from gatui.space import Space
 
 _NOT_EVALUATIONS = ("submissions", "events")
 
 
-def read_records(text: str, space: Space, advance: Callable[[int], None]) -> Log:
+def read_records(text: str, space: Space, advance: Callable[[int], None]) -> ParsedLog:
     """`advance` hears how many characters have been read."""
-    parser, reader = Parser(text), _Reader(space)
+    parser = Parser(text)
+    reader = _RecordReader(space)
     for line, record in reader.evaluations(parser.records()):
         reader.rows.begin(line)
         try:
@@ -29,7 +30,7 @@ def read_records(text: str, space: Space, advance: Callable[[int], None]) -> Log
     return reader.finished()
 
 
-class _Printed:
+class _PrintedEvaluation:
     """An evaluation whose parts stand one after another: a vector, then scores or labels."""
 
     def __init__(self, line: int, generation: Any) -> None:
@@ -40,9 +41,11 @@ class _Printed:
         self.labelled: dict[str, Any] = {}
 
 
-class _Reader:
+class _RecordReader:
+    """Turns the parser's values into rows."""
+
     def __init__(self, space: Space) -> None:
-        self.rows = Rows(space)
+        self.rows = RowCollector(space)
         self._space = space
         self._columns = lru_cache(64)(lambda keys, nested: Columns(keys, space, nested))
         self._is_vector = lru_cache(64)(
@@ -57,9 +60,10 @@ class _Reader:
 
     def evaluations(
         self, records: Iterator[tuple[int, str | None, Any]]
-    ) -> Iterator[tuple[int, dict[str, Any] | _Printed]]:
+    ) -> Iterator[tuple[int, dict[str, Any] | _PrintedEvaluation]]:
         """Joins the parts of each evaluation, and sets aside what is not one."""
-        printed, generation = None, None
+        printed = None
+        generation = None
         for line, table, part in records:
             if table and self._set_aside(table.lower(), part):
                 continue
@@ -88,7 +92,7 @@ class _Reader:
             if isinstance(part, dict) and not self._is_vector(tuple(part)):
                 yield line, part
                 continue
-            printed = _Printed(line, generation)
+            printed = _PrintedEvaluation(line, generation)
             if isinstance(part, Labelled):
                 _extend(printed, part)
             elif isinstance(part, list) and part and isinstance(part[0], list | dict):
@@ -104,7 +108,7 @@ class _Reader:
         if printed:
             yield printed.line, printed
 
-    def add(self, record: dict[str, Any] | _Printed) -> None:
+    def add(self, record: dict[str, Any] | _PrintedEvaluation) -> None:
         if isinstance(record, dict):
             self._add_object(record)
         elif record.labelled and not record.scores:
@@ -118,7 +122,7 @@ class _Reader:
             scores = [self.rows.score(score, "the score") for score in record.scores]
             self.rows.add(record.vector, scores, record.generation)
 
-    def finished(self) -> Log:
+    def finished(self) -> ParsedLog:
         if not self.rows.count:
             raise BadInput(f"there are no evaluations in it; {self._why_none}")
         if self._exported:
@@ -132,7 +136,8 @@ class _Reader:
         if table == "generations" and isinstance(record, dict):
             members = {name.lower(): value for name, value in record.items()}.get("population")
             if isinstance(members, list) and not any(isinstance(m, list | dict) for m in members):
-                self._exported, self._last_population = True, members
+                self._exported = True
+                self._last_population = members
                 return True
         if table in _NOT_EVALUATIONS:
             return True
@@ -157,7 +162,8 @@ class _Reader:
             columns = self._columns_of(record)
         except BadInput:
             # A failed evaluation need not have a score.
-            if not (reason := failure(record.get("status", record.get("state")))):
+            reason = failure(record.get("status", record.get("state")))
+            if not reason:
                 raise
             self.rows.skip(reason)
             return
@@ -172,7 +178,7 @@ def _id(value: Any) -> object:
     return value if isinstance(value, int | float) else PLAIN.meaning(str(value))
 
 
-def _continues(printed: _Printed, part: Any) -> bool:
+def _continues(printed: _PrintedEvaluation, part: Any) -> bool:
     if isinstance(part, Labelled):
         return part.name not in printed.labelled
     if isinstance(part, list | dict):
@@ -180,7 +186,7 @@ def _continues(printed: _Printed, part: Any) -> bool:
     return printed.vector is not None
 
 
-def _extend(printed: _Printed, part: Any) -> None:
+def _extend(printed: _PrintedEvaluation, part: Any) -> None:
     if isinstance(part, Labelled):
         printed.labelled[part.name] = part.value
     elif isinstance(part, dict):

@@ -10,9 +10,9 @@ from msgspec import Struct
 
 from gatui.errors import BadInput
 from gatui.formats.columns import Columns
-from gatui.formats.genes import Genes, UnknownChoice, not_a_number
+from gatui.formats.genes import GeneReader, UnknownChoice, not_a_number
 from gatui.formats.literals import parse_cell
-from gatui.formats.numbers import PLAIN, Spelling, folded, is_missing, quoted
+from gatui.formats.numbers import PLAIN, NumberFormat, folded, is_missing, quoted
 from gatui.settings import Value
 from gatui.space import Space, choice_key, is_number
 from gatui.text import counted, one_line
@@ -22,12 +22,16 @@ _SUCCEEDED = re.compile(r"(?:|none|ok|completed?|success(?:ful)?|succeeded|done|
 
 
 class LogRow(Struct, gc=False):
+    """One evaluation of a log."""
+
     values: list[Value]
     #: One score, or train and validation.
     scores: tuple[float, ...]
 
 
-class Log(Struct):
+class ParsedLog(Struct):
+    """What a log holds, and what was left out of it."""
+
     rows: list[LogRow]
     #: The last generation, as indices into `rows`. Empty if the log has no generations.
     population: list[int]
@@ -41,16 +45,21 @@ class Log(Struct):
 
 def failure(status: object) -> str | None:
     """The reason to skip a row that has this status."""
-    if status == "ok" or _SUCCEEDED.fullmatch(text := folded(str(status))):
+    if status == "ok":
+        return None
+    text = folded(str(status))
+    if _SUCCEEDED.fullmatch(text):
         return None
     return f"the status is {one_line(text, 60)!r}"
 
 
-class Rows:
-    def __init__(self, space: Space, spelling: Spelling = PLAIN) -> None:
+class RowCollector:
+    """Gathers a log's rows, without repeats, and notes why the others are skipped."""
+
+    def __init__(self, space: Space, number_format: NumberFormat = PLAIN) -> None:
         self._space = space
-        self._spelling = spelling
-        self._genes = Genes(space, spelling)
+        self._number_format = number_format
+        self._genes = GeneReader(space, number_format)
         self._has_truth_values = any(isinstance(c, bool) for cs in space.choices for c in cs)
         self._continuous = not space.discrete.any()
         self._rows: list[LogRow] = []
@@ -77,13 +86,15 @@ class Rows:
 
     def add_record(self, cells: Sequence[Any], columns: Columns, *, bare: bool) -> int | None:
         """Like `add`, for a table's row, whose cells are `bare` text, or an object's values."""
-        if columns.status is not None and (reason := failure(cells[columns.status])):
+        reason = None if columns.status is None else failure(cells[columns.status])
+        if reason:
             self.skip(reason)
             return None
         if columns.vector is None:
             vector = [cells[column] for column in columns.genes]
         else:
-            vector, bare = _unpacked(cells[columns.vector]), False
+            vector = _unpacked(cells[columns.vector])
+            bare = False
         if columns.optuna and bare:
             for gene, cell in enumerate(vector):
                 if not cell and None not in self._space.choices[gene]:
@@ -142,7 +153,8 @@ class Rows:
     def score(self, cell: Any, label: str) -> float:
         """NaN where the cell says that there is none."""
         if isinstance(cell, str):
-            if (number := self._spelling.number(cell)) is not None:
+            number = self._number_format.number(cell)
+            if number is not None:
                 return number
             if is_missing(cell):
                 return math.nan
@@ -152,12 +164,15 @@ class Rows:
             return float(cell)
         raise not_a_number(label, cell)
 
-    def finished(self, kind: str, population: list[int] | None = None) -> Log:
+    def finished(self, kind: str, population: list[int] | None = None) -> ParsedLog:
         by_item = self._lines_are_shared
-        return Log(
+        skipped = {}
+        for reason, places in self._skipped.items():
+            skipped[reason] = [item if by_item else line for line, item in places]
+        return ParsedLog(
             self._rows,
             list(dict.fromkeys(self._population if population is None else population)),
-            {why: [place[by_item] for place in places] for why, places in self._skipped.items()},
+            skipped,
             kind,
             "item" if by_item else "line",
         )
@@ -165,7 +180,7 @@ class Rows:
     def _checked(self, vector: Any, bare: bool) -> list[Value]:
         # Most of a large log is lists of ordinary floats, which need no look at each gene.
         if self._continuous and isinstance(vector, list) and len(vector) == self._space.size:
-            floats: list[Any] = list(map(self._spelling.number, vector)) if bare else vector
+            floats: list[Any] = list(map(self._number_format.number, vector)) if bare else vector
             if set(map(type, floats)) == {float} and sum(map(abs, floats)) < 1e308:
                 return [value + 0.0 for value in floats]
         return self._space.checked(self._genes.values(vector, bare=bare), bounded=False)
@@ -176,7 +191,8 @@ class Rows:
         except BadInput:
             raise BadInput(f"the generation is {quoted(generation)}; make it a number") from None
         if number > self._last_generation:
-            self._last_generation, self._population = number, []
+            self._last_generation = number
+            self._population = []
         if number == self._last_generation:
             self._population.append(index)
 

@@ -8,7 +8,7 @@ from typing import TypeVar
 
 from gatui.errors import BadInput
 from gatui.formats.literals import LineError
-from gatui.formats.numbers import Spelling
+from gatui.formats.numbers import NumberFormat
 from gatui.text import counted
 
 T = TypeVar("T")
@@ -37,7 +37,7 @@ def holds_no_data(line: str) -> bool:
     return bool(_NO_DATA.match(line))
 
 
-class Table:
+class DelimitedTable:
     """The rows of `text` from the offset `start`, which is on line `first_line`."""
 
     def __init__(
@@ -49,9 +49,9 @@ class Table:
         self._first_line = first_line
         self._width = width
         self.position = start
-        self.spelling = Spelling(
+        self.number_format = NumberFormat(
             lambda: chain.from_iterable(
-                cells for _, cells in Table(text, separator, start, first_line)
+                cells for _, cells in DelimitedTable(text, separator, start, first_line)
             ),
             "," if separator == ";" else ".",
         )
@@ -96,7 +96,7 @@ def _reader(source: Iterator[str], separator: str) -> Iterator[list[str]]:
 
 def find_header(
     text: str, understand: Callable[[list[str], int], T | None]
-) -> tuple[T, list[str], Table] | None:
+) -> tuple[T, list[str], DelimitedTable] | None:
     """The first line that `understand` takes for a header, its cells, and the table below it."""
     for number, match in enumerate(islice(lines(text), TITLE_LINES), 1):
         if match.end() - match.start() > _HEADER_LENGTH or _HAS_VALUES.search(match[0]):
@@ -109,12 +109,10 @@ def find_header(
                 header = next(_reader(iter([_unpadded(line, separator)]), separator), [])
             except csv.Error:
                 continue
-            if (understood := understand(header, number)) is not None:
-                return (
-                    understood,
-                    header,
-                    Table(text, separator, match.end(), number + 1, len(header)),
-                )
+            understood = understand(header, number)
+            if understood is not None:
+                table = DelimitedTable(text, separator, match.end(), number + 1, len(header))
+                return understood, header, table
     return None
 
 

@@ -13,10 +13,10 @@ import numpy as np
 from gatui import limits
 from gatui.errors import BadInput
 from gatui.formats.files import read_bytes, read_text
-from gatui.formats.genes import Genes, gene_columns, simplified, untyped
+from gatui.formats.genes import GeneReader, gene_columns, simplified, untyped
 from gatui.formats.grids import Found, read_bare, read_headed
 from gatui.formats.literals import LineError, Parser, Word, located, parse_cell
-from gatui.formats.numbers import PLAIN, Spelling, quoted
+from gatui.formats.numbers import PLAIN, NumberFormat, quoted
 from gatui.formats.titles import first_data_line, is_bracketed, without_titles
 from gatui.settings import Value
 from gatui.space import Space
@@ -61,8 +61,8 @@ def parse_vectors(
     if len(text) > limits.VECTOR_FILE_BYTES:
         raise BadInput(f"{source} is longer than {limits.VECTOR_FILE_BYTES >> 20} MiB; split it")
     try:
-        found, spelling = _find(text.lstrip("\ufeff"), space)
-        return _vectors(found, space, spelling)
+        found, number_format = _find(text.lstrip("\ufeff"), space)
+        return _vectors(found, space, number_format)
     except BadInput as error:
         raise _located(error, source, many_lines="\n" in text.strip()) from None
 
@@ -89,10 +89,11 @@ def _read_npy(path: Path, space: Space | None) -> list[Vector]:
         raise _located(error, name, many_lines=False) from None
 
 
-def _find(text: str, space: Space | None) -> tuple[Found, Spelling]:
+def _find(text: str, space: Space | None) -> tuple[Found, NumberFormat]:
     if "\x1b" in text:  # copied from a terminal
         text = "\n".join(map(plain, text.splitlines()))
-    if headed := read_headed(text, space):
+    headed = read_headed(text, space)
+    if headed:
         return headed
     text = without_titles(text, space)
     if not is_bracketed(first_data_line(text)):
@@ -115,14 +116,15 @@ def _find(text: str, space: Space | None) -> tuple[Found, Spelling]:
         if name in named and line == last_line:
             raise LineError(line, f"{quoted(name)} is given twice; keep one")
         if name in named or not named:
-            found.append((line, named := {}))
+            named = {}
+            found.append((line, named))
         named[name] = value
         last_line = line
     return found, PLAIN
 
 
-def _vectors(found: Found, space: Space | None, spelling: Spelling) -> list[Vector]:
-    genes = Genes(space, spelling) if space else None
+def _vectors(found: Found, space: Space | None, number_format: NumberFormat) -> list[Vector]:
+    genes = GeneReader(space, number_format) if space else None
     flat = [(line, vector) for line, value in found for vector in _flattened(value, space)]
     if not flat:
         raise BadInput("there are no values; write them like [0.1, 2, 3e-4] or lr=0.01 depth=4")
@@ -132,10 +134,13 @@ def _vectors(found: Found, space: Space | None, spelling: Spelling) -> list[Vect
     for number, (line, given) in enumerate(flat, 1):
         try:
             vectors.append(
-                genes.space.checked(genes.values(given)) if genes else _as_written(given, spelling)
+                genes.space.checked(genes.values(given))
+                if genes
+                else _as_written(given, number_format)
             )
         except BadInput as error:
-            where, why = getattr(error, "line", None) or line, str(error)
+            where = getattr(error, "line", None) or line
+            why = str(error)
             raise LineError(where, f"vector {number}: {why}" if len(flat) > 1 else why) from None
     return vectors
 
@@ -168,13 +173,13 @@ def _flattened(value: Any, space: Space | None) -> Iterator[Any]:
         yield value
 
 
-def _as_written(given: Any, spelling: Spelling) -> Vector:
+def _as_written(given: Any, number_format: NumberFormat) -> Vector:
     if not 0 < len(given) <= limits.GENES:
         raise BadInput(f"the vector has {len(given):,} values; give 1 to {limits.GENES:,}")
     named = isinstance(given, dict)
     labels = list(given) if named else [f"gene {gene}" for gene in range(len(given))]
     values = [
-        untyped(value, one_line(label, 60), spelling, named=named)
+        untyped(value, one_line(label, 60), number_format, named=named)
         for label, value in zip(labels, given.values() if named else given, strict=True)
     ]
     return dict(zip(labels, values, strict=True)) if named else values

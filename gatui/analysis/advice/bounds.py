@@ -18,7 +18,8 @@ _NEAR = 1e-3
 
 
 def notice(state: State) -> Iterator[Advice]:
-    space, search = state.space, state.settings.search
+    space = state.space
+    search = state.settings.search
     calls = 5 * search.population if search.strategy in GENETIC else max(30, 10 * space.size)
     recent = recent_progress(state, calls)
     if recent is None or len(recent.after) < 2:
@@ -29,7 +30,8 @@ def notice(state: State) -> Iterator[Advice]:
     count = space.discrete & (space.low == 1)
     for side, bounds, natural in (("high", space.high, share), ("low", space.low, count)):
         for gene in np.flatnonzero(_on(genes, bounds, space) & (bounds != 0) & ~natural).tolist():
-            if not space.choices[gene] and (wider := _wider(space, gene, side)) is not None:
+            wider = None if space.choices[gene] else _wider(space, gene, side)
+            if wider is not None:
                 yield _advice(space, gene, side, bounds, wider)
 
 
@@ -42,8 +44,10 @@ def _on(genes: Floats, bounds: Floats, space: Space) -> Mask:
 
 def _wider(space: Space, gene: int, side: str) -> float | None:
     """Ten times as far on a log scale, else by half the range, but never across zero."""
-    low, high = float(space.low[gene]), float(space.high[gene])
-    bound, outward = (high, 1) if side == "high" else (low, -1)
+    low = float(space.low[gene])
+    high = float(space.high[gene])
+    bound = high if side == "high" else low
+    outward = 1 if side == "high" else -1
     wider = bound * 10.0**outward if space.log[gene] else bound + outward * (high - low) / 2
     if wider * bound <= 0:
         wider = bound / 2

@@ -13,7 +13,8 @@ from gatui.text import counted
 
 
 def total_shortfall(state: State, status: Status) -> Iterator[Advice]:
-    course, total = state.course, status.budget.total
+    course = state.course
+    total = status.budget.total
     if total is None or state.settings.search.strategy not in GENETIC:
         return
     left = total - status.budget.used_total
@@ -26,12 +27,16 @@ def total_shortfall(state: State, status: Status) -> Iterator[Advice]:
 
 def daily_shortfall(state: State, status: Status) -> Iterator[Advice]:
     """Waiting for the reset in mid-generation is routine, unless the user is about to step."""
-    search, per_day, needed = state.settings.search, status.budget.per_day, _cost(state)
+    search = state.settings.search
+    per_day = status.budget.per_day
     if per_day is None or search.strategy not in GENETIC:
         return
-    room, when = per_day - (state.settings.budget.reserve or 0), "a day"
+    needed = _cost(state)
+    room = per_day - (state.settings.budget.reserve or 0)
+    when = "a day"
     if room >= needed and status.state == "paused" and not state.course.open:
-        room, when = room - status.budget.used_today, "left today"
+        room -= status.budget.used_today
+        when = "left today"
     size = search.population * room // needed
     if room < needed and size > max(search.sbx.parents_kept or 0, 1):
         evidence = f"{counted(room, 'call')} {when}, a generation needs {needed:,}"

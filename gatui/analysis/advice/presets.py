@@ -14,6 +14,8 @@ _RECALLED = 500
 
 @dataclass(frozen=True)
 class Advice:
+    """A sign that a setting should change, and the change."""
+
     #: stagnation, diversity, gap, zero, bound or budget.
     kind: str
     evidence: str

@@ -15,8 +15,10 @@ from gatui.analysis.series import relative_range
 from gatui.state import State
 from gatui.text import one_line
 
-#: A gain below this is a stall: for a genetic algorithm, and for the strategies that converge.
-_SLOW, _STILL = 0.01, 1e-6
+#: A gain below this is a stall for a genetic algorithm.
+_SLOW = 0.01
+#: The same for the strategies that converge.
+_STILL = 1e-6
 #: The most members whose genes are looked at.
 _SAMPLE = 30
 _AUTO = {"search.strategy": "auto"}
@@ -25,14 +27,14 @@ _AUTO = {"search.strategy": "auto"}
 def notice(state: State) -> Iterator[Advice]:
     """Remedies in the order to try them."""
     strategy = state.settings.search.strategy
-    if (recent := recent_progress(state, _patience(state))) is None:
+    recent = recent_progress(state, _patience(state))
+    if recent is None:
         return
     yield from _gap(state, recent)
     if _gain(state, recent) >= (_SLOW if strategy in GENETIC else _STILL):
         return
-    evidence = (
-        f"{'Under 1%' if strategy in GENETIC else 'Nothing'} gained in {recent.calls:,} calls"
-    )
+    amount = "Under 1%" if strategy in GENETIC else "Nothing"
+    evidence = f"{amount} gained in {recent.calls:,} calls"
     if strategy == "sbx":
         yield from _stalled_sbx(state, recent, evidence)
     elif strategy == "elitist":
@@ -55,7 +57,8 @@ def _patience(state: State) -> int:
 def _gain(state: State, recent: RecentProgress) -> float:
     """As a share of the loss, or of its whole fall where a large offset would hide the gain."""
     loss = state.evaluations.loss
-    then, now = float(loss[recent.before[0]]), float(loss[recent.after[0]])
+    then = float(loss[recent.before[0]])
+    now = float(loss[recent.after[0]])
     first = ranked_population(state, 0)
     fall = float(loss[first[0]]) - now if len(first) else 0.0
     scale = min(abs(then), fall) if fall > 0 else abs(then)
@@ -70,14 +73,17 @@ def _gap(state: State, recent: RecentProgress) -> Iterator[Advice]:
     (train_then, validation_then), (train, validation) = scores.tolist()
     worse = validation > 1.05 * validation_then > 0 and train < train_then
     if worse and validation > 1.25 * train > 0:
-        rise, lower = min(validation / validation_then - 1, 9.99), round(factor / 2, 2)
+        rise = min(validation / validation_then - 1, 9.99)
+        lower = round(factor / 2, 2)
         evidence = f"Validation rose {rise:.0%} while train fell"
         remedy = f"lower train_factor to {lower:g}"
         yield Advice("gap", evidence, remedy, {"fitness.train_factor": lower})
 
 
 def _stalled_sbx(state: State, recent: RecentProgress, evidence: str) -> Iterator[Advice]:
-    sbx, space, wide = state.settings.search.sbx, state.space, explore(state)
+    sbx = state.settings.search.sbx
+    space = state.space
+    wide = explore(state)
     genes = state.evaluations.genes.rows.array[recent.after[:_SAMPLE]]
     can_widen = sbx.mutation != "reset" and np.ptp(sbx.mutation_range) < 1
     if can_widen and relative_range(genes.min(axis=0), genes.max(axis=0)).max() < 0.01:
@@ -117,7 +123,10 @@ def _stalled_elitist(state: State, recent: RecentProgress) -> Iterator[Advice]:
     """More mutation is no remedy here: a child that has been seen is mutated anyway."""
     search = state.settings.search
     elite = recent.after[: min(round(search.elitist.elite * search.population), _SAMPLE)]
+    if len(elite) <= 2:
+        return
     genes = state.evaluations.genes.rows.array[elite]
-    if len(elite) > 2 and (shared := (genes[1:] == genes[0]).mean()) >= 0.75:
+    shared = (genes[1:] == genes[0]).mean()
+    if shared >= 0.75:
         evidence = f"The elite share {shared:.0%} of the best's values"
         yield Advice("diversity", evidence, "switch to auto", dict(_AUTO))

@@ -10,13 +10,15 @@ from gatui.space import Ids
 from gatui.state import State, ranking
 
 GENETIC = ("sbx", "elitist")
-_NEW_COURSE = ("rollback", "restart", "inject", "import", "strike", "unstrike", "objective")
+_STEERING = ("rollback", "restart", "inject", "import", "strike", "unstrike", "objective")
 #: How many of the latest events are searched for steering. Each step of a run adds one.
 _RECALLED = 500
 
 
 @dataclass(frozen=True)
 class RecentProgress:
+    """What the latest calls did to the population."""
+
     calls: int
     #: The populations before it and after it, best first. Neither is empty.
     before: Ids
@@ -25,7 +27,8 @@ class RecentProgress:
 
 def recent_progress(state: State, calls: int) -> RecentProgress | None:
     """The last generations that cost at least `calls`, unless the user has steered since."""
-    generations, head = state.generations, state.course.head
+    generations = state.generations
+    head = state.course.head
     if head is None:
         return None
     completed = generations.spent.array[:, 1]
@@ -35,9 +38,10 @@ def recent_progress(state: State, calls: int) -> RecentProgress | None:
     if start < 0:
         return None
     since = max(int(generations.events[start]), len(state.course.events) - _RECALLED)
-    if any(_changes_course(logged.event) for logged in state.course.events[since:]):
+    if any(_steers_the_search(logged.event) for logged in state.course.events[since:]):
         return None
-    before, after = ranked_population(state, start), ranked_population(state, head)
+    before = ranked_population(state, start)
+    after = ranked_population(state, head)
     if not len(before) or not len(after):
         return None
     return RecentProgress(end - int(completed[start]), before, after)
@@ -48,7 +52,7 @@ def ranked_population(state: State, generation: int) -> Ids:
     return members[ranking.lowest(state.evaluations.loss[members], len(members))]
 
 
-def _changes_course(event: Event) -> bool:
-    return event.kind in _NEW_COURSE or any(
+def _steers_the_search(event: Event) -> bool:
+    return event.kind in _STEERING or any(
         key.startswith(("search.", "fitness.", "space.")) for key in event.changes
     )
