@@ -12,7 +12,7 @@ import cloudpickle
 
 from gatui.commands import Resume
 from gatui.errors import BadInput, GatuiError, ObjectiveChanged
-from gatui.objectives.captured import version_of
+from gatui.objectives.function_hash import version_of
 from gatui.records import RunState
 from gatui.session import Session
 from gatui.session.create import creating, resolved

@@ -12,8 +12,8 @@ import cloudpickle
 
 from gatui.errors import BadInput, MissingExtra
 from gatui.executors.base import CallOrder
-from gatui.executors.jobs import Program
-from gatui.executors.runner.messages import Job, Report
+from gatui.executors.jobs import PreparedJob
+from gatui.executors.runner.messages import Job, RunnerReply
 from gatui.executors.threads import ThreadedExecutor
 from gatui.objectives.outcomes import Fault, Outcome
 from gatui.settings import Objective, Value
@@ -32,6 +32,8 @@ CONNECT_SECONDS = 10.0
 
 
 class ClusterExecutor(ThreadedExecutor):
+    """Sends calls to a Dask scheduler, and connects again when the connection drops."""
+
     def __init__(
         self,
         objective: Objective,
@@ -42,11 +44,11 @@ class ClusterExecutor(ThreadedExecutor):
     ) -> None:
         super().__init__()
         self._address = str(objective.scheduler)
-        self._program = Program(objective, names, function)
+        self._prepared = PreparedJob(objective, names, function)
         self._lock = threading.Lock()
         self._closed = False
         try:
-            self._link = _Link(self._address, self._program.job)
+            self._connection = _Connection(self._address, self._prepared.job)
         except Exception as error:
             cause = one_line(str(error) or type(error).__name__, 150)
             raise BadInput(
@@ -54,8 +56,8 @@ class ClusterExecutor(ThreadedExecutor):
                 "Start one with `dask scheduler`, and give the address that it prints."
             ) from None
         try:
-            for worker, report in self._link.check().items():
-                self._program.require_ready(report, f" on the Dask worker {worker}")
+            for worker, reply in self._connection.check().items():
+                self._prepared.require_ready(reply, f" on the Dask worker {worker}")
         except BaseException:
             self.close()
             raise
@@ -65,35 +67,35 @@ class ClusterExecutor(ThreadedExecutor):
 
     def close(self) -> None:
         self._closed = True
-        self._link.close()
+        self._connection.close()
 
     def evaluate(self, order: CallOrder) -> Outcome:
-        link = self._link
-        if not link.is_sound():
+        connection = self._connection
+        if not connection.is_open():
             with self._lock:
                 # Calls that waited here share the attempt that the first of them made.
-                if link is self._link and not self._closed:
+                if connection is self._connection and not self._closed:
                     self._reconnect()
-                link = self._link
-            if self._closed or not link.is_sound():
+                connection = self._connection
+            if self._closed or not connection.is_open():
                 return Fault(f"no connection to the Dask scheduler {self._address}", reached=False)
-        argument = list(self._program.argument(order.values))
-        return self._program.outcome(link.evaluate(argument, order.timeout))
+        argument = list(self._prepared.argument(order.values))
+        return self._prepared.outcome(connection.evaluate(argument, order.timeout))
 
     def _reconnect(self) -> None:
-        self._link.close()
+        self._connection.close()
         with contextlib.suppress(Exception):
-            self._link = _Link(self._address, self._program.job)
+            self._connection = _Connection(self._address, self._prepared.job)
         if self._closed:
-            self._link.close()
+            self._connection.close()
 
 
-class _Link:
+class _Connection:
     """One connection. When it drops, the scheduler ends everything that was started through it."""
 
     def __init__(self, address: str, job: Job) -> None:
         self._name = f"gatui_{secrets.token_hex(8)}"
-        self._waiting: dict[str, queue.SimpleQueue[Report | None]] = {}
+        self._waiting: dict[str, queue.SimpleQueue[RunnerReply | None]] = {}
         connect: Any = Client
         self._client = connect(address, timeout=CONNECT_SECONDS, set_as_default=False, name="gatui")
         self._stream = self._client.scheduler_comm
@@ -104,34 +106,35 @@ class _Link:
         }
         try:
             self._client.subscribe_topic(self._name, self._on_worker_lost)
-            self._client.register_plugin(plugins.Guard(self._name, self._client.id))
-            self._client.register_plugin(plugins.Evaluators(self._name, runner, job))
+            self._client.register_plugin(plugins.RunOncePlugin(self._name, self._client.id))
+            self._client.register_plugin(plugins.PoolPlugin(self._name, runner, job))
         except BaseException:
             self._client.close()
             raise
 
-    def is_sound(self) -> bool:
+    def is_open(self) -> bool:
         # Dask reconnects by itself on a new stream, but by then our plugins are gone.
         return self._client.status == "running" and self._client.scheduler_comm is self._stream
 
-    def check(self) -> dict[str, Report]:
+    def check(self) -> dict[str, RunnerReply]:
         """Loads the objective on one worker. A cluster that scales on demand may have none yet."""
         first = list(self._client.nthreads())[:1]
         if not first:
             return {}
-        reports = self._client.run(plugins.check, self._name, workers=first, on_error="ignore")
-        return dict(reports)
+        replies = self._client.run(plugins.check, self._name, workers=first, on_error="ignore")
+        return dict(replies)
 
-    def evaluate(self, argument: list[Value], timeout: float | None) -> Report:
+    def evaluate(self, argument: list[Value], timeout: float | None) -> RunnerReply:
         key = f"gatui-{secrets.token_hex(16)}"
-        news = self._waiting[key] = queue.SimpleQueue()
+        replies: queue.SimpleQueue[RunnerReply | None] = queue.SimpleQueue()
+        self._waiting[key] = replies
         task = plugins.task(self._name, key, argument, timeout)
         try:
             future = self._client.submit(task, key=key, retries=0)
             try:
-                future.add_done_callback(lambda _: news.put(None))
-                report: Report = news.get() or future.result()
-                return report
+                future.add_done_callback(lambda _: replies.put(None))
+                reply: RunnerReply = replies.get() or future.result()
+                return reply
             finally:
                 future.release()
         except Exception as error:
@@ -140,8 +143,8 @@ class _Link:
             del self._waiting[key]
 
     def close(self) -> None:
-        if self.is_sound():
-            # The guard would do this too, but only after we have returned.
+        if self.is_open():
+            # The scheduler plugin would do this too, but only after we have returned.
             with contextlib.suppress(Exception):
                 self._client.sync(
                     self._client.scheduler.unregister_worker_plugin,
@@ -150,10 +153,11 @@ class _Link:
                 )
         with contextlib.suppress(OSError):
             self._client.close(timeout=CONNECT_SECONDS)
-        for news in list(self._waiting.values()):
-            news.put({"kind": "lost", "reason": "the connection to the Dask scheduler ended"})
+        for replies in list(self._waiting.values()):
+            replies.put({"kind": "lost", "reason": "the connection to the Dask scheduler ended"})
 
     def _on_worker_lost(self, event: tuple[float, dict[str, str]]) -> None:
         _, loss = event
-        if news := self._waiting.get(loss["key"]):
-            news.put({"kind": "lost", "reason": f"the Dask worker {loss['worker']} is gone"})
+        replies = self._waiting.get(loss["key"])
+        if replies:
+            replies.put({"kind": "lost", "reason": f"the Dask worker {loss['worker']} is gone"})

@@ -9,6 +9,8 @@ from gatui.settings import Objective
 
 
 class DemoExecutor(ServerExecutor):
+    """Starts a practice server with a key of its own, and calls that."""
+
     def __init__(self, objective: Objective, names: Sequence[str] | None, **_: object) -> None:
         key = secrets.token_urlsafe()
         self._server = PracticeServer(key=key)

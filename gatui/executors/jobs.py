@@ -7,9 +7,9 @@ from pathlib import Path
 
 from gatui import limits
 from gatui.errors import BadInput
-from gatui.executors.runner.messages import Job, Report
+from gatui.executors.runner.messages import Job, RunnerReply
 from gatui.objectives import files
-from gatui.objectives.command import Command, scripts
+from gatui.objectives.command import CommandTemplate, scripts
 from gatui.objectives.outcomes import Failed, Fault, Outcome, Scored
 from gatui.objectives.printed import read_scores
 from gatui.objectives.version import describe
@@ -17,12 +17,14 @@ from gatui.settings import Objective, Value
 from gatui.text import one_line, plain
 
 
-class Program:
+class PreparedJob:
+    """The job that a pool runs for an objective, and the meaning of the pool's replies."""
+
     def __init__(
         self, objective: Objective, names: Sequence[str] | None, function: bytes | None
     ) -> None:
         self._name = describe(objective)
-        self._command: Command | None = None
+        self._command: CommandTemplate | None = None
         self.job = Job(
             directory=str(files.locate(objective, ".").absolute()),
             names=tuple(names) if names else None,
@@ -31,7 +33,7 @@ class Program:
             output_bytes=4 * limits.OUTPUT_CHARACTERS,
         )
         if objective.command:
-            self._command = Command(objective.command, names)
+            self._command = CommandTemplate(objective.command, names)
             self.job["program"] = self._command.program
             for script in scripts(objective):
                 self._add_source(script, "objective.command")
@@ -45,7 +47,7 @@ class Program:
                 "gatui.minimize. Run that script again to go on."
             )
 
-    def _add_function(self, reference: files.Reference) -> None:
+    def _add_function(self, reference: files.FunctionReference) -> None:
         self.job["attribute"] = reference.attribute
         file = self._add_source(reference.file, "objective.python") if reference.file else ""
         if reference.module:
@@ -61,21 +63,22 @@ class Program:
     def argument(self, values: list[Value]) -> Sequence[Value]:
         return self._command.arguments(values) if self._command else values
 
-    def require_ready(self, report: Report, where: str = "") -> None:
-        if report["kind"] != "ready":
-            raise BadInput(f"Cannot use {self._name}{where}: {one_line(report['reason'], 500)}")
+    def require_ready(self, reply: RunnerReply, where: str = "") -> None:
+        if reply["kind"] != "ready":
+            raise BadInput(f"Cannot use {self._name}{where}: {one_line(reply['reason'], 500)}")
 
-    def outcome(self, report: Report) -> Outcome:
-        reason = one_line(report.get("reason", ""), 300)
-        if report["kind"] == "unfit":
+    def outcome(self, reply: RunnerReply) -> Outcome:
+        reason = one_line(reply.get("reason", ""), 300)
+        if reply["kind"] == "load_error":
             return Fault(f"cannot load {self._name}: {reason}", reached=False)
-        if report["kind"] == "lost":
+        if reply["kind"] == "lost":
             return Fault(f"the evaluation was lost: {reason}", suspect=True)
-        seconds, output = report["seconds"], _tail(report["output"])
-        if report["kind"] == "failed":
+        seconds = reply["seconds"]
+        output = _tail(reply["output"])
+        if reply["kind"] == "failed":
             return Failed(reason, seconds, output)
         try:
-            scores = report["scores"] if "scores" in report else read_scores(report["stdout"])
+            scores = reply["scores"] if "scores" in reply else read_scores(reply["stdout"])
         except ValueError as error:
             return Failed(str(error), seconds, output)
         if not all(map(math.isfinite, scores)):

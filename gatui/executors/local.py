@@ -4,7 +4,7 @@ import os
 from collections.abc import Sequence
 
 from gatui.executors.base import CallOrder
-from gatui.executors.jobs import Program
+from gatui.executors.jobs import PreparedJob
 from gatui.executors.runner.pool import Pool
 from gatui.executors.threads import ThreadedExecutor
 from gatui.objectives.outcomes import Outcome
@@ -12,6 +12,8 @@ from gatui.settings import Objective
 
 
 class LocalExecutor(ThreadedExecutor):
+    """Runs a function or a command in a pool of processes."""
+
     def __init__(
         self,
         objective: Objective,
@@ -21,17 +23,17 @@ class LocalExecutor(ThreadedExecutor):
         **_: object,
     ) -> None:
         super().__init__()
-        self._program = Program(objective, names, function)
-        self._pool = Pool(self._program.job, _cores(), objective.workers)
+        self._prepared = PreparedJob(objective, names, function)
+        self._pool = Pool(self._prepared.job, _cores(), objective.workers)
         try:
-            self._program.require_ready(self._pool.check())
+            self._prepared.require_ready(self._pool.check())
         except BaseException:
             self.close()
             raise
 
     def evaluate(self, order: CallOrder) -> Outcome:
-        argument = list(self._program.argument(order.values))
-        return self._program.outcome(self._pool.evaluate(argument, order.timeout))
+        argument = list(self._prepared.argument(order.values))
+        return self._prepared.outcome(self._pool.evaluate(argument, order.timeout))
 
     def shrink(self, workers: int) -> None:
         self._pool.shrink(workers)

@@ -14,11 +14,13 @@ from distributed import SchedulerPlugin, WorkerPlugin, get_worker
 from distributed.utils import sync
 
 
-class Evaluators(WorkerPlugin):
+class PoolPlugin(WorkerPlugin):
     """Keeps a pool on each Dask worker, those that join later too."""
 
     def __init__(self, name: str, runner: dict[str, bytes], job: Any) -> None:
-        self.name, self._runner, self._job = name, runner, job
+        self.name = name
+        self._runner = runner
+        self._job = job
         self.pool: Any = None
 
     def setup(self, worker: Any) -> None:
@@ -46,7 +48,7 @@ class Evaluators(WorkerPlugin):
             del sys.modules[module]
 
 
-class Guard(SchedulerPlugin):
+class RunOncePlugin(SchedulerPlugin):
     """Lets each task run at most once, and ends the pools when the client goes.
 
     Left alone, Dask runs a lost worker's tasks again, unseen by any budget, and never interrupts a
@@ -54,7 +56,8 @@ class Guard(SchedulerPlugin):
     """
 
     def __init__(self, name: str, client: str) -> None:
-        self.name, self._client = name, client
+        self.name = name
+        self._client = client
         self._claims: dict[str, str] = {}
 
     async def start(self, scheduler: Any) -> None:

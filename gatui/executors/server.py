@@ -5,24 +5,26 @@ from concurrent.futures import Future
 
 from gatui.executors.base import CallOrder
 from gatui.executors.threads import ThreadedExecutor, in_thread
+from gatui.objectives.client import ServerClient
 from gatui.objectives.outcomes import Outcome, Receipt
-from gatui.objectives.service import Service
 from gatui.settings import Objective, Value
 
 
 class ServerExecutor(ThreadedExecutor):
+    """Makes one request for each call or submit."""
+
     def __init__(
         self, objective: Objective, names: Sequence[str] | None, *, key: str | None, **_: object
     ) -> None:
         super().__init__()
-        self._service = Service(objective, names, key)
+        self._client = ServerClient(objective, names, key)
 
     def evaluate(self, order: CallOrder) -> Outcome:
-        return self._service.score(order.values, order.timeout)
+        return self._client.score(order.values, order.timeout)
 
     def submit(self, values: list[Value], timeout: float | None) -> Future[Receipt]:
         return in_thread(
-            lambda: self._service.submit(values, timeout),
+            lambda: self._client.submit(values, timeout),
             lambda cause: Receipt("unknown", f"the request broke off: {cause}"),
         )
 
@@ -30,4 +32,4 @@ class ServerExecutor(ThreadedExecutor):
         """Nothing is kept between requests."""
 
     def close(self) -> None:
-        self._service.close()
+        self._client.close()

@@ -29,7 +29,9 @@ def split(command: str) -> list[str]:
     return [os.path.expanduser(word) for word in words]  # noqa: PTH111
 
 
-class Command:
+class CommandTemplate:
+    """The words of `objective.command`, with a placeholder wherever a value goes."""
+
     def __init__(self, command: str, names: Sequence[str] | None) -> None:
         self._words = split(command)
         self._names = tuple(names or ())
@@ -37,9 +39,9 @@ class Command:
         # A format such as {lr:.3f} counts as a name, so that it is refused and not passed on.
         exact = "|".join(map(re.escape, known))
         name = rf"(?:{exact})(?:[:!][^{{}}\s]+)?|\w[\w.-]*"
-        self._place = re.compile(rf"\{{(\{{(?:{name})\}})\}}|(\$?)\{{({name})\}}")
+        self._placeholder = re.compile(rf"\{{(\{{(?:{name})\}})\}}|(\$?)\{{({name})\}}")
         for word in self._words:
-            for _, dollar, found in self._place.findall(word):
+            for _, dollar, found in self._placeholder.findall(word):
                 if found and found not in known and not dollar:
                     offered = one_line(", ".join(f"{{{each}}}" for each in known), 120)
                     raise BadInput(
@@ -50,7 +52,7 @@ class Command:
     @property
     def program(self) -> str | None:
         """None where it depends on the values."""
-        return None if self._place.search(self._words[0]) else self._words[0]
+        return None if self._placeholder.search(self._words[0]) else self._words[0]
 
     def arguments(self, values: Sequence[Value]) -> list[str]:
         fields: dict[str, object] = {"vector": list(values)}
@@ -63,7 +65,7 @@ class Command:
             value = fields[name]
             return f"{dollar}{value if isinstance(value, str) else json.dumps(value)}"
 
-        return [self._place.sub(fill, word) for word in self._words]
+        return [self._placeholder.sub(fill, word) for word in self._words]
 
 
 def scripts(objective: Objective) -> list[Path]:

@@ -23,7 +23,7 @@ def read(path: Path, setting: str) -> bytes:
 
 
 @dataclass(frozen=True)
-class Reference:
+class FunctionReference:
     """What `objective.python` names."""
 
     #: None where a file is named.
@@ -33,7 +33,7 @@ class Reference:
     attribute: str
 
 
-def reference(objective: Objective) -> Reference:
+def reference(objective: Objective) -> FunctionReference:
     place, _, attribute = (part.strip() for part in (objective.python or "").rpartition(":"))
     is_file = place.endswith(".py") or "/" in place
     if not _is_dotted(attribute) or not (is_file or _is_dotted(place)):
@@ -42,14 +42,14 @@ def reference(objective: Objective) -> Reference:
             "Write it as model.py:score or package.module:function."
         )
     if is_file:
-        return Reference(None, locate(objective, place), attribute)
+        return FunctionReference(None, locate(objective, place), attribute)
     file = module_file(objective, place)
     if file is None and not objective.scheduler:
         raise BadInput(
             f"objective.python: there is no module {place} in {objective.directory} or among "
             "this Python's packages. Install gatui beside the model, or use objective.command."
         )
-    return Reference(place, file if file and file.is_file() else None, attribute)
+    return FunctionReference(place, file if file and file.is_file() else None, attribute)
 
 
 def module_file(objective: Objective, module: str) -> Path | None:

@@ -64,17 +64,18 @@ def scrubber(key: str | None) -> Callable[[str], str]:
     """A function that hides `key`, in any mixture of URL, JSON and HTML escapes."""
     if not key:
         return lambda text: text
-    pattern = re.compile("".join(map(_spellings, key)), re.IGNORECASE)
+    pattern = re.compile("".join(map(_escaped_forms, key)), re.IGNORECASE)
     return lambda text: pattern.sub("[key]", text)
 
 
-def _spellings(character: str) -> str:
+def _escaped_forms(character: str) -> str:
     code = ord(character)
     entities = [f"#0{{0,6}}{code}", f"#x0{{0,6}}{code:x}"]
-    if name := "apos" if character == "'" else codepoint2name.get(code):
+    name = "apos" if character == "'" else codepoint2name.get(code)
+    if name:
         entities.append(name)
     json_units = re.findall("....", character.encode("utf-16-be").hex())
-    spellings = [
+    forms = [
         "".join(f"%(?:25)?{byte:02x}" for byte in character.encode()),
         "".join(rf"\\{{1,2}}x{byte:02x}" for byte in character.encode()),
         "".join(rf"\\{{1,2}}u{unit}" for unit in json_units),
@@ -82,8 +83,8 @@ def _spellings(character: str) -> str:
         re.escape(character.encode().decode("latin-1")),  # how a header is read
     ]
     if not character.isascii():
-        spellings.append(re.escape(character))
+        forms.append(re.escape(character))
     if character == " ":
-        spellings += [r"\+", "%2b"]
-    either = f"(?:{'|'.join(spellings)})"
+        forms += [r"\+", "%2b"]
+    either = f"(?:{'|'.join(forms)})"
     return either if character.isalnum() else r"\\?" + either

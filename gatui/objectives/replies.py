@@ -11,56 +11,60 @@ from typing import Any
 
 from gatui import limits
 from gatui.objectives.outcomes import Failed, Fault, Outcome, Receipt, Refused, Scored
-from gatui.objectives.transport import Reply
+from gatui.objectives.transport import HttpReply
 from gatui.settings import Objective
 from gatui.text import one_line, plain
 
 # Statuses that are about the service or the address, whatever the vector is.
-_BLAMELESS = {*range(300, 400), 402, 404, 405, 407, 408, 410, 415, 429, 501, 503, 511}
+_VECTOR_INDEPENDENT = {*range(300, 400), 402, 404, 405, 407, 408, 410, 415, 429, 501, 503, 511}
 _PAGE = re.compile(r"\s*<(!doctype|html|head|body|title|h1)", re.IGNORECASE)
 _LONGEST_WAIT = 7 * 24 * 3600.0
 
 
-class Interpreter:
+class ReplyReader:
+    """Turns a server's replies into outcomes, with the key taken out of their text."""
+
     def __init__(self, objective: Objective, scrub: Callable[[str], str]) -> None:
-        self._places = objective.scores_at
+        self._paths = objective.scores_at
         self._refusal = objective.refusal.casefold()
         self._scrub = scrub
 
-    def outcome(self, reply: Reply, seconds: float) -> Outcome:
+    def outcome(self, reply: HttpReply, seconds: float) -> Outcome:
         scores = self._scores(reply) if _succeeded(reply) else None
         if scores and all(map(math.isfinite, scores)):
             return Scored(scores, seconds)
         if self._is_refusal(reply):
-            return Refused(self._words(reply) or _status(reply))
+            return Refused(self._message(reply) or _status(reply))
         if scores:
-            return Failed("the server's score is not a finite number", seconds, self._words(reply))
+            return Failed(
+                "the server's score is not a finite number", seconds, self._message(reply)
+            )
         return Fault(
-            self._complaint(reply),
+            self._problem(reply),
             reached=reply.sent,
-            suspect=reply.sent and reply.status not in _BLAMELESS,
+            suspect=reply.sent and reply.status not in _VECTOR_INDEPENDENT,
             retry_after=_retry_after(reply),
         )
 
-    def receipt(self, reply: Reply) -> Receipt:
+    def receipt(self, reply: HttpReply) -> Receipt:
         if not reply.sent:
-            return Receipt("unsent", self._complaint(reply))
+            return Receipt("unsent", self._problem(reply))
         if self._is_refusal(reply):
-            return Receipt("refused", self._words(reply) or _status(reply))
+            return Receipt("refused", self._message(reply) or _status(reply))
         if 400 <= reply.status < 500:
-            return Receipt("rejected", self._complaint(reply))
+            return Receipt("rejected", self._problem(reply))
         if not _succeeded(reply):
-            return Receipt("unknown", self._complaint(reply))
-        words = self._words(reply) or _status(reply)
+            return Receipt("unknown", self._problem(reply))
+        message = self._message(reply) or _status(reply)
         # A whole page may come from a login portal or a maintenance notice on the way.
-        doubtful = _PAGE.match(_text(reply)) and "successfully submitted" not in words
-        return Receipt("unknown" if doubtful else "accepted", words)
+        doubtful = _PAGE.match(_text(reply)) and "successfully submitted" not in message
+        return Receipt("unknown" if doubtful else "accepted", message)
 
-    def _scores(self, reply: Reply) -> tuple[float, ...] | None:
+    def _scores(self, reply: HttpReply) -> tuple[float, ...] | None:
         try:
             document = json.loads(_text(reply), parse_int=float)
-            if self._places:
-                found = [_follow(document, place) for place in self._places]
+            if self._paths:
+                found = [_follow(document, path) for path in self._paths]
             elif isinstance(document, list) and len(document) == 2:
                 found = document
             else:
@@ -70,14 +74,14 @@ class Interpreter:
         scores = tuple(math.nan if score is None else score for score in found)
         return scores if all(isinstance(score, float) for score in scores) else None
 
-    def _is_refusal(self, reply: Reply) -> bool:
+    def _is_refusal(self, reply: HttpReply) -> bool:
         said = bool(self._refusal) and self._refusal in _text(reply).casefold()
         return said or reply.status in (401, 403)
 
-    def _complaint(self, reply: Reply) -> str:
-        if reply.trouble and reply.status < 300:
-            return one_line(self._safe(reply.trouble), 300)
-        detail = self._words(reply)
+    def _problem(self, reply: HttpReply) -> str:
+        if reply.error and reply.status < 300:
+            return one_line(self._safe(reply.error), 300)
+        detail = self._message(reply)
         if 300 <= reply.status < 400:
             target = one_line(self._safe(reply.headers.get("Location", "nowhere")), 120)
             return f"{_status(reply)}: it redirects to {target}. If so, change objective.url"
@@ -85,15 +89,15 @@ class Interpreter:
             problem = _status(reply)
         elif _PAGE.match(_text(reply)):
             problem = "the server sent a web page instead of scores"
-        elif self._places:
-            problem = f"the server's reply has no number at {' and '.join(self._places)}"
+        elif self._paths:
+            problem = f"the server's reply has no number at {' and '.join(self._paths)}"
         else:
             problem = "the server's reply is neither [train, validation] nor a number"
         return one_line(f"{problem}: {detail}" if detail else problem, 300)
 
-    def _words(self, reply: Reply) -> str:
+    def _message(self, reply: HttpReply) -> str:
         text = self._safe(_text(reply))
-        if reply.trouble:
+        if reply.error:
             text = text[: text.rfind(" ") + 1]  # the last word may be half of the key
         if _PAGE.match(text):
             text = self._scrub(" ".join(re.sub(r"<[^<>]*>", " ", text).split()))
@@ -104,31 +108,32 @@ class Interpreter:
         return self._scrub(plain(self._scrub(text)))
 
 
-def _succeeded(reply: Reply) -> bool:
-    return 200 <= reply.status < 300 and not reply.trouble
+def _succeeded(reply: HttpReply) -> bool:
+    return 200 <= reply.status < 300 and not reply.error
 
 
-def _text(reply: Reply) -> str:
+def _text(reply: HttpReply) -> str:
     return reply.body.decode("utf-8-sig", errors="replace")
 
 
-def _status(reply: Reply) -> str:
+def _status(reply: HttpReply) -> str:
     return f"the server answered {reply.status} {responses.get(reply.status, '')}".strip()
 
 
-def _follow(document: Any, place: str) -> Any:
-    for step in re.findall(r"[^.\[\]]+", place):
+def _follow(document: Any, path: str) -> Any:
+    for step in re.findall(r"[^.\[\]]+", path):
         if not isinstance(document, list | dict):
-            raise LookupError(place)
+            raise LookupError(path)
         document = document[int(step) if isinstance(document, list) else step]
     return document
 
 
-def _retry_after(reply: Reply) -> float | None:
+def _retry_after(reply: HttpReply) -> float | None:
     header = reply.headers.get("Retry-After", "").strip()
     if re.fullmatch(r"[0-9]+(\.[0-9]+)?", header):
         return min(float(header), _LONGEST_WAIT)
-    if (until := _timestamp(header)) is None:
+    until = _timestamp(header)
+    if until is None:
         return None
     # The server's own clock, where it gives one, since ours may differ.
     now = _timestamp(reply.headers.get("Date", "")) or time.time()

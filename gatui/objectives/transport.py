@@ -30,7 +30,7 @@ from gatui.errors import BadInput
 
 
 @dataclass(frozen=True)
-class Reply:
+class HttpReply:
     """As much as came back. Its texts are the server's own, and may hold the key."""
 
     sent: bool = False
@@ -39,50 +39,52 @@ class Reply:
     headers: Mapping[str, str] = field(default_factory=dict)
     body: bytes = b""
     #: Why the reply is missing or incomplete.
-    trouble: str | None = None
+    error: str | None = None
 
 
 class Transport:
+    """Posts to one server, through the proxy and with the authorities that apply to it."""
+
     def __init__(self, url: str, ca_file: Path | None) -> None:
         parts = urlsplit(url)
         self._proxies = {} if _is_loopback(parts.hostname or "") else get_environ_proxies(url)
         self._proxy = select_proxy(url, self._proxies) or ""
-        source, self._bundle = _authorities(ca_file)
+        source, self._bundle = _ca_bundle(ca_file)
         secure = parts.scheme == "https" or ca_file
         self._tls = _tls_context(source, self._bundle) if secure else None
         if self._proxy.lower().startswith("https:"):
             self._tls = None  # requests sets up both layers of TLS from the bundle
-        self._calls: set[_Call] = set()
+        self._exchanges: set[_Exchange] = set()
         self._closed = False
 
-    def post(self, request: requests.PreparedRequest, timeout: float | None) -> Reply:
-        call = _Call(self._tls)
-        self._calls.add(call)
+    def post(self, request: requests.PreparedRequest, timeout: float | None) -> HttpReply:
+        exchange = _Exchange(self._tls)
+        self._exchanges.add(exchange)
         try:
             if not self._closed:
                 # Nothing can interrupt a name lookup, so the deadline is kept from outside.
                 threading.Thread(
-                    target=self._exchange, args=(call, request, timeout), daemon=True
+                    target=self._send, args=(exchange, request, timeout), daemon=True
                 ).start()
-                if not call.ended.wait(timeout):
-                    call.end(self._explain(TimeoutError(), call, timeout))
-            call.end("the run was stopped")
-            return call.reply
+                if not exchange.ended.wait(timeout):
+                    exchange.end(self._explain(TimeoutError(), exchange, timeout))
+            exchange.end("the run was stopped")
+            return exchange.reply
         finally:
-            self._calls.discard(call)
+            self._exchanges.discard(exchange)
 
     def close(self) -> None:
         self._closed = True
-        for call in self._calls.copy():
-            call.end("the run was stopped")
+        for exchange in self._exchanges.copy():
+            exchange.end("the run was stopped")
 
-    def _exchange(
-        self, call: "_Call", request: requests.PreparedRequest, timeout: float | None
+    def _send(
+        self, exchange: "_Exchange", request: requests.PreparedRequest, timeout: float | None
     ) -> None:
         try:
             with (
-                contextlib.closing(call),
-                call.send(
+                contextlib.closing(exchange),
+                exchange.send(
                     request,
                     stream=True,
                     timeout=timeout,
@@ -90,13 +92,13 @@ class Transport:
                     proxies=self._proxies,
                 ) as response,
             ):
-                call.receive(response)
+                exchange.receive(response)
         except Exception as error:  # requests lets some of urllib3's and http.client's through
-            call.end(self._explain(error, call, timeout))
+            exchange.end(self._explain(error, exchange, timeout))
 
-    def _explain(self, error: BaseException, call: "_Call", timeout: float | None) -> str:
-        error = _root(error)
-        sent = call.reply.sent
+    def _explain(self, error: BaseException, exchange: "_Exchange", timeout: float | None) -> str:
+        error = _root_cause(error)
+        sent = exchange.reply.sent
         if isinstance(error, TimeoutError) and error.errno is None:
             detail = f"timed out after {timeout:g} s"
         elif isinstance(error, ssl.SSLCertVerificationError):
@@ -109,15 +111,16 @@ class Transport:
         detail = re.sub(r"//\S*@", "//", detail)  # a proxy's password
         if sent:
             return f"no complete reply from the server: {detail}"
-        return f"cannot connect to the server{' through the proxy' * bool(self._proxy)}: {detail}"
+        route = " through the proxy" if self._proxy else ""
+        return f"cannot connect to the server{route}: {detail}"
 
 
-class _Call(HTTPAdapter):
+class _Exchange(HTTPAdapter):
     """A single request, which any thread can end. After that nothing is sent or recorded."""
 
     def __init__(self, tls: ssl.SSLContext | None) -> None:
         super().__init__(pool_connections=1, pool_maxsize=1, max_retries=0)
-        self.reply = Reply()
+        self.reply = HttpReply()
         self.ended = threading.Event()
         self._tls = tls
         self._lock = threading.Lock()
@@ -130,12 +133,12 @@ class _Call(HTTPAdapter):
                 raise ConnectionAbortedError
             # A copy stays valid whatever urllib3 does with the original.
             self._socket = socket.socket(fileno=os.dup(descriptor))
-            self.reply = Reply(sent=True)
+            self.reply = HttpReply(sent=True)
 
     def receive(self, response: requests.Response) -> None:
         with self._lock:
             if not self.ended.is_set():
-                self.reply = Reply(True, response.status_code, response.headers)
+                self.reply = HttpReply(True, response.status_code, response.headers)
         for chunk in response.iter_content(1 << 16):
             self._body += chunk
             if len(self._body) > limits.REPLY_BYTES:
@@ -143,11 +146,11 @@ class _Call(HTTPAdapter):
                 return
         self.end(None)
 
-    def end(self, trouble: str | None) -> None:
+    def end(self, error: str | None) -> None:
         with self._lock:
             if self.ended.is_set():
                 return
-            self.reply = replace(self.reply, body=bytes(self._body), trouble=trouble)
+            self.reply = replace(self.reply, body=bytes(self._body), error=error)
             if self._socket:
                 with self._socket, contextlib.suppress(OSError):
                     self._socket.shutdown(socket.SHUT_RDWR)
@@ -156,7 +159,7 @@ class _Call(HTTPAdapter):
     def get_connection_with_tls_context(self, *args: Any, **kwargs: Any) -> Any:
         pool: Any = super().get_connection_with_tls_context(*args, **kwargs)
         pool.ConnectionCls = _reporting(pool.ConnectionCls)
-        pool.conn_kw["call"] = self
+        pool.conn_kw["exchange"] = self
         return pool
 
     def build_connection_pool_key_attributes(self, *args: Any, **kwargs: Any) -> Any:
@@ -174,30 +177,33 @@ def _reporting(base: Any) -> type:
     """`base` is urllib3's plain, TLS or SOCKS connection."""
 
     class Connection(base):  # type: ignore[misc]
-        def __init__(self, *args: Any, call: _Call, **kwargs: Any) -> None:
+        """Tells its exchange just before the first byte of the request is written."""
+
+        def __init__(self, *args: Any, exchange: _Exchange, **kwargs: Any) -> None:
             super().__init__(*args, **kwargs)
-            self._call = call
+            self._exchange = exchange
 
         def request(self, *args: Any, **kwargs: Any) -> None:
             if self.is_closed:
                 self.connect()
-            self._call.begin_sending(self.sock.fileno())
+            self._exchange.begin_sending(self.sock.fileno())
             super().request(*args, **kwargs)
 
     return Connection
 
 
-def _root(error: BaseException) -> BaseException:
+def _root_cause(error: BaseException) -> BaseException:
     """requests and urllib3 wrap an error several times, often as an argument."""
     inner = (error.__cause__, *error.args)
-    return next((_root(each) for each in inner if isinstance(each, BaseException)), error)
+    return next((_root_cause(each) for each in inner if isinstance(each, BaseException)), error)
 
 
-def _authorities(ca_file: Path | None) -> tuple[str, str]:
+def _ca_bundle(ca_file: Path | None) -> tuple[str, str]:
     if ca_file:
         return "objective.ca_file", str(ca_file)
     for variable in ("REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE"):
-        if path := os.environ.get(variable):
+        path = os.environ.get(variable)
+        if path:
             return variable, path
     return "certifi", DEFAULT_CA_BUNDLE_PATH
 

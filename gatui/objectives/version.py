@@ -42,8 +42,8 @@ def describe(objective: Objective) -> str:
         phrase = "the server " + re.sub(r"(?<=//)[^/]*@|[?#].*", "", objective.url)
     elif objective.command:
         phrase = f"the command {objective.command}"
-    elif name := objective.python or objective.function:
-        phrase = f"the function {name}"
+    elif objective.python or objective.function:
+        phrase = f"the function {objective.python or objective.function}"
     else:
         phrase = "the practice server"
     return one_line(phrase, 80)

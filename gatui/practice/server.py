@@ -21,8 +21,10 @@ class PracticeServer:
     """With no `key`, any will do. The count of requests starts again at local midnight."""
 
     def __init__(self, port: int = 0, per_day: int | None = None, key: str | None = None) -> None:
-        self._per_day, self._key = per_day, key
-        self._day, self._used = datetime.date.today(), 0
+        self._per_day = per_day
+        self._key = key
+        self._day = datetime.date.today()
+        self._used = 0
         self._lock = threading.Lock()
         self._thread: threading.Thread | None = None
         try:
@@ -68,8 +70,10 @@ class PracticeServer:
 
     def _count(self) -> bool:
         with self._lock:
-            if (today := datetime.date.today()) != self._day:
-                self._day, self._used = today, 0
+            today = datetime.date.today()
+            if today != self._day:
+                self._day = today
+                self._used = 0
             self._used += 1
             return self._per_day is None or self._used <= self._per_day
 
@@ -84,8 +88,9 @@ def _vector(text: str) -> list[float] | None:
     return genes if all(isinstance(gene, float) and abs(gene) <= _BOUND for gene in genes) else None
 
 
-# Not an HTTPServer, which looks up its own host name and can stall on that.
 class _Listener(socketserver.ThreadingTCPServer):
+    """Not an HTTPServer, which looks up its own host name and can stall on that."""
+
     allow_reuse_address = True
     daemon_threads = True
     request_queue_size = 1024
@@ -96,6 +101,8 @@ class _Listener(socketserver.ThreadingTCPServer):
 
 
 class _Handler(BaseHTTPRequestHandler):
+    """Reads one request's form, and passes it to the practice server."""
+
     server: _Listener
     timeout = 30
     wbufsize = -1  # the head and the body leave together
@@ -109,14 +116,14 @@ class _Handler(BaseHTTPRequestHandler):
         else:
             form = dict(parse_qsl(self.rfile.read(int(length)).decode(errors="replace")))
             if self.path in ("/geterrors", "/submit"):
-                self._say(self.server.practice.answer(self.path, form))
+                self._send_text(self.server.practice.answer(self.path, form))
             else:
                 self.send_error(HTTPStatus.NOT_FOUND)
 
     def do_GET(self) -> None:
-        self._say("gatui's practice server. POST id and vector to /geterrors or /submit.\n")
+        self._send_text("gatui's practice server. POST id and vector to /geterrors or /submit.\n")
 
-    def _say(self, text: str) -> None:
+    def _send_text(self, text: str) -> None:
         body = text.encode()
         self.send_response(HTTPStatus.OK)
         self.send_header("Content-Type", "text/plain; charset=utf-8")

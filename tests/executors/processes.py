@@ -43,7 +43,7 @@ def until(condition, seconds=30):
     return result
 
 
-def family(folder):
+def process_tree(folder):
     """The evaluator, its supervisor, then its descendants, once it hangs."""
     until((folder / "pids").exists)
     return [int(pid) for pid in (folder / "pids").read_text().split()]

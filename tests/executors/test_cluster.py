@@ -10,7 +10,7 @@ from distributed import Client
 from gatui.errors import BadInput, MissingExtra
 from gatui.executors import cluster
 from gatui.objectives.outcomes import Failed, Fault
-from tests.executors.processes import HANGS, KINDS, alive, family, hanging_worker, until
+from tests.executors.processes import HANGS, KINDS, alive, hanging_worker, process_tree, until
 from tests.support.calls import StartedCall
 from tests.support.project import eventually, free_port, reaches
 
@@ -88,8 +88,10 @@ def test_a_closure(launch):
 
 @pytest.mark.parametrize("kind", KINDS)
 def test_the_file_is_shipped_where_the_folder_is_missing(launch, tmp_path, monkeypatch, kind):
-    connect = cluster._Link
-    monkeypatch.setattr(cluster, "_Link", lambda *args: shutil.rmtree(tmp_path) or connect(*args))
+    connect = cluster._Connection
+    monkeypatch.setattr(
+        cluster, "_Connection", lambda *args: shutil.rmtree(tmp_path) or connect(*args)
+    )
     assert run(launch(HANGS, **kind), 2).scores == (2,)
     assert not tmp_path.exists()
 
@@ -102,7 +104,7 @@ def test_the_objective_is_checked_on_a_worker(launch):
 def test_close_leaves_nothing(launch, tmp_path, dask):
     executor = launch(HANGS)
     StartedCall(executor, [1], None)
-    pids = family(tmp_path)
+    pids = process_tree(tmp_path)
     executor.close()
     assert not alive(pids)
     assert not list(dask.folder.rglob("gatui-*"))
@@ -111,7 +113,7 @@ def test_close_leaves_nothing(launch, tmp_path, dask):
 def test_a_killed_client_leaves_nothing(tmp_path, dask):
     with hanging_worker(tmp_path, scheduler=dask.address, **KINDS[0]) as worker:
         try:
-            pids = family(tmp_path)
+            pids = process_tree(tmp_path)
         finally:
             worker.kill()
     until(lambda: not alive(pids))
@@ -125,14 +127,14 @@ def test_a_killed_client_leaves_nothing(tmp_path, dask):
 @pytest.mark.parametrize(("spare", "end"), [(False, "terminate"), (True, "kill")])
 def test_a_lost_worker_is_a_fault_and_nothing_runs_twice(launch, tmp_path, dask, spare, end):
     executor = launch(HANGS)
-    future = StartedCall(executor, [1], None)
-    pids, doomed = family(tmp_path), dask.worker
+    call = StartedCall(executor, [1], None)
+    pids, doomed = process_tree(tmp_path), dask.worker
     dask.start_worker()
     if spare:
         with dask.client() as client:
             client.wait_for_workers(2, timeout=60)
     getattr(doomed, end)()
-    outcome = future.result(60)
+    outcome = call.result(60)
     assert outcome == Fault(outcome.reason, reached=True, suspect=True)
     assert run(executor, 2).scores == (2,)
     assert (tmp_path / "calls").read_text().split() == ["1", "2"]
@@ -158,11 +160,11 @@ def test_a_session_is_steered_on_a_cluster_and_loses_nothing_with_a_worker(proje
 
 def test_the_run_goes_on_after_the_scheduler_restarts(launch, tmp_path, dask):
     executor = launch(HANGS)
-    future = StartedCall(executor, [1], None)
-    pids = family(tmp_path)
+    call = StartedCall(executor, [1], None)
+    pids = process_tree(tmp_path)
     dask.scheduler.kill()
     dask.scheduler.wait()
-    assert isinstance(future.result(60), Fault)
+    assert isinstance(call.result(60), Fault)
     dask.start_scheduler()
     dask.start_worker()
     outcome = until(lambda: getattr(run(executor, 2), "scores", None), 90)

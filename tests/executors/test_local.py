@@ -13,7 +13,7 @@ from gatui import limits
 from gatui.errors import BadInput
 from gatui.executors.base import Submitter
 from gatui.objectives.outcomes import Failed, Fault, Scored
-from tests.executors.processes import HANGS, KINDS, alive, family, hanging_worker, until
+from tests.executors.processes import HANGS, KINDS, alive, hanging_worker, process_tree, until
 from tests.support.calls import StartedCall
 
 OBEYS = """
@@ -106,8 +106,8 @@ def test_evaluations_run_together_and_the_pool_shrinks(launch, tmp_path):
                 time.sleep(0.01)
             return os._exit(1) if p.x == 0 else os.getpid()
         """)
-    crash, *futures = [StartedCall(executor, [x], None) for x in range(4)]
-    pids = [int(future.result(60).scores[0]) for future in futures]
+    crash, *calls = [StartedCall(executor, [x], None) for x in range(4)]
+    pids = [int(call.result(60).scores[0]) for call in calls]
     assert isinstance(crash.result(60), Failed)
     executor.shrink(1)
     until(lambda: len(alive(pids)) == 1)
@@ -119,7 +119,7 @@ def test_a_timeout_kills_every_descendant(launch, tmp_path, kind):
     timeout = 0.5
     while (outcome := run(executor, 1, timeout=timeout)) and not (tmp_path / "pids").exists():
         timeout *= 2  # a loaded machine
-    evaluator, _, *descendants = family(tmp_path)
+    evaluator, _, *descendants = process_tree(tmp_path)
     assert (outcome.reason, outcome.output) == (f"timed out after {timeout:g} s", "about to hang")
     assert not alive([evaluator, *descendants])
     assert run(executor, 2).scores == (2,)
@@ -135,7 +135,7 @@ def test_the_timeout_leaves_out_the_import(launch):
 def test_close_leaves_nothing(launch, tmp_path, kind):
     executor = launch(HANGS, **kind)
     StartedCall(executor, [1], None)
-    pids = family(tmp_path)
+    pids = process_tree(tmp_path)
     executor.close()
     assert not alive(pids)
 
@@ -144,7 +144,7 @@ def test_close_leaves_nothing(launch, tmp_path, kind):
 def test_ctrl_c_spares_evaluators_and_a_killed_worker_leaves_none(tmp_path, kind):
     with hanging_worker(tmp_path, **kind) as worker:
         try:
-            pids = family(tmp_path)
+            pids = process_tree(tmp_path)
             os.killpg(worker.pid, signal.SIGINT)
             time.sleep(0.1)
             assert alive(pids) == pids
@@ -156,11 +156,11 @@ def test_ctrl_c_spares_evaluators_and_a_killed_worker_leaves_none(tmp_path, kind
 @pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGKILL])
 def test_a_signal_to_the_supervisor_blames_no_vector(launch, tmp_path, number):
     executor = launch(HANGS)
-    future = StartedCall(executor, [1], None)
-    *pids, daemon = family(tmp_path)
+    call = StartedCall(executor, [1], None)
+    *pids, daemon = process_tree(tmp_path)
     os.kill(daemon, signal.SIGKILL)  # only a living supervisor knows of this one
     os.kill(pids[1], number)
-    assert isinstance(future.result(60), Fault)
+    assert isinstance(call.result(60), Fault)
     assert not alive(pids)
     assert run(executor, 2).scores == (2,)
 

@@ -1,7 +1,7 @@
 import pytest
 
 from gatui.errors import BadInput
-from gatui.objectives.command import Command
+from gatui.objectives.command import CommandTemplate
 
 
 @pytest.mark.parametrize(
@@ -15,7 +15,9 @@ from gatui.objectives.command import Command
     ],
 )
 def test_values_fill_their_places(command, arguments):
-    assert Command(command, ("lr", "kind", "on")).arguments([1e-5, "a b", True]) == arguments
+    assert (
+        CommandTemplate(command, ("lr", "kind", "on")).arguments([1e-5, "a b", True]) == arguments
+    )
 
 
 @pytest.mark.parametrize(
@@ -30,4 +32,4 @@ def test_values_fill_their_places(command, arguments):
 )
 def test_mistakes(command, words):
     with pytest.raises(BadInput, match=words):
-        Command(command, ("lr",))
+        CommandTemplate(command, ("lr",))

@@ -70,8 +70,8 @@ def test_a_port_that_cannot_be_used(practice):
 
 def test_the_demo_brings_its_own_server():
     executor = open_executor(Objective(demo=True), None, key=None, function=None)
-    futures = [StartedCall(executor, list(replica.START), 20) for _ in range(40)]
-    assert {future.result().scores for future in futures} == {replica.errors(replica.START)}
+    calls = [StartedCall(executor, list(replica.START), 20) for _ in range(40)]
+    assert {call.result().scores for call in calls} == {replica.errors(replica.START)}
     assert executor.submit(list(replica.START), 20).result().status == "accepted"
     executor.close()
     assert not StartedCall(executor, list(replica.START), 20).result().reached

@@ -14,14 +14,14 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
-from .messages import CHANNEL, Job, Report, receive, send
-from .sources import Snapshot
+from .messages import CHANNEL, Job, RunnerReply, receive, send
+from .sources import SourceSnapshot
 
 _OUR_FOLDER = str(Path(__file__).parent)
 
 
-class _Unfit(Exception):
-    pass
+class _LoadError(Exception):
+    """The objective is not there, or is no function of one argument."""
 
 
 def named(names: tuple[str, ...], values: Sequence[Any]) -> Any:
@@ -37,27 +37,33 @@ def _tuple_type(names: tuple[str, ...]) -> Any:
     return kind
 
 
-def _load(job: Job, snapshot: Snapshot) -> Callable[[list[Any]], object]:
+def _load(job: Job, snapshot: SourceSnapshot) -> Callable[[list[Any]], object]:
     function = pickle.loads(job["function"]) if "function" in job else _import(job, snapshot)
     if not callable(function):
-        raise _Unfit(f"it is {reprlib.repr(function)}, not a function.")
+        raise _LoadError(f"it is {reprlib.repr(function)}, not a function.")
     try:
         inspect.signature(function, follow_wrapped=False).bind(None)
     except TypeError as error:
-        raise _Unfit(f"it must take one argument, which holds all the values ({error}).") from None
+        raise _LoadError(
+            f"it must take one argument, which holds all the values ({error})."
+        ) from None
     except ValueError:
         pass  # compiled functions may have no signature
-    if names := job["names"]:
+    names = job["names"]
+    if names:
         return lambda values: function(named(names, values))
     import numpy  # after the user's module, which may set it up
 
     return lambda values: function(numpy.array(values, dtype=float))
 
 
-def _import(job: Job, snapshot: Snapshot) -> Any:
+def _import(job: Job, snapshot: SourceSnapshot) -> Any:
     sys.argv = [job["file"] if "file" in job else job["module"]]
-    found = snapshot.import_file(job["file"]) if "file" in job else None
-    found = module = found or importlib.import_module(job["module"])
+    if "file" in job:
+        module = snapshot.import_file(job["file"])
+    else:
+        module = importlib.import_module(job["module"])
+    found = module
     for name in job["attribute"].split("."):
         if not hasattr(found, name):
             own = [
@@ -66,14 +72,14 @@ def _import(job: Job, snapshot: Snapshot) -> Any:
                 if inspect.isfunction(value) and value.__module__ == module.__name__
             ]
             offer = f" It has {', '.join(own[:8])}." if own else ""
-            raise _Unfit(f"{sys.argv[0]} has no {job['attribute']}.{offer}")
+            raise _LoadError(f"{sys.argv[0]} has no {job['attribute']}.{offer}")
         found = getattr(found, name)
     return found
 
 
-def _unfit(error: BaseException) -> Report:
-    if isinstance(error, _Unfit):
-        return {"kind": "unfit", "reason": str(error)}
+def _load_error(error: BaseException) -> RunnerReply:
+    if isinstance(error, _LoadError):
+        return {"kind": "load_error", "reason": str(error)}
     if isinstance(error, SyntaxError):
         reason = f"{error.filename}, line {error.lineno}: syntax error: {error.msg}."
     elif isinstance(error, ImportError):
@@ -85,10 +91,10 @@ def _unfit(error: BaseException) -> Report:
         frames = _frames(error)
         place = f" ({frames[0].filename}, line {frames[0].lineno})" if frames else ""
         reason = f"loading it raised {_summary(error)}{place}."
-    return {"kind": "unfit", "reason": reason}
+    return {"kind": "load_error", "reason": reason}
 
 
-def _evaluate(function: Callable[[list[Any]], object], values: list[Any]) -> Report:
+def _evaluate(function: Callable[[list[Any]], object], values: list[Any]) -> RunnerReply:
     try:
         result = function(values)
         if scores := _scores(result):
@@ -130,17 +136,18 @@ def main() -> None:
     channel: Any = socket.socket(fileno=CHANNEL).makefile("rwb")
     job: Job = receive(channel)
     pid = os.getpid()
-    snapshot = Snapshot(job["directory"], job["sources"])
+    snapshot = SourceSnapshot(job["directory"], job["sources"])
     try:
         function = _load(job, snapshot)
     except BaseException as error:
-        send(channel, _unfit(error))
+        send(channel, _load_error(error))
         return
-    report: Report = {"kind": "ready"}
+    reply: RunnerReply = {"kind": "ready"}
     while os.getpid() == pid:  # a fork that returns from the objective must not answer too
-        report["sources"] = snapshot.take_new()
-        send(channel, report)
-        if (values := receive(channel)) is None:
+        reply["sources"] = snapshot.take_new()
+        send(channel, reply)
+        values = receive(channel)
+        if values is None:
             return
-        report = _evaluate(function, values)
+        reply = _evaluate(function, values)
     os._exit(0)

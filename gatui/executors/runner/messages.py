@@ -26,15 +26,17 @@ class Job(TypedDict):
     program: NotRequired[str | None]
 
 
-class Report(TypedDict):
-    #: `unfit`: the objective cannot be loaded. `lost`: something else ended the evaluation.
-    kind: Literal["ready", "returned", "printed", "failed", "unfit", "lost"]
+class RunnerReply(TypedDict):
+    """How loading the objective, or one evaluation, ended."""
+
+    #: `load_error`: the objective cannot be loaded. `lost`: something else ended the evaluation.
+    kind: Literal["ready", "returned", "printed", "failed", "load_error", "lost"]
     reason: NotRequired[str]
     scores: NotRequired[tuple[float, ...]]
     stdout: NotRequired[str]
     output: NotRequired[str]
     seconds: NotRequired[float]
-    #: Code that was read since the last report.
+    #: Code that was read since the last reply.
     sources: NotRequired[dict[str, bytes]]
     #: The supervisor takes no more work.
     last: NotRequired[bool]

@@ -7,8 +7,8 @@ import subprocess
 import threading
 from typing import Any
 
-from .family import kill_family
-from .messages import Job, Report, python_running, receive, send
+from .messages import Job, RunnerReply, python_running, receive, send
+from .process_tree import kill_tree
 
 _THREAD_VARIABLES = (
     "OMP_NUM_THREADS",
@@ -21,6 +21,8 @@ _THREAD_VARIABLES = (
 
 
 class _Supervisor:
+    """The pool's end of a supervisor process."""
+
     def __init__(self, secret_variable: str, threads: int) -> None:
         self.threads = threads
         environment = {"PYTHONUNBUFFERED": "1", **os.environ}
@@ -37,28 +39,28 @@ class _Supervisor:
             start_new_session=True,
         )
 
-    def ask(self, message: object) -> Report:
+    def request(self, message: object) -> RunnerReply:
         try:
             send(self._process.stdin, message)
         except (OSError, ValueError):
-            return {"kind": "unfit", "reason": "its supervisor has ended", "last": True}
-        report: Report | None = None
+            return {"kind": "load_error", "reason": "its supervisor has ended", "last": True}
+        reply: RunnerReply | None = None
         with contextlib.suppress(ValueError):  # closed by another thread
-            report = receive(self._process.stdout)
-        return report or {"kind": "lost", "reason": "it was ended from outside", "last": True}
+            reply = receive(self._process.stdout)
+        return reply or {"kind": "lost", "reason": "it was ended from outside", "last": True}
 
-    def dismiss(self) -> None:
+    def request_exit(self) -> None:
         with contextlib.suppress(OSError):
             self._process.stdin.close()
 
     def join(self) -> None:
-        self.dismiss()
+        self.request_exit()
         try:
             status = self._process.wait(10)
         except subprocess.TimeoutExpired:
             status = -signal.SIGKILL
         if status:  # it had no chance to clean up
-            kill_family(self._process.pid)
+            kill_tree(self._process.pid)
             self._process.wait()
         self._process.stdout.close()
 
@@ -67,18 +69,20 @@ class Pool:
     """Its methods block, and any number of threads may call them."""
 
     def __init__(self, job: Job, cores: int, workers: int) -> None:
-        self._job, self._cores, self._workers = job, cores, workers
+        self._job = job
+        self._cores = cores
+        self._workers = workers
         self._lock = threading.Lock()
         self._idle: list[_Supervisor] = []
         self._alive: set[_Supervisor] = set()
         self._busy = 0
         self._closed = False
 
-    def check(self) -> Report:
+    def check(self) -> RunnerReply:
         """Loads the objective without calling it."""
         return self._on_new_supervisor(None)
 
-    def evaluate(self, argument: list[Any], timeout: float | None) -> Report:
+    def evaluate(self, argument: list[Any], timeout: float | None) -> RunnerReply:
         """`argument` is the values for a function, and the whole command line for a command."""
         with self._lock:
             self._busy += 1
@@ -86,11 +90,11 @@ class Pool:
             supervisor = self._idle.pop() if self._idle else None
         try:
             if supervisor and supervisor.threads != self._threads():
-                self._retire(supervisor)
+                self._stop_in_background(supervisor)
             elif supervisor:
-                report = self._settle(supervisor, supervisor.ask((argument, timeout)))
-                if report["kind"] != "unfit":  # else it died while idle, and nothing has run
-                    return report
+                reply = self._release(supervisor, supervisor.request((argument, timeout)))
+                if reply["kind"] != "load_error":  # else it died while idle, and nothing has run
+                    return reply
             return self._on_new_supervisor((argument, timeout))
         finally:
             with self._lock:
@@ -99,10 +103,11 @@ class Pool:
     def shrink(self, workers: int) -> None:
         with self._lock:
             self._workers = workers
-            spare = self._idle[max(0, workers - self._busy) :]
-            del self._idle[max(0, workers - self._busy) :]
+            kept = max(0, workers - self._busy)
+            spare = self._idle[kept:]
+            del self._idle[kept:]
         for supervisor in spare:
-            self._retire(supervisor)
+            self._stop_in_background(supervisor)
 
     def close(self) -> None:
         with self._lock:
@@ -110,49 +115,50 @@ class Pool:
             self._idle.clear()
             supervisors = list(self._alive)
         for supervisor in supervisors:
-            supervisor.dismiss()
+            supervisor.request_exit()
         for supervisor in supervisors:
             supervisor.join()
 
     def _threads(self) -> int:
         return max(1, self._cores // self._workers)
 
-    def _on_new_supervisor(self, request: tuple[list[Any], float | None] | None) -> Report:
+    def _on_new_supervisor(self, request: tuple[list[Any], float | None] | None) -> RunnerReply:
         try:
             with self._lock:
                 if self._closed:
-                    return {"kind": "unfit", "reason": "its pool has closed"}
+                    return {"kind": "load_error", "reason": "its pool has closed"}
                 supervisor = _Supervisor(self._job["secret_variable"], self._threads())
                 self._alive.add(supervisor)
                 job = self._job.copy()
         except OSError as error:
-            return {"kind": "unfit", "reason": f"cannot start a process: {error.strerror}."}
-        report = supervisor.ask(job)
-        if report["kind"] == "lost":
-            report = {"kind": "unfit", "reason": "its supervisor ended while loading it."}
-        if report["kind"] == "ready" and request:
-            self._keep_sources(report)
-            report = supervisor.ask(request)
-        return self._settle(supervisor, report)
+            return {"kind": "load_error", "reason": f"cannot start a process: {error.strerror}."}
+        reply = supervisor.request(job)
+        if reply["kind"] == "lost":
+            reply = {"kind": "load_error", "reason": "its supervisor ended while loading it."}
+        if reply["kind"] == "ready" and request:
+            self._keep_sources(reply)
+            reply = supervisor.request(request)
+        return self._release(supervisor, reply)
 
-    def _settle(self, supervisor: _Supervisor, report: Report) -> Report:
-        self._keep_sources(report)
+    def _release(self, supervisor: _Supervisor, reply: RunnerReply) -> RunnerReply:
+        self._keep_sources(reply)
         with self._lock:
             wanted = len(self._idle) + self._busy <= self._workers and not self._closed
-            if wanted and report["kind"] != "unfit" and not report.get("last"):
+            if wanted and reply["kind"] != "load_error" and not reply.get("last"):
                 self._idle.append(supervisor)
-                return report
-        if report["kind"] == "lost":
+                return reply
+        if reply["kind"] == "lost":
             supervisor.join()  # the next attempt must not run beside what is left of this one
-        self._retire(supervisor)
-        return report
+        self._stop_in_background(supervisor)
+        return reply
 
-    def _keep_sources(self, report: Report) -> None:
-        if new := report.pop("sources", None):
+    def _keep_sources(self, reply: RunnerReply) -> None:
+        new = reply.pop("sources", None)
+        if new:
             with self._lock:
                 self._job["sources"] = new | self._job["sources"]
 
-    def _retire(self, supervisor: _Supervisor) -> None:
+    def _stop_in_background(self, supervisor: _Supervisor) -> None:
         def wait() -> None:
             supervisor.join()
             with self._lock:

@@ -10,11 +10,12 @@ from types import ModuleType
 from typing import Any
 
 
-class Snapshot:
+class SourceSnapshot:
     """An import hook for the given sources, and for whatever else lies in `directory`."""
 
     def __init__(self, directory: str, sources: dict[str, bytes]) -> None:
-        self._directory, self._sources = directory, sources
+        self._directory = directory
+        self._sources = sources
         self._folders = [directory]
         self._library = sysconfig.get_path("stdlib")
         self._unreported: dict[str, bytes] = {}
@@ -30,7 +31,8 @@ class Snapshot:
         loader = _Loader(name, str(path), self.read(str(path)))
         spec = importlib.util.spec_from_file_location(name, path, loader=loader)
         assert spec
-        module = sys.modules[name] = importlib.util.module_from_spec(spec)
+        module = importlib.util.module_from_spec(spec)
+        sys.modules[name] = module
         loader.exec_module(module)
         return module
 
@@ -43,11 +45,13 @@ class Snapshot:
     def read(self, path: str) -> bytes:
         name = os.path.relpath(path, self._directory)
         if name not in self._sources:
-            self._sources[name] = self._unreported[name] = Path(path).read_bytes()
+            self._sources[name] = Path(path).read_bytes()
+            self._unreported[name] = self._sources[name]
         return self._sources[name]
 
     def take_new(self) -> dict[str, bytes]:
-        new, self._unreported = self._unreported, {}
+        new = self._unreported
+        self._unreported = {}
         return new
 
     def _covers(self, path: str) -> bool:
@@ -58,6 +62,8 @@ class Snapshot:
 
 
 class _Loader(SourceFileLoader):
+    """Loads a module from the given source, whatever its file holds by now."""
+
     def __init__(self, name: str, path: str, source: bytes) -> None:
         super().__init__(name, path)
         self._source = source

@@ -1,4 +1,4 @@
-"""Watches over one evaluator, or one command at a time, until its standard input closes."""
+"""Supervises one evaluator, or one command at a time, until its standard input closes."""
 
 import contextlib
 import os
@@ -9,94 +9,103 @@ import time
 from pathlib import Path
 from typing import Any
 
-from .family import adopt_orphans
-from .messages import Job, Report, python_running, receive, send
-from .watch import Dismissed, Watch
+from .child_process import ChildProcess, ShutdownRequested
+from .messages import Job, RunnerReply, python_running, receive, send
+from .process_tree import become_subreaper
 
 _LOAD_SECONDS = 3600
 _EXIT_SECONDS = 1.0
 
 
-class _Function:
-    def __init__(self, watch: Watch) -> None:
-        self._watch = watch
+class _FunctionRunner:
+    """Keeps one evaluator process, which is called many times."""
+
+    def __init__(self, child: ChildProcess) -> None:
+        self._child = child
         self._socket, theirs = socket.socketpair()
-        self._questions, self._answers = self._socket.makefile("wb"), self._socket.makefile("rb")
+        self._requests = self._socket.makefile("wb")
+        self._replies = self._socket.makefile("rb")
         with theirs:
-            watch.spawn(python_running("evaluator", "-u", "-X", "faulthandler"), theirs.fileno())
+            child.spawn(python_running("evaluator", "-u", "-X", "faulthandler"), theirs.fileno())
 
-    def load(self, job: Job) -> Report:
-        report = self._ask(job, _LOAD_SECONDS)
-        if report["kind"] == "failed":
-            reason = f"while loading with {sys.executable}, {report['reason']}"
-            return {"kind": "unfit", "reason": reason}
-        return report
+    def load(self, job: Job) -> RunnerReply:
+        reply = self._request(job, _LOAD_SECONDS)
+        if reply["kind"] == "failed":
+            reason = f"while loading with {sys.executable}, {reply['reason']}"
+            return {"kind": "load_error", "reason": reason}
+        return reply
 
-    def evaluate(self, values: list[Any], timeout: float | None) -> Report:
-        return self._ask(values, timeout)
+    def evaluate(self, values: list[Any], timeout: float | None) -> RunnerReply:
+        return self._request(values, timeout)
 
-    def can_go_on(self) -> bool:
-        return not self._watch.has_ended()
+    def is_usable(self) -> bool:
+        return not self._child.has_ended()
 
     def finish(self) -> None:
         """An idle evaluator gets a moment to flush its files and run its exit handlers."""
         with contextlib.suppress(OSError):
             self._socket.shutdown(socket.SHUT_RDWR)
         deadline = time.monotonic() + _EXIT_SECONDS
-        while self._watch.reap() and self.can_go_on() and time.monotonic() < deadline:
-            self._watch.drain()
+        while self._child.reap() and self.is_usable() and time.monotonic() < deadline:
+            self._child.drain()
             time.sleep(0.005)
 
-    def _ask(self, message: object, timeout: float | None) -> Report:
-        watch = self._watch
+    def _request(self, message: object, timeout: float | None) -> RunnerReply:
+        child = self._child
         with contextlib.suppress(OSError):  # then it has ended, which is reported below
-            send(self._questions, message)
-        if report := watch.wait(timeout, watch.has_ended, self._answers):
-            return report
-        reason = f"its process {watch.ending()}" if watch.has_ended() else _timed_out(timeout)
-        watch.kill()
-        watch.drain()
+            send(self._requests, message)
+        reply = child.wait(timeout, child.has_ended, self._replies)
+        if reply:
+            return reply
+        reason = (
+            f"its process {child.describe_exit()}" if child.has_ended() else _timed_out(timeout)
+        )
+        child.kill()
+        child.drain()
         return {"kind": "failed", "reason": reason, "last": True}
 
 
-class _Command:
-    def __init__(self, watch: Watch) -> None:
-        self._watch = watch
+class _CommandRunner:
+    """Starts a process for each evaluation."""
 
-    def load(self, job: Job) -> Report:
+    def __init__(self, child: ChildProcess) -> None:
+        self._child = child
+
+    def load(self, job: Job) -> RunnerReply:
         program = job["program"]
-        if program and (obstacle := _obstacle(program)):
-            return {"kind": "unfit", "reason": f"cannot run {program}. {obstacle}."}
+        cause = _why_not_runnable(program) if program else None
+        if cause:
+            return {"kind": "load_error", "reason": f"cannot run {program}. {cause}."}
         return {"kind": "ready"}
 
-    def evaluate(self, arguments: list[str], timeout: float | None) -> Report:
-        watch = self._watch
+    def evaluate(self, arguments: list[str], timeout: float | None) -> RunnerReply:
+        child = self._child
         try:
-            watch.spawn(arguments)
+            child.spawn(arguments)
         except (OSError, ValueError) as error:
             number = getattr(error, "errno", None)
             cause = os.strerror(number) if number else str(error)
             return {"kind": "failed", "reason": f"cannot start {arguments[0]}: {cause}"}
-        watch.wait(timeout, watch.has_ended)
-        ending = watch.ending() if watch.has_ended() else None
-        if ending:
+        child.wait(timeout, child.has_ended)
+        how_it_ended = child.describe_exit() if child.has_ended() else None
+        if how_it_ended:
             # The last line may still be on its way through a `tee`.
-            watch.wait(_EXIT_SECONDS, lambda: not watch.pipes)
-        watch.kill()
-        watch.drain()
-        if ending and watch.status == 0:
-            return {"kind": "printed", "stdout": watch.stdout.decode(errors="replace")}
-        reason = f"the command {ending}" if ending else _timed_out(timeout)
+            child.wait(_EXIT_SECONDS, lambda: not child.pipes)
+        child.kill()
+        child.drain()
+        if how_it_ended and child.status == 0:
+            return {"kind": "printed", "stdout": child.stdout.decode(errors="replace")}
+        reason = f"the command {how_it_ended}" if how_it_ended else _timed_out(timeout)
         return {"kind": "failed", "reason": reason}
 
-    def can_go_on(self) -> bool:
+    def is_usable(self) -> bool:
         return True
 
     def finish(self) -> None:
         """Nothing runs between commands."""
 
 
-def _obstacle(program: str) -> str | None:
+def _why_not_runnable(program: str) -> str | None:
     path = shutil.which(program)
     if path is None and Path(program).is_file():
         spelled = program if "/" in program else f"./{program}"
@@ -120,31 +129,33 @@ def _timed_out(timeout: float | None) -> str:
     return f"timed out after {timeout:g} s"
 
 
-def _serve(job: Job, watch: Watch) -> None:
+def _serve(job: Job, child: ChildProcess) -> None:
     os.chdir(job["directory"])
-    subject = _Command(watch) if "program" in job else _Function(watch)
-    report = subject.load(job)
+    runner = _CommandRunner(child) if "program" in job else _FunctionRunner(child)
+    reply = runner.load(job)
     while True:
-        report["output"] = watch.output.decode(errors="replace") + report.get("output", "")
-        send(sys.stdout.buffer, report)
-        if (request := watch.await_request()) is None:
-            subject.finish()
+        reply["output"] = child.output.decode(errors="replace") + reply.get("output", "")
+        send(sys.stdout.buffer, reply)
+        request = child.await_request()
+        if request is None:
+            runner.finish()
             return
-        if not subject.can_go_on():
-            report = {"kind": "unfit", "reason": "its process ended while idle", "last": True}
+        if not runner.is_usable():
+            reply = {"kind": "load_error", "reason": "its process ended while idle", "last": True}
             continue
-        watch.forget_output()
+        child.clear_output()
         began = time.monotonic()
-        report = subject.evaluate(*request)
-        report["seconds"] = time.monotonic() - began
+        reply = runner.evaluate(*request)
+        reply["seconds"] = time.monotonic() - began
 
 
 def main() -> None:
-    if job := receive(sys.stdin.buffer):
-        adopt_orphans()
-        watch = Watch(job["output_bytes"])
+    job = receive(sys.stdin.buffer)
+    if job:
+        become_subreaper()
+        child = ChildProcess(job["output_bytes"])
         try:
-            with contextlib.suppress(Dismissed, BrokenPipeError):
-                _serve(job, watch)
+            with contextlib.suppress(ShutdownRequested, BrokenPipeError):
+                _serve(job, child)
         finally:
-            watch.kill()
+            child.kill()

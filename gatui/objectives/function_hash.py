@@ -18,12 +18,12 @@ def version_of(function: object) -> str:
     while isinstance(named, partial):
         named = named.func
     digest = hashlib.sha256()
-    for part in _Walk(getattr(named, "__module__", None)).parts(function):
+    for part in _ObjectGraph(getattr(named, "__module__", None)).parts(function):
         digest.update(part)
     return f"{getattr(named, '__name__', type(named).__name__)}@{digest.hexdigest()[:8]}"
 
 
-class _Walk:
+class _ObjectGraph:
     """Follows the user's own code. Of a library's objects, only data and the type count."""
 
     def __init__(self, module: str | None) -> None:

@@ -13,8 +13,8 @@ from gatui.errors import BadInput, KeyNeeded
 from gatui.objectives.files import locate
 from gatui.objectives.key import needs_key, scrubber, sendable
 from gatui.objectives.outcomes import Outcome, Receipt
-from gatui.objectives.replies import Interpreter
-from gatui.objectives.transport import Reply, Transport
+from gatui.objectives.replies import ReplyReader
+from gatui.objectives.transport import HttpReply, Transport
 from gatui.settings import Objective, Value
 
 _HEADERS = {
@@ -25,7 +25,7 @@ _HEADERS = {
 }
 
 
-class Service:
+class ServerClient:
     """Its methods block, and any number of threads may call them."""
 
     def __init__(self, objective: Objective, names: Sequence[str] | None, key: str | None) -> None:
@@ -43,23 +43,24 @@ class Service:
             if objective.key_field == objective.vector_field:
                 raise BadInput("objective.key_field and objective.vector_field must differ.")
             self._fields[objective.key_field] = key
-        self._objective, self._names = objective, names
-        self._interpreter = Interpreter(objective, scrubber(key))
+        self._objective = objective
+        self._names = names
+        self._reader = ReplyReader(objective, scrubber(key))
         ca_file = locate(objective, objective.ca_file) if objective.ca_file else None
         self._transport = Transport(self._errors_url, ca_file)
 
     def score(self, values: Sequence[Value], timeout: float | None) -> Outcome:
         began = time.monotonic()
         reply = self._post(self._errors_url, values, timeout)
-        return self._interpreter.outcome(reply, time.monotonic() - began)
+        return self._reader.outcome(reply, time.monotonic() - began)
 
     def submit(self, values: Sequence[Value], timeout: float | None) -> Receipt:
-        return self._interpreter.receipt(self._post(self._submit_url, values, timeout))
+        return self._reader.receipt(self._post(self._submit_url, values, timeout))
 
     def close(self) -> None:
         self._transport.close()
 
-    def _post(self, url: str, values: Sequence[Value], timeout: float | None) -> Reply:
+    def _post(self, url: str, values: Sequence[Value], timeout: float | None) -> HttpReply:
         vector = dict(zip(self._names, values, strict=True)) if self._names else list(values)
         request = requests.Request("POST", url, self._headers)
         if self._objective.body == "json":

@@ -3,7 +3,7 @@ from functools import partial
 import numpy as np
 import pytest
 
-from gatui.objectives.captured import version_of
+from gatui.objectives.function_hash import version_of
 
 NOTEBOOK = """
 import numpy as np

@@ -7,22 +7,25 @@ import sys
 import time
 
 _PR_SET_CHILD_SUBREAPER = 36
-_PATIENCE = 3.0
+_KILL_SECONDS = 3.0
 
 
-def adopt_orphans() -> None:
-    """Keeps even a daemon in the family. Without this, an orphan is known only by its session."""
+def become_subreaper() -> None:
+    """Keeps even a daemon in the tree. Without this, an orphan is known only by its session."""
     if sys.platform == "linux":
         import ctypes
 
         ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, *map(ctypes.c_ulong, (1, 0, 0, 0)))
 
 
-def kill_family(leader: int) -> None:
+def kill_tree(leader: int) -> None:
     """Kills the session of `leader` and its descendants, except for this process."""
-    give_up = time.monotonic() + _PATIENCE
+    deadline = time.monotonic() + _KILL_SECONDS
     # One of them may fork between the look and the kill.
-    while (members := _members(leader)) and time.monotonic() < give_up:
+    while time.monotonic() < deadline:
+        members = _members(leader)
+        if not members:
+            return
         for pid in members:
             with contextlib.suppress(ProcessLookupError, PermissionError):
                 os.kill(pid, signal.SIGKILL)
@@ -32,7 +35,8 @@ def kill_family(leader: int) -> None:
 def _members(leader: int) -> list[int]:
     import psutil
 
-    found, dead = [], set()
+    found = []
+    dead = set()
     children: dict[int, list[int]] = {}
     for pid in psutil.pids():
         with contextlib.suppress(psutil.Error, OSError):

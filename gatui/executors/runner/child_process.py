@@ -1,4 +1,4 @@
-"""A supervisor's eyes on one process: its output, its end, and the signals that concern it."""
+"""A supervisor's child process: its output, its exit, and the signals that concern it."""
 
 import math
 import os
@@ -9,21 +9,22 @@ import time
 from collections.abc import Callable
 from typing import IO, Any
 
-from .family import kill_family
-from .messages import CHANNEL, Report, receive
+from .messages import CHANNEL, RunnerReply, receive
+from .process_tree import kill_tree
 
-_ENDING_SIGNALS = (signal.SIGTERM, signal.SIGINT, signal.SIGHUP)
+_STOP_SIGNALS = (signal.SIGTERM, signal.SIGINT, signal.SIGHUP)
 
 
-class Dismissed(Exception):
+class ShutdownRequested(Exception):
     """The pool is gone, or this process was told to end."""
 
 
-class Watch:
-    """Starts a process, and waits for it with an ear to the pool and to signals."""
+class ChildProcess:
+    """Starts a process, and waits for it, for the pool and for signals at once."""
 
     def __init__(self, output_bytes: int) -> None:
-        self.stdout, self.output = bytearray(), bytearray()
+        self.stdout = bytearray()
+        self.output = bytearray()
         self.status: int | None = None
         self.pid = 0
         self._limit = output_bytes
@@ -32,13 +33,14 @@ class Watch:
         self._signals, wake = os.pipe()
         os.set_blocking(wake, False)
         signal.set_wakeup_fd(wake, warn_on_full_buffer=False)
-        for number in (signal.SIGCHLD, *_ENDING_SIGNALS):
+        for number in (signal.SIGCHLD, *_STOP_SIGNALS):
             signal.signal(number, lambda *_: None)
 
     def spawn(self, arguments: list[str], channel: int | None = None) -> None:
         for pipe in self.pipes:
             os.close(pipe)
-        self.pipes, self.status = {}, None
+        self.pipes = {}
+        self.status = None
         errors = self._pipe(is_stdout=False)
         ends = {1: errors, CHANNEL: channel} if channel else {1: self._pipe(is_stdout=True)}
         ends[2] = errors
@@ -60,24 +62,26 @@ class Watch:
 
     def wait(
         self, seconds: float | None, done: Callable[[], bool], channel: IO[bytes] | None = None
-    ) -> Report | None:
-        """Collects output until a report comes, `done()` holds or the time is up."""
+    ) -> RunnerReply | None:
+        """Collects output until a reply comes, `done()` holds or the time is up."""
         deadline = time.monotonic() + (math.inf if seconds is None else seconds)
         while not done():
             left = max(0.0, deadline - time.monotonic())
-            sources = [0, self._signals, *self.pipes, *([channel.fileno()] if channel else [])]
+            sources = [0, self._signals, *self.pipes]
+            if channel:
+                sources.append(channel.fileno())
             ready = select.select(sources, [], [], None if seconds is None else left)[0]
             if self._signals in ready:
                 self._take_signals()
             if 0 in ready:
-                raise Dismissed
+                raise ShutdownRequested
             for pipe in self.pipes.keys() & ready:
                 self._read(pipe)
             if channel and channel.fileno() in ready:
-                report: Report | None = receive(channel)
-                if report:
+                reply: RunnerReply | None = receive(channel)
+                if reply:
                     self.drain()
-                    return report
+                    return reply
                 channel = None
             if not left:
                 break
@@ -91,12 +95,12 @@ class Watch:
     def has_ended(self) -> bool:
         return self.status is not None
 
-    def ending(self) -> str:
+    def describe_exit(self) -> str:
         """How the process ended, in words."""
         if self.status is None or self.status >= 0:
             return f"exited with status {self.status}"
         number = -self.status
-        if number in _ENDING_SIGNALS:
+        if number in _STOP_SIGNALS:
             # systemd and Slurm signal every process. If ours comes too, the vector is blameless.
             self.wait(0.3, lambda: False)
         names = {member.value: member.name for member in signal.Signals}
@@ -107,7 +111,7 @@ class Watch:
         for pipe in select.select(list(self.pipes), [], [], 0)[0]:
             self._read(pipe)
 
-    def forget_output(self) -> None:
+    def clear_output(self) -> None:
         self.drain()
         self.stdout.clear()
         self.output.clear()
@@ -115,22 +119,24 @@ class Watch:
     def reap(self) -> bool:
         """Whether any child is left."""
         try:
-            while (child := os.waitpid(-1, os.WNOHANG))[0]:
-                if child[0] == self.pid:
-                    self.status = os.waitstatus_to_exitcode(child[1])
+            while True:
+                pid, status = os.waitpid(-1, os.WNOHANG)
+                if not pid:
+                    return True
+                if pid == self.pid:
+                    self.status = os.waitstatus_to_exitcode(status)
         except ChildProcessError:
             return False
-        return True
 
     def kill(self) -> None:
         # A look at every process is slow. Without children, only macOS can have hidden orphans.
         if self.reap() or sys.platform != "linux":
-            kill_family(os.getpid())
+            kill_tree(os.getpid())
             self.reap()
 
     def _take_signals(self) -> None:
-        if any(number in _ENDING_SIGNALS for number in os.read(self._signals, 4096)):
-            raise Dismissed
+        if any(number in _STOP_SIGNALS for number in os.read(self._signals, 4096)):
+            raise ShutdownRequested
         self.reap()
 
     def _pipe(self, is_stdout: bool) -> int:
