@@ -10,9 +10,10 @@ import click
 from click.shell_completion import CompletionItem
 
 from gatui.cli.listing import browse
+from gatui.session.actions import Action
 from gatui.storage.folder import all_folders
 
-Command = Callable[..., None]
+Handler = Callable[..., None]
 _SECTIONS = {"running": "Run", "reading": "Look", "steering": "Steer", "files": "Files"}
 
 
@@ -22,6 +23,8 @@ def _examples(*lines: str) -> str:
 
 
 class _Group(click.Group):
+    """Lists its commands in sections, by the module that defines them."""
+
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         for module, title in _SECTIONS.items():
             rows = [
@@ -50,10 +53,12 @@ def app(context: click.Context) -> None:
         browse()
 
 
-def command(name: str, *examples: str, numbers: bool = False) -> Callable[[Command], Command]:
+def command(
+    name: str, *examples: str, help: str | None = None, numbers: bool = False
+) -> Callable[[Handler], Handler]:
     """With `numbers`, an argument such as -1.5 is not taken for an option."""
 
-    def register(function: Command) -> Command:
+    def register(function: Handler) -> Handler:
         @wraps(function)
         def quiet_on_a_closed_pipe(**arguments: Any) -> None:
             try:
@@ -64,12 +69,20 @@ def command(name: str, *examples: str, numbers: bool = False) -> Callable[[Comma
 
         app.command(
             name,
+            help=help,
             epilog=_examples(*(f"{name} {example}".strip() for example in examples)),
             context_settings={"ignore_unknown_options": numbers},
         )(quiet_on_a_closed_pipe)
         return function
 
     return register
+
+
+def action_command(action: Action) -> Callable[[Handler], Handler]:
+    """The command of a steering action, with the help and the examples that it declares."""
+    kind = action.argument.kind if action.argument else None
+    numbers = kind not in (None, "assignments")
+    return command(action.name, *action.examples, help=action.help, numbers=numbers)
 
 
 def _session_names(_context: click.Context, _parameter: click.Parameter, typed: str) -> list[str]:

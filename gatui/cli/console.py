@@ -12,7 +12,7 @@ import click
 from gatui.errors import BadInput, GatuiError, KeyNeeded, ObjectiveChanged
 from gatui.text import plain
 
-Answer = TypeVar("Answer")
+T = TypeVar("T")
 
 
 def has_terminal() -> bool:
@@ -45,17 +45,20 @@ def choose(question: str, *words: str) -> str:
     """There is no default: each answer costs something."""
     while True:
         answer = str(click.prompt(f"{plain(question)} [{'/'.join(words)}]")).strip().lower()
-        if chosen := [word for word in words if answer and word.startswith(answer)]:
-            return chosen[0]
+        for word in words:
+            if answer and word.startswith(answer):
+                return word
 
 
 @dataclass
 class Answers:
+    """What the user has said to the questions that starting a worker may raise."""
+
     key: str | None = None
     keep_scores: bool | None = None
 
 
-def asking(action: Callable[[Answers], Answer], keep_scores: bool | None = None) -> Answer:
+def asking(action: Callable[[Answers], T], keep_scores: bool | None = None) -> T:
     """Does `action`, and in a terminal asks for what it turns out to need."""
     answers = Answers(keep_scores=keep_scores)
     while True:

@@ -75,4 +75,4 @@ def _say_table(session: Session, runs: dict[str, tuple[Ids, int]]) -> None:
     say(f"\n{'':<10}{'requests':>10}{'train':>12}{'validation':>12}{'fitness':>12}")
     for name, calls, measures in rows:
         say(f"{name:<10}{calls:>10,}" + "".join(f"{number(measure):>12}" for measure in measures))
-    say(f"\nLook at it with: gatui attach {watching.handle(session)}")
+    say(f"\nLook at it with: gatui attach {watching.name_to_type(session)}")

@@ -12,7 +12,7 @@ from click.shell_completion import get_completion_class
 
 from gatui.cli.app import app, command, flag, session_name
 from gatui.cli.console import confirm, progress_bar, say
-from gatui.cli.watching import handle
+from gatui.cli.watching import name_to_type
 from gatui.errors import BadInput, Damaged
 from gatui.session import Session
 from gatui.storage.folder import find
@@ -74,7 +74,8 @@ def report(name: str, output: Path | None) -> None:
     from gatui.report import write_report
 
     session = Session.open(name)
-    history, output = session.history, output or Path(f"{session.name}.html")
+    history = session.history
+    output = output or Path(f"{session.name}.html")
     _write(lambda out: write_report(history, session.name, out), output)
     if str(output) != "-":
         say(f"Wrote {output}")
@@ -108,7 +109,7 @@ def repair(name: str, new_name: str | None) -> None:
     if lost:
         lines = one_line(", ".join(map(str, lost[:30])), 100)
         say(f"{counted(len(lost), 'line')} could not be used: {lines}")
-    say(f"The original is untouched. To go on: gatui resume {handle(mended)}")
+    say(f"The original is untouched. To go on: gatui resume {name_to_type(mended)}")
 
 
 @command("completion", "bash >> ~/.bashrc", "fish > ~/.config/fish/completions/gatui.fish")
@@ -123,10 +124,13 @@ def completion(shell: str) -> None:
 def _range(text: str | None) -> range | None:
     if text is None:
         return None
-    if not (found := re.fullmatch(r"\s*(\d{1,9})\s*(?:(-|:|\.\.)\s*(\d{1,9})?)?\s*", text)):
+    found = re.fullmatch(r"\s*(\d{1,9})\s*(?:(-|:|\.\.)\s*(\d{1,9})?)?\s*", text)
+    if not found:
         raise BadInput(f"--generations is {one_line(text, 40)!r}, but must be like 1-10, 5- or 7")
     first, dash, last = found.groups()
-    return range(int(first), int(last or (sys.maxsize - 1 if dash else first)) + 1)
+    if dash and not last:
+        return range(int(first), sys.maxsize)
+    return range(int(first), int(last or first) + 1)
 
 
 def _write(write: Callable[[BinaryIO], None], output: Path | None) -> None:
@@ -136,7 +140,9 @@ def _write(write: Callable[[BinaryIO], None], output: Path | None) -> None:
     if output.is_dir() or not output.parent.is_dir():
         why = "it is a folder" if output.is_dir() else f"there is no folder {output.parent}"
         raise BadInput(f"can't write {output}: {why}")
-    if (output := output.resolve() if output.is_file() else output).name == "history.jsonl":
+    if output.is_file():
+        output = output.resolve()
+    if output.name == "history.jsonl":
         raise BadInput(f"{output} is the name of a session's history: choose another")
     if output.exists() and not output.is_file():  # such as /dev/stdout
         with output.open("wb") as out:

@@ -15,7 +15,8 @@ def browse() -> None:
         return
     import gatui.tui
 
-    if session := gatui.tui.browse():
+    session = gatui.tui.browse()
+    if session:
         watching.say_how_to_go_on(session)
 
 

@@ -66,7 +66,8 @@ def log(name: str, follow: bool) -> None:
     from gatui.session.journal import Journal
 
     history = Session.open(name).history
-    journal, best = Journal(history), history.state.evaluations.best
+    journal = Journal(history)
+    best = history.state.evaluations.best
     # A pipe's error is reported whatever is asked for, so a quiet run still notices `| head`.
     output = select.poll()
     output.register(sys.stdout, 0)

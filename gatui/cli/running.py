@@ -6,11 +6,12 @@ from typing import TYPE_CHECKING, Literal
 import click
 
 from gatui.cli import watching
-from gatui.cli.app import Command, command, flag, keep_scores_option, session_name
+from gatui.cli.app import Handler, action_command, command, flag, keep_scores_option, session_name
 from gatui.cli.console import Answers, asking, has_terminal, say
 from gatui.commands import Pause, Resume
 from gatui.errors import BadInput, GatuiError
 from gatui.session import Session
+from gatui.session.actions import ACTIONS
 from gatui.settings.changes import parse_assignments
 from gatui.storage.folder import unused_name
 from gatui.worker.launch import Launch, launch
@@ -23,7 +24,7 @@ _detach_option = flag("--detach", help="Return once the worker has the session."
 _headless_option = flag("--headless", help="Run in the foreground, as it does with no terminal.")
 
 
-def _start_options(function: Command) -> Command:
+def _start_options(function: Handler) -> Handler:
     for option in (
         _headless_option,
         _detach_option,
@@ -40,7 +41,9 @@ def _start_options(function: Command) -> Command:
 def _mode(detach: bool, headless: bool) -> Mode:
     if detach and headless:
         raise BadInput("give --detach or --headless, not both")
-    return "detach" if detach else "headless" if headless or not has_terminal() else "attach"
+    if detach:
+        return "detach"
+    return "headless" if headless or not has_terminal() else "attach"
 
 
 def _start(name: str, settings: "Resolved", mode: Mode, paused: bool) -> Session:
@@ -76,7 +79,8 @@ def demo(
     """Try gatui on a practice server. It needs no config and no key."""
     from gatui.cli import demo
 
-    mode, changes = _mode(detach, headless), parse_assignments(overrides)
+    mode = _mode(detach, headless)
+    changes = parse_assignments(overrides)
     name = unused_name("demo") if name is None else name
     if mode == "headless" and not paused and changes.keys() <= {"search.seed"}:
         demo.compare(_start(name, demo.settings(changes | demo.AUTO_FIRST), mode, paused))
@@ -113,11 +117,11 @@ def run(
     """Start a session from a config, and open its screen."""
     from gatui.session.create import from_config, name_for
 
-    mode, settings = (
-        _mode(detach, headless),
-        from_config(config, parse_assignments(overrides)),
-    )
-    _stay(_start(name_for(config) if name is None else name, settings, mode, paused), mode)
+    mode = _mode(detach, headless)
+    settings = from_config(config, parse_assignments(overrides))
+    if name is None:
+        name = name_for(config)
+    _stay(_start(name, settings, mode, paused), mode)
 
 
 @command("attach", "tuning", "tuning --read-only")
@@ -131,14 +135,14 @@ def attach(name: str, read_only: bool) -> None:
     watching.attach(session, read_only=read_only)
 
 
-@command("resume", "tuning", "tuning --detach", "tuning --headless --keep-scores")
+@action_command(ACTIONS["resume"])
 @session_name
 @_detach_option
 @_headless_option
 @keep_scores_option
 def resume(name: str, detach: bool, headless: bool, keep_scores: bool | None) -> None:
-    """Go on after a pause, a stop, a crash or a raised limit."""
-    session, mode = Session.open(name), _mode(detach, headless)
+    session = Session.open(name)
+    mode = _mode(detach, headless)
     status = session.status()
     if headless and status.state == "running":
         raise GatuiError(f"{session.name} has a worker already: pid {status.pid} on {status.host}")

@@ -1,13 +1,27 @@
-"""Commands that steer a session. Each works with or without a live worker."""
+"""Commands that steer a session. Each works with or without a live worker.
+
+They are made from the registry of actions. Only those with questions or checks of their own are
+written out here.
+"""
+
+from typing import Any
 
 import click
 
-from gatui.cli.app import any_file, command, flag, keep_scores_option, session_name
+from gatui.cli.app import (
+    Handler,
+    action_command,
+    any_file,
+    flag,
+    keep_scores_option,
+    session_name,
+)
 from gatui.cli.console import Answers, asking, choose, confirm, has_terminal, say
-from gatui.cli.watching import handle
+from gatui.cli.watching import name_to_type
 from gatui.commands import Submit
 from gatui.errors import BadInput, GatuiError
 from gatui.session import Receipt, Session
+from gatui.session.actions import ACTIONS, Action, Argument
 from gatui.session.session import longest_running, runs_long
 from gatui.session.status_text import values_in_words
 from gatui.settings.changes import parse_assignments
@@ -26,32 +40,58 @@ def _say_and_remind(session: Session, message: str) -> None:
     say(message)
     status = session.status()
     if status.ended or status.state == "paused":
-        say(f"To go on: gatui resume {handle(session)}")
+        say(f"To go on: gatui resume {name_to_type(session)}")
 
 
-@command("pause", "tuning")
-@session_name
-def pause(name: str) -> None:
-    """Start no more evaluations. Running ones finish."""
-    say(Session.open(name).pause())
+def _simple_command(action: Action) -> Handler:
+    def steer(name: str, keep_scores: bool | None = None, **typed: Any) -> None:
+        session = Session.open(name)
+        arguments = _arguments(action, typed)
+
+        def start(answers: Answers) -> str | Receipt:
+            session.key = answers.key
+            return action.perform(session, keep_scores=answers.keep_scores, **arguments)
+
+        if action.starts_worker:
+            message = asking(start, keep_scores)
+        else:
+            message = action.perform(session, **arguments)
+        if action.needs_resume:
+            _say_and_remind(session, str(message))
+        else:
+            say(str(message))
+
+    # As with decorators, the last to be applied is the first to be listed.
+    if action.starts_worker:
+        keep_scores_option(steer)
+    for declared in reversed(action.flags):
+        flag(declared.option, declared.name, help=declared.help)(steer)
+    if action.argument:
+        _add_argument(steer, action.argument)
+    return session_name(steer)
 
 
-@command("step", "tuning", "tuning 5 && gatui wait tuning", numbers=True)
-@session_name
-@click.argument("generations", metavar="[N]", type=int, default=1)
-@keep_scores_option
-def step(name: str, generations: int, keep_scores: bool | None) -> None:
-    """Run one generation, or N, and then pause."""
-    session = Session.open(name)
-
-    def go_on(answers: Answers) -> str:
-        session.key = answers.key
-        return session.step(generations, keep_scores=answers.keep_scores)
-
-    say(asking(go_on, keep_scores))
+def _add_argument(handler: Handler, argument: Argument) -> None:
+    options: dict[str, Any] = {"type": int}
+    if argument.kind == "assignments":
+        options = {"nargs": -1}
+    elif argument.kind == "vectors":
+        options = {"nargs": -1, "shell_complete": any_file}
+    metavar = argument.metavar if argument.required else f"[{argument.metavar}]"
+    click.argument(argument.name, metavar=metavar, required=argument.required, **options)(handler)
 
 
-@command("stop", "tuning", "tuning --kill")
+def _arguments(action: Action, typed: dict[str, Any]) -> dict[str, Any]:
+    """The keywords for `action.perform`, from what click has read."""
+    arguments = {name: value for name, value in typed.items() if value is not None}
+    argument = action.argument
+    if argument and argument.kind == "assignments":
+        arguments[argument.name] = parse_assignments(typed[argument.name])
+    elif argument and argument.kind == "vectors":
+        arguments[argument.name] = " ".join(typed[argument.name])
+    return arguments
+
+
 @session_name
 @click.option(
     "--kill/--finish",
@@ -59,7 +99,6 @@ def step(name: str, generations: int, keep_scores: bool | None) -> None:
     help="End running evaluations, or let them finish. By default only short ones end.",
 )
 def stop(name: str, kill: bool | None) -> None:
-    """End the worker. All that has finished is kept."""
     session = Session.open(name)
     status = session.status()
     if kill is None and runs_long(status):
@@ -71,27 +110,12 @@ def stop(name: str, kill: bool | None) -> None:
     session.stop(kill=kill)
     status = session.wait(until=lambda now: kill is False and bool(now.running))
     if status.ended:
-        say(f"{session.name} is {status.state}. To go on: gatui resume {handle(session)}")
+        say(f"{session.name} is {status.state}. To go on: gatui resume {name_to_type(session)}")
     else:
         say(f"{session.name} stops after {counted(len(status.running), 'running evaluation')}.")
-        say(f"To end it now: gatui stop {handle(session)} --kill")
+        say(f"To end it now: gatui stop {name_to_type(session)} --kill")
 
 
-@command(
-    "set",
-    "tuning fitness.train_factor=1",
-    "tuning 'search.sbx.mutation_range=[0.3, 1.7]' --now",
-    "tuning budget.total=none",
-)
-@session_name
-@click.argument("assignments", metavar="KEY=VALUE...", nargs=-1, required=True)
-@flag("--now", help="Plan the generation under way again, with the change.")
-def set_(name: str, assignments: tuple[str, ...], now: bool) -> None:
-    """Change settings. Keys are the config's, dotted; values are TOML or bare words."""
-    say(Session.open(name).set(parse_assignments(assignments), replan=now))
-
-
-@command("rollback", "tuning 12", "tuning --id 40 --with-settings", "tuning --undo", numbers=True)
 @session_name
 @click.argument("generation", type=int, required=False)
 @click.option("--id", type=int, help="A generation of any branch, instead of this line's.")
@@ -100,7 +124,6 @@ def set_(name: str, assignments: tuple[str, ...], now: bool) -> None:
 def rollback(
     name: str, generation: int | None, id: int | None, with_settings: bool, undo: bool
 ) -> None:
-    """Go back to an earlier generation, and pause. No result is lost."""
     session = Session.open(name)
     if undo and (generation is not None or id is not None or with_settings):
         raise BadInput("--undo takes no generation and no other option")
@@ -110,64 +133,24 @@ def rollback(
         _say_and_remind(session, session.rollback(generation, id=id, with_settings=with_settings))
 
 
-@command("restart", "tuning")
-@session_name
-def restart(name: str) -> None:
-    """Begin a new line from a fresh first population, and pause."""
-    session = Session.open(name)
-    _say_and_remind(session, session.restart())
-
-
-@command("retry", "tuning 17", "tuning --failed", numbers=True)
 @session_name
 @click.argument("id", type=int, required=False)
 @flag("--failed", help="All that have failed.")
 def retry(name: str, id: int | None, failed: bool) -> None:
-    """Try failed evaluations again."""
     session = Session.open(name)
     if failed == (id is not None):
         raise BadInput("give either an evaluation's id, or --failed")
     _say_and_remind(session, session.retry(id))
 
 
-@command("strike", "tuning 17", "tuning 17 --undo", numbers=True)
-@session_name
-@click.argument("id", type=int)
-@flag("--undo", help="Let it count again.")
-def strike(name: str, id: int, undo: bool) -> None:
-    """Take a bogus result out of every ranking."""
-    say(Session.open(name).strike(id, undo=undo))
-
-
-@command("inject", "overfit vectors.txt", "a '[0, 0.1, -6.2]'", "a lr=0.01 depth=4", numbers=True)
-@session_name
-@click.argument(
-    "vector", metavar="VECTOR_OR_FILE", nargs=-1, required=True, shell_complete=any_file
-)
-def inject(name: str, vector: tuple[str, ...]) -> None:
-    """Add your own vectors to the next generation."""
-    session = Session.open(name)
-    _say_and_remind(session, session.inject(" ".join(vector)))
-
-
-@command("recount", "overfit 57", numbers=True)
-@session_name
-@click.argument("used", type=int)
-def recount(name: str, used: int) -> None:
-    """Set today's count to USED, after requests made elsewhere."""
-    say(Session.open(name).recount(used))
-
-
-@command("submit", "overfit --best", "overfit --id 377 --yes", "overfit --vector mine.txt")
 @session_name
 @flag("--best", help="The session's best.")
 @click.option("--id", type=int, help="An evaluation.")
 @click.option("--vector", metavar="VECTOR_OR_FILE", shell_complete=any_file, help="Any vector.")
 @flag("--yes", "-y", help="Don't ask.")
 def submit(name: str, best: bool, id: int | None, vector: str | None, yes: bool) -> None:
-    """Send one vector to the server, and print its reply."""
     session = Session.open(name)
-    if best + (id is not None) + (vector is not None) != 1:
+    if [best, id is not None, vector is not None].count(True) != 1:
         raise BadInput("give one of --best, --id ID and --vector VECTOR_OR_FILE")
     chosen = session.submission(id, vector)
     if not yes:
@@ -203,3 +186,19 @@ def _confirmed(session: Session, chosen: Submit) -> Submit:
         cost = f" It costs 1 request{left or ''}."
     confirm(f"Submit it?{cost}", "nothing was sent")
     return chosen if chosen.vector is not None else Submit(preview.id)
+
+
+def _add_commands() -> None:
+    written_out: dict[str, Handler] = {
+        "stop": stop,
+        "rollback": rollback,
+        "retry": retry,
+        "submit": submit,
+    }
+    for name, action in ACTIONS.items():
+        # resume may stay with the run, so it is among the commands that start one.
+        if action.examples and name != "resume":
+            action_command(action)(written_out.get(name) or _simple_command(action))
+
+
+_add_commands()

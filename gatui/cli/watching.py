@@ -12,7 +12,7 @@ from gatui.storage import folder as folders
 from gatui.worker.launch import Launch
 
 
-def handle(session: Session) -> str:
+def name_to_type(session: Session) -> str:
     """What to type to name this session from here."""
     at_home = session.folder.path.parent == folders.Folder(folders.root()).path
     return shlex.quote(session.name if at_home else str(session.folder.path))
@@ -27,7 +27,8 @@ def attach(session: Session, *, read_only: bool = False) -> None:
 
 
 def say_how_to_go_on(session: Session) -> None:
-    status, name = session.status(), handle(session)
+    status = session.status()
+    name = name_to_type(session)
     if status.ended:
         say(f"{session.name}: {state_in_words(status)}")
         say(f"  look:       gatui attach {name}\n  go on:      gatui resume {name}")
@@ -46,7 +47,9 @@ def work_here(session: Session, order: Launch) -> Status:
         def on_start(message: str) -> None:
             with suppress(OSError):
                 say(message)
-                say(f"{session.name} has started. To steer it: gatui attach {handle(session)}")
+                say(
+                    f"{session.name} has started. To steer it: gatui attach {name_to_type(session)}"
+                )
             display.enter_context(showing_progress(session))
 
         last = run_worker(session.folder, order, on_start)

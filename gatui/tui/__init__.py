@@ -2,6 +2,8 @@
 
 from gatui.session import Session
 from gatui.tui.app import GatuiApp
+from gatui.tui.pages.main import MainPage
+from gatui.tui.pages.sessions import SessionsPage
 from gatui.tui.run import Run
 
 __all__ = ["attach", "browse"]
@@ -9,16 +11,12 @@ __all__ = ["attach", "browse"]
 
 def attach(session: Session, *, read_only: bool = False) -> None:
     """Shows one session until the user leaves."""
-    from gatui.tui.pages.main import MainPage
-
     run = Run(session, read_only=read_only)
     GatuiApp(lambda: MainPage(run)).show()
 
 
 def browse() -> Session | None:
     """Shows the list of sessions until the user leaves. Returns the last one that was opened."""
-    from gatui.tui.pages.sessions import SessionsPage
-
     page = SessionsPage()
     GatuiApp(lambda: page).show()
     return page.opened

@@ -9,18 +9,22 @@ class Branches:
     """The work grows with the number of rollbacks, hardly with the number of generations."""
 
     def __init__(self, generations: Generations, head: int | None) -> None:
-        self._parents, self._head = generations.parents.array.copy(), head
+        self._parents = generations.parents.array.copy()
+        self._head = head
         ids = np.arange(len(self._parents))
         #: Where each stretch of generations that follow one another begins.
         self._starts = np.flatnonzero((self._parents != ids - 1) | (ids == 0))
         self._branch_of = np.full(len(ids), -1)
         ends = [*(self._starts[1:] - 1), len(ids) - 1] if len(ids) else []
         #: For each branch. A fork is the generation that it grew from, or -1.
-        self._tips, self._bottoms, self._forks, self._lanes = np.full(
-            (4, len(ends) + 1), -1, np.int32
-        )
+        self._tips = np.full(len(ends) + 1, -1, np.int32)
+        self._bottoms = self._tips.copy()
+        self._forks = self._tips.copy()
+        self._lanes = self._tips.copy()
         self._count = 0
-        for tip in ([] if head is None else [head]) + ends[::-1]:
+        if head is not None:
+            ends.append(head)
+        for tip in reversed(ends):
             if self._branch_of[tip] < 0:
                 self._grow(int(tip))
         self.width = 2 * int(self._lanes.max(initial=0)) + 1
@@ -55,6 +59,9 @@ class Branches:
         taken = self._lanes[(self._bottoms <= tip) & (bottom <= self._tips)]
         free = np.ones(len(self._lanes), bool)
         free[taken] = False
-        new, self._count = self._count, self._count + 1
-        self._tips[new], self._bottoms[new], self._forks[new] = tip, bottom, generation
+        new = self._count
+        self._count += 1
+        self._tips[new] = tip
+        self._bottoms[new] = bottom
+        self._forks[new] = generation
         self._lanes[new] = free.argmax()

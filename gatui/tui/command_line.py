@@ -5,103 +5,104 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from difflib import get_close_matches
 from functools import partial
+from typing import Any
 
 from gatui.decisions.steering import standing_of
 from gatui.errors import BadInput
+from gatui.session.actions import ACTIONS, Action, Argument
 from gatui.settings.catalog import PARAMS, catalog
-from gatui.settings.changes import parse_assignments
+from gatui.settings.changes import Changes, parse_assignments
 from gatui.strategies import STRATEGIES
 from gatui.text import one_line
 from gatui.tui import query
-from gatui.tui.dialogs import Prompt
+from gatui.tui.dialogs import Callback, Completion, Prompt
+from gatui.tui.pages.details import DetailsPage
 from gatui.tui.pages.directory import PAGES
+from gatui.tui.pages.listing import ListPage
 from gatui.tui.pages.page import RunPage
-from gatui.tui.pages.vector import ListPage, VectorPage
+from gatui.tui.pages.vector import VectorPage
 
-Action = Callable[[], object]
 # A space before a dotted key and "=" begins the next assignment; values may hold other spaces.
 _NEXT_ASSIGNMENT = re.compile(r"\s+(?=[A-Za-z_]\w*(?:\.\w+)+\s*=)")
 
 
 @dataclass(frozen=True)
 class _Command:
+    """One command of the line."""
+
     #: Checks the argument, and returns what to do.
-    prepare: Callable[[str], Action]
+    prepare: Callable[[str], Callback]
+    #: In brackets where the argument may be left out, and empty where there is none.
     usage: str = ""
-    steers: bool = True
+    #: What `tab` offers for the argument.
     words: Callable[[], Sequence[str]] = tuple
 
 
 class CommandLine:
-    def __init__(self, page: RunPage) -> None:
-        self._page, self._state = page, page.state
-        steering, session = page.steering, page.run.session
-        self._commands = {
-            "set": _Command(self._set, "KEY=VALUE", words=self._assignments),
-            "pause": _plain(steering.pause),
-            "resume": _plain(steering.resume),
-            "step": _Command(lambda n: partial(steering.step, _whole(n or "1")), "[N]"),
-            "stop": _plain(steering.stop),
-            "rollback": _Command(self._rollback, "GENERATION"),
-            "undo": _plain(steering.undo_rollback),
-            "restart": _plain(steering.restart),
-            "inject": _Command(steering.injection, "VECTOR_OR_FILE"),
-            "submit": _Command(lambda id: partial(steering.submit, self._id(id)), "[ID]"),
-            "strike": _Command(lambda id: self._sent(session.strike, self._id(id)), "[ID]"),
-            "unstrike": _Command(
-                lambda id: self._sent(partial(session.strike, undo=True), self._id(id)), "[ID]"
-            ),
-            "retry": _Command(
-                lambda id: partial(steering.retry, self._id(id) if id else None), "[ID]"
-            ),
-            "recount": _Command(lambda n: self._sent(session.recount, _whole(n)), "USED_TODAY"),
-            "show": _Command(self._show, "ID", steers=False),
-            **{name: _plain(partial(page.action_open_page, name), steers=False) for name in PAGES},
-            "help": _plain(page.action_help, steers=False),
-            "quit": _plain(page.cockpit.action_detach, steers=False),
-        }
+    """The commands that work on one page: the steering actions, and those that only look."""
+
+    def __init__(self, page: RunPage, show_help: Callback) -> None:
+        self._page = page
+        self._state = page.state
+        self._commands = {name: self._steering(action) for name, action in ACTIONS.items()}
+        self._commands["show"] = _Command(self._show, "ID")
+        for name in PAGES:
+            self._commands[name] = _without_argument(partial(self._open_page, name))
+        self._commands["help"] = _without_argument(show_help)
+        self._commands["quit"] = _without_argument(page.app.action_detach)
         if isinstance(page, ListPage):
             fields = partial(query.field_names, self._state)
-            self._commands["filter"] = _Command(page.filtering, "CONDITION", False, fields)
-            self._commands["sort"] = _Command(page.sorting, "[-]COLUMN", False, fields)
+            self._commands["filter"] = _Command(page.filtering, "CONDITION", fields)
+            self._commands["sort"] = _Command(page.sorting, "[-]COLUMN", fields)
 
     def prompt(self) -> Prompt:
         return Prompt("Command", self._prepare, completions=self._completions)
 
-    def _prepare(self, text: str) -> Action:
-        name, _, argument = text.removeprefix(":").partition(" ")
-        if not name:
+    def _prepare(self, text: str) -> Callback:
+        typed, _, argument = text.removeprefix(":").partition(" ")
+        if not typed:
             return lambda: None
-        begun = [known for known in self._commands if known.startswith(name.lower())]
-        if name.lower() not in begun and len(begun) != 1:
-            nearest = " or ".join(begun or get_close_matches(name, self._commands, 1, 0))
-            raise BadInput(f"there is no command {one_line(name, 30)!r}: did you mean {nearest}?")
-        command = self._commands[min(begun, key=len)]
-        if command.steers:
+        name = self._command_named(typed)
+        command = self._commands[name]
+        if name in ACTIONS:
             self._page.check_may_steer()
-        if not argument.strip() and command.usage[:1].isalpha():
-            raise BadInput(f"it needs more: {begun[0]} {command.usage}")
-        return command.prepare(argument.strip())
+        argument = argument.strip()
+        if not argument and command.usage[:1].isalpha():
+            raise BadInput(f"it needs more: {name} {command.usage}")
+        return command.prepare(argument)
 
-    def _completions(self, typed: str) -> list[tuple[str, str]]:
+    def _command_named(self, typed: str) -> str:
+        """The command with this name, or the only one that begins so."""
+        if typed.lower() in self._commands:
+            return typed.lower()
+        begun = [name for name in self._commands if name.startswith(typed.lower())]
+        if len(begun) != 1:
+            nearest = " or ".join(begun or get_close_matches(typed, self._commands, 1, 0))
+            raise BadInput(f"there is no command {one_line(typed, 30)!r}: did you mean {nearest}?")
+        return begun[0]
+
+    # Completion
+
+    def _completions(self, typed: str) -> list[Completion]:
         name, space, _ = typed.partition(" ")
         if not space:
-            offered = {
-                n: c for n, c in self._commands.items() if not (c.steers and self._page.read_only)
-            }
-            return [(n + " " * bool(c.usage), n) for n, c in offered.items() if n.startswith(name)]
-        if not (command := self._commands.get(name)):
+            return self._names_that_begin(name)
+        command = self._commands.get(name)
+        if command is None:
             return []
         before, _, last = typed.rpartition(" ")
-        # Any part of a key finds it, and values are listed only once the key is whole.
-        words = [
-            w
-            for w in command.words()
-            if last in w and (w[-1] == "=" or "=" not in w) != ("=" in last)
-        ]
-        return [(f"{before} {word}", word) for word in words] or [
-            (typed, f"{name} {command.usage}")
-        ]
+        words = [word for word in command.words() if _completes(word, last)]
+        if not words:
+            return [Completion(typed, f"{name} {command.usage}")]
+        return [Completion(f"{before} {word}", word) for word in words]
+
+    def _names_that_begin(self, typed: str) -> list[Completion]:
+        completions = []
+        for name, command in self._commands.items():
+            is_refused = self._page.read_only and name in ACTIONS
+            if name.startswith(typed) and not is_refused:
+                completions.append(Completion(f"{name} " if command.usage else name, name))
+        return completions
 
     def _assignments(self) -> list[str]:
         options = {key: setting.options for key, setting in catalog().items()}
@@ -109,50 +110,93 @@ class CommandLine:
         options |= {f"{PARAMS}.{name}": () for name in self._state.settings.space.params}
         return [f"{key}={word}" for key, words in options.items() for word in ("", *words)]
 
-    def _set(self, text: str) -> Action:
+    # Steering
+
+    def _steering(self, action: Action) -> _Command:
+        perform = partial(self._page.steering.perform, action.name)
+        argument = action.argument
+        if argument is None:
+            return _without_argument(perform)
+
+        def prepare(text: str) -> Callback:
+            if not (text or argument.required):
+                return perform
+            return partial(perform, **{argument.name: self._read(argument, text)})
+
+        usage = argument.metavar
+        if not argument.required or argument.kind == "evaluation":
+            usage = f"[{usage}]"
+        if argument.kind == "assignments":
+            return _Command(prepare, usage, self._assignments)
+        return _Command(prepare, usage)
+
+    def _read(self, argument: Argument, text: str) -> Any:
+        match argument.kind:
+            case "number":
+                return _whole_number(text)
+            case "generation":
+                return self._generation(text)
+            case "evaluation":
+                return self._evaluation(text)
+            case "assignments":
+                return self._changes(text)
+            case "vectors":
+                return self._page.run.session.read_vectors(text)
+
+    def _changes(self, text: str) -> Changes:
         changes = parse_assignments(_NEXT_ASSIGNMENT.split(text))
         self._page.run.history.check_settings(changes)
-        return partial(self._page.steering.set, changes)
+        return changes
 
-    def _rollback(self, text: str) -> Action:
-        line, number = self._state.generations.line(self._state.course.head), _whole(text)
-        if number >= len(line):
-            known = f"0 to {len(line) - 1}" if line else "none yet"
+    def _generation(self, text: str) -> int:
+        number = _whole_number(text)
+        last = self._state.generation
+        if last is None or number > last:
+            known = "none yet" if last is None else f"0 to {last}"
             raise BadInput(f"there is no generation {number}: the current line has {known}")
-        return partial(self._page.steering.rollback, line[number])
+        return number
 
-    def _show(self, text: str) -> Action:
-        from gatui.tui.pages.details import DetailsPage
-
-        return partial(self._page.cockpit.open, DetailsPage(self._page.run, self._id(text)))
-
-    def _id(self, text: str) -> int:
-        """An evaluation: the one named, the best, or by default the selected one."""
+    def _evaluation(self, text: str) -> int:
+        """The one named, the best, or by default the selected one."""
         if not text:
             if isinstance(self._page, VectorPage):
                 return self._page.selected
             raise BadInput("no vector is selected on this page: add an id, or best")
         if text == "best":
-            if (best := self._state.evaluations.best) is None:
+            best = self._state.evaluations.best
+            if best is None:
                 raise BadInput("there is no best vector yet")
             return best
-        standing_of(self._state, id := _whole(text))
+        id = _whole_number(text)
+        standing_of(self._state, id)
         return id
 
-    def _sent(self, method: Callable[[int], str], argument: int) -> Action:
-        return partial(self._page.steering.send, partial(method, argument))
+    # Looking
+
+    def _show(self, text: str) -> Callback:
+        details = DetailsPage(self._page.run, self._evaluation(text))
+        return partial(self._page.app.open, details)
+
+    def _open_page(self, name: str) -> None:
+        self._page.app.open(PAGES[name](self._page.run))
 
 
-def _plain(action: Action, *, steers: bool = True) -> _Command:
-    def prepare(argument: str) -> Action:
+def _without_argument(callback: Callback) -> _Command:
+    def prepare(argument: str) -> Callback:
         if argument:
             raise BadInput(f"this command takes nothing after it, not {one_line(argument, 30)!r}")
-        return action
+        return callback
 
-    return _Command(prepare, steers=steers)
+    return _Command(prepare)
 
 
-def _whole(text: str) -> int:
+def _completes(word: str, typed: str) -> bool:
+    """Any part of a key finds it, and values are listed only once the key is whole."""
+    has_value = "=" in word and not word.endswith("=")
+    return typed in word and has_value == ("=" in typed)
+
+
+def _whole_number(text: str) -> int:
     if not re.fullmatch(r"#?\d{1,15}", text):
         raise BadInput(f"{one_line(text, 30)!r} is not a whole number")
     return int(text.removeprefix("#"))

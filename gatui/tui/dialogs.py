@@ -4,8 +4,9 @@ from collections.abc import Callable, Sequence
 from itertools import takewhile
 from typing import ClassVar, NamedTuple
 
+from textual import getters
 from textual.app import ComposeResult
-from textual.binding import Binding, BindingType
+from textual.binding import ActiveBinding, Binding, BindingType
 from textual.containers import Vertical
 from textual.content import Content
 from textual.screen import ModalScreen
@@ -14,6 +15,7 @@ from textual.strip import Strip
 from gatui.errors import GatuiError
 from gatui.text import one_line
 from gatui.tui import theme
+from gatui.tui.base_app import BaseApp
 from gatui.tui.keys import LEAVE, key
 from gatui.tui.styled_text import BLANK, wrapped
 from gatui.tui.view import View
@@ -23,8 +25,13 @@ from gatui.tui.widgets.lines import Draw, Lines
 
 _ADVICE_LINES = 4
 
+Callback = Callable[[], object]
+
 
 class Dialog(View, ModalScreen[None]):
+    """A box over a page, which takes all keys until it is answered or cancelled."""
+
+    app = getters.app(BaseApp)
     BINDINGS: ClassVar[list[BindingType]] = [
         key("escape", "cancel", "cancel", "", LEAVE),
         key("ctrl+c", "cancel", "", "", LEAVE),
@@ -46,29 +53,47 @@ class Dialog(View, ModalScreen[None]):
     def backdrop(self) -> Sequence[Strip]:
         """The page beneath. Textual's way to show it, through Rich, takes most of a key's time."""
         stack = self.app.screen_stack
-        return stack[stack.index(self) - 1]._compositor.render_strips() if self in stack else []
+        if self not in stack:
+            return []
+        return stack[stack.index(self) - 1]._compositor.render_strips()
 
     def action_cancel(self) -> None:
-        self.cockpit.back()
+        self.app.back()
 
 
 class Answer(NamedTuple):
+    """One way to answer a question."""
+
     key: str
     label: str
-    then: Callable[[], object]
+    then: Callback
+
+
+class Completion(NamedTuple):
+    """What `tab` may put in a field, and how it is listed."""
+
+    text: str
+    label: str
 
 
 class Question(Dialog):
     """Only an answer's own key gives it, so that a stray `enter` confirms nothing."""
 
+    BINDINGS: ClassVar[list[BindingType]] = [Binding("n", "cancel", show=False)]
+
     def __init__(self, title: str, text: str | Draw, *answers: Answer) -> None:
         super().__init__(title)
-        self._text, self._answers = text, answers
-        self._bindings.bind("n", "cancel", show=False)
-        for place, answer in enumerate(answers):
-            self._bindings.key_to_bindings[answer.key] = [
-                key(answer.key, f"answer({place})", answer.label, "")
-            ]
+        self._text = text
+        self._answers = answers
+
+    @property
+    def active_bindings(self) -> dict[str, ActiveBinding]:
+        bindings = super().active_bindings
+        for place, answer in enumerate(self._answers):
+            bindings.pop(answer.key, None)
+            binding = key(answer.key, f"answer({place})", answer.label, "")
+            bindings[answer.key] = ActiveBinding(self, binding, enabled=True)
+        return bindings
 
     def body(self) -> ComposeResult:
         yield Lines(self._lines)
@@ -79,7 +104,7 @@ class Question(Dialog):
         return [*lines[: height - 4], BLANK]
 
     def action_answer(self, place: int) -> None:
-        self.cockpit.back()
+        self.app.back()
         self._answers[place].then()
 
 
@@ -94,20 +119,24 @@ class Prompt(Dialog):
     def __init__(
         self,
         title: str,
-        check: Callable[[str], Callable[[], object]],
+        check: Callable[[str], Callback],
         *,
         hint: str = "",
         text: str = "",
         typed: str = "",
         secret: bool = False,
-        completions: Callable[[str], Sequence[tuple[str, str]]] | None = None,
+        completions: Callable[[str], Sequence[Completion]] | None = None,
     ) -> None:
-        """`check` returns what to do next. A completion is a whole text, and how to list it."""
+        """`check` returns what to do next."""
         super().__init__(title)
-        self._check, self._hint, self._completions = check, hint, completions
+        self._check = check
+        self._hint = hint
+        self._completions = completions
         self._field = Field(text, secret=secret)
         self._typed = typed
-        self._refused: tuple[str, str] | None = None
+        #: The text that was refused last, and why.
+        self._refused: str | None = None
+        self._refusal = ""
         #: What `tab` goes through, once the completions have no more in common.
         self._cycle: list[str] = []
 
@@ -128,8 +157,8 @@ class Prompt(Dialog):
         self._field.type_in(text)
 
     def _advice(self, width: int, height: int) -> list[Strip]:
-        if self._refused and self._refused[0] == self._field.value:
-            lines = wrapped(f"✗ {self._refused[1]}", width, theme.BAD, most=_ADVICE_LINES)
+        if self._refused == self._field.value:
+            lines = wrapped(f"✗ {self._refusal}", width, theme.BAD, most=_ADVICE_LINES)
         else:
             lines = wrapped(self._hint, width, most=_ADVICE_LINES - 1)
             if self._completions:
@@ -142,7 +171,8 @@ class Prompt(Dialog):
         typed = self._field.value
         if typed not in self._cycle:
             whole = [text for text, _ in self._completions(typed)]
-            if len(common := _common_start(whole)) > len(typed):
+            common = _common_start(whole)
+            if len(common) > len(typed):
                 self._field.put(common)
                 return
             self._cycle = whole
@@ -154,9 +184,10 @@ class Prompt(Dialog):
         try:
             then = self._check(self._field.text)
         except GatuiError as error:
-            self._refused = self._field.value, str(error)
+            self._refused = self._field.value
+            self._refusal = str(error)
             return
-        self.cockpit.back()
+        self.app.back()
         then()
 
 

@@ -1,10 +1,10 @@
 """Textual's terminal driver, made to bear a bad link: stray bytes, and a terminal that vanishes."""
 
+import codecs
 import os
 import re
 import select
 import sys
-from codecs import getincrementaldecoder
 from contextlib import suppress
 from typing import Any, TextIO, cast
 
@@ -13,6 +13,7 @@ from textual._xterm_parser import XTermParser
 from textual.drivers.linux_driver import LinuxDriver
 from textual.messages import ExitApp
 
+from gatui.tui.ascii import stand_ins
 from gatui.tui.screen_diff import ScreenDiff
 
 #: How long a lone escape waits for the rest of a sequence. Textual's 0.1 s makes `esc` feel slow.
@@ -22,6 +23,9 @@ _IDLE_SECONDS = 0.1
 _ESCAPE_KEY = re.compile(r"(\x1b)(?!\[|O[A-FHMP-S])")
 # Report clicks and the wheel, but not each movement of the mouse.
 _CLICKS_ONLY = "\x1b[?1003l\x1b[?1000h"
+_STAND_INS = "gatui-stand-ins"
+
+codecs.register_error(_STAND_INS, stand_ins)
 
 
 class _Output:
@@ -32,7 +36,7 @@ class _Output:
 
     def write(self, text: str) -> None:
         with suppress(OSError):
-            self._file.write(text)
+            self._file.buffer.write(text.encode(self._file.encoding, _STAND_INS))
 
     def flush(self) -> None:
         with suppress(OSError):
@@ -40,45 +44,48 @@ class _Output:
 
 
 class TerminalDriver(LinuxDriver):
-    def __init__(self, *args: Any, **kwargs: Any) -> None:
-        super().__init__(*args, **kwargs)
+    """Sends only what has changed, through the app's `screen_diff`."""
+
+    def __init__(self, app: Any, **options: Any) -> None:
+        super().__init__(app, **options)
+        self._diff: ScreenDiff = app.screen_diff
+        stdout = cast(TextIO, sys.__stdout__)
+        stdout.flush()
+        self._encoding = stdout.encoding
         # Textual draws on standard error, which people redirect.
-        self._file = cast(Any, _Output(cast(TextIO, sys.__stdout__)))
-        #: Bytes written so far.
-        self.sent = 0
-        self._diff = ScreenDiff(*self._get_terminal_size())
+        self._file = cast(Any, _Output(stdout))
 
     def start_application_mode(self) -> None:
         super().start_application_mode()  # type: ignore[no-untyped-call]
         self.write(_CLICKS_ONLY)
-        self.forget()
-
-    def forget(self, size: tuple[int, int] | None = None) -> None:
-        """Stops relying on what the terminal shows. The caller has everything drawn again."""
-        self._diff = ScreenDiff(*size or self._diff.size)
+        self._diff.forget()
 
     def write(self, data: str) -> None:
-        data = self._diff.shorten(data)
-        self.sent += len(data.encode(errors="replace"))
-        super().write(data)
+        super().write(self._diff.shorten(data))
 
     def run_input_thread(self) -> None:
         """As Textual's, which raises on a byte that is not UTF-8 and spins at the end of input."""
         parser = XTermParser()
-        decode = getincrementaldecoder("utf-8")("ignore").decode
+        decode = codecs.getincrementaldecoder(self._encoding)("ignore").decode
         while not self.exit_event.is_set():
             if self._has_input(_IDLE_SECONDS):
-                if not (data := self._read()):
+                data = self._read()
+                if not data:
                     self._hang_up()
                     return
                 if data.endswith((b"\x1b", b"\x1bO")) and self._has_input(_ESCAPE_SECONDS):
                     data += self._read()
-                for piece in filter(None, _ESCAPE_KEY.split(decode(data))):
-                    escape = [events.Key("escape", None)]
-                    for message in escape if piece == "\x1b" else parser.feed(piece):
-                        self.process_message(message)
+                self._feed(parser, decode(data))
             for message in parser.tick():
                 self.process_message(message)
+
+    def _feed(self, parser: XTermParser, text: str) -> None:
+        for piece in _ESCAPE_KEY.split(text):
+            if piece == "\x1b":
+                self.process_message(events.Key("escape", None))
+            elif piece:
+                for message in parser.feed(piece):
+                    self.process_message(message)
 
     def _has_input(self, patience: float) -> bool:
         return bool(select.select([self.fileno], [], [], patience)[0])

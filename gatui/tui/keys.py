@@ -2,6 +2,8 @@
 
 from textual.binding import Binding
 
+from gatui.session.actions import ACTIONS
+
 #: These change the session, so a read-only screen hides and refuses them.
 STEER = Binding.Group("Steer")
 LOOK = Binding.Group("Look")
@@ -26,6 +28,23 @@ _SHOWN_AS = {
 def key(keys: str, action: str, label: str, help: str, group: Binding.Group = LOOK) -> Binding:
     """Without a label it is left out of the footer, and without `help` out of the help page."""
     return Binding(keys, action, label, show=bool(label), tooltip=help, group=group)
+
+
+def steering_keys(scope: str) -> list[Binding]:
+    """The keys that the steering actions declare for this scope."""
+    handler = "steer_selected" if scope == "vector" else "steer"
+    return [
+        key(declared.key, f"{handler}({name!r})", declared.label, declared.help, STEER)
+        for name, action in ACTIONS.items()
+        for declared in action.keys
+        if declared.scope == scope
+    ]
+
+
+def steering_key(name: str, label: str = "") -> Binding:
+    """An action's key, for a page that wants it beyond its scope or with another label."""
+    declared = ACTIONS[name].keys[0]
+    return key(declared.key, f"steer({name!r})", label or name, declared.help, STEER)
 
 
 def shown(binding: Binding) -> str:

@@ -17,7 +17,7 @@ class Version(NamedTuple):
 
     results: object
     #: The run's state, and the commands that it has had.
-    course: object
+    control: object
 
 
 class Run:

@@ -25,6 +25,8 @@ _UNKNOWN = "\0"
 
 @dataclass
 class _Row:
+    """One line of the terminal."""
+
     #: One for each cell. The second cell of a wide character holds "".
     characters: list[str]
     styles: list[str]
@@ -50,29 +52,45 @@ class _Row:
 
 
 class ScreenDiff:
+    """Turns Textual's frames into the least output that draws them."""
+
     def __init__(self, width: int, height: int) -> None:
-        self.size = width, height
+        #: Bytes passed on so far.
+        self.sent = 0
+        self._size = (width, height)
+        self.forget()
+
+    def forget(self, size: tuple[int, int] | None = None) -> None:
+        """Stops relying on what the terminal shows. The caller has everything drawn again."""
+        self._size = size or self._size
+        width, height = self._size
         self._rows = [_Row.of(_UNKNOWN, width) for _ in range(height)]
 
     def shorten(self, output: str) -> str:
         """Output that has the same effect. Anything but a frame is returned as it is."""
-        if not _FRAME.fullmatch(output):
-            return output
-        wanted, cursor = self._after(output)
+        if _FRAME.fullmatch(output):
+            output = self._differences(output)
+        self.sent += len(output.encode(errors="replace"))
+        return output
+
+    def _differences(self, frame: str) -> str:
+        wanted, cursor = self._after(frame)
         sent = "".join(self._scrolls(wanted))
         for y, (old, new) in enumerate(zip(self._rows, wanted, strict=True)):
             if old != new:
                 sent += "".join(_move(x, y) + _drawn(new, x, end) for x, end in _spans(old, new))
         self._rows = wanted
-        return sent and sent + cursor
+        return sent + cursor if sent else ""
 
     def _after(self, frame: str) -> tuple[list[_Row], str]:
         """The rows once `frame` is drawn, and its last move, which parks the cursor."""
         rows = [row.copy() for row in self._rows]
-        x, y, style = 0, 0, ""
+        x = y = 0
+        style = ""
         for line, column, codes, text in _TOKEN.findall(frame):
             if line:
-                x, y = int(column) - 1, int(line) - 1
+                x = int(column) - 1
+                y = int(line) - 1
             elif not text:
                 style = _DEFAULT_COLOURS.sub("", codes)
             elif y < len(rows):
@@ -81,20 +99,23 @@ class ScreenDiff:
 
     def _scrolls(self, wanted: list[_Row]) -> Iterator[str]:
         """Moves the rows that are wanted elsewhere, here and on the terminal."""
-        old, new = ([row.signature for row in rows] for rows in (self._rows, wanted))
+        old = [row.signature for row in self._rows]
+        new = [row.signature for row in wanted]
+        blocks = SequenceMatcher(None, old, new, autojunk=False).get_matching_blocks()
         moves = [
             (source, target, count)
-            for source, target, count in SequenceMatcher(
-                None, old, new, False
-            ).get_matching_blocks()
+            for source, target, count in blocks
             if old[target : target + count] != new[target : target + count]
         ]
+        up = [(source, target, count) for source, target, count in moves if target < source]
+        down = [(source, target, count) for source, target, count in moves if target > source]
         # In this order, no move covers rows that a later one needs.
-        up = [move for move in moves if move[1] < move[0]]
-        for source, target, count in up + [move for move in moves[::-1] if move[1] > move[0]]:
-            top, bottom, by = min(source, target), max(source, target) + count, abs(target - source)
+        for source, target, count in up + down[::-1]:
+            top = min(source, target)
+            bottom = max(source, target) + count
+            by = abs(target - source)
             moved = self._rows[source : source + count]
-            blank = [_Row.of(_UNKNOWN, self.size[0])] * by  # terminals differ over these
+            blank = [_Row.of(_UNKNOWN, self._size[0])] * by  # terminals differ over these
             self._rows[top:bottom] = blank + moved if target > source else moved + blank
             verb = "L" if target > source else "M"
             yield f"\x1b[{top + 1};{bottom}r{_move(0, top)}\x1b[{by}{verb}\x1b[r"
@@ -108,7 +129,8 @@ def _cells(text: str) -> list[str]:
 
 
 def _spans(old: _Row, new: _Row) -> Iterator[tuple[int, int]]:
-    characters, width = new.characters, len(new.characters)
+    characters = new.characters
+    width = len(characters)
     pairs = zip(old.characters, characters, old.styles, new.styles, strict=True)
     changed = "".join(["." if a == b and s == t else "x" for a, b, s, t in pairs])
     if _UNKNOWN not in characters and "" in characters + old.characters:
@@ -128,7 +150,8 @@ def _spans(old: _Row, new: _Row) -> Iterator[tuple[int, int]]:
 def _drawn(row: _Row, x: int, end: int) -> str:
     drawn = ""
     while x < end:
-        style, start = row.styles[x], x
+        style = row.styles[x]
+        start = x
         while x < end and row.styles[x] == style:
             x += 1
         text = "".join(row.characters[start:x]).replace(_UNKNOWN, "\x1b[C")

@@ -1,155 +1,163 @@
-"""Each way to steer a run, with the question that comes before it. Keys and `:` share these."""
+"""Carries out the steering actions, with the questions that come first. Keys and `:` share it."""
 
 import asyncio
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from textual.strip import Strip
 
 from gatui.errors import BadInput, GatuiError, ObjectiveChanged
 from gatui.objectives.key import sendable
 from gatui.session import Receipt
+from gatui.session.actions import ACTIONS
 from gatui.session.history import SubmitPreview
 from gatui.session.session import LONG_EVALUATION, longest_running
 from gatui.settings.rules import has_server
 from gatui.state import EvaluationStatus
 from gatui.text import counted, duration, number
 from gatui.tui import theme, vector_text
-from gatui.tui.dialogs import Answer, Prompt, Question
+from gatui.tui.base_app import BaseApp, Feedback
+from gatui.tui.dialogs import Answer, Callback, Prompt, Question
 from gatui.tui.run import Run
 from gatui.tui.styled_text import BLANK, exact, line, wrapped
-
-if TYPE_CHECKING:
-    from gatui.tui.app import Feedback, GatuiApp
+from gatui.tui.widgets.lines import Draw
 
 #: The worker records its new state a moment after it has answered a command.
 _ECHO_SECONDS = 0.1
 
 
+Call = Callable[..., str | Receipt]
+
+
 class Steering:
-    def __init__(self, cockpit: "GatuiApp", run: Run) -> None:
-        self._cockpit, self._run = cockpit, run
-        self._session, self._state = run.session, run.state
+    """The steering of one run from the screen."""
+
+    def __init__(self, app: BaseApp, run: Run) -> None:
+        self._app = app
+        self._run = run
+        self._session = run.session
+        self._state = run.state
+
+    def perform(self, name: str, **arguments: Any) -> None:
+        """Does an action of the registry, after its confirmation."""
+        # What these ask depends on the run.
+        own_questions: dict[str, Callable[..., None]] = {
+            "stop": self._stop,
+            "auto": self._switch_to_auto,
+            "rollback": self._rollback_on_this_line,
+            "submit": self._submit,
+        }
+        if name in own_questions:
+            own_questions[name](**arguments)
+        elif ACTIONS[name].confirmation:
+            self._confirm(name, self._sender(name, **arguments), *arguments.values())
+        else:
+            self._sender(name, **arguments)()
+
+    def _sender(self, name: str, **arguments: Any) -> Callback:
+        action = ACTIONS[name]
+        call = partial(action.perform, self._session, **arguments)
+        return partial(self._start if action.starts_worker else self._send, call)
+
+    def _confirm(
+        self,
+        name: str,
+        then: Callback,
+        subject: object = None,
+        *,
+        more: str = "",
+        others: Sequence[Answer] = (),
+    ) -> None:
+        asked = ACTIONS[name].confirmation
+        assert asked is not None
+        yes = Answer("y", asked.label, then)
+        self._ask(asked.title.format(subject), asked.text + more, yes, *others)
 
     # Running
 
-    def toggle(self) -> None:
+    def toggle_pause(self) -> None:
         def pause_or_resume(**answers: Any) -> str:
             # Decided when its turn comes, since an earlier command may still be under way.
-            return self._session.pause() if self._run.is_going else self._session.resume(**answers)
+            if self._run.is_going:
+                return self._session.pause()
+            return self._session.resume(**answers)
 
         self._run.refresh()
-        (self.send if self._run.is_going else self._start)(pause_or_resume)
+        if self._run.is_going:
+            self._send(pause_or_resume)
+        else:
+            self._start(pause_or_resume)
 
-    def pause(self) -> None:
-        self.send(self._session.pause)
+    def _start(self, call: Call) -> None:
+        self._with_key(partial(self._send, call, slow=True))
 
-    def resume(self) -> None:
-        self._start(self._session.resume)
-
-    def step(self, generations: int = 1) -> None:
-        self._start(partial(self._session.step, generations))
-
-    def _start(self, command: Callable[..., str | Receipt]) -> None:
-        self._with_key(partial(self.send, command, slow=True))
-
-    def stop(self) -> None:
+    def _stop(self) -> None:
         status = self._run.status
         if status.ended:
             raise BadInput("no worker is running: space starts one, and q leaves")
-        text = "Every result stays, and space or 'gatui resume' goes on from here."
-        answers = [Answer("y", "stop", partial(self.send, self._session.stop))]
-        if status.running:
-            text += (
-                f"\n\nStill running: {counted(len(status.running), 'evaluation')}, for up to "
-                f"{duration(longest_running(status))}. Killing loses that work, so y waits if one "
-                f"has had {duration(LONG_EVALUATION)}."
-            )
-            kill = partial(self._session.stop, kill=True)
-            answers.append(Answer("k", "kill and stop now", partial(self.send, kill)))
-        self._cockpit.open(Question("Stop the worker?", text, *answers))
+        if not status.running:
+            self._confirm("stop", self._sender("stop"))
+            return
+        warning = (
+            f"\n\nStill running: {counted(len(status.running), 'evaluation')}, for up to "
+            f"{duration(longest_running(status))}. Killing loses that work, so y waits if one "
+            f"has had {duration(LONG_EVALUATION)}."
+        )
+        kill = Answer("k", "kill and stop now", self._sender("stop", kill=True))
+        self._confirm("stop", self._sender("stop"), more=warning, others=[kill])
 
     # The search
 
-    def set(self, changes: Mapping[str, Any], *, replan: bool = False) -> None:
-        self.send(partial(self._session.set, changes, replan=replan))
-
-    def switch_to_auto(self) -> None:
+    def _switch_to_auto(self) -> None:
         if self._state.settings.search.strategy == "auto":
             raise BadInput("the strategy is auto already")
-        self._ask(
-            "Switch to auto?",
-            "auto learns from every result so far, and needs far fewer evaluations than a genetic "
-            "algorithm. You can switch back with e.",
-            Answer("y", "switch", partial(self.set, {"search.strategy": "auto"})),
-        )
+        self._confirm("auto", self._sender("auto"))
 
-    def rollback(self, generation: int, then: Callable[[], object] = lambda: None) -> None:
+    def _rollback_on_this_line(self, generation: int) -> None:
+        self.rollback(self._state.generations.line(self._state.course.head)[generation])
+
+    def rollback(self, id: int, on_confirm: Callback = lambda: None) -> None:
+        """To a generation of any branch."""
+
         def go(with_settings: bool) -> None:
-            then()
-            self.send(partial(self._session.rollback, id=generation, with_settings=with_settings))
+            on_confirm()
+            self._sender("rollback", id=id, with_settings=with_settings)()
 
-        self._ask(
-            f"Roll back to generation {self._state.generations.number(generation)}?",
-            "The run pauses there, and goes on as a new branch. Later generations stay in the "
-            "history: no result is lost and no budget comes back. u undoes it.",
-            Answer("y", "roll back", partial(go, False)),
-            Answer("w", "with the settings that it had", partial(go, True)),
-        )
+        number = self._state.generations.number(id)
+        restoring = Answer("w", "with the settings that it had", partial(go, True))
+        self._confirm("rollback", partial(go, False), number, others=[restoring])
 
-    def undo_rollback(self) -> None:
-        self._ask(
-            "Undo the last rollback or restart?",
-            "The run pauses where it stood before that. Nothing is lost.",
-            Answer("y", "undo", partial(self.send, self._session.undo_rollback)),
-        )
-
-    def restart(self, changes: Mapping[str, Any] | None = None) -> None:
+    def restart_with(self, changes: Mapping[str, Any]) -> None:
         def go() -> str:
             if changes:
                 self._session.set(changes)
             return self._session.restart()
 
-        edits = "".join(f"\nWith {key} = {exact(new)}" for key, new in (changes or {}).items())
-        self._ask(
-            "Restart from a fresh first population?",
-            "The run pauses at the start of a new line. Old lines, results and the spent budget "
-            f"stay. u undoes it.{edits}",
-            Answer("y", "restart", partial(self.send, go)),
-        )
+        edits = "".join(f"\nWith {key} = {exact(new)}" for key, new in changes.items())
+        self._confirm("restart", partial(self._send, go), more=edits)
 
     # Vectors
 
     def ask_for_vectors(self) -> None:
         space = self._state.space
-        example = vector_text.as_json(space, space.decode(space.snap((space.low + space.high) / 2)))
+        middle = space.decode(space.snap((space.low + space.high) / 2))
+        example = vector_text.as_json(space, middle)
         hint = f"Type or paste {counted(space.size, 'value')}, or a file's name. Like: {example}"
-        self._cockpit.open(Prompt("Inject into the next generation", self.injection, hint=hint))
+        self._app.open(Prompt("Inject into the next generation", self.injection, hint=hint))
 
-    def injection(self, given: object) -> Callable[[], None]:
+    def injection(self, given: object) -> Callback:
         """Checks `given` now, and returns what injects it."""
-        return partial(self.send, partial(self._session.inject, self._session.read_vectors(given)))
+        return self._sender("inject", vectors=self._session.read_vectors(given))
 
-    def strike(self, id: int) -> None:
-        undo = self._state.evaluations.standing(id) is EvaluationStatus.STRUCK
-        self.send(partial(self._session.strike, id, undo=undo))
-
-    def retry(self, id: int | None = None) -> None:
-        self.send(partial(self._session.retry, id))
-
-    def submit(self, id: int | None) -> None:
+    def _submit(self, id: int) -> None:
         preview = self._run.history.preview_submit(self._session.submission(id, None))
         submit = partial(self._session.submit, preview.id)
-        send = partial(self._with_key, partial(self.send, submit, slow=True, aside=True))
-        self._cockpit.open(
-            Question(
-                f"Submit #{preview.id}?",
-                partial(self._submission, preview),
-                Answer("y", "submit again" if preview.earlier else "submit", send),
-            )
-        )
+        send = partial(self._send, submit, slow=True, concurrent=True)
+        label = "submit again" if preview.earlier else "submit"
+        yes = Answer("y", label, partial(self._with_key, send))
+        self._ask(f"Submit #{preview.id}?", partial(self._submission, preview), yes)
 
     def _submission(self, preview: SubmitPreview, width: int, height: int) -> list[Strip]:
         state, best = self._state, self._run.status.best
@@ -177,41 +185,42 @@ class Steering:
 
     # Carrying it out
 
-    def send(
-        self, command: Callable[..., str | Receipt], *, slow: bool = False, aside: bool = False
-    ) -> None:
+    def _send(self, call: Call, *, slow: bool = False, concurrent: bool = False) -> None:
         """Runs a blocking call in a thread, and shows its outcome.
 
-        Keys soon pass a `slow` one, so it must change no row. Commands pass only one set `aside`.
+        Keys soon pass a `slow` one, so it must change no row. Later commands wait for it, unless
+        it is `concurrent`.
         """
-        self._cockpit.show_message("working…", theme.DIM)
-        self._cockpit.start(self._carry_out(command, aside), slow=slow)
+        self._app.show_message("working…", theme.DIM)
+        self._app.start(self._carry_out(call, concurrent), slow=slow)
 
-    async def _carry_out(self, command: Callable[..., str | Receipt], aside: bool) -> None:
-        cockpit = self._cockpit
+    async def _carry_out(self, call: Call, concurrent: bool) -> None:
+        app = self._app
         try:
             async with self._run.command_lock:
                 self._run.refresh()
-                call = cockpit.in_thread(lambda: self._outcome(command()))
-                await asyncio.wait([call], timeout=0 if aside else None)
-            cockpit.show_message(*await call)
+                feedback = app.in_thread(lambda: self._outcome(call()))
+                await asyncio.wait([feedback], timeout=0 if concurrent else None)
+            app.show_message(*await feedback)
         except ObjectiveChanged as error:
-            keep, drop = (
-                partial(self._start, partial(command, keep_scores=k)) for k in (True, False)
-            )
-            # It opens unasked, so its answers are keys that do nothing anywhere else.
-            self._ask(
-                "The objective has changed",
-                str(error).partition("\n")[0],
-                Answer("K", "keep the old scores", keep),
-                Answer("D", "disown them", drop),
-            )
+            self._ask_about_old_scores(call, error)
         except (GatuiError, OSError) as error:
-            cockpit.show_message(str(error), theme.BAD)
-        cockpit.follow(now=True)
-        cockpit.set_timer(_ECHO_SECONDS, cockpit.follow)
+            app.show_message(str(error), theme.BAD)
+        app.follow(now=True)
+        app.set_timer(_ECHO_SECONDS, app.follow)
 
-    def _outcome(self, answer: str | Receipt) -> "Feedback":
+    def _ask_about_old_scores(self, call: Call, error: ObjectiveChanged) -> None:
+        keep = partial(self._start, partial(call, keep_scores=True))
+        disown = partial(self._start, partial(call, keep_scores=False))
+        # It opens unasked, so its answers are keys that do nothing anywhere else.
+        self._ask(
+            "The objective has changed",
+            str(error).partition("\n")[0],
+            Answer("K", "keep the old scores", keep),
+            Answer("D", "disown them", disown),
+        )
+
+    def _outcome(self, answer: str | Receipt) -> Feedback:
         if isinstance(answer, str):
             return answer, theme.GOOD
         if answer.status == "refused":
@@ -219,11 +228,11 @@ class Steering:
         style = theme.GOOD if answer.status == "accepted" else theme.BAD
         return f"submit {answer.status}: {answer.reply}", style
 
-    def _with_key(self, then: Callable[[], None]) -> None:
+    def _with_key(self, then: Callback) -> None:
         """Asks at once where a key is missing, so that one typed ahead never runs as commands."""
         objective = self._state.settings.objective
 
-        def take(key: str) -> Callable[[], None]:
+        def take(key: str) -> Callback:
             if not key:
                 raise BadInput("type the key, or press esc")
             self._session.key = sendable(key, objective)
@@ -233,10 +242,10 @@ class Steering:
         if self._run.status.ended and not self._session.key and self._run.key_must_be_typed:
             hint = f"Type or paste it here. To skip this next time, put it in {objective.key_env}."
             title = "The server's key (never stored)"
-            self._cockpit.open(Prompt(title, take, hint=hint, secret=True))
+            self._app.open(Prompt(title, take, hint=hint, secret=True))
         else:
             then()
 
-    def _ask(self, title: str, text: str, *answers: Answer) -> None:
-        self._cockpit.clear_message()
-        self._cockpit.open(Question(title, text, *answers))
+    def _ask(self, title: str, text: str | Draw, *answers: Answer) -> None:
+        self._app.clear_message()
+        self._app.open(Question(title, text, *answers))

@@ -23,8 +23,12 @@ BLOCKS = " ▁▂▃▄▅▆▇█"
 
 
 def styled(part: Part) -> tuple[str, Style | None]:
-    text, style = (part, None) if isinstance(part, str) else part
-    return text if text.isprintable() else plain(text).replace("\n", " "), style
+    if isinstance(part, str):
+        part = (part, None)
+    text, style = part
+    if text.isprintable():
+        return part
+    return plain(text).replace("\n", " "), style
 
 
 def line(*parts: Part) -> Strip:
@@ -45,9 +49,11 @@ def clipped(strip: Strip, width: int) -> Strip:
 
 def padded(part: Part, width: int, *, right: bool = False) -> Part:
     text, style = styled(part)
-    if (room := width - cell_len(text)) < 0:
+    room = width - cell_len(text)
+    if room < 0:
         return set_cell_size(text, width - 1) + "…", style
-    return (" " * room + text if right else text + " " * room), style
+    padding = " " * room
+    return (padding + text if right else text + padding), style
 
 
 def wrapped(text: str, width: int, style: Style | None = None, most: int = 0) -> list[Strip]:
@@ -77,16 +83,13 @@ def aligned(rows: Sequence[Sequence[Part]], *, right: bool = True, most: int = 4
         min(most, max(cell_len(styled(cell)[0]) for cell in column))
         for column in zip(*rows, strict=True)
     ]
-    return [
-        line(
-            *(
-                part
-                for place, (cell, width) in enumerate(zip(row, widths, strict=True))
-                for part in ("  " * bool(place), padded(cell, width, right=right and place > 0))
-            )
-        )
-        for row in rows
-    ]
+    lines = []
+    for label, *cells in rows:
+        parts = [padded(label, widths[0])]
+        for cell, width in zip(cells, widths[1:], strict=True):
+            parts += ["  ", padded(cell, width, right=right)]
+        lines.append(line(*parts))
+    return lines
 
 
 def headings(titles: Iterable[str]) -> list[Part]:
@@ -104,10 +107,12 @@ def brief(value: Value, width: int = 13) -> str:
         return "-" if value is None else one_line(as_text(value), 200)
     # Large numbers in a narrow column all take an exponent, not just those that must.
     in_full = isinstance(value, int) or abs(value) < 1e7 or width > 10
-    if in_full and len(text := str(value) if isinstance(value, int) else number(value)) <= width:
+    text = str(value) if isinstance(value, int) else number(value)
+    if in_full and len(text) <= width:
         return _EXPONENT.sub("e", text)
     for digits in range(4, 0, -1):
-        if len(text := _EXPONENT.sub("e", f"{value:.{digits}g}")) <= width:
+        text = _EXPONENT.sub("e", f"{value:.{digits}g}")
+        if len(text) <= width:
             break
     return text
 

@@ -1,4 +1,4 @@
-"""Narrowing a page's rows to those that hold some text."""
+"""Filtering a page's rows by some text."""
 
 from collections.abc import Callable
 from functools import partial
@@ -7,6 +7,8 @@ from gatui.tui.dialogs import Prompt
 
 
 class TextFilter:
+    """The text that a page's rows must hold. Where it is empty, all match."""
+
     def __init__(self, on_change: Callable[[], None]) -> None:
         self._on_change = on_change
         self.text = ""

@@ -1,7 +1,7 @@
 """What pages and dialogs have in common."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, ClassVar, NamedTuple, cast
+from typing import ClassVar, NamedTuple
 
 from textual.binding import Binding, BindingType
 from textual.geometry import Region
@@ -13,30 +13,27 @@ from gatui.tui.keys import LEAVE, STEER, key
 from gatui.tui.styled_text import BLANK
 from gatui.tui.widgets.lines import Lines
 
-if TYPE_CHECKING:
-    from gatui.tui.app import GatuiApp
-
 
 class Update(NamedTuple):
+    """What a poll of the session found."""
+
     any: bool = False
     #: More than new results: the run's state has changed, or someone has steered it.
     urgent: bool = False
 
 
 class View(Screen[None], inherit_bindings=False):
+    """A page or a dialog."""
+
     BINDINGS: ClassVar[list[BindingType]] = [
         key("ctrl+c", "app.detach", "", "", LEAVE),
         key("ctrl+l", "app.repaint", "", "", LEAVE),
     ]
-    #: The actions that lead the footer.
+    #: The keys that lead the footer.
     FIRST_KEYS: ClassVar[tuple[str, ...]] = ()
     read_only = False
-    #: Whether there has been news since the last `reload`.
+    #: Whether there has been an update since the last `reload`.
     stale = False
-
-    @property
-    def cockpit(self) -> "GatuiApp":
-        return cast("GatuiApp", self.app)
 
     def poll(self) -> Update:
         """Reads what is new in the session."""
@@ -51,6 +48,10 @@ class View(Screen[None], inherit_bindings=False):
     def redraw(self) -> None:
         for lines in self.walk_children(Lines):
             lines.redraw()
+
+    def on_scroller_moved(self) -> None:
+        """Other panels may describe what that one shows."""
+        self.redraw()
 
     def backdrop(self) -> Sequence[Strip]:
         """What shows where no widget does."""
@@ -71,9 +72,11 @@ class View(Screen[None], inherit_bindings=False):
 
     def working_keys(self) -> list[Binding]:
         """The most useful first."""
-        bindings = (active.binding for active in self.active_bindings.values())
-        working = (each for each in bindings if not (self.read_only and each.group == STEER))
-        return sorted(working, key=lambda each: (*self.FIRST_KEYS, each.action).index(each.action))
+        bindings = [active.binding for active in self.active_bindings.values()]
+        if self.read_only:
+            bindings = [binding for binding in bindings if binding.group != STEER]
+        places = {key: place for place, key in enumerate(self.FIRST_KEYS)}
+        return sorted(bindings, key=lambda binding: places.get(binding.key, len(places)))
 
     def footer_keys(self) -> list[tuple[Binding, str]]:
         return [(each, each.description) for each in self.working_keys() if each.show]

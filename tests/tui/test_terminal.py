@@ -95,3 +95,53 @@ def test_it_uses_the_terminals_own_colours_or_none(pairs, env):
     codes = {int(code) for style in styles for code in style.split(b";")}
     plain, sixteen = {0, 1, 2, 7, 39, 49}, {*range(31, 37), 90}
     assert codes <= plain if env else codes <= plain | sixteen and codes & sixteen
+
+
+@pytest.mark.parametrize("encoding", ["latin-1", "ascii"])
+def test_a_terminal_without_utf8_gets_plain_lines_and_columns_that_hold(tuning, encoding):
+    with Terminal("attach", "tuning", env={"PYTHONIOENCODING": encoding}) as terminal:
+        terminal.wait_for("[population]", "q detach")
+        terminal.press("\t\x1b[C")
+        terminal.wait_for("[all]", "[b]????")
+        rows = [row for row in terminal.text.splitlines() if row.startswith("|")]
+        assert len(rows) > 10 and all(row.endswith("|") for row in rows)
+        assert "*1" in terminal.text and b"\\u" not in terminal.output
+
+
+def test_a_modifier_by_itself_leaves_the_message(pairs):
+    shift, caps_lock, control = (f"\x1b[{code}u" for code in ("57441;2", "57358", "57442;5"))
+    with Terminal("attach", "pairs") as terminal:
+        terminal.wait_for("[population]")
+        terminal.press("X")
+        terminal.wait_for("no worker is running")
+        terminal.press(shift + caps_lock + control)
+        terminal.read_for(0.2)
+        pairs.strike(pairs.best.id)
+        terminal.wait_for(f"best #{pairs.best.id} ")
+        assert "no worker is running" in terminal.text
+        terminal.press("\x1b[108u")
+        terminal.wait_for("─ log ─")
+
+
+#: Loaded at start-up, it breaks the `X` key where the server's key is a local variable.
+_FAULT = """
+import os
+from gatui.tui.steering import Steering
+
+def fail(self, name):
+    key = os.environ["GATUI_KEY"]
+    raise RuntimeError("a fault of ours")
+
+Steering.perform = fail
+"""
+
+
+def test_a_crash_of_the_screen_prints_no_local_variables(project, pairs):
+    project.write("sitecustomize.py", _FAULT)
+    env = {"PYTHONPATH": str(project.path), "GATUI_KEY": "sesame"}
+    with Terminal("attach", "pairs", env=env, size=(120, 24)) as terminal:
+        terminal.wait_for("[population]")
+        terminal.press("X")
+        assert terminal.wait_for_exit() == 1
+    assert b"the screen failed at sitecustomize.py:7" in terminal.output
+    assert b"sesame" not in terminal.output and b"Traceback" not in terminal.output

@@ -15,21 +15,23 @@ _SOON = 0.02
 
 
 class ChartPage(RunPage):
+    """A page with a chart and its legend."""
+
     def __init__(self, run: Run) -> None:
         super().__init__(run)
         self.chart = ChartView()
         self.legend = Lines(lambda width, height: [self._legend])
         self._legend = BLANK
-        self._rest: Timer | None = None
+        self._timer: Timer | None = None
 
     def plot(self) -> Strip:
         """Draws on the chart, and returns its legend."""
         raise NotImplementedError
 
     def replot(self, after: float = _SOON) -> None:
-        if self._rest:
-            self._rest.stop()
-        self._rest = self.set_timer(after, self._plot_now)
+        if self._timer:
+            self._timer.stop()
+        self._timer = self.set_timer(after, self._plot_now)
 
     @on(events.Resize)
     def _plot_to_fit(self) -> None:

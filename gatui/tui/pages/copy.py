@@ -66,7 +66,7 @@ class CopyPage(FormPage):
             raise BadInput("nothing is changed yet: press enter on a value")
         edited = {name: self._parsed(name, text) for name, text in self.edits.items()}
         inject = self.steering.injection(list((self._values | edited).values()))
-        self.cockpit.back()
+        self.app.back()
         inject()
 
 

@@ -32,11 +32,13 @@ _EXACT_LINEAGE = 120
 
 
 class DetailsPage(VectorPage):
+    """One evaluation, and a way up through its ancestors."""
+
     BINDINGS: ClassVar[list[BindingType]] = [
         key("1", "parent(0)", "parent", "walk up to its first parent; esc comes back"),
         key("2", "parent(1)", "other parent", "walk up to its second parent"),
     ]
-    FIRST_KEYS = ("parent(0)", "parent(1)")
+    FIRST_KEYS = ("1", "2")
 
     def __init__(self, run: Run, id: int) -> None:
         super().__init__(run)
@@ -131,3 +133,14 @@ class DetailsPage(VectorPage):
         if not (result and result.output.strip()):
             return []
         return [line(("the end of its output", theme.BOLD)), *wrapped(result.output, width)]
+
+
+class OverviewPage(VectorPage):
+    """A page of several evaluations, from which the selected one's details open."""
+
+    BINDINGS: ClassVar[list[BindingType]] = [
+        key("enter", "details", "details", "details and lineage"),
+    ]
+
+    def action_details(self) -> None:
+        self.app.open(DetailsPage(self.run, self.selected))

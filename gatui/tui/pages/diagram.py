@@ -13,7 +13,7 @@ from gatui.session.history import Birth
 from gatui.settings import Value
 from gatui.tui import theme, vector_text
 from gatui.tui.keys import key
-from gatui.tui.pages.vector import DETAILS, VectorPage
+from gatui.tui.pages.details import OverviewPage
 from gatui.tui.run import Run
 from gatui.tui.styled_text import Part, brief, line
 from gatui.tui.widgets.evaluations import gene_columns
@@ -30,14 +30,13 @@ class _Step:
     sources: Sequence[Sequence[Value]] = ()
 
 
-class DiagramPage(VectorPage):
+class DiagramPage(OverviewPage):
     BINDINGS: ClassVar[list[BindingType]] = [
         key("p", "turn(-1)", "earlier", "the generation before"),
         key("n", "turn(1)", "later", "the generation after"),
         key("tab", "jump", "population/children", "to the population, or to the children"),
-        DETAILS,
     ]
-    FIRST_KEYS = ("turn(-1)", "turn(1)", "jump", "details")
+    FIRST_KEYS = ("p", "n", "tab", "enter")
 
     def __init__(self, run: Run, generation: int | None = None) -> None:
         super().__init__(run)

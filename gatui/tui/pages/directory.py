@@ -1,25 +1,37 @@
-"""The pages that open by name. Each is imported when first used, to keep the first paint early."""
+"""The pages that open by name."""
 
 from collections.abc import Callable
-from importlib import import_module
-from typing import cast
 
+from gatui.tui.pages.diagram import DiagramPage
+from gatui.tui.pages.history import HistoryPage
+from gatui.tui.pages.log import LogPage
+from gatui.tui.pages.page import RunPage
+from gatui.tui.pages.settings import SettingsPage
+from gatui.tui.pages.spread import SpreadPage
+from gatui.tui.pages.submissions import SubmissionsPage
 from gatui.tui.run import Run
-from gatui.tui.view import View
 
-#: A page's module, and its class.
-PAGES = {
-    "settings": "SettingsPage",
-    "history": "HistoryPage",
-    "plots": "PlotsPage",
-    "front": "FrontPage",
-    "submissions": "SubmissionsPage",
-    "diagram": "DiagramPage",
-    "spread": "SpreadPage",
-    "log": "LogPage",
+
+# The plotting library is slow to load, and would delay the first paint.
+def _plots(run: Run) -> RunPage:
+    from gatui.tui.pages.plots import PlotsPage
+
+    return PlotsPage(run)
+
+
+def _front(run: Run) -> RunPage:
+    from gatui.tui.pages.front import FrontPage
+
+    return FrontPage(run)
+
+
+PAGES: dict[str, Callable[[Run], RunPage]] = {
+    "settings": SettingsPage,
+    "history": HistoryPage,
+    "plots": _plots,
+    "front": _front,
+    "submissions": SubmissionsPage,
+    "diagram": DiagramPage,
+    "spread": SpreadPage,
+    "log": LogPage,
 }
-
-
-def page_named(name: str) -> Callable[[Run], View]:
-    module = import_module(f"{__package__}.{name}")
-    return cast(Callable[[Run], View], getattr(module, PAGES[name]))

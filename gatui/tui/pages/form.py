@@ -11,7 +11,7 @@ from textual.strip import Strip
 from gatui.errors import BadInput
 from gatui.text import counted
 from gatui.tui import theme
-from gatui.tui.dialogs import Answer, Prompt, Question
+from gatui.tui.dialogs import Answer, Completion, Prompt, Question
 from gatui.tui.keys import LEAVE, STEER, key
 from gatui.tui.pages.page import RunPage
 from gatui.tui.run import Run
@@ -21,6 +21,8 @@ from gatui.tui.widgets.table import TableColumn, TableView
 
 
 class FormPage(RunPage):
+    """A table of values to edit, over an explanation of the selected one."""
+
     BINDINGS: ClassVar[list[BindingType]] = [
         key("enter", "edit", "change", "change this value; so does typing a number", STEER),
         key("a", "apply", "apply", "apply the changes", STEER),
@@ -78,7 +80,9 @@ class FormPage(RunPage):
 
     def _value(self, row: int) -> Part:
         name = self.names[row]
-        return (f"* {self.edits[name]}", theme.WARN) if name in self.edits else self.present(name)
+        if name in self.edits:
+            return f"* {self.edits[name]}", theme.WARN
+        return self.present(name)
 
     def _remark(self, row: int) -> Part:
         name = self.names[row]
@@ -103,15 +107,16 @@ class FormPage(RunPage):
         name = self.current
         options = self.options(name)
 
-        def completions(text: str) -> Sequence[tuple[str, str]]:
-            begun = [o for o in options if o.startswith(text)] if text not in options else options
-            return [(option, option) for option in begun]
+        def completions(text: str) -> list[Completion]:
+            start = "" if text in options else text
+            return [Completion(option, option) for option in options if option.startswith(start)]
 
-        self.cockpit.open(
+        meaning, accepts = self.explain(name)
+        self.app.open(
             Prompt(
                 name,
                 partial(self._accept, name),
-                hint=" ".join(self.explain(name)[: 1 if options else 2]),
+                hint=meaning if options else f"{meaning} {accepts}",
                 text=self.edits.get(name, self.present(name)),
                 typed=typed,
                 completions=completions if options else None,
@@ -133,7 +138,7 @@ class FormPage(RunPage):
         self.stage(self.current, self.present(self.current))
 
     def action_leave(self, detach: bool) -> None:
-        leave = self.cockpit.action_detach if detach else self.cockpit.back
+        leave = self.app.action_detach if detach else self.app.back
 
         def apply() -> None:
             self.action_apply()
@@ -145,5 +150,5 @@ class FormPage(RunPage):
             return
         listed = "\n".join(f"{name} = {text}" for name, text in self.edits.items())
         title = f"Apply {counted(len(self.edits), 'change')}?"
-        answers = Answer("y", "apply", apply), Answer("n", "discard", leave)
-        self.cockpit.open(Question(title, listed, *answers))
+        answers = [Answer("y", "apply", apply), Answer("n", "discard", leave)]
+        self.app.open(Question(title, listed, *answers))

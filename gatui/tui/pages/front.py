@@ -13,7 +13,8 @@ from gatui.errors import BadInput
 from gatui.tui import vector_text
 from gatui.tui.keys import key
 from gatui.tui.pages.chart import ChartPage
-from gatui.tui.pages.vector import ListPage
+from gatui.tui.pages.listing import ListPage
+from gatui.tui.pages.submissions import SubmissionsPage
 from gatui.tui.run import Run
 from gatui.tui.styled_text import BLANK, line
 from gatui.tui.widgets.chart import Series
@@ -26,9 +27,9 @@ _REST_SECONDS = 0.3
 class FrontPage(ListPage, ChartPage):
     BINDINGS: ClassVar[list[BindingType]] = [
         key("z", "zoom", "zoom", "plot all evaluations, or only those near the front"),
-        key("S", "open_page('submissions')", "submissions", "submissions and replies"),
+        key("S", "submissions", "submissions", "submissions and replies"),
     ]
-    FIRST_KEYS = ("submit", "details", "zoom", "open_page('submissions')")
+    FIRST_KEYS = ("s", "enter", "z", "S")
 
     def __init__(self, run: Run) -> None:
         if vector_text.has_one_score(run.state):
@@ -81,6 +82,9 @@ class FrontPage(ListPage, ChartPage):
             f"validation ↑{' (log)' * y.log} against train →{' (log)' * x.log}   ",
             *(part for each in drawn for part in each.legend),
         )
+
+    def action_submissions(self) -> None:
+        self.app.open(SubmissionsPage(self.run))
 
     def action_zoom(self) -> None:
         self._near = not self._near

@@ -2,13 +2,14 @@
 
 from collections.abc import Sequence
 from itertools import zip_longest
+from typing import ClassVar
 
 from textual.app import ComposeResult
-from textual.binding import Binding
+from textual.binding import Binding, BindingType
 from textual.strip import Strip
 
 from gatui.tui import theme
-from gatui.tui.keys import LEAVE, LOOK, MOVE, STEER, shown
+from gatui.tui.keys import LEAVE, LOOK, MOVE, STEER, key, shown
 from gatui.tui.pages.page import Page
 from gatui.tui.styled_text import BLANK, line
 from gatui.tui.widgets.footer import Footer
@@ -19,6 +20,10 @@ _AROUND = 3
 
 
 class HelpPage(Page):
+    """The keys by group, each with what it does."""
+
+    BINDINGS: ClassVar[list[BindingType]] = [key("question_mark", "back", "help", "", LEAVE)]
+
     def __init__(self, keys: Sequence[Binding]) -> None:
         super().__init__()
         self._keys = [binding for binding in keys if binding.tooltip]
@@ -27,12 +32,10 @@ class HelpPage(Page):
         yield DocumentView("help: the keys of the page that you came from", self._document)
         yield Footer(self.footer_keys)
 
-    def action_help(self) -> None:
-        self.action_back()
-
     def _document(self, width: int) -> list[Strip]:
         """In two columns, where one would have to scroll."""
-        left, right = self._column(STEER, LEAVE), self._column(LOOK, MOVE)
+        left = self._column(STEER, LEAVE)
+        right = self._column(LOOK, MOVE)
         indent = max(strip.cell_length for strip in left) + 2
         too_wide = indent + max(strip.cell_length for strip in [BLANK, *right]) > width
         if too_wide or len(left + right) <= self.app.size.height - _AROUND:
@@ -51,7 +54,8 @@ class HelpPage(Page):
         )
         lines = []
         for group, keys in sections.items():
-            lines += [line((group.description, theme.BOLD))] * bool(keys)
+            if keys:
+                lines.append(line((group.description, theme.BOLD)))
             for sentence, names in keys.items():
                 lines.append(line((names.rjust(width), theme.KEY), "  ", sentence))
         return lines

@@ -9,8 +9,11 @@ from textual.strip import Strip
 from gatui.errors import BadInput
 from gatui.tui import theme, vector_text
 from gatui.tui.branches import Branches
-from gatui.tui.keys import MOVE, STEER, key
+from gatui.tui.keys import MOVE, STEER, key, steering_key
+from gatui.tui.pages.comparison import ComparisonPage
+from gatui.tui.pages.diagram import DiagramPage
 from gatui.tui.pages.page import RunPage
+from gatui.tui.pages.population import PopulationPage
 from gatui.tui.run import Run
 from gatui.tui.styled_text import Part, brief, dotted, line, wrapped
 from gatui.tui.widgets.lines import Lines
@@ -24,8 +27,8 @@ class HistoryPage(RunPage):
         key("enter", "preview", "population", "this generation's population"),
         key("r", "rollback", "roll back", "roll back to it, with or without its settings", STEER),
         key("c", "compare", "compare", "mark it; then compare it with another, on any branch"),
-        key("u", "undo", "undo", "undo a rollback or restart", STEER),
-        key("R", "restart", "restart", "restart from scratch", STEER),
+        steering_key("undo"),
+        steering_key("restart"),
         key("d", "diagram", "diagram", "how it was bred"),
         key("b", "head", "", "to where the run stands", MOVE),
     ]
@@ -130,28 +133,22 @@ class HistoryPage(RunPage):
             self.table.action_move(self.selected - head)
 
     def action_preview(self) -> None:
-        from gatui.tui.pages.population import PopulationPage
-
-        self.cockpit.open(PopulationPage(self.run, self.selected))
+        self.app.open(PopulationPage(self.run, self.selected))
 
     def action_diagram(self) -> None:
-        from gatui.tui.pages.diagram import DiagramPage
-
-        self.cockpit.open(DiagramPage(self.run, self.selected))
+        self.app.open(DiagramPage(self.run, self.selected))
 
     def action_compare(self) -> None:
-        from gatui.tui.pages.comparison import ComparisonPage
-
         marked, self._marked = self._marked, None
         if marked is None:
             self._marked = self.selected
-            self.cockpit.show_message("marked: now move to another generation, and press c again")
+            self.app.show_message("marked: now move to another generation, and press c again")
         elif marked != self.selected:
-            self.cockpit.open(ComparisonPage(self.run, marked, self.selected))
+            self.app.open(ComparisonPage(self.run, marked, self.selected))
         self.reload()
 
     def action_rollback(self) -> None:
-        self.steering.rollback(self.selected, then=self.cockpit.back)
+        self.steering.rollback(self.selected, on_confirm=self.app.back)
 
 
 class RollbackPage(HistoryPage):

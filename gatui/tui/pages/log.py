@@ -20,6 +20,8 @@ from gatui.tui.widgets.table import TableColumn, TableView
 
 
 class LogPage(RunPage):
+    """The journal, with a filter."""
+
     BINDINGS: ClassVar[list[BindingType]] = [
         key("enter", "read", "read", "read a long entry"),
         key("slash", "filter", "filter", "show only the entries that hold some text"),
@@ -57,10 +59,10 @@ class LogPage(RunPage):
     def action_read(self) -> None:
         if self._entries:
             entry = self._entries[self.table.cursor]
-            self.cockpit.open(Question(f"{clock(entry.at)} {entry.kind}", entry.text))
+            self.app.open(Question(f"{clock(entry.at)} {entry.kind}", entry.text))
 
     def action_filter(self) -> None:
-        self.cockpit.open(self._filter.prompt("Filter", "Any text."))
+        self.app.open(self._filter.prompt("Filter", "Any text."))
 
     def _from_the_top(self) -> None:
         self.table.cursor = 0

@@ -15,8 +15,11 @@ from gatui.state import EvaluationStatus
 from gatui.text import number
 from gatui.tui import heading, theme, vector_text
 from gatui.tui.journal import clock, kind_of
-from gatui.tui.keys import LEAVE, STEER, key
-from gatui.tui.pages.vector import ListPage
+from gatui.tui.keys import LEAVE, STEER, key, steering_key, steering_keys
+from gatui.tui.pages.directory import PAGES
+from gatui.tui.pages.history import RollbackPage
+from gatui.tui.pages.listing import ListPage
+from gatui.tui.pages.settings import SettingsPage
 from gatui.tui.run import Run
 from gatui.tui.styled_text import line, wrapped
 from gatui.tui.trend import trend
@@ -36,17 +39,10 @@ class MainPage(ListPage):
     HORIZONTAL_BREAKPOINTS = [(0, "narrow"), (140, "wide")]  # noqa: RUF012
     VERTICAL_BREAKPOINTS = [(0, "short"), (36, "tall")]  # noqa: RUF012
     BINDINGS: ClassVar[list[BindingType]] = [
-        key("space", "toggle_pause", "pause", "pause or resume", STEER),
-        key("n", "step", "step", "run one generation", STEER),
+        steering_key("pause"),
+        *steering_keys("main"),
         key("e", "open_page('settings')", "edit", "edit the settings"),
-        key("r", "rollback", "rollback", "roll back to a generation", STEER),
-        key("i", "inject", "inject", "inject a vector", STEER),
         key("a", "take_advice", "", "open the advice's remedy", STEER),
-        key("A", "auto", "", "switch the strategy to auto", STEER),
-        key("u", "undo", "", "undo a rollback or restart", STEER),
-        key("R", "restart", "", "restart from scratch", STEER),
-        key("T", "retry_all", "", "retry all that failed", STEER),
-        key("X", "stop", "stop", "stop the worker", STEER),
         key("tab", "scope", "", "list all, running, failed"),
         key("h", "open_page('history')", "", "history of generations"),
         key("p", "open_page('plots')", "", "plots of the progress"),
@@ -58,10 +54,7 @@ class MainPage(ListPage):
         key("escape", "back", "", "back; it never quits", LEAVE),
         key("q", "app.detach", "detach", "detach: the run goes on", LEAVE),
     ]
-    FIRST_KEYS = (
-        *("toggle_pause", "step", "open_page('settings')", "rollback", "inject", "submit", "stop"),
-        *("best", "filter", "sort", "copy", "edit_copy", "strike"),
-    )
+    FIRST_KEYS = ("space", "n", "e", "r", "i", "s", "X", "b", "slash", "o", "y", "c", "x")
 
     def __init__(self, run: Run) -> None:
         super().__init__(run)
@@ -162,31 +155,18 @@ class MainPage(ListPage):
         self.reload()
 
     def action_take_advice(self) -> None:
-        from gatui.tui.pages.settings import SettingsPage
-
         if not self._advice:
             raise BadInput("there is no advice at present")
         if self._advice.restart:
-            self.steering.restart(self._advice.changes)
+            self.steering.restart_with(self._advice.changes)
         else:
-            self.cockpit.open(SettingsPage(self.run, self._advice.changes))
+            self.app.open(SettingsPage(self.run, self._advice.changes))
 
-    def action_rollback(self) -> None:
-        from gatui.tui.pages.history import RollbackPage
+    def action_open_page(self, name: str) -> None:
+        self.app.open(PAGES[name](self.run))
 
-        self.cockpit.open(RollbackPage(self.run))
-
-    def action_step(self) -> None:
-        self.steering.step()
-
-    def action_inject(self) -> None:
-        self.steering.ask_for_vectors()
-
-    def action_auto(self) -> None:
-        self.steering.switch_to_auto()
-
-    def action_retry_all(self) -> None:
-        self.steering.retry()
-
-    def action_stop(self) -> None:
-        self.steering.stop()
+    def action_steer(self, name: str) -> None:
+        if name == "rollback":
+            self.app.open(RollbackPage(self.run))
+        else:
+            super().action_steer(name)

@@ -2,14 +2,15 @@
 
 from typing import ClassVar
 
-from textual import events
+from textual import events, getters
 from textual.app import ComposeResult
 from textual.binding import BindingType
 from textual.geometry import Size
 from textual.strip import Strip
 
 from gatui.tui import heading, theme
-from gatui.tui.keys import LEAVE, STEER, key
+from gatui.tui.base_app import BaseApp
+from gatui.tui.keys import LEAVE, key, steering_keys
 from gatui.tui.run import Run
 from gatui.tui.steering import Steering
 from gatui.tui.styled_text import BLANK, wrapped
@@ -22,9 +23,12 @@ _SMALLEST = Size(60, 18)
 
 
 class Page(View):
+    """A view that fills the terminal."""
+
+    app = getters.app(BaseApp)
     BINDINGS: ClassVar[list[BindingType]] = [
         key("escape", "back", "back", "back; it never quits", LEAVE),
-        key("question_mark", "help", "help", "help: these keys", LEAVE),
+        key("question_mark", "app.help", "help", "help: these keys", LEAVE),
         key("q", "app.detach", "", "detach: the run goes on", LEAVE),
     ]
 
@@ -49,7 +53,8 @@ class Page(View):
         return [BLANK]
 
     def _notice(self, width: int, height: int) -> list[Strip]:
-        if not (message := self.cockpit.message):
+        message = self.app.message
+        if not message:
             return self.idle_notice(width)
         sign = {theme.BAD: "✗ ", theme.GOOD: "✓ "}.get(message.style or theme.DIM, "")
         return wrapped(sign + message.text, width, message.style, most=3)
@@ -62,9 +67,8 @@ class Page(View):
         self.set_focus(next(iter(self.walk_children(Scroller)), None), scroll_visible=False)
 
     def on_resize(self, event: events.Resize) -> None:
-        self.set_class(
-            event.size.width < _SMALLEST.width or event.size.height < _SMALLEST.height, "too-small"
-        )
+        is_too_small = event.size.width < _SMALLEST.width or event.size.height < _SMALLEST.height
+        self.set_class(is_too_small, "too-small")
         self._focus_body()  # it loses the focus while it is hidden
 
     def backdrop(self) -> list[Strip]:
@@ -79,54 +83,42 @@ class Page(View):
 
     def action_back(self) -> None:
         if len(self.app.screen_stack) > 1:
-            self.cockpit.back()
-
-    def action_help(self) -> None:
-        from gatui.tui.pages.help import HelpPage
-
-        self.cockpit.open(HelpPage(self.working_keys()))
+            self.app.back()
 
 
 class RunPage(Page):
     """A page about one session, which stays in sight and can be paused from it."""
 
     BINDINGS: ClassVar[list[BindingType]] = [
-        key("space", "toggle_pause", "", "pause or resume", STEER),
-        key("colon", "command", "", "command line"),
+        *steering_keys("run"),
+        key("colon", "app.command", "", "command line"),
     ]
 
     def __init__(self, run: Run) -> None:
         super().__init__()
-        self.run, self.state, self.read_only = run, run.state, run.read_only
+        self.run = run
+        self.state = run.state
+        self.read_only = run.read_only
         self._seen = run.version
 
     @property
     def steering(self) -> Steering:
-        return Steering(self.cockpit, self.run)
+        return Steering(self.app, self.run)
 
     def poll(self) -> Update:
         self.run.refresh()
-        before, self._seen = self._seen, self.run.version
-        return Update(before != self._seen, before.course != self._seen.course)
+        before = self._seen
+        self._seen = self.run.version
+        return Update(before != self._seen, before.control != self._seen.control)
 
     def heading(self, width: int, height: int) -> list[Strip]:
         return [heading.state_line(self.run, width)]
 
-    def action_toggle_pause(self) -> None:
-        self.steering.toggle()
-
-    def action_undo(self) -> None:
-        self.steering.undo_rollback()
-
-    def action_restart(self) -> None:
-        self.steering.restart()
-
-    def action_command(self) -> None:
-        from gatui.tui.command_line import CommandLine
-
-        self.cockpit.open(CommandLine(self).prompt())
-
-    def action_open_page(self, name: str) -> None:
-        from gatui.tui.pages.directory import page_named
-
-        self.cockpit.open(page_named(name)(self.run))
+    def action_steer(self, name: str) -> None:
+        """A steering action's key was pressed."""
+        if name == "pause":
+            self.steering.toggle_pause()
+        elif name == "inject":
+            self.steering.ask_for_vectors()
+        else:
+            self.steering.perform(name)

@@ -2,7 +2,7 @@
 
 from textual.app import ComposeResult
 
-from gatui.tui.pages.vector import ListPage
+from gatui.tui.pages.listing import ListPage
 from gatui.tui.run import Run
 from gatui.tui.widgets.evaluations import EvaluationTable
 

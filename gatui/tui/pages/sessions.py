@@ -25,6 +25,8 @@ _READ_SECONDS = 1.0
 
 
 class SessionsPage(Page):
+    """The list of sessions, from which each one opens."""
+
     BINDINGS: ClassVar[list[BindingType]] = [
         key("enter", "attach(False)", "open", "open this session; esc comes back"),
         key("v", "attach(True)", "view only", "open it read-only"),
@@ -92,7 +94,8 @@ class SessionsPage(Page):
 
     def _column(self, title: str, width: int, of: Callable[[Status], str]) -> TableColumn:
         def cell(row: int) -> str:
-            return of(status) if isinstance(status := self._status(row), Status) else ""
+            status = self._status(row)
+            return of(status) if isinstance(status, Status) else ""
 
         return TableColumn(title, width, cell)
 
@@ -100,17 +103,21 @@ class SessionsPage(Page):
         return self._statuses.get(self._sessions[row].name, "")
 
     def _state(self, row: int) -> Part:
-        if isinstance(status := self._status(row), Status):
+        status = self._status(row)
+        if isinstance(status, Status):
             return heading.badge(status.state)
         return ("✗ damaged", theme.BAD) if status else ""
 
     def _reason(self, row: int) -> str:
-        return status if isinstance(status := self._status(row), str) else status.reason or ""
+        status = self._status(row)
+        if isinstance(status, Status):
+            return status.reason or ""
+        return status
 
     def action_attach(self, read_only: bool) -> None:
         if self._sessions:
             session = Session.open(self._sessions[self.table.cursor].folder.path)
-            self.cockpit.open(MainPage(Run(session, read_only=read_only)))
+            self.app.open(MainPage(Run(session, read_only=read_only)))
             self.opened = session
 
 

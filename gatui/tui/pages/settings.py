@@ -5,6 +5,7 @@ from typing import Any, ClassVar
 
 from textual.binding import BindingType
 
+from gatui.analysis.advice import PRESETS
 from gatui.decisions.edits import why_fixed, why_unused
 from gatui.errors import BadInput, BadSetting
 from gatui.settings.catalog import PARAMS, catalog, value_of
@@ -20,8 +21,10 @@ from gatui.tui.text_filter import TextFilter
 
 #: The settings that people change most come first.
 _ORDER = (
-    "fitness.",
+    "fitness.train_factor",
+    "fitness.maximize",
     "search.strategy",
+    "fitness.",
     "search.population",
     "search.sbx.mutation",
     "search.sbx.",
@@ -141,12 +144,10 @@ class SettingsPage(FormPage):
         except BadSetting as error:
             self.reload(at=error.key)
             raise
-        self.cockpit.back()
-        self.steering.set(changes, replan=replan)
+        self.app.back()
+        self.steering.perform("set", changes=changes, replan=replan)
 
     def action_preset(self, name: str) -> None:
-        from gatui.analysis.advice import PRESETS
-
         if not (changes := PRESETS[name](self.state)):
             raise BadInput(f"{self.state.settings.search.strategy} has no settings for that")
         self._propose(changes)
@@ -162,7 +163,7 @@ class SettingsPage(FormPage):
         self.reload(at=next(iter(self.edits), None))
 
     def action_filter(self) -> None:
-        self.cockpit.open(self._filter.prompt("Find a setting", "Any part of its name."))
+        self.app.open(self._filter.prompt("Find a setting", "Any part of its name."))
 
     def action_leave(self, detach: bool) -> None:
         if self._filter.text and not detach:

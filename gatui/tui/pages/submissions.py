@@ -1,27 +1,21 @@
 """What has been submitted, and what the server said."""
 
-from typing import ClassVar
-
 from textual.app import ComposeResult
-from textual.binding import BindingType
 from textual.strip import Strip
 
 from gatui.state.course import Submitted
 from gatui.text import one_line
 from gatui.tui import theme, vector_text
 from gatui.tui.journal import clock
-from gatui.tui.pages.vector import DETAILS, VectorPage
+from gatui.tui.pages.details import OverviewPage
 from gatui.tui.run import Run
 from gatui.tui.styled_text import Part, brief, wrapped
 from gatui.tui.widgets.lines import Lines
 from gatui.tui.widgets.table import TableColumn, TableView
 
 
-class SubmissionsPage(VectorPage):
-    BINDINGS: ClassVar[list[BindingType]] = [
-        DETAILS,
-    ]
-    FIRST_KEYS = ("details",)
+class SubmissionsPage(OverviewPage):
+    FIRST_KEYS = ("enter",)
 
     def __init__(self, run: Run) -> None:
         super().__init__(run)

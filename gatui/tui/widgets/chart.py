@@ -19,6 +19,8 @@ _MARGIN = 0.02
 
 @dataclass(frozen=True)
 class Series:
+    """Points or a line to plot."""
+
     name: str
     x: Floats | Ids
     y: Floats
@@ -33,6 +35,8 @@ class Series:
 
 
 class _Labels(NumericAxisFormatter):
+    """Labels the places along an axis with the values that they stand for."""
+
     def __init__(self, scale: Scale, most: int, edge: float = np.inf) -> None:
         """A label past the place `edge` ends at its tick, where a centred one would be cut."""
         self._edge = edge
@@ -44,10 +48,15 @@ class _Labels(NumericAxisFormatter):
 
     def get_labels_for_ticks(self, ticks: Sequence[float]) -> list[str]:
         labels = {tick: brief(self.by_place[tick], 9) for tick in ticks}
-        return [text + " " * len(text) * (tick > self._edge) for tick, text in labels.items()]
+        return [
+            text.ljust(2 * len(text)) if tick > self._edge else text
+            for tick, text in labels.items()
+        ]
 
 
 class ChartView(PlotWidget, can_focus=False, inherit_bindings=False):
+    """A plot with axes of any magnitude, and marks."""
+
     def __init__(self) -> None:
         super().__init__(allow_pan_and_zoom=False)
         self.set_reactive(PlotWidget.margin_top, 0)
@@ -73,7 +82,8 @@ class ChartView(PlotWidget, can_focus=False, inherit_bindings=False):
         self, x: Scale, y: Scale, series: Sequence[Series], marks: Sequence[tuple[int, str]] = ()
     ) -> None:
         """Later series cover earlier ones. A mark is a letter over a vertical line."""
-        width, height = max(1, self.size.width), max(1, self.size.height)
+        width = max(1, self.size.width)
+        height = max(1, self.size.height)
         self._is_blank = False
         self.clear()
         self.set_xlimits(-_MARGIN / 2, 1 + _MARGIN / 2)
@@ -96,8 +106,11 @@ class ChartView(PlotWidget, can_focus=False, inherit_bindings=False):
                 self.plot(path[:, 0], path[:, 1], each.colour, HiResMode.BRAILLE)
                 continue
             fine = HiResMode.BRAILLE if each.marker in ("", ".") else None
-            across, down = (2 * width, 4 * height) if fine else (width, height)
-            if len(points := _one_for_each_dot(points[inside], across, down)):
+            if fine:
+                points = _one_for_each_dot(points[inside], 2 * width, 4 * height)
+            else:
+                points = _one_for_each_dot(points[inside], width, height)
+            if len(points):
                 self.scatter(points[:, 0], points[:, 1], each.marker, each.colour, fine)
         for place, stacked in letters.items():
             for below, letter in enumerate(stacked):

@@ -2,11 +2,12 @@
 
 import time
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from functools import partial
-from typing import cast
 
 import numpy as np
 from rich.cells import cell_len
+from textual.message import Message
 
 from gatui.errors import BadInput
 from gatui.settings import Value
@@ -16,7 +17,6 @@ from gatui.text import duration
 from gatui.tui import query, theme, vector_text
 from gatui.tui.run import Run
 from gatui.tui.styled_text import Part, brief, took
-from gatui.tui.view import View
 from gatui.tui.widgets.table import TableColumn, TableView
 
 _NUMBER_WIDTH = 9
@@ -35,6 +35,14 @@ def gene_columns(space: Space, cell: Callable[[int, int, int], Part]) -> list[Ta
 
 
 class EvaluationTable(TableView):
+    """Evaluations by rank, or as the user has filtered and sorted them."""
+
+    @dataclass
+    class Dropped(Message):
+        """The filter or the order no longer applies."""
+
+        reason: str
+
     def __init__(self, run: Run, title: str, *, gap: bool = False) -> None:
         super().__init__(title, frozen=3)
         self._run, self._state, self._gap = run, run.state, gap
@@ -84,7 +92,7 @@ class EvaluationTable(TableView):
         dropped = self._drop_what_no_longer_applies()
         self._fill_rows()
         if dropped:
-            cast(View, self.screen).cockpit.show_message(dropped, theme.BAD)
+            self.post_message(self.Dropped(dropped))
 
     def _drop_what_no_longer_applies(self) -> str:
         """The first result or an edit can take a column away, or change its kind."""

@@ -9,6 +9,8 @@ _BREAK = "⏎"
 
 
 class Field(Input):
+    """An input that takes pasted lines, and obeys no escape code."""
+
     def __init__(self, text: str = "", *, secret: bool = False) -> None:
         super().__init__(_one_row(text), password=secret, select_on_focus=False)
         self.cursor_blink = False  # an idle screen sends nothing

@@ -15,6 +15,8 @@ _GAP = 2
 
 
 class Footer(Lines):
+    """One line of keys and their labels."""
+
     def __init__(self, keys: Callable[[], list[tuple[Binding, str]]]) -> None:
         super().__init__(self._line)
         self._keys = keys
@@ -28,17 +30,23 @@ class Footer(Lines):
         ]
         last = [hint for hint in hints if hint[0].group == LEAVE]
         room = width + _GAP - sum(strip.cell_length for _, strip in last)
-        first = [
-            (binding, strip)
-            for binding, strip in hints
-            if binding.group != LEAVE and (room := room - strip.cell_length) >= 0
-        ]
-        self._ends, end = [], 0
+        first = []
+        for binding, strip in hints:
+            if binding.group == LEAVE:
+                continue
+            room -= strip.cell_length
+            if room >= 0:
+                first.append((binding, strip))
+        self._ends = []
+        end = 0
         for binding, strip in first + last:
-            self._ends.append((end := end + strip.cell_length, binding.key))
+            end += strip.cell_length
+            self._ends.append((end, binding.key))
         return [Strip.join(strip for _, strip in first + last).crop(0, min(width, end - _GAP))]
 
     def on_click(self, event: events.Click) -> None:
         at = event.get_content_offset_capture(self)
-        if pressed := next((key for end, key in self._ends if at.x < end), None):
-            self.app.simulate_key(pressed)
+        for end, key in self._ends:
+            if at.x < end:
+                self.app.simulate_key(key)
+                return

@@ -16,6 +16,8 @@ Draw = Callable[[int, int], Sequence[Strip]]
 
 
 class Lines(Widget):
+    """Lines of text. With a title, it is a panel with a border."""
+
     def __init__(self, draw: Draw, *, title: str = "", id: str | None = None) -> None:
         super().__init__(id=id, classes="panel" if title else None)
         self._draw = draw
@@ -25,17 +27,21 @@ class Lines(Widget):
         self.set_title(title)
 
     def set_title(self, *parts: str) -> None:
-        if (title := " · ".join(filter(None, parts))) != self._title:
-            self._title, self.border_title = title, Content(one_line(title))
+        title = " · ".join(filter(None, parts))
+        if title != self._title:
+            self._title = title
+            self.border_title = Content(one_line(title))
 
     def set_subtitle(self, text: str) -> None:
         if text != self._subtitle:
-            self._subtitle, self.border_subtitle = text, Content(one_line(text))
+            self._subtitle = text
+            self.border_subtitle = Content(one_line(text))
 
     def redraw(self) -> None:
         if self._drawn_for is None:
             return
-        before, self._lines = self._lines, self._drawn(self._drawn_for)
+        before = self._lines
+        self._lines = self._drawn(self._drawn_for)
         if len(before) != len(self._lines) and self.styles.is_auto_height:
             self.refresh(layout=True)
         for y, (old, new) in enumerate(zip_longest(before, self._lines, fillvalue=BLANK)):
@@ -47,7 +53,8 @@ class Lines(Widget):
 
     def render_line(self, y: int) -> Strip:
         if self._drawn_for != self.size:
-            self._drawn_for, self._lines = self.size, self._drawn(self.size)
+            self._drawn_for = self.size
+            self._lines = self._drawn(self.size)
         strip = self._lines[y] if y < len(self._lines) else BLANK
         return strip.extend_cell_length(self.size.width)
 

@@ -1,14 +1,14 @@
 """Panels that hold more than they show, and the keys that move through them."""
 
 from collections.abc import Callable, Sequence
-from typing import ClassVar, cast
+from typing import ClassVar
 
 from textual import events
 from textual.binding import BindingType
+from textual.message import Message
 from textual.strip import Strip
 
 from gatui.tui.keys import MOVE, key
-from gatui.tui.view import View
 from gatui.tui.widgets.lines import Lines
 
 _FAR = 1 << 40
@@ -17,6 +17,11 @@ _PAN_CELLS = 16
 
 
 class Scroller(Lines, can_focus=True):
+    """A panel that is moved through by keys and by the wheel."""
+
+    class Moved(Message):
+        """The mouse has moved it."""
+
     BINDINGS: ClassVar[list[BindingType]] = [
         key("j,down", "move(1)", "", "down, up", MOVE),
         key("k,up", "move(-1)", "", "down, up", MOVE),
@@ -47,17 +52,13 @@ class Scroller(Lines, can_focus=True):
     def action_pan(self, steps: int) -> None:
         self.left = max(0, self.left + steps)
 
-    def redraw_screen(self) -> None:
-        """Other panels may describe what this one shows."""
-        cast(View, self.screen).redraw()
-
     def on_mouse_scroll_down(self, event: events.MouseScrollDown) -> None:
         self.action_move(_WHEEL_ROWS)
-        self.redraw_screen()
+        self.post_message(self.Moved())
 
     def on_mouse_scroll_up(self, event: events.MouseScrollUp) -> None:
         self.action_move(-_WHEEL_ROWS)
-        self.redraw_screen()
+        self.post_message(self.Moved())
 
 
 class DocumentView(Scroller):
@@ -78,7 +79,8 @@ class DocumentView(Scroller):
 
     def visible_lines(self, width: int, height: int) -> Sequence[Strip]:
         if self._written_for != width:
-            self._written_for, self._document = width, self._write(width)
+            self._written_for = width
+            self._document = self._write(width)
             self._widest = max((strip.cell_length for strip in self._document), default=0)
         self.top = min(self.top, max(0, len(self._document) - height))
         self.left = min(self.left, -(min(0, width - self._widest) // _PAN_CELLS))

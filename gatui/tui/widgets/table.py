@@ -10,9 +10,14 @@ from gatui.tui import theme
 from gatui.tui.styled_text import BLANK, Part, line, padded, styled, wrapped
 from gatui.tui.widgets.scroller import Scroller
 
+#: The room that a last column needs, to count as in view.
+_LEAST_REST = 12
+
 
 @dataclass(frozen=True)
 class TableColumn:
+    """A column's title, and how to fill its cells."""
+
     title: str
     #: 0 for a last column that takes the rest.
     width: int
@@ -22,6 +27,8 @@ class TableColumn:
 
 
 class TableView(Scroller):
+    """Rows under a line of titles, with a cursor."""
+
     def __init__(self, title: str, *, frozen: int = 1, empty: str = "") -> None:
         super().__init__(title)
         self.columns: Sequence[TableColumn] = []
@@ -35,7 +42,9 @@ class TableView(Scroller):
         self._kept: dict[tuple[object, ...], Strip] = {}
 
     def fill(self, columns: Sequence[TableColumn], count: int, cursor: int | None = None) -> None:
-        self.columns, self.count, self._kept = columns, count, {}
+        self.columns = columns
+        self.count = count
+        self._kept = {}
         self.cursor = max(0, min(self.cursor if cursor is None else cursor, count - 1))
 
     def action_move(self, rows: int) -> None:
@@ -47,9 +56,10 @@ class TableView(Scroller):
         self.top += self.cursor - before
 
     def on_click(self, event: events.Click) -> None:
-        if (at := event.get_content_offset(self)) and 0 < at.y <= self.count - self.top:
+        at = event.get_content_offset(self)
+        if at and 0 < at.y <= self.count - self.top:
             self.action_move(self.top + at.y - 1 - self.cursor)
-            self.redraw_screen()
+            self.post_message(self.Moved())
             if event.chain == 2:
                 self.app.simulate_key("enter")
 
@@ -93,9 +103,15 @@ class TableView(Scroller):
 
     def _fitting(self, width: int) -> tuple[list[tuple[TableColumn, int]], bool]:
         """The columns that fit, with their widths, and whether more lie to the right."""
-        frozen, others = self.columns[: self.frozen], self.columns[self.frozen :]
-        room, furthest = width + 1 - sum(column.width + 1 for column in frozen), len(others)
-        while furthest and (room := room - (others[furthest - 1].width or 12) - 1) >= 0:
+        frozen = self.columns[: self.frozen]
+        others = self.columns[self.frozen :]
+        # The furthest that it can be scrolled: until the last column is in view.
+        room = width + 1 - sum(column.width + 1 for column in frozen)
+        furthest = len(others)
+        for column in reversed(others):
+            room -= (column.width or _LEAST_REST) + 1
+            if room < 0:
+                break
             furthest -= 1
         self.left = min(self.left, furthest, max(0, len(others) - 1))
         fitting: list[tuple[TableColumn, int]] = []
