@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import cloudpickle
 
@@ -26,6 +26,9 @@ from gatui.space import is_number
 from gatui.status import Best
 from gatui.storage import folder as folders
 from gatui.worker.launch import Launch, launch
+
+if TYPE_CHECKING:
+    from gatui.session.history import EvaluationRow
 
 
 @dataclass(frozen=True)
@@ -47,6 +50,20 @@ class Result:
         assert self.best.fitness is not None
         return self.best.fitness
 
+    @property
+    def metrics(self) -> dict[str, float]:
+        return self.best.metrics
+
+    @property
+    def front(self) -> list["EvaluationRow"]:
+        """The feasible evaluations that no other beats on every goal, by the first goal."""
+        history = self.session.history
+        return list(history.evaluations(history.state.ranking.front.tolist()))
+
+    def dataframe(self) -> Any:
+        """Every evaluation, as a pandas DataFrame."""
+        return self.session.dataframe()
+
 
 def open(name: str | Path) -> Session:
     """A session, by its name or its folder, to read and to steer. It runs none of its code."""
@@ -63,6 +80,7 @@ def minimize(
     seed: int | None = None,
     strategy: str | None = None,
     maximize: bool | None = None,
+    metrics: Mapping[str, Any] | None = None,
     timeout: float | None = None,
     settings: Mapping[str, Any] | None = None,
     keep_scores: bool | None = None,
@@ -70,8 +88,9 @@ def minimize(
 ) -> Result:
     """Searches `space` for the lowest `score`, in at most `budget` calls over the session's life.
 
-    `score` takes an array or a named tuple, and returns a number or (train, validation). `space`
-    has the shape of a config's `[space]` table, or is a list of lists of allowed values.
+    `score` takes an array or a named tuple, and returns a number, (train, validation) or a dict
+    of metrics. `metrics` says which count, as a config's `[fitness.metrics]` table does.
+    `space` has the shape of its `[space]` table, or is a list of lists of allowed values.
     `settings` takes any other key of a config, dotted or nested.
 
     A second call with the same `name` goes on where the first ended. If the function has
@@ -85,6 +104,7 @@ def minimize(
         "search.seed": seed,
         "search.strategy": strategy,
         "fitness.maximize": maximize,
+        "fitness.metrics": metrics,
     }
     changes: Changes = dict(flattened(builtin({"space": _space_table(space), **(settings or {})})))
     changes |= {key: builtin(value) for key, value in asked.items() if value is not None}
@@ -166,6 +186,11 @@ def _result(session: Session, progress: bool) -> Result:
         session.stop()
         session.wait(until=runs_long)
         raise
+    if status.state == "paused" and status.cause == "metrics":
+        raise BadInput(
+            f"{session.name} is paused: {status.reason}.\n"
+            f"Its results are kept: call minimize again with name={session.name!r} and metrics=..."
+        )
     if status.state in ("failed", "dead") or status.best is None:
         raise GatuiError(f"{session.name} ended without a result ({status.state}): {status.reason}")
     return Result(status.best, status.evaluations, status.state, status.reason, session)

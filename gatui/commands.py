@@ -5,23 +5,28 @@ from typing import Any
 from msgspec import Struct
 
 from gatui import errors
-from gatui.records import SubmitStatus
+from gatui.records import Cause, SubmitStatus
 from gatui.settings import Value
 
 Given = list[Value] | dict[str, Value]
-#: Values, and their scores.
-ImportRow = tuple[list[Value], tuple[float, ...]]
+#: Values, and their bare scores or named metrics.
+ImportRow = tuple[list[Value], tuple[float, ...] | dict[str, float]]
 
 
 class _Command(Struct, tag=True, frozen=True):
-    pass
+    """Tagged with its class's name in the inbox."""
 
 
 class Pause(_Command, frozen=True):
+    """Start no more calls."""
+
     reason: str = "paused by the user"
+    cause: Cause = "user"
 
 
 class Resume(_Command, frozen=True):
+    """Go on."""
+
     #: Pause again after this many generations.
     steps: int | None = None
     #: If the objective has changed: whether the scores of its earlier version still count.
@@ -29,12 +34,17 @@ class Resume(_Command, frozen=True):
 
 
 class Stop(_Command, frozen=True):
+    """End the worker."""
+
     #: End running evaluations after a short grace, instead of waiting for them.
     kill: bool = False
     reason: str = "stopped by the user"
+    cause: Cause = "user"
 
 
 class Set(_Command, frozen=True):
+    """Change settings, by their dotted keys."""
+
     changes: dict[str, Any]
     replan: bool = False
 
@@ -48,24 +58,32 @@ class Rollback(_Command, frozen=True):
 
 
 class Restart(_Command, frozen=True):
-    pass
+    """Begin a new line, and pause."""
 
 
 class Inject(_Command, frozen=True):
+    """Have the user's own vectors evaluated."""
+
     vectors: list[Given]
 
 
 class Retry(_Command, frozen=True):
+    """Call the objective again for what has failed."""
+
     #: None for all that have failed.
     id: int | None = None
 
 
 class Strike(_Command, frozen=True):
+    """Take a result out of every ranking."""
+
     id: int
     undo: bool = False
 
 
 class Import(_Command, frozen=True):
+    """Add results that were paid for elsewhere."""
+
     source: str
     #: A list of `ImportRow` as MessagePack, which takes a fifth of the memory.
     packed_rows: bytes
@@ -82,6 +100,8 @@ class Submit(_Command, frozen=True):
 
 
 class Recount(_Command, frozen=True):
+    """Correct today's count of requests."""
+
     used_today: int
 
 
@@ -102,6 +122,8 @@ Command = (
 
 
 class Reply(Struct, frozen=True):
+    """The writer's answer to a command."""
+
     message: str
     #: The name of a class in `errors`, where the command was refused.
     error: str | None = None

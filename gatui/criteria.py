@@ -147,14 +147,21 @@ class Criteria:
 
     def front(self, metrics: Floats) -> Mask:
         """The rows that no other beats on every goal. Of equal rows, only the first."""
-        import moocore
-
         if not len(metrics):
             return np.zeros(0, bool)
-        losses = self.goal_losses(metrics)
         if len(self.goals) == 1:
-            return np.asarray(np.arange(len(losses)) == losses.argmin())
-        return np.asarray(moocore.is_nondominated(losses))
+            return np.asarray(np.arange(len(metrics)) == self.goal_losses(metrics).argmin())
+        losses = self.goal_losses(metrics)
+        # One good row beats nearly all others, which then need no sorting.
+        pivot = np.argmin(losses @ np.full(len(self.goals), 0.5 / len(self.goals)))
+        on_front = np.arange(len(losses)) == pivot
+        for column in losses.T:
+            on_front |= column < column[pivot]
+        if np.count_nonzero(on_front) > 1:
+            import moocore
+
+            on_front[on_front] = moocore.is_nondominated(losses[on_front])
+        return np.asarray(on_front)
 
     def contenders(self, metrics: Floats) -> Mask:
         """Which of these feasible rows may be the best."""

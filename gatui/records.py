@@ -1,7 +1,7 @@
 """The stored format. Each kind of record is one TinyDB table, named by its tag.
 
-Vectors, plans, generations and submissions are each numbered from 0 in the order of the log.
-Times are seconds since the epoch.
+Vectors, calls, plans, generations and submissions are each numbered from 0 in the order of the log.
+Times are seconds since the epoch. Format 2 only adds to format 1, so these types read both.
 """
 
 from typing import Any, Literal
@@ -10,9 +10,32 @@ from msgspec import Struct
 
 from gatui.settings import Settings, Value
 
-FORMAT = 1
+FORMAT = 2
 
 RunState = Literal["running", "paused", "waiting", "finished", "stopped", "failed", "dead"]
+#: Why a run is in its state. A reason says the same in words, for people.
+Cause = Literal[
+    # Paused or stopped
+    "user",
+    "step",
+    "signal",
+    "reset",
+    "objective",
+    "metrics",
+    # Waiting
+    "quota",
+    "refusal",
+    "outage",
+    # Finished
+    "total",
+    "target",
+    "generations",
+    "strategy",
+    # Failed
+    "failures",
+    "storage",
+    "error",
+]
 SubmitStatus = Literal["accepted", "refused", "rejected", "unknown", "unsent"]
 EventKind = Literal[
     "pause",
@@ -34,10 +57,12 @@ EventKind = Literal[
 
 
 class _Record(Struct, tag_field="t", frozen=True, omit_defaults=True):
-    pass
+    """One line of the log."""
 
 
 class Header(_Record, tag="session", frozen=True):
+    """The first record."""
+
     format: int
     created: float
     settings: Settings
@@ -49,7 +74,7 @@ class Header(_Record, tag="session", frozen=True):
 
 
 class Vector(_Record, tag="vectors", frozen=True):
-    """An evaluation's values. Every other record names them by `id`."""
+    """A point of the space. Its `id` is the one that users type."""
 
     id: int
     values: list[Value]
@@ -57,12 +82,16 @@ class Vector(_Record, tag="vectors", frozen=True):
 
 
 class Lineage(Struct, array_like=True, frozen=True):
+    """How a child was bred."""
+
     parents: tuple[int, ...]
     #: By gene, the value after crossover wherever the mutation then changed it.
     crossed: dict[int, Value]
 
 
 class Plan(_Record, tag="plans", frozen=True):
+    """One proposal of a strategy."""
+
     number: int
     strategy: str
     #: The strategy's children, then the newcomers.
@@ -74,18 +103,23 @@ class Plan(_Record, tag="plans", frozen=True):
     kept: list[int] | None = None
     note: str = ""
     memo: dict[str, Any] = {}
+    #: Other plans may be made while its members are evaluated.
+    asynchronous: bool = False
 
 
 class Call(_Record, tag="calls", frozen=True):
-    """An attempt, stored before it is made. With no result or fault after it, it was cut off."""
+    """An attempt, stored before it is made. With no result or miss after it, it was cut off."""
 
+    #: The vector.
     id: int
     at: float
 
 
 class Result(_Record, tag="results", frozen=True):
+    """What a call, or an import, gave for a vector."""
+
     id: int
-    #: One score, or train and validation.
+    #: Numbers that came without names: one score, or train and validation.
     scores: tuple[float, ...] = ()
     #: `unanswered` is set aside after the server's faults, until the server answers for another.
     status: Literal["ok", "failed", "unanswered"] = "ok"
@@ -95,6 +129,10 @@ class Result(_Record, tag="results", frozen=True):
     output: str = ""
     #: Of the objective: the number of `objective` events before this result.
     version: int = 0
+    #: Numbers that came with names, instead of `scores`.
+    metrics: dict[str, float] = {}
+    #: The number of its call. None for an import, and in format 1.
+    call: int | None = None
 
 
 class Miss(_Record, tag="misses", frozen=True):
@@ -104,16 +142,21 @@ class Miss(_Record, tag="misses", frozen=True):
     reason: str
     #: It provably never left, and so costs nothing.
     free: bool = False
+    call: int | None = None
 
 
 class Generation(_Record, tag="generations", frozen=True):
+    """A checkpoint to roll back to."""
+
     id: int
     parent: int | None
     number: int
-    #: None for an imported population.
+    #: The latest plan, whose memo a rollback goes on from. None for an imported population.
     plan: int | None
     #: Best first, under the fitness of its time.
     population: list[int]
+    #: The results that it took in, in an asynchronous search. Otherwise those are its plan's.
+    members: list[int] = []
 
 
 class Submission(_Record, tag="submissions", frozen=True):
@@ -128,6 +171,8 @@ class Submission(_Record, tag="submissions", frozen=True):
 
 
 class Receipt(_Record, tag="receipts", frozen=True):
+    """The outcome of a submission."""
+
     submission: int
     status: SubmitStatus
     reply: str
@@ -151,15 +196,21 @@ class Event(_Record, tag="events", frozen=True):
     replan: bool = False
     fingerprint: str = ""
     disown: bool = False
+    #: Of an action that the worker took by itself.
+    cause: Cause | None = None
 
 
 class Start(_Record, tag="workers", frozen=True):
+    """A worker has taken the session."""
+
     at: float
     pid: int
     host: str
 
 
 class Phase(_Record, tag="phases", frozen=True):
+    """The run has entered another state."""
+
     at: float
     state: RunState
     reason: str | None = None
@@ -167,12 +218,20 @@ class Phase(_Record, tag="phases", frozen=True):
     until: float | None = None
     #: No worker is left after this.
     ended: bool = False
+    cause: Cause | None = None
 
 
 class Account(_Record, tag="accounts", frozen=True):
     """From here on, the daily count is in the user's ledger of this name."""
 
     ledger: str
+
+
+class Upgrade(_Record, tag="upgrades", frozen=True):
+    """The records before this one were stored in an earlier format."""
+
+    at: float
+    format: int
 
 
 Record = (
@@ -189,6 +248,7 @@ Record = (
     | Start
     | Phase
     | Account
+    | Upgrade
 )
 
 

@@ -2,19 +2,28 @@
 
 from msgspec import Struct
 
-from gatui.records import RunState
+from gatui.records import Cause, RunState
 from gatui.settings import Settings, Value
 
 
 class Best(Struct, frozen=True):
+    """The first of the session's ranking."""
+
     id: int
     values: list[Value] | dict[str, Value]
     train: float | None
     validation: float | None
     fitness: float | None
+    metrics: dict[str, float]
+    #: False where nothing is within all limits, and this comes nearest.
+    feasible: bool
+    #: How many results its metrics are the means of.
+    repeats: int
 
 
 class Spending(Struct, frozen=True):
+    """Requests used, and their limits."""
+
     used_today: int
     per_day: int | None
     used_total: int
@@ -35,9 +44,12 @@ class Progress(Struct, frozen=True):
 
 
 class Status(Struct, frozen=True):
+    """What `gatui status` reports."""
+
     name: str
     state: RunState
     reason: str | None
+    cause: Cause | None
     pid: int | None
     host: str | None
     #: When a wait ends, as an ISO time.

@@ -7,14 +7,14 @@ from msgspec.structs import replace
 
 from gatui import strategies
 from gatui.errors import BadInput, BadSetting
+from gatui.metrics import listed
 from gatui.records import Event
 from gatui.settings import Settings, SpaceTable
-from gatui.settings.catalog import NOTIFY_URLS, PARAMS, value_of
+from gatui.settings.catalog import METRICS, NOTIFY_URLS, PARAMS, value_of
 from gatui.settings.changes import as_text
-from gatui.settings.rules import edited
+from gatui.settings.rules import edited, waits_for_next_plan
 from gatui.space import Space
 from gatui.state import State
-from gatui.state.state import waits_for_next_plan
 from gatui.text import one_line
 
 _LIVE_OBJECTIVE = ("objective.workers", "objective.timeout", "objective.min_interval")
@@ -53,16 +53,17 @@ def why_fixed(key: str, *, live: bool) -> str | None:
     return None
 
 
-def why_unused(settings: Settings, pairs: bool | None, key: str) -> str | None:
+def why_unused(state: State, key: str) -> str | None:
     """Why a setting has no effect on this run, if it has none."""
-    table, strategy = key.split(".")[1], settings.search.strategy
-    owner = "auto" if key == "search.batch" else table if table in strategies.STRATEGIES else None
-    if owner not in (None, strategy):
+    strategy = state.settings.search.strategy
+    owner = "auto" if key in ("search.batch", "search.asynchronous") else key.split(".")[1]
+    if owner in strategies.STRATEGIES and owner != strategy:
         return f"the present strategy, {strategy}, doesn't use it"
-    if key == "fitness.train_factor" and pairs is False:
+    has_named_goals = any(metric.goal for metric in state.settings.fitness.metrics.values())
+    if key in ("fitness.train_factor", "fitness.maximize") and has_named_goals:
+        return f"the goals in {METRICS} decide instead"
+    if key == "fitness.train_factor" and state.criteria.goals and not state.criteria.is_pair:
         return "a single score doesn't use it"
-    if key == "fitness.maximize" and pairs:
-        return "a pair of errors doesn't use it"
     return None
 
 
@@ -71,10 +72,16 @@ def edit_event(state: State, asked: Mapping[str, Any], now: float, *, live: bool
     if not asked:
         raise BadInput("nothing to set: give KEY=VALUE, as in fitness.train_factor=1")
     before = state.settings
-    after, changes, derived = edited(before, asked, state.course.derived)
+    try:
+        after, changes, derived = edited(before, asked, state.control.derived)
+    except BadSetting as error:
+        if error.key != METRICS or not state.results.names:
+            raise
+        raise BadSetting(METRICS, f"{error}. {_metrics_seen(state)}") from None
+    _check_new_metrics(state, after)
     for key in changes:
-        unchanged = value_of(after, key) == value_of(before, key)
-        if not unchanged and (why := why_fixed(key, live=live)):
+        why = why_fixed(key, live=live)
+        if why and value_of(after, key) != value_of(before, key):
             raise BadSetting(key, f"{key} can't be set: {why}")
     for key in ("search.seed", "objective.directory"):
         if value_of(after, key) is None:
@@ -93,22 +100,33 @@ def edit_event(state: State, asked: Mapping[str, Any], now: float, *, live: bool
 
 def remarks(state: State, event: Event) -> list[str]:
     """What the user should know about an edit that has just been applied."""
-    settings, notes = state.settings, []
+    settings = state.settings
+    notes = []
     for key in event.changes:
         if key in event.derived:
             continue
-        if why := why_unused(settings, state.pairs, key):
+        if why := why_unused(state, key):
             notes.append(f"{key} is stored, but {why}")
-        elif state.course.open and waits_for_next_plan(key):
+        elif state.line.generational_plan and waits_for_next_plan(key):
             notes.append(f"{key} is pending until the next generation is planned")
-    workers, batch = settings.objective.workers, settings.search.batch or 1
-    if (
-        "objective.workers" in event.changes
-        and settings.search.strategy == "auto"
-        and batch < workers
-    ):
+    workers = settings.objective.workers
+    batch = settings.search.batch or 1
+    waits_for_batches = settings.search.strategy == "auto" and not settings.search.asynchronous
+    if "objective.workers" in event.changes and waits_for_batches and batch < workers:
         notes.append(f"auto proposes {batch} at a time: set search.batch={workers} to use them all")
     return notes
+
+
+def _check_new_metrics(state: State, after: Settings) -> None:
+    """A name that no result has would leave them all unranked, and is mostly a slip."""
+    known = {*state.results.names, *state.settings.fitness.metrics}
+    unknown = [name for name in after.fitness.metrics if name not in known]
+    if unknown and state.results.names:
+        raise BadSetting(METRICS, f"no result has {listed(unknown)}. {_metrics_seen(state)}")
+
+
+def _metrics_seen(state: State) -> str:
+    return f"The objective has given {listed(state.results.names)}"
 
 
 def _shape(space: SpaceTable) -> list[tuple[str, bool]]:
@@ -116,7 +134,11 @@ def _shape(space: SpaceTable) -> list[tuple[str, bool]]:
 
 
 def _described(before: Settings, after: Settings, key: str) -> str:
-    old, new = value_of(before, key), value_of(after, key)
-    if key == PARAMS and (names := [name for name in new if new[name] != old[name]]):
-        return "; ".join(f"{key}.{name} = {one_line(as_text(new[name]), 100)}" for name in names)
+    old = value_of(before, key)
+    new = value_of(after, key)
+    if key in (PARAMS, METRICS) and old != new:
+        changed = [name for name in new | old if new.get(name) != old.get(name)]
+        return "; ".join(
+            f"{key}.{name} = {one_line(as_text(new.get(name)), 100)}" for name in changed
+        )
     return f"{key} = {one_line(as_text(new), 100)} (was {one_line(as_text(old), 40)})"

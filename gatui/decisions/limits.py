@@ -1,59 +1,78 @@
 """When a run is over, and why."""
 
+from dataclasses import dataclass
+
+from gatui.records import Cause, RunState
 from gatui.state import EvaluationStatus, State
 from gatui.text import counted, number, one_line
 
 #: Failures in a row that end a run: before any success, and after one.
-_FAILURES_AT_FIRST, _FAILURES_LATER = 8, 25
+_FAILURES_AT_FIRST = 8
+_FAILURES_LATER = 25
 
 
-def limit_reached(state: State) -> str | None:
-    course, search, total = state.course, state.settings.search, state.settings.budget.total
-    if search.target is not None and (best := state.evaluations.best) is not None:
-        turned = state.settings.fitness.maximize and not course.pairs
-        if state.evaluations.loss[best] <= (-search.target if turned else search.target):
-            return f"the target of {number(search.target)} is reached"
-    if total is not None and course.spent >= total:
-        return f"the total budget of {counted(total, 'call')} is spent"
-    last = search.generations
-    if last is not None and state.next_generation > last and not course.retries:
-        return f"the last generation, {last}, is complete"
+@dataclass(frozen=True)
+class Ending:
+    """How a run ends."""
+
+    state: RunState
+    cause: Cause
+    reason: str
+
+
+#: `failure_in_words` says more, from the last result.
+FAILURES = Ending("failed", "failures", "the objective keeps failing")
+
+
+def limit_reached(state: State) -> Ending | None:
+    target = state.settings.search.target
+    if target is not None and _reaches(state, target):
+        return Ending("finished", "target", f"the target of {number(target)} is reached")
+    total = state.settings.budget.total
+    if total is not None and state.calls.spent >= total:
+        return Ending("finished", "total", f"the total budget of {counted(total, 'call')} is spent")
+    last = state.settings.search.generations
+    if last is not None and state.next_generation > last and not state.queue.having("retry"):
+        return Ending("finished", "generations", f"the last generation, {last}, is complete")
     return None
 
 
+def _reaches(state: State, target: float) -> bool:
+    best = state.ranking.best
+    if best is None or not state.ranking.feasible(best):
+        return False
+    fitness = state.fitness(best)
+    return fitness is not None and state.criteria.reaches(fitness, target)
+
+
 def has_never_succeeded(state: State) -> bool:
-    return state.course.pairs is None
+    return not state.results.first_names
 
 
 def seems_broken(state: State) -> bool:
-    course = state.course
+    streak = len(state.results.failure_streak)
     # Imported results say nothing for the objective.
-    unproven = (
-        has_never_succeeded(state) or len(course.streak) + len(course.running) >= course.spent
-    )
-    return len(course.streak) >= (_FAILURES_AT_FIRST if unproven else _FAILURES_LATER)
+    every_call_failed = streak + len(state.calls.running) >= state.calls.spent
+    unproven = has_never_succeeded(state) or every_call_failed
+    return streak >= (_FAILURES_AT_FIRST if unproven else _FAILURES_LATER)
 
 
-def failure_in_words(state: State, reason: str) -> str:
-    course = state.course
+def failure_in_words(state: State, last_reason: str) -> str:
     if has_never_succeeded(state):
-        what = f"no evaluation has succeeded in {counted(course.spent, 'call')}"
+        what = f"no evaluation has succeeded in {counted(state.calls.spent, 'call')}"
     else:
-        what = f"{len(course.streak)} evaluations in a row failed"
-    if reason:
-        return f"{what}; the last: {one_line(reason)}"
-    return what
+        what = f"{len(state.results.failure_streak)} evaluations in a row failed"
+    return f"{what}; the last: {one_line(last_reason)}" if last_reason else what
 
 
 def failures_to_retry(state: State, *, new_version: bool) -> list[int] | None:
     """Resuming a run that has failed says that the cause is fixed. None if it has not failed."""
     hopeless = has_never_succeeded(state)
-    if not (
-        seems_broken(state) or (hopeless and (new_version or state.course.phase.state == "failed"))
-    ):
+    has_failed = hopeless and (new_version or state.control.phase.state == "failed")
+    if not (has_failed or seems_broken(state)):
         return None
-    failed = state.course.streak
+    failed = state.results.failure_streak
     if hopeless and new_version:
-        failed = state.evaluations.having(EvaluationStatus.FAILED).tolist()
+        failed = state.results.having(EvaluationStatus.FAILED).tolist()
     # An empty retry still clears a streak whose vectors the space now leaves out.
-    return [evaluation for evaluation in failed if state.inside(evaluation)] if failed else None
+    return list(filter(state.inside, failed)) if failed else None

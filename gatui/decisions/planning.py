@@ -1,117 +1,156 @@
-"""From the state to the records of the next plan, and from a finished plan to its generation."""
+"""From the state to the records of the next plan, and from its results to a generation."""
+
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from gatui import records, strategies
-from gatui.criteria import Criteria
-from gatui.metrics import PAIR, SINGLE
-from gatui.space import Space
-from gatui.state import EvaluationStatus, State
+from gatui import strategies
+from gatui.decisions.observations import observations_of, pending_vectors
+from gatui.records import Generation, Lineage, Plan, Record, Vector
+from gatui.state import State
 from gatui.strategies import blas
-from gatui.strategies.base import Child, Done, GenomeRows, Memo, Observations, Proposal, Request
+from gatui.strategies.base import Answer, Child, Done, Memo, Proposal, Request, Wait
 
 NOTHING_NEW = "the strategy can find no new vector"
+_ONLY_INJECTED = "evaluating the injected vectors"
+
+#: The new vectors and then their plan; or why there is none.
+Planned = list[Record] | Wait | Done
 
 
-def history_of(state: State) -> Observations:
-    evaluations = state.evaluations
-    genomes, loss = evaluations.genes.genomes(), evaluations.loss
-    if evaluations.genes.choices_changed:
-        loss = np.where(np.isnan(genomes).any(axis=1), np.inf, loss)
-    valid = loss < np.inf
-    population = np.array(state.population, np.int64)
-    scores = evaluations.scores.array
-    given = PAIR if valid.any() and not np.isnan(scores[valid.argmax(), 1]) else SINGLE
-    criteria = Criteria.of(state.settings.fitness, given)
-    metrics = scores[:, [given.index(name) for name in criteria.names]]
-    return Observations(
-        space=state.space,
-        criteria=criteria,
-        genomes=GenomeRows(len(genomes), genomes.__getitem__),
-        metrics=metrics,
-        loss=criteria.search_loss(np.where(valid[:, None], metrics, np.nan)),
-        valid=valid,
-        failed=evaluations.standings.array == EvaluationStatus.FAILED,
-        population=population[valid[population]],
-        find=evaluations.find_tried,
-    )
+def is_generational(state: State) -> bool:
+    search = state.settings.search
+    return strategies.load(search.strategy).is_generational(state.space, search)
 
 
-def next_plan(state: State, parent_plan: records.Plan | None) -> list[records.Record] | str:
-    """The new vectors and then the plan, or the reason why there is nothing left to try."""
-    course, search = state.course, state.settings.search
-    assert search.seed is not None
-    memo = _inherited_memo(state, parent_plan)
-    rng = np.random.default_rng([search.seed, course.plans])
-    with blas.one_thread():
-        pending = np.empty((0, state.space.size))
-        request = Request(history_of(state), pending, search.batch or 1, memo, search, rng)
-        proposal = strategies.load(search.strategy).propose(request)
-    if isinstance(proposal, Done):
-        proposal = Proposal([], proposal.reason)
-    assert isinstance(proposal, Proposal)
+def next_plan(state: State, count: int, read_plan: Callable[[int], Plan]) -> Planned:
+    """A plan of about `count` vectors. A genetic algorithm plans its population instead."""
+    search = state.settings.search
+    asynchronous = not is_generational(state)
+    pending = pending_vectors(state)
+    joining = _joining(state, pending, asynchronous)
+    memo = _inherited_memo(state, read_plan)
+    if asynchronous:
+        pending += joining
+        count -= len(joining)
+    answer = _ask_strategy(state, count, pending, memo) if count > 0 else Wait()
+    is_proposal = isinstance(answer, Proposal)
+    proposal = answer if isinstance(answer, Proposal) else Proposal([], _ONLY_INJECTED, memo=memo)
 
-    vectors: list[records.Record] = []
-    members: dict[int, records.Lineage] = {}
-    proposed: set[bytes] = set()
-    for child in proposal.children:
-        if (key := (child.genome + 0.0).tobytes()) in proposed:
-            continue
-        proposed.add(key)
-        values = state.space.decode(child.genome)
-        if (member := state.evaluations.id_of(values)) is None:
-            member = len(state.evaluations) + len(vectors)
-            vectors.append(records.Vector(member, values, child.origin))
-        members[member] = _lineage(state.space, child)
-    if members and not state.space.contains(np.array([c.genome for c in proposal.children])).all():
-        raise AssertionError(f"{search.strategy} proposed a vector outside the space")
-
-    joining = course.newcomers | course.stragglers
-    newcomers = [n for n in joining if n not in members and state.inside(n)]
-    everyone = [*members, *newcomers]
-    if not vectors and all(
-        state.evaluations.standing(m) is not EvaluationStatus.PENDING for m in everyone
-    ):
-        return (not members and proposal.note) or NOTHING_NEW
-    plan = records.Plan(
-        number=course.plans,
+    vectors, lineages = _identify(state, proposal.children, pending)
+    members = list(dict.fromkeys([*lineages, *joining]))
+    if not vectors and not any(map(state.results.is_pending, members)):
+        return Done(NOTHING_NEW) if is_proposal else answer  # type: ignore[return-value]
+    was_bred = any(lineage.parents for lineage in lineages.values())
+    plan = Plan(
+        number=state.line.plans,
         strategy=search.strategy,
-        members=everyone,
+        members=members,
         size=search.population,
-        lineage=list(members.values()) if any(m.parents for m in members.values()) else [],
-        kept=None if proposal.kept is None else [int(member) for member in proposal.kept],
-        note=proposal.note if members else "evaluating the injected vectors",
-        memo=proposal.memo if members else memo,
+        lineage=list(lineages.values()) if was_bred else [],
+        kept=None if proposal.kept is None else _vectors_of(state, proposal.kept),
+        note=proposal.note,
+        memo=proposal.memo,
+        asynchronous=asynchronous,
     )
     return [*vectors, plan]
 
 
-def completed_generation(state: State) -> records.Generation:
-    """The survivors of the open plan."""
-    course, evaluations = state.course, state.evaluations
-    assert course.open is not None
-    plan = course.open.plan
+def generation_of_plan(state: State, plan: Plan) -> Generation:
+    """The survivors of a generational plan."""
+    ranking = state.ranking
     if plan.kept is None:
-        population = evaluations.top(plan.size)
+        population = ranking.top(plan.size)
     else:
         # Other parents stay only where too few children have a score.
-        queue = [*evaluations.ranked(plan.kept), *evaluations.ranked(plan.members)]
-        survivors = list(dict.fromkeys([*queue, *state.population]))[: plan.size]
-        population = evaluations.ranked(survivors)
-    return records.Generation(
-        len(state.generations), course.head, state.next_generation, plan.number, population
+        candidates = [*ranking.ranked(plan.kept), *ranking.ranked(plan.members), *state.population]
+        population = ranking.ranked(list(dict.fromkeys(candidates))[: plan.size])
+    return _generation(state, population, [])
+
+
+def generation_of_arrivals(state: State) -> Generation:
+    """A checkpoint after the next results of an asynchronous search."""
+    search = state.settings.search
+    members = state.line.arrived[: search.batch]
+    return _generation(state, state.ranking.top(search.population), members)
+
+
+def _generation(state: State, population: list[int], members: list[int]) -> Generation:
+    return Generation(
+        id=len(state.generations),
+        parent=state.line.head,
+        number=state.next_generation,
+        plan=state.line.plans - 1,
+        population=population,
+        members=members,
     )
 
 
-def _inherited_memo(state: State, plan: records.Plan | None) -> Memo:
-    if plan is None or plan.number < state.course.first_plan_of_space:
+def _joining(state: State, pending: list[int], asynchronous: bool) -> list[int]:
+    """The members that come from outside the strategy."""
+    line = state.line
+    users = [vector for vector, why in line.joining.items() if why == "user"]
+    if asynchronous:
+        # Its population is the session's best, so a vector with a result need not join.
+        under_way = set(pending)
+        joining = [v for v in users if state.results.is_pending(v) and v not in under_way]
+    else:
+        late = [v for v in [*line.joining, *line.arrived] if not state.results.is_pending(v)]
+        joining = list(dict.fromkeys([*users, *late]))
+    return list(filter(state.inside, joining))
+
+
+def _inherited_memo(state: State, read_plan: Callable[[int], Plan]) -> Memo:
+    line = state.line
+    plan = line.plan
+    if plan is None and line.head is not None:
+        number = state.generations.plan(line.head)
+        plan = None if number is None else read_plan(number)
+    if plan is None or plan.number < line.first_usable_memo:
         return {}
     return plan.memo if plan.strategy == state.settings.search.strategy else {}
 
 
-def _lineage(space: Space, child: Child) -> records.Lineage:
+def _ask_strategy(state: State, count: int, pending: list[int], memo: Memo) -> Answer:
+    search = state.settings.search
+    assert search.seed is not None
+    rng = np.random.default_rng([search.seed, state.line.plans])
+    genomes = state.vectors.genes.genomes(np.array(pending, np.int64))
+    with blas.one_thread():
+        request = Request(observations_of(state), genomes, count, memo, search, rng)
+        return strategies.load(search.strategy).propose(request)
+
+
+def _identify(
+    state: State, children: Sequence[Child], pending: list[int]
+) -> tuple[list[Record], dict[int, Lineage]]:
+    """The records of the new vectors, and each distinct child's lineage by its id."""
+    if children and not state.space.contains(np.array([c.genome for c in children])).all():
+        raise AssertionError(
+            f"{state.settings.search.strategy} proposed a vector outside the space"
+        )
+    vectors: list[Record] = []
+    lineages: dict[int, Lineage] = {}
+    distinct = {(child.genome + 0.0).tobytes(): child for child in children}
+    for child in distinct.values():
+        values = state.space.decode(child.genome)
+        member = state.id_of(values)
+        if member is None:
+            member = len(state.vectors) + len(vectors)
+            vectors.append(Vector(member, values, child.origin))
+        if member not in pending:
+            lineages[member] = _lineage(state, child)
+    return vectors, lineages
+
+
+def _lineage(state: State, child: Child) -> Lineage:
     crossed = {}
     if child.crossed is not None:
-        values = space.decode(child.crossed)
-        crossed = {g: values[g] for g in np.flatnonzero(child.crossed != child.genome).tolist()}
-    return records.Lineage(tuple(map(int, child.parents)), crossed)
+        values = state.space.decode(child.crossed)
+        mutated = np.flatnonzero(child.crossed != child.genome).tolist()
+        crossed = {gene: values[gene] for gene in mutated}
+    return Lineage(tuple(_vectors_of(state, child.parents)), crossed)
+
+
+def _vectors_of(state: State, rows: Sequence[int]) -> list[int]:
+    return [int(state.arrivals.vectors[row]) for row in rows]

@@ -6,21 +6,22 @@ from gatui import commands
 from gatui.decisions import imports
 from gatui.decisions.edits import edit_event
 from gatui.errors import BadInput
-from gatui.records import Event, Record
+from gatui.records import Cause, Event, Record
 from gatui.settings.catalog import catalog, value_of
 from gatui.settings.changes import Changes, as_text
+from gatui.settings.rules import waits_for_next_plan
 from gatui.state import EvaluationStatus, State
-from gatui.state.state import waits_for_next_plan
 from gatui.text import counted
 
 #: The last record is the event.
 Records = list[Record]
+_FAILURES = (EvaluationStatus.FAILED, EvaluationStatus.UNANSWERED)
 
 
 def decide(state: State, command: commands.Command, now: float, *, live: bool) -> Records:
     match command:
         case commands.Pause():
-            return [Event("pause", now, command.reason)]
+            return [Event("pause", now, command.reason, cause=_own(command.cause))]
         case commands.Resume(steps=None):
             return [Event("resume", now, "resumed")]
         case commands.Resume(steps=int(steps)):
@@ -45,11 +46,9 @@ def decide(state: State, command: commands.Command, now: float, *, live: bool) -
     raise AssertionError(command)
 
 
-def standing_of(state: State, evaluation: int) -> EvaluationStatus:
-    if not 0 <= evaluation < (count := len(state.evaluations)):
-        known = f"the ids are 0 to {count - 1}" if count else "there are none yet"
-        raise BadInput(f"there is no evaluation {evaluation}: {known}")
-    return state.evaluations.standing(evaluation)
+def _own(cause: Cause) -> Cause | None:
+    """An event has a cause only if the worker took it by itself."""
+    return None if cause == "user" else cause
 
 
 def _rollback(state: State, command: commands.Rollback, now: float) -> Event:
@@ -58,7 +57,8 @@ def _rollback(state: State, command: commands.Rollback, now: float) -> Event:
         return Event("rollback", now, "went back to before the first generation")
     summary = f"rolled back to generation {state.generations.number(target)} (id {target})"
     event = Event("rollback", now, summary, generation=target)
-    if command.with_settings and (changes := _settings_to_restore(state, target)):
+    changes = _settings_to_restore(state, target) if command.with_settings else {}
+    if changes:
         edit = edit_event(state, changes, now, live=True)
         return replace(event, summary=f"{summary}, with {edit.summary}", changes=edit.changes)
     return event
@@ -72,12 +72,12 @@ def _rollback_target(state: State, command: commands.Rollback) -> int | None:
             raise BadInput(f"there is no generation with id {command.id}: {known}")
         return command.id
     if command.number is not None:
-        for generation in generations.ancestry(state.course.head):
+        for generation in generations.ancestry(state.line.head):
             if generations.number(generation) == command.number:
                 return generation
         known = "none yet" if state.generation is None else f"0 to {state.generation}"
         raise BadInput(f"there is no generation {command.number}: the current line has {known}")
-    for logged in reversed(state.course.events):
+    for logged in reversed(state.control.events):
         if logged.event.kind in ("rollback", "restart"):
             return logged.head
     raise BadInput("there is no rollback or restart to undo")
@@ -95,23 +95,29 @@ def _settings_to_restore(state: State, generation: int) -> Changes:
 
 
 def _retry(state: State, command: commands.Retry, now: float) -> Event:
-    failures = (EvaluationStatus.FAILED, EvaluationStatus.UNANSWERED)
     if command.id is None:
-        ids = [e for e in state.evaluations.having(*failures).tolist() if state.inside(e)]
-    elif (standing := standing_of(state, command.id)) not in failures:
-        raise BadInput(f"evaluation {command.id} is {standing.word}: only a failed one is retried")
-    elif not state.inside(command.id):
-        raise BadInput(f"evaluation {command.id} lies outside the present space")
+        ids = state.results.having(*_FAILURES).tolist()
+        ids = list(filter(state.inside, ids))
     else:
+        _check_retry(state, command.id)
         ids = [command.id]
     return Event("retry", now, f"{counted(len(ids), 'failed evaluation')} to try again", ids=ids)
 
 
+def _check_retry(state: State, vector: int) -> None:
+    status = state.status_of(vector)
+    lacks_a_metric = status is EvaluationStatus.OK and state.missing_metrics(vector)
+    if status not in _FAILURES and not lacks_a_metric:
+        raise BadInput(f"evaluation {vector} is {status.word}: only a failed one is retried")
+    if not state.inside(vector):
+        raise BadInput(f"evaluation {vector} lies outside the present space")
+
+
 def _strike(state: State, command: commands.Strike, now: float) -> Event:
-    standing = standing_of(state, command.id)
-    if standing is not (EvaluationStatus.STRUCK if command.undo else EvaluationStatus.OK):
+    status = state.status_of(command.id)
+    if status is not (EvaluationStatus.STRUCK if command.undo else EvaluationStatus.OK):
         wanted = "struck out" if command.undo else "a result that counts"
-        raise BadInput(f"evaluation {command.id} is {standing.word}, not {wanted}")
+        raise BadInput(f"evaluation {command.id} is {status.word}, not {wanted}")
     if command.undo:
         return Event("unstrike", now, f"evaluation {command.id} counts again", ids=[command.id])
     return Event("strike", now, f"struck out evaluation {command.id}", ids=[command.id])

@@ -28,6 +28,13 @@ class EvaluationRow(Struct):
     origin: str
     generation: int | None
     seconds: float | None
+    metrics: dict[str, float]
+    #: Its result counts, and is within all limits.
+    feasible: bool
+    #: How many results its metrics are the means of.
+    repeats: int
+    #: False after an edit of the space, or for an imported row outside it. It can't be the best.
+    in_space: bool
 
 
 class GenerationRow(Struct):
@@ -57,7 +64,8 @@ class GenerationTrace(Struct):
     children: list[ChildTrace]
 
 
-_OWN_COLUMNS = tuple(field for field in EvaluationRow.__struct_fields__ if field != "values")
+_LATER = ("values", "metrics", "feasible", "repeats", "in_space")
+_OWN_COLUMNS = tuple(field for field in EvaluationRow.__struct_fields__ if field not in _LATER)
 
 
 def write_json(

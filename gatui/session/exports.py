@@ -32,10 +32,10 @@ def exporter(
         traced = _generations_to_trace(history, numbers)
         traces = (_trace(history, generation) for generation in _reporting(traced, progress))
         return lambda out: exports.write_trace(out, traces)
-    ids = history.settled() if top is None else state.evaluations.top(top)
+    ids = history.settled() if top is None else state.ranking.top(top)
     rows = history.evaluations(_reporting(ids, progress))
     if format == "csv":
-        return lambda out: exports.write_csv(out, rows, state.space.names, bool(state.pairs))
+        return lambda out: exports.write_csv(out, rows, state.space.names, state.criteria.is_pair)
     write = exports.write_json if format == "json" else exports.write_tinydb
     if top is not None:
         return lambda out: write(out, rows, (), (), ())
@@ -55,7 +55,7 @@ def _reporting(items: Sequence[Item], progress: OnProgress) -> Iterator[Item]:
 def _generations_to_trace(history: History, numbers: range | None) -> list[int]:
     """The bred generations of the current line."""
     generations = history.state.generations
-    line = [g for g in generations.line(history.state.course.head)[1:] if generations.plans[g] >= 0]
+    line = [g for g in generations.line(history.state.line.head)[1:] if generations.plans[g] >= 0]
     if numbers is None:
         return line
     if chosen := [g for g in line if generations.number(g) in numbers]:
@@ -68,7 +68,7 @@ def _trace(history: History, generation: int) -> GenerationTrace:
     state, generations = history.state, history.state.generations
 
     def values(evaluation: int) -> exports.Values:
-        return state.space.shown(state.evaluations.values(evaluation))
+        return state.space.shown(state.vectors.values(evaluation))
 
     def child(birth: Birth) -> ChildTrace:
         if birth.after_crossover is None:
@@ -77,7 +77,7 @@ def _trace(history: History, generation: int) -> GenerationTrace:
         return ChildTrace(first, last, state.space.shown(birth.after_crossover), values(birth.id))
 
     parents = generations.population(int(generations.parents[generation]))
-    brood = history.brood(int(generations.plans[generation]))
+    brood = history.births(generation)
     return GenerationTrace(
         generations.number(generation), list(map(values, parents)), list(map(child, brood))
     )

@@ -11,18 +11,21 @@ import msgspec
 import numpy as np
 
 from gatui import commands, records
-from gatui.decisions.edits import edit_event
-from gatui.decisions.steering import standing_of
+from gatui.criteria import Criteria
+from gatui.decisions.edits import edit_event, why_unused
 from gatui.formats.exports import EvaluationRow, GenerationRow
+from gatui.metrics import listed
 from gatui.session.live_status import status_now
 from gatui.settings import Value
 from gatui.state import EvaluationStatus
-from gatui.state.course import Submitted
+from gatui.state.control import Submitted
 from gatui.status import Snapshot, Status
 from gatui.storage.database import Documents
 from gatui.storage.folder import Folder
 from gatui.storage.store import Store
 from gatui.worker.submits import chosen_vector
+
+__all__ = ["Birth", "EvaluationRow", "History", "SubmitPreview"]
 
 
 @dataclass(frozen=True)
@@ -38,6 +41,8 @@ class Birth:
 
 @dataclass(frozen=True)
 class SubmitPreview:
+    """What a submit would send."""
+
     values: list[Value]
     #: The evaluation that has these values, if one does.
     id: int | None
@@ -46,6 +51,8 @@ class SubmitPreview:
 
 
 class History:
+    """A reader of one session, which follows its writer."""
+
     def __init__(self, folder: Folder) -> None:
         self._store = Store(folder)
         #: The fold of all records, in columns. Read it; don't change it.
@@ -70,23 +77,36 @@ class History:
         return status_now(self._store.folder, take_snapshot)
 
     def evaluation(self, id: int) -> EvaluationRow:
-        state, evaluations = self.state, self.state.evaluations
-        standing, seconds = standing_of(state, id), float(evaluations.seconds[id])
-        status = standing.word
-        if standing in (EvaluationStatus.FAILED, EvaluationStatus.UNANSWERED) and (
-            result := self.result(id)
-        ):
-            status += f": {result.reason}"
-        plan = int(evaluations.plans[id])
+        state = self.state
+        status = self._status_in_words(id)
+        metrics = state.results.metrics(id)
+        generation = int(state.vectors.generations[id])
+        seconds = float(state.results.seconds[id])
         return EvaluationRow(
-            id,
-            state.space.shown(evaluations.values(id)),
-            *evaluations.measures(id),
+            id=id,
+            values=state.space.shown(state.vectors.values(id)),
+            train=metrics.get("train"),
+            validation=metrics.get("validation"),
+            fitness=state.fitness(id),
             status=status,
-            origin=evaluations.origin(id),
-            generation=None if plan < 0 else int(state.plan_generations[plan]),
+            origin=state.vectors.origin(id),
+            generation=None if generation < 0 else generation,
             seconds=None if math.isnan(seconds) else float(f"{seconds:.4g}"),
+            metrics=metrics,
+            feasible=state.ranking.feasible(id),
+            repeats=state.results.repeats(id),
+            in_space=state.inside(id),
         )
+
+    def _status_in_words(self, id: int) -> str:
+        state = self.state
+        status = state.status_of(id)
+        if status is EvaluationStatus.OK:
+            missing = not state.ranking.counts(id) and state.missing_metrics(id)
+            return f"incomplete: it has no {listed(missing)}" if missing else status.word
+        has_failed = status in (EvaluationStatus.FAILED, EvaluationStatus.UNANSWERED)
+        result = self.result(id) if has_failed else None
+        return f"{status.word}: {result.reason}" if result else status.word
 
     def evaluations(self, ids: Iterable[int] | None = None) -> Iterator[EvaluationRow]:
         """By default all that have a result of any kind, oldest first."""
@@ -94,33 +114,49 @@ class History:
 
     def result(self, id: int) -> records.Result | None:
         """An evaluation's latest result, with its output and the reason for a failure."""
-        document = int(self.state.evaluations.results[id])
-        return None if document < 0 else self._store.get(records.Result, document)
+        place = int(self.state.results.places[id])
+        return None if place < 0 else self._store.get(records.Result, place)
 
     def generations(self) -> Iterator[GenerationRow]:
         """The completed ones of every branch, oldest first."""
-        generations, evaluations = self.state.generations, self.state.evaluations
+        generations = self.state.generations
         for generation in range(len(generations)):
             stored = generations.population(generation)
-            population = list(dict.fromkeys([*evaluations.ranked(stored), *stored]))
-            parent, number = generations.parent(generation), generations.number(generation)
-            yield GenerationRow(generation, parent, number, population)
+            population = list(dict.fromkeys([*self.state.ranking.ranked(stored), *stored]))
+            parent = generations.parent(generation)
+            yield GenerationRow(generation, parent, generations.number(generation), population)
+
+    def criteria_of(self, generation: int) -> Criteria:
+        """Those that selected a generation, which is given by its id."""
+        return self.state.criteria_of(generation)
+
+    def members(self, generation: int) -> list[int]:
+        """The evaluations that a generation added: its plan's, or those that came in its time."""
+        record = self._store.get(records.Generation, generation)
+        if record.members or record.plan is None:
+            return record.members
+        return self.plan(record.plan).members
 
     def plan(self, number: int) -> records.Plan:
         return self._store.get(records.Plan, number)
 
-    def brood(self, plan_number: int) -> list[Birth]:
-        plan = self.plan(plan_number)
+    def births(self, generation: int) -> list[Birth]:
+        """How each of a generation's `members` came about."""
+        record = self._store.get(records.Generation, generation)
+        if record.members or record.plan is None:
+            return list(map(self.birth, record.members))
+        plan = self.plan(record.plan)
         return [self._birth(plan, place) for place in range(len(plan.members))]
 
     def birth(self, id: int) -> Birth:
-        if (number := int(self.state.evaluations.plans[id])) < 0:
-            return Birth(id, (), None, self.state.evaluations.values(id))
+        number = int(self.state.vectors.plans[id])
+        if number < 0:
+            return Birth(id, (), None, self.state.vectors.values(id))
         plan = self.plan(number)
         return self._birth(plan, plan.members.index(id))
 
     def submissions(self) -> Iterator[dict[str, Any]]:
-        for submitted in self.state.course.submissions:
+        for submitted in self.state.control.submissions:
             submission = submitted.submission
             yield {
                 "id": submission.id,
@@ -133,7 +169,7 @@ class History:
 
     def events(self) -> Iterator[dict[str, Any]]:
         """Every steering action."""
-        for logged in self.state.course.events:
+        for logged in self.state.control.events:
             fields = msgspec.to_builtins(logged.event)
             told = {name: fields[name] for name in fields if name not in ("t", "at", "command")}
             yield {"time": _iso(logged.event.at), **told, "used_total": logged.spent}
@@ -142,28 +178,33 @@ class History:
         """What `Session.set` would record, or the `BadSetting` that it would raise."""
         return edit_event(self.state, changes, time.time(), live=self._store.folder.has_worker())
 
+    def why_unused(self, key: str) -> str | None:
+        """Why a setting has no effect on this run, if it has none."""
+        return why_unused(self.state, key)
+
     def preview_submit(self, command: commands.Submit) -> SubmitPreview:
         values, evaluation = chosen_vector(self.state, command)
         earlier = [
             submitted
-            for submitted in self.state.course.submissions
+            for submitted in self.state.control.submissions
             if submitted.submission.values == values and submitted.status in ("accepted", "unknown")
         ]
         return SubmitPreview(values, evaluation, earlier)
 
     def _birth(self, plan: records.Plan, place: int) -> Birth:
         member = plan.members[place]
-        values = self.state.evaluations.values(member)
-        if place >= len(plan.lineage) or not (lineage := plan.lineage[place]).parents:
+        values = self.state.vectors.values(member)
+        if place >= len(plan.lineage) or not plan.lineage[place].parents:
             return Birth(member, (), None, values)
+        lineage = plan.lineage[place]
         crossed = [lineage.crossed.get(gene, value) for gene, value in enumerate(values)]
         return Birth(member, lineage.parents, crossed, values)
 
     def settled(self) -> list[int]:
-        return list(np.flatnonzero(self.state.evaluations.results.array >= 0).tolist())
+        return list(np.flatnonzero(self.state.results.places.array >= 0).tolist())
 
     def _document(self, id: int) -> dict[str, Any]:
-        if self.state.evaluations.results.array[id] < 0:
+        if self.state.results.places.array[id] < 0:
             raise IndexError(id)
         return msgspec.structs.asdict(self.evaluation(id))
 

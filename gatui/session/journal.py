@@ -42,7 +42,7 @@ class Journal:
         return sorted([*entries, *self._receipts()], key=lambda entry: entry.at)
 
     def _receipts(self) -> list[Entry]:
-        submissions = self._history.state.course.submissions
+        submissions = self._history.state.control.submissions
         answered = [(at, n) for at, n in self._awaited if submissions[n].reply]
         self._awaited = [awaited for awaited in self._awaited if awaited not in answered]
         return [

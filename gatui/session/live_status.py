@@ -32,15 +32,16 @@ def status_now(folder: Folder, take_snapshot: Callable[[], Snapshot]) -> Status:
     status = replace(snapshot.status, name=folder.name, budget=_spending(snapshot))
     if status.ended or was_alive or folder.has_worker():
         return status
-    lost = replace(status, pid=None, host=None, until=None, running={})
+    lost = replace(status, pid=None, host=None, until=None, running={}, cause=None)
     if folder.last_words.exists() and (words := folder.last_words.read_text(errors="replace")):
-        return replace(lost, state="failed", reason=one_line(words))
+        return replace(lost, state="failed", cause="storage", reason=one_line(words))
     worker = f"pid {status.pid} on {one_line(status.host or '?')}"
     return replace(lost, state="dead", reason=f"the worker ({worker}) vanished; resume to go on")
 
 
 def _spending(snapshot: Snapshot) -> Spending:
-    spending, budget = snapshot.status.budget, snapshot.status.settings.budget
+    spending = snapshot.status.budget
+    budget = snapshot.status.settings.budget
     since, reset = quota_day.bounds(budget, time.time())
     if snapshot.ledger and ledger.exists(snapshot.ledger):
         with ledger.opened(snapshot.ledger) as shared:

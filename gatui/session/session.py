@@ -83,6 +83,12 @@ class Session:
         """The history as a read-only TinyDB database."""
         return self.history.database
 
+    def dataframe(self) -> Any:
+        """Every evaluation, as a pandas DataFrame."""
+        from gatui.session.dataframe import dataframe_of
+
+        return dataframe_of(self.history)
+
     def export(
         self,
         out: BinaryIO,

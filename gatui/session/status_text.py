@@ -4,6 +4,7 @@ import json
 import time
 from datetime import datetime
 
+from gatui.metrics import SINGLE
 from gatui.settings import Value
 from gatui.status import Best, Spending, Status
 from gatui.text import duration, number, one_line, plain
@@ -15,8 +16,11 @@ def state_in_words(status: Status) -> str:
 
 
 def scores_in_words(best: Best) -> str:
-    pair = f" (train {number(best.train)}, validation {number(best.validation)})"
-    return number(best.fitness) + ("" if best.train is None else pair)
+    words = number(best.fitness)
+    if tuple(best.metrics) != SINGLE:
+        each = (f"{name} {number(value)}" for name, value in best.metrics.items())
+        words += f" ({one_line(', '.join(each), 300)})"
+    return words if best.feasible else f"{words}, infeasible"
 
 
 def values_in_words(values: list[Value] | dict[str, Value]) -> str:
@@ -37,6 +41,9 @@ def status_in_words(status: Status) -> str:
     generation = "none yet" if status.generation is None else str(status.generation)
     if progress := status.progress:
         generation += f"; the next has {progress.done} of {progress.planned} evaluated"
+    evaluations = f"{status.evaluations:,}"
+    if status.failed:
+        evaluations += f", {status.failed:,} failed"
     rows = {
         "session": status.name,
         "state": state_in_words(status),
@@ -45,8 +52,7 @@ def status_in_words(status: Status) -> str:
             status.settings.search.strategy + (f": {progress.note}" if progress else "")
         ),
         "generation": generation,
-        "evaluations": f"{status.evaluations:,}"
-        + f", {status.failed:,} failed" * bool(status.failed),
+        "evaluations": evaluations,
         "running": ", ".join(
             f"{id} for {duration(time.time() - since)}" for id, since in status.running.items()
         ),

@@ -21,6 +21,11 @@ def has_server(objective: Objective) -> bool:
     return bool(objective.url or objective.demo)
 
 
+def waits_for_next_plan(key: str) -> bool:
+    at_once = ("search.generations", "search.target", "search.strategy")
+    return key.startswith("search.") and key not in at_once
+
+
 def _default_reserve(settings: Settings) -> int:
     return int(has_server(settings.objective) and settings.budget.per_day != 1)
 

@@ -7,6 +7,8 @@ from numpy.typing import DTypeLike, NDArray
 
 
 class Column:
+    """Rows of one type and shape, appended in constant time."""
+
     __slots__ = ("_count", "_rows")
 
     def __init__(self, dtype: DTypeLike, *row_shape: int) -> None:
@@ -29,7 +31,8 @@ class Column:
 
     @array.setter
     def array(self, rows: NDArray[Any]) -> None:
-        self._rows, self._count = rows, len(rows)
+        self._rows = rows
+        self._count = len(rows)
 
     def append(self, value: object) -> None:
         if self._count == len(self._rows):
@@ -37,7 +40,7 @@ class Column:
         self._rows[self._count] = value
         self._count += 1
 
-    def extend(self, values: list[int]) -> None:
+    def extend(self, values: list[int] | NDArray[Any]) -> None:
         end = self._count + len(values)
         if end > len(self._rows):
             self._grow(len(values))

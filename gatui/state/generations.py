@@ -9,34 +9,44 @@ from gatui.state.column import Column
 
 
 class Generations:
+    """Each has a parent, except at the start of a line."""
+
+    #: -1 at the start of a line.
+    parents: Column
+    numbers: Column
+    #: The number of its latest plan, or -1 if it was imported.
+    plans: Column
+    #: The calls spent, and the events that had happened: when it began, and when it was complete.
+    spent: Column
+    events: Column
+    #: All populations, end to end, and where each one ends.
+    members: Column
+    ends: Column
+
     def __init__(self) -> None:
-        #: -1 at the start of a line.
         self.parents = Column(np.int32)
         self.numbers = Column(np.int32)
-        #: The number of its plan, or -1 if it was imported.
         self.plans = Column(np.int32)
-        #: The calls that the session had made when it was planned, and when it was complete.
         self.spent = Column(np.int32, 2)
-        #: How many events had happened when it was planned.
-        self.events = Column(np.int32)
-        #: All populations, end to end, and where each one ends.
+        self.events = Column(np.int32, 2)
         self.members = Column(np.int32)
         self.ends = Column(np.int64)
 
     def __len__(self) -> int:
         return len(self.numbers)
 
-    def add(self, generation: Generation, spent: tuple[int, int], events: int) -> None:
+    def add(self, generation: Generation, begun: tuple[int, int], ended: tuple[int, int]) -> None:
+        """Both moments are (calls spent, events)."""
         self.parents.append(-1 if generation.parent is None else generation.parent)
         self.numbers.append(generation.number)
         self.plans.append(-1 if generation.plan is None else generation.plan)
-        self.spent.append(spent)
-        self.events.append(events)
+        self.spent.append((begun[0], ended[0]))
+        self.events.append((begun[1], ended[1]))
         self.members.extend(generation.population)
         self.ends.append(len(self.members))
 
     def population(self, generation: int) -> list[int]:
-        """As it was stored. `Evaluations.ranked` puts it in today's order."""
+        """As it was stored. `Ranking.ranked` puts it in today's order."""
         start = self.ends[generation - 1] if generation else 0
         return list(self.members.array[start : self.ends[generation]].tolist())
 
@@ -44,10 +54,12 @@ class Generations:
         return int(self.numbers[generation])
 
     def parent(self, generation: int) -> int | None:
-        return None if (parent := int(self.parents[generation])) < 0 else parent
+        parent = int(self.parents[generation])
+        return None if parent < 0 else parent
 
     def plan(self, generation: int) -> int | None:
-        return None if (plan := int(self.plans[generation])) < 0 else plan
+        plan = int(self.plans[generation])
+        return None if plan < 0 else plan
 
     def ancestry(self, generation: int | None) -> Iterator[int]:
         """`generation`, its parent, and so on back to the start of its line."""

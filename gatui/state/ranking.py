@@ -1,59 +1,171 @@
-"""Fitness, derived from raw scores.
+"""The session's results in the order of the criteria, kept up to date as they come."""
 
-A row of scores is (train, validation), or (score, NaN) for a single score.
-"""
-
-from collections.abc import Sequence
-from typing import TypeVar
+import math
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from gatui.settings import Fitness
-from gatui.space import Floats, Ids
-
-#: Under a negative train factor, how far above the lowest train + validation the best may be.
-GAP_TOLERANCE = 0.1
-#: Objectives return the largest float as a penalty, and a sum of those would overflow.
-WORST = float(np.finfo(float).max)
-
-Errors = TypeVar("Errors", float, Floats)
+from gatui.criteria import Criteria, lowest
+from gatui.space import Floats, Ids, Mask
+from gatui.state.column import Column
+from gatui.state.results import EvaluationStatus, Results
+from gatui.state.vectors import Vectors
 
 
-def as_rows(scores: Sequence[tuple[float, ...]]) -> Floats:
-    return np.array([(*row, np.nan)[:2] for row in scores], float).reshape(-1, 2)
+class Ranking:
+    """A cache, which works nothing out until it is asked. Make a new one if a result changes.
 
-
-def pair_fitness(train: Errors, validation: Errors, fitness: Fitness) -> Errors:
-    return abs(fitness.train_factor * train + validation)
-
-
-def fitness_of(scores: Floats, fitness: Fitness) -> Floats:
-    first, second = scores[..., 0], scores[..., 1]
-    with np.errstate(over="ignore"):
-        paired = np.minimum(pair_fitness(first, second, fitness), WORST)
-    return np.where(np.isnan(second), first, paired)
-
-
-def loss_of(scores: Floats, fitness: Fitness) -> Floats:
-    """The fitness, turned so that lower is always better."""
-    value = fitness_of(scores, fitness)
-    return np.where(np.isnan(scores[..., 1]), -value, value) if fitness.maximize else value
-
-
-def contending_loss(scores: Floats, loss: Floats, fitness: Fitness) -> Floats:
-    """`loss`, with infinity for what may not be the best.
-
-    A negative train factor measures only the gap, which is small for some useless vectors too.
+    A result *counts* if it is ok and has every metric of the criteria. Only one that lies in the
+    present space can be the best, or on the front.
     """
-    if fitness.train_factor >= 0:
+
+    def __init__(self, criteria: Criteria, vectors: Vectors, results: Results) -> None:
+        self.criteria = criteria
+        self._vectors = vectors
+        self._results = results
+        self._loss: Column | None = None
+        self._violation = Column(np.float64)
+        self._unranked: list[int] = []
+        #: Each of these is a list that holds the answer, with what has come since; or unknown.
+        self._best_candidates: list[int] | None = None
+        self._front_candidates: list[int] | None = None
+        self._front: Ids | None = None
+
+    def add(self, vector: int) -> None:
+        """`vector` has its first metrics."""
+        if self._loss is not None:
+            self._unranked.append(vector)
+
+    @property
+    def loss(self) -> Floats:
+        """By id: the fitness, turned so that lower is better. Infinite unless the result counts."""
+        if self._loss is None:
+            self._loss = self._rank_all()
+        if len(self._loss) < len(self._vectors) or self._unranked:
+            self._rank_new(self._loss)
+        return self._loss.array
+
+    @property
+    def feasible_mask(self) -> Mask:
+        """By id: whether the result counts, and is within all limits."""
+        counts = self.loss < np.inf
+        return counts & (self._violation.array == 0) if self.criteria.limits else counts
+
+    def metrics(self, vectors: Sequence[int] | Ids | None = None) -> Floats:
+        """As the methods of `Criteria` take them."""
+        return self._results.matrix(self.criteria.names, vectors)
+
+    def counts(self, vector: int) -> bool:
+        return bool(self.loss[vector] < math.inf)
+
+    def feasible(self, vector: int) -> bool:
+        return self.counts(vector) and not (self.criteria.limits and self._violation[vector])
+
+    @property
+    def best(self) -> int | None:
+        self.loss  # noqa: B018 - takes in the new results
+        if self._best_candidates is None or self.criteria.seeks_gap:
+            self._best_candidates = self.top(1)
+        candidates = self._inside(self._best_candidates)
+        if len(candidates) > 1:
+            candidates = self._ordered(candidates)[:1]
+        self._best_candidates = candidates.tolist()
+        return int(candidates[0]) if len(candidates) else None
+
+    @property
+    def front(self) -> Ids:
+        """The feasible results that no other beats on every goal, by the first goal."""
+        self.loss  # noqa: B018 - takes in the new results
+        if self._front is None:
+            eligible = self.feasible_mask & self._vectors.inside
+            if self._front_candidates is None:
+                ids = np.flatnonzero(eligible)
+            else:
+                ids = np.unique(np.array(self._front_candidates, np.int64))
+                ids = ids[eligible[ids]]
+            ids = ids[self.criteria.front(self.metrics(ids))]
+            if len(ids):
+                ids = ids[np.lexsort(self.criteria.goal_losses(self.metrics(ids)).T[::-1])]
+            self._front = ids
+            self._front_candidates = ids.tolist()
+        return self._front
+
+    def top(self, count: int) -> list[int]:
+        """The session's best results, `best` first. Those outside the space come last."""
+        found: list[int] = []
+        for key in self._tiers():
+            ids = lowest(key, count - len(found))
+            if len(ids) and not self.criteria.is_scalar:
+                ids = self._ordered(np.flatnonzero(key <= key[ids[-1]]))  # to break ties
+            found += ids[: count - len(found)].tolist()
+            if len(found) >= count:
+                break
+        return found
+
+    def ranked(self, vectors: Sequence[int] | Ids) -> list[int]:
+        """Those of `vectors` whose result counts, each once, best first."""
+        ids = np.array(sorted(set(vectors)), np.int64)
+        loss = self.loss[ids]
+        if self.criteria.is_scalar:
+            order = np.argsort(loss, kind="stable")[: np.count_nonzero(loss < np.inf)]
+            return list(ids[order].tolist())
+        ids = ids[loss < np.inf]
+        on_front = np.isin(ids, self.front) if self.criteria.has_several_goals else None
+        return list(ids[self.criteria.order(self.metrics(ids), on_front)].tolist())
+
+    def _ordered(self, ids: Ids) -> Ids:
+        return ids[self.criteria.order(self.metrics(ids))]
+
+    def _inside(self, vectors: list[int]) -> Ids:
+        ids = np.array(sorted(vectors), np.int64)
+        return ids[self._vectors.inside[ids]]
+
+    def _tiers(self) -> Iterator[Floats]:
+        """Sort keys that are infinite outside their tier, from the best tier to the worst."""
+        loss = self.loss
+        inside = self._vectors.inside
+        eligible = self.feasible_mask & inside
+        contending = self._contending(eligible)
+        yield np.where(contending, loss, np.inf)
+        yield np.where(eligible & ~contending, loss, np.inf)
+        if self.criteria.limits:
+            yield np.where(inside & ~eligible & (loss < np.inf), self._violation.array, np.inf)
+        yield np.where(inside, np.inf, loss)
+
+    def _contending(self, eligible: Mask) -> Mask:
+        if not (self.criteria.has_several_goals or self.criteria.seeks_gap):
+            return eligible
+        ids = self.front if self.criteria.has_several_goals else np.flatnonzero(eligible)
+        if self.criteria.seeks_gap:
+            ids = ids[self.criteria.contenders(self.metrics(ids))]
+        contending = np.zeros(len(eligible), bool)
+        contending[ids] = True
+        return contending
+
+    def _rank_all(self) -> Column:
+        metrics = self.metrics()
+        is_ok = self._results.statuses.array == EvaluationStatus.OK
+        loss = Column(np.float64)
+        loss.array = np.where(is_ok, self.criteria.loss(metrics), np.inf)
+        if self.criteria.limits:
+            self._violation.array = self.criteria.violation(metrics)
         return loss
-    total = scores[:, 0] / 4 + scores[:, 1] / 4  # quartered, so that nothing overflows
-    lowest = np.min(total, where=np.isfinite(loss) & ~np.isnan(total), initial=np.inf)
-    return np.where(total > lowest + GAP_TOLERANCE * abs(lowest), np.inf, loss)
 
-
-def lowest(loss: Floats, count: int) -> Ids:
-    """The places of the `count` lowest finite losses, best first. The earlier one wins a tie."""
-    cutoff = np.partition(loss, count - 1)[count - 1] if len(loss) > count else np.inf
-    places = np.flatnonzero((loss <= cutoff) & np.isfinite(loss))
-    return places[np.argsort(loss[places], kind="stable")][:count]
+    def _rank_new(self, loss: Column) -> None:
+        unscored = np.full(len(self._vectors) - len(loss), np.inf)
+        loss.extend(unscored)
+        if self.criteria.limits:
+            self._violation.extend(unscored)
+        if not self._unranked:
+            return
+        ids = np.array(self._unranked, np.int64)
+        self._unranked = []
+        metrics = self.metrics(ids)
+        loss.array[ids] = self.criteria.loss(metrics)
+        if self.criteria.limits:
+            self._violation.array[ids] = self.criteria.violation(metrics)
+        counting = ids[loss.array[ids] < np.inf].tolist()
+        for candidates in (self._best_candidates, self._front_candidates):
+            if candidates is not None:
+                candidates.extend(counting)
+        self._front = None

@@ -1,56 +1,76 @@
 """The present, as the fold of all records."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from gatui import records
-from gatui.settings import Settings
-from gatui.settings.changes import with_changes
-from gatui.settings.rules import has_server
+from gatui.criteria import Criteria
+from gatui.errors import BadInput
+from gatui.metrics import PAIR, SINGLE
+from gatui.settings import Settings, Value
+from gatui.settings.rules import has_server, waits_for_next_plan
 from gatui.space import Space
-from gatui.state.column import Column
-from gatui.state.course import Course, Logged, OpenPlan, Submitted
-from gatui.state.evaluations import Evaluations, EvaluationStatus
+from gatui.state.arrivals import Arrivals
+from gatui.state.calls import Calls
+from gatui.state.control import Control, LoggedEvent
 from gatui.state.generations import Generations
-
-
-def waits_for_next_plan(key: str) -> bool:
-    at_once = ("search.generations", "search.target", "search.strategy")
-    return key.startswith("search.") and key not in at_once
+from gatui.state.line import Line
+from gatui.state.queue import CallQueue
+from gatui.state.ranking import Ranking
+from gatui.state.results import SCORED, EvaluationStatus, Results
+from gatui.state.vectors import Vectors
 
 
 class State:
+    """Hands each record to the parts that it concerns, and answers what spans several parts."""
+
     def __init__(self, header: records.Header) -> None:
-        self.course = Course(
-            header=header,
-            settings=header.settings,
-            derived=set(header.derived),
-            fingerprint=header.fingerprint,
-            phase=records.Phase(header.created, "stopped", "it has not been started", ended=True),
-        )
+        self.control = Control.at_start(header)
         self.space = Space(header.settings.space)
-        self.evaluations = Evaluations(self.space, header.settings.fitness)
+        self.vectors = Vectors(self.space)
+        self.results = Results()
+        self.arrivals = Arrivals()
+        self.calls = Calls()
+        self.queue = CallQueue()
+        self.line = Line()
         self.generations = Generations()
-        #: For each plan, the number of the generation that it was for.
-        self.plan_generations = Column(np.int32)
-        #: Of every call and submit, in order.
-        self.request_times = Column(np.float64)
+        self.rank_again()
+
+    @property
+    def parts(self) -> list[object]:
+        """All that a checkpoint keeps. The rest is derived from them."""
+        columns = [self.vectors, self.vectors.genes, self.results, self.arrivals, self.generations]
+        return [self.control, self.calls, self.queue, self.line, *columns]
+
+    def become(self, other: "State") -> None:
+        """For a reader whose log was replaced: those who hold this state see the new one."""
+        vars(self).update(vars(other))
+
+    # Reading
 
     @property
     def settings(self) -> Settings:
-        return self.course.settings
+        return self.control.settings
 
     @property
-    def pairs(self) -> bool | None:
-        """Whether results are (train, validation) pairs. None while nothing says."""
+    def criteria(self) -> Criteria:
+        return self.ranking.criteria
+
+    @property
+    def usual_metrics(self) -> Sequence[str]:
+        """Those of the first result or, before it, those that a server is known to give."""
         objective = self.settings.objective
-        if self.course.pairs is None and has_server(objective):
-            return len(objective.scores_at) != 1 if objective.scores_at or objective.demo else None
-        return self.course.pairs
+        if self.results.first_names or not has_server(objective):
+            return self.results.first_names
+        if len(objective.scores_at) == 1:
+            return SINGLE
+        return PAIR if objective.scores_at or objective.demo else ()
 
     @property
     def generation(self) -> int | None:
         """The number of the current line's last generation."""
-        return None if self.course.head is None else self.generations.number(self.course.head)
+        return None if self.line.head is None else self.generations.number(self.line.head)
 
     @property
     def next_generation(self) -> int:
@@ -58,203 +78,223 @@ class State:
 
     @property
     def population(self) -> list[int]:
-        """The current line's last population, best first under the present fitness."""
-        head = self.course.head
-        return [] if head is None else self.evaluations.ranked(self.generations.population(head))
+        """The current line's last population, best first under the present criteria."""
+        head = self.line.head
+        return [] if head is None else self.ranking.ranked(self.generations.population(head))
+
+    @property
+    def under_way(self) -> list[int]:
+        """The vectors that have been planned since the last generation, with a result or not."""
+        if plan := self.line.generational_plan:
+            return plan.members
+        return [*self.line.arrived, *self.queue.having("planned")]
 
     @property
     def pending_settings(self) -> list[str]:
         """The keys of edits that the open plan was made without."""
-        since = self.course.events[self.course.open.events :] if self.course.open else []
+        since = self.control.events[self.line.plan_events :] if self.line.plan else []
         keys = {key for logged in since for key in logged.event.changes}
         return sorted(filter(waits_for_next_plan, keys))
 
     def settings_of(self, generation: int) -> Settings:
         """The settings that a generation was planned with."""
-        before = self.course.events[: self.generations.events[generation]]
-        changes = {k: v for logged in before for k, v in logged.event.changes.items()}
-        return with_changes(self.course.header.settings, changes)
+        return self.control.settings_after(int(self.generations.events[generation][0]))
 
-    def requests_since(self, time: float) -> int:
-        """This session's own calls and submits, with the user's corrections."""
-        made = len(self.request_times) - int(np.searchsorted(self.request_times.array, time))
-        return max(0, made + sum(change for at, change in self.course.adjustments if at >= time))
+    def criteria_of(self, generation: int) -> Criteria:
+        """The criteria that selected a generation's population."""
+        settings = self.control.settings_after(int(self.generations.events[generation][1]))
+        population = self.generations.population(generation)
+        given = self.usual_metrics
+        if population and self.results.status(population[0]) is EvaluationStatus.DISOWNED:
+            given = list(self.results.metrics(population[0]))
+        return Criteria.of(settings.fitness, given)
 
-    def adopt(self, settings: Settings) -> None:
-        previous, self.course.settings = self.settings, settings
-        if settings.space != previous.space:
-            self.space = Space(settings.space)
-            self.evaluations.genes.adopt(self.space)
-        if settings.fitness != previous.fitness:
-            self.evaluations.rank_by(settings.fitness)
+    def fitness(self, vector: int) -> float | None:
+        """Also of a result that doesn't count, as far as its metrics allow."""
+        loss = float(self.ranking.loss[vector])
+        if loss < np.inf:
+            return -loss if self.criteria.maximizes else loss
+        if not (metrics := self.results.metrics(vector)):
+            return None
+        criteria = self.criteria
+        if self.results.status(vector) is EvaluationStatus.DISOWNED:
+            criteria = Criteria.of(self.settings.fitness, list(metrics))
+        fitness = float(criteria.fitness(self.results.matrix(criteria.names, [vector]))[0])
+        return None if np.isnan(fitness) else fitness
+
+    def missing_metrics(self, vector: int) -> list[str]:
+        """Those that count, and that its result lacks."""
+        metrics = self.results.metrics(vector)
+        return [name for name in self.criteria.names if name not in metrics]
+
+    def id_of(self, values: Sequence[Value]) -> int | None:
+        """The vector with these values, with or without a result, unless it was disowned."""
+        found = self.vectors.genes.id_of(values)
+        if found is None or self.results.status(found) is EvaluationStatus.DISOWNED:
+            return None
+        return found
+
+    def status_of(self, vector: int) -> EvaluationStatus:
+        """For an id that the user gave."""
+        count = len(self.vectors)
+        if not 0 <= vector < count:
+            known = f"the ids are 0 to {count - 1}" if count else "there are none yet"
+            raise BadInput(f"there is no evaluation {vector}: {known}")
+        return self.results.status(vector)
+
+    def inside(self, vector: int) -> bool:
+        """Whether it lies in the present space."""
+        return bool(self.vectors.inside[vector])
+
+    # Folding
 
     def apply(self, record: records.Record) -> None:
-        course = self.course
         match record:
             case records.Vector():
-                self.evaluations.add(record)
+                self.vectors.add(record)
+                self.results.add_vector()
+                self.arrivals.add_vector()
             case records.Call():
-                course.running[record.id] = record.at
-                course.spent += 1
-                self._count_request(record.at)
+                self.calls.begin(record)
             case records.Result():
-                self._settle(record)
+                self._apply_result(record)
             case records.Miss():
-                began = course.running.pop(record.id, None)
-                if record.free and began is not None:
-                    course.spent -= 1
-                    course.adjustments.append((began, -1))
+                self.calls.end(record)
             case records.Plan():
-                self._open(record)
+                self._apply_plan(record)
             case records.Generation():
-                self._complete(record)
+                self._apply_generation(record)
             case records.Event():
-                course.events.append(Logged(record, course.spent, course.head))
-                self._steer(record)
-            case records.Submission():
-                course.submissions.append(Submitted(record))
-                if record.sent:
-                    self._count_request(record.at)
-            case records.Receipt():
-                submitted = course.submissions[record.submission]
-                submitted.status, submitted.reply = record.status, record.reply
-                if record.status == "unsent":
-                    course.adjustments.append((submitted.submission.at, -1))
-            case records.Start():
-                course.worker, course.running = record, {}
-            case records.Phase():
-                course.phase = record
-                if record.ended:
-                    course.worker, course.running = None, {}
-            case records.Account():
-                course.ledger = record.ledger
+                self._apply_event(record)
+            case records.Upgrade():
+                self.line.forget_memos()
+            case _:
+                self.control.apply(record)
+                self._count(record)
 
-    def _count_request(self, time: float) -> None:
-        times = self.request_times
-        # Kept in order even if the clock steps back.
-        times.append(max(time, times[len(times) - 1]) if len(times) else time)
+    def rank_again(self) -> None:
+        criteria = Criteria.of(self.settings.fitness, self.usual_metrics)
+        self.ranking = Ranking(criteria, self.vectors, self.results)
 
-    def _settle(self, result: records.Result) -> None:
-        course, evaluation = self.course, result.id
-        first = self.evaluations.standing(evaluation) is EvaluationStatus.PENDING
-        self.evaluations.settle(result, course.results, course.spent)
-        course.results += 1
-        course.settled += first
-        course.running.pop(evaluation, None)
-        if course.open:
-            course.open.waiting.pop(evaluation, None)
-        if not first:
-            course.retries.pop(evaluation, None)
-            course.unanswered.pop(evaluation, None)
-        if result.status == "ok":
-            course.pairs = len(result.scores) == 2
-            course.streak.clear()
-            if not first and not (course.open and evaluation in course.open.plan.members):
-                course.stragglers[evaluation] = None
-        elif result.status == "unanswered":
-            course.unanswered[evaluation] = None
-        elif first:
-            course.streak.append(evaluation)
+    def _count(self, record: records.Record) -> None:
+        match record:
+            case records.Submission(sent=True):
+                self.calls.count_request(record.at)
+            case records.Receipt(status="unsent"):
+                submission = self.control.submissions[record.submission].submission
+                self.calls.adjustments.append((submission.at, -1))
+            case records.Start() | records.Phase(ended=True):
+                self.calls.running.clear()
 
-    def _open(self, plan: records.Plan) -> None:
-        course, evaluations = self.course, self.evaluations
-        waiting = [m for m in plan.members if evaluations.standing(m) is EvaluationStatus.PENDING]
-        for member in waiting:
-            evaluations.plans[member] = plan.number
-        course.open = OpenPlan(plan, course.spent, len(course.events), dict.fromkeys(waiting))
-        course.plans += 1
-        self.plan_generations.append(self.next_generation)
+    def _apply_result(self, result: records.Result) -> None:
+        vector = result.id
+        before = self.results.status(vector)
+        is_first_success = not self.results.first_names
+        if result.call is not None or result.seconds is not None:  # an import has neither
+            self.calls.end(result)
+        self.results.add(result, self.calls.spent)
 
-    def _complete(self, generation: records.Generation) -> None:
-        course = self.course
-        opened = None if generation.plan is None else course.open
-        spent, events = (
-            (opened.spent, opened.events) if opened else (course.spent, len(course.events))
-        )
-        self.generations.add(generation, (spent, course.spent), events)
-        if opened:
-            self._close_plan()
-            if course.steps is not None:
-                course.steps -= 1
-                if course.steps == 0:
-                    self._pause("the step is done")
+        was_planned = self.queue.remove(vector) == "planned"
+        plan = self.line.generational_plan
+        if not (was_planned and plan):
+            self.arrivals.add(vector)
+        if was_planned and not plan:
+            self.line.receive(vector)
+            self.vectors.generations[vector] = self.next_generation
+
+        if result.status == "unanswered" and before not in SCORED:
+            self.queue.add_urgent([vector], "unanswered")
+        if result.status != "ok":
+            return
+        if is_first_success or before in SCORED:
+            self.rank_again()
         else:
-            self._plan_again()
-        course.head = generation.id
+            self.ranking.add(vector)
+        if before is not EvaluationStatus.PENDING and not (plan and vector in plan.members):
+            self.line.join_late([vector])
 
-    def _close_plan(self) -> None:
-        course = self.course
-        if course.open and (course.newcomers or course.stragglers):
-            for member in course.open.plan.members:
-                course.newcomers.pop(member, None)
-                course.stragglers.pop(member, None)
-        course.open = None
+    def _apply_plan(self, plan: records.Plan) -> None:
+        unpaid = list(filter(self.results.is_pending, plan.members))
+        self.vectors.plans.array[unpaid] = plan.number
+        self.vectors.generations.array[unpaid] = self.next_generation
+        self.queue.add_planned(unpaid)
+        self.line.open(plan, self.calls.spent, len(self.control.events))
+
+    def _apply_generation(self, generation: records.Generation) -> None:
+        is_imported = generation.plan is None
+        # An import's event follows its generation.
+        now = (self.calls.spent, len(self.control.events) + is_imported)
+        if is_imported:
+            self._plan_again()
+        else:
+            self._deliver_results()
+            self.control.count_step()
+            self.vectors.generations.array[generation.members] = generation.number
+        self.generations.add(generation, self.line.begun or now, now)
+        if not generation.members:
+            self.queue.drop_planned()  # a repaired log may have lost some results
+        self.line.close(generation, calls_owed=bool(self.queue.having("planned")))
+
+    def _deliver_results(self) -> list[int]:
+        """Lets strategies see what the open generational plan has paid for, and returns that."""
+        plan = self.line.generational_plan
+        paid = [m for m in plan.members if not self.results.is_pending(m)] if plan else []
+        for vector in paid:
+            self.arrivals.add(vector)
+        return paid
 
     def _plan_again(self) -> None:
-        """Drops the open plan. What it has paid for competes in the next one."""
-        course = self.course
-        if course.open:
-            paid = (m for m in course.open.plan.members if m not in course.open.waiting)
-            course.stragglers |= dict.fromkeys(paid)
-        course.open = None
+        """Drops what is planned. What has been paid for competes in the next plan."""
+        self.line.join_late(self._deliver_results())
+        if self.line.plan:
+            self.line.join_late(self.calls.running_vectors())
+        self.line.drop_plan()
+        self.queue.drop_planned()
 
-    def _pause(self, reason: str | None) -> None:
-        self.course.paused, self.course.pause_reason, self.course.steps = True, reason, None
+    def _move_to(self, generation: int | None) -> None:
+        self._plan_again()
+        self.line.move_to(generation)
+        self.results.failure_streak.clear()
 
-    def _steer(self, event: records.Event) -> None:
-        course = self.course
+    def _apply_event(self, event: records.Event) -> None:
+        before = self.settings
+        self.control.apply_event(LoggedEvent(event, self.calls.spent, self.line.head))
         if event.changes:
-            self._edit(event)
+            self._adopt_settings(before)
         match event.kind:
-            case "pause":
-                self._pause(event.summary)
-            case "resume" | "step":
-                course.paused, course.steps = False, event.count or None
             case "rollback" | "restart":
-                course.head, course.open = event.generation, None
-                course.stragglers, course.streak = {}, []
-                self._pause(event.summary)
+                self._move_to(event.generation)
             case "inject" | "import":
-                course.newcomers |= dict.fromkeys(event.ids)
+                self.line.joining.update(dict.fromkeys(event.ids, "user"))
             case "retry":
-                course.retries |= dict.fromkeys(event.ids)
-                course.streak.clear()
-            case "strike":
-                self.evaluations.mark(event.ids, EvaluationStatus.STRUCK)
-            case "unstrike":
-                self.evaluations.mark(event.ids, EvaluationStatus.OK)
+                self.queue.add_urgent(event.ids, "retry")
+                self.results.failure_streak.clear()
+            case "strike" | "unstrike":
+                status = EvaluationStatus.STRUCK if event.kind == "strike" else EvaluationStatus.OK
+                self.results.mark(event.ids, status)
+                self.rank_again()
             case "recount":
-                course.adjustments.append((event.at, event.count))
-            case "objective":
-                course.version += 1
-                course.fingerprint = event.fingerprint
-                if event.disown:
-                    self._disown()
+                self.calls.adjustments.append((event.at, event.count))
+            case "objective" if event.disown:
+                self._disown()
         if event.replan:
             self._plan_again()
 
-    def _edit(self, event: records.Event) -> None:
-        course, previous = self.course, self.settings
-        course.derived -= event.changes.keys() - set(event.derived)
-        self.adopt(with_changes(previous, event.changes))
-        if self.settings.space != previous.space:
-            course.first_plan_of_space = course.plans
-            for queue in (course.retries, course.unanswered):
-                for evaluation in [e for e in queue if not self.inside(e)]:
-                    del queue[evaluation]
-
-    def inside(self, evaluation: int) -> bool:
-        """Whether it lies in the present space."""
-        return bool(self.space.contains(self.space.encode(self.evaluations.values(evaluation))))
+    def _adopt_settings(self, before: Settings) -> None:
+        space_changed = self.settings.space != before.space
+        if space_changed:
+            self.space = Space(self.settings.space)
+            self.vectors.adopt(self.space)
+            self.line.forget_memos()
+            self.queue.keep(lambda vector, _: self.inside(vector))
+        if space_changed or Criteria.of(self.settings.fitness, self.usual_metrics) != self.criteria:
+            self.rank_again()
 
     def _disown(self) -> None:
-        course = self.course
-        scored = np.flatnonzero(self.evaluations.standings.array != EvaluationStatus.PENDING)
-        self.evaluations.mark(scored, EvaluationStatus.DISOWNED)
-        course.head = course.open = course.pairs = None
-        course.retries, course.unanswered, course.stragglers, course.streak = {}, {}, {}, []
-        course.newcomers = {
-            e: None
-            for e in course.newcomers
-            if self.evaluations.standing(e) is EvaluationStatus.PENDING
-        }
+        self._move_to(None)
+        self.results.disown()
+        self.queue.owed.clear()
+        self.line.joining = dict.fromkeys(
+            filter(self.results.is_pending, self.line.joining), "user"
+        )
+        self.rank_again()

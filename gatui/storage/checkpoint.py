@@ -1,8 +1,10 @@
 """A cache of the state, so that opening a long history reads only its end.
 
 It holds plain arrays and JSON, and counts only while the log still has the checksum that it had.
+What it keeps of each part of the state are the fields that the part's class declares.
 """
 
+import inspect
 from array import array
 from collections.abc import Iterator
 from pathlib import Path
@@ -11,39 +13,40 @@ from zipfile import BadZipFile
 
 import msgspec
 import numpy as np
+from numpy.typing import NDArray
 
-from gatui.settings import Value
+from gatui.records import Header
+from gatui.space import Space
 from gatui.state import State
 from gatui.state.column import Column
-from gatui.state.course import Course
 from gatui.storage.files import replacing
 from gatui.storage.log import Log
 
 #: Raise this when the fold changes, or what `State` holds.
-_LAYOUT = 2
+_LAYOUT = 3
 
 
 class _Contents(msgspec.Struct):
+    """All but the columns."""
+
     layout: int
     size: int
     checksum: int
-    course: Course
-    vocabulary: list[list[Value]]
-    origin_words: list[str]
+    header: Header
+    fields: dict[str, msgspec.Raw]
 
 
 def save(path: Path, state: State, log: Log) -> None:
-    evaluations = state.evaluations
-    contents = _Contents(
-        _LAYOUT,
-        log.size,
-        log.checksum,
-        state.course,
-        evaluations.genes.vocabulary,
-        evaluations.origin_words,
-    )
-    arrays: dict[str, Any] = {name: column.array for name, column in _columns(state)}
-    arrays |= {f"offsets.{table}": np.array(offsets) for table, offsets in log.offsets.items()}
+    arrays: dict[str, Any] = {}
+    fields = {}
+    for key, part, name, kind in _fields(state):
+        if kind is Column:
+            arrays[key] = _packed(getattr(part, name).array)
+        else:
+            fields[key] = msgspec.Raw(msgspec.json.encode(getattr(part, name)))
+    for table, offsets in log.offsets.items():
+        arrays[f"offsets.{table}"] = _packed(np.array(offsets))
+    contents = _Contents(_LAYOUT, log.size, log.checksum, state.control.header, fields)
     with replacing(path) as file:
         np.savez(file, contents=np.frombuffer(msgspec.json.encode(contents), np.uint8), **arrays)
 
@@ -55,23 +58,46 @@ def load(path: Path, log: Log) -> State | None:
             contents = msgspec.json.decode(arrays["contents"].tobytes(), type=_Contents)
             if contents.layout != _LAYOUT or log.checksum_of(contents.size) != contents.checksum:
                 return None
-            state = State(contents.course.header)
-            for name, column in _columns(state):
-                column.array = arrays[name]
-            offsets = {t: array("q", arrays[f"offsets.{t}"].tobytes()) for t in log.offsets}
+            state = State(contents.header)
+            for key, part, name, kind in _fields(state):
+                if kind is Column:
+                    column = getattr(part, name)
+                    column.array = _unpacked(arrays[key], column.array.dtype)
+                else:
+                    setattr(part, name, msgspec.json.decode(contents.fields[key], type=kind))
+            offsets = {
+                table: array("q", _unpacked(arrays[f"offsets.{table}"], np.int64).tobytes())
+                for table in log.offsets
+            }
     except (OSError, ValueError, KeyError, EOFError, BadZipFile, msgspec.DecodeError):
         return None
-    state.evaluations.genes.vocabulary = contents.vocabulary
-    state.evaluations.origin_words = contents.origin_words
-    state.evaluations.genes.adopt(state.space)
-    state.adopt(contents.course.settings)
-    state.course = contents.course
-    log.offsets, log.size, log.checksum = offsets, contents.size, contents.checksum
+    state.space = Space(state.settings.space)
+    state.vectors.genes.adopt(state.space)
+    state.rank_again()
+    log.offsets = offsets
+    log.size = contents.size
+    log.checksum = contents.checksum
     return state
 
 
-def _columns(state: State) -> Iterator[tuple[str, Column]]:
-    for part in (state, state.evaluations, state.evaluations.genes, state.generations):
-        for name, value in vars(part).items():
-            if isinstance(value, Column) and not name.startswith("_"):
-                yield f"{type(part).__name__}.{name}", value
+def _fields(state: State) -> Iterator[tuple[str, object, str, Any]]:
+    """A key for each, its part, its name and its type."""
+    for part in state.parts:
+        for name, kind in inspect.get_annotations(type(part)).items():
+            yield f"{type(part).__name__}.{name}", part, name, kind
+
+
+def _packed(values: NDArray[Any]) -> NDArray[Any]:
+    """Ids and offsets rise in small steps, so their differences fit a far smaller type."""
+    if values.dtype.kind != "i" or values.dtype.itemsize == 1 or not len(values):
+        return values
+    steps = np.diff(values, axis=0, prepend=np.zeros_like(values[:1]))
+    largest = max(int(steps.max()), -int(steps.min()))
+    return steps.astype(np.min_scalar_type(-largest - 1))
+
+
+def _unpacked(packed: NDArray[Any], dtype: Any) -> NDArray[Any]:
+    dtype = np.dtype(dtype)
+    if dtype.kind != "i" or dtype.itemsize == 1:
+        return packed
+    return np.cumsum(packed, axis=0, dtype=dtype)

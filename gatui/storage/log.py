@@ -15,7 +15,7 @@ import msgspec
 
 from gatui import records
 from gatui.errors import BadInput, Damaged
-from gatui.storage.files import open_private
+from gatui.storage.files import open_private, replacing, sync_folder
 
 _decode = msgspec.json.Decoder(records.Record).decode
 _TABLES = {kind: records.table_of(kind) for kind in get_args(records.Record)}
@@ -24,6 +24,8 @@ SEAL_START = b'"'
 
 
 class _Format(msgspec.Struct):
+    """The part of a header that every format has."""
+
     format: int
 
 
@@ -57,10 +59,28 @@ def check_format(path: Path) -> None:
         )
 
 
+def _commit_of(record: records.Record) -> bytes:
+    line = msgspec.json.encode(record) + b"\n"
+    return line + seal(line)
+
+
 class Log:
+    """An open history, which is read from the start and appended to at the end."""
+
     def __init__(self, path: Path, writable: bool = False) -> None:
-        self.path, self.writable = path, writable
-        self._descriptor = open_private(path, os.O_RDWR if writable else os.O_RDONLY)
+        self.path = path
+        self.writable = writable
+        self._descriptor = -1
+        self.reopen()
+
+    def _open(self) -> None:
+        descriptor = open_private(self.path, os.O_RDWR if self.writable else os.O_RDONLY)
+        self.close()
+        self._descriptor = descriptor
+
+    def reopen(self) -> None:
+        """Begins again, with the file that has the name now."""
+        self._open()
         #: Where each record of each table starts.
         self.offsets = {table: array("q") for table in _TABLES.values()}
         #: The length and the CRC-32 of all that has been committed and read.
@@ -75,13 +95,46 @@ class Log:
             self._descriptor = -1
 
     def __del__(self) -> None:
-        if hasattr(self, "_descriptor"):
-            self.close()
+        self.close()
+
+    def was_replaced(self) -> bool:
+        """Whether another file has taken its name, as after an upgrade."""
+        try:
+            return not os.path.samestat(self.path.stat(), os.fstat(self._descriptor))
+        except FileNotFoundError:
+            return False
+
+    def rewrite(self, header: records.Header, last: records.Record) -> None:
+        """Atomically gives the file another first record. `last` is added, and is left unread."""
+        with open(self._descriptor, "rb", closefd=False) as file:
+            file.seek(0)
+            old_length = len(file.readline()) + len(file.readline())  # the header and its seal
+        first = _commit_of(header)
+        checksum = zlib.crc32(first)
+        with replacing(self.path) as draft:
+            os.fchmod(draft.fileno(), os.fstat(self._descriptor).st_mode & 0o777)
+            draft.write(first)
+            for block in self._blocks(old_length, self.size):
+                draft.write(block)
+                checksum = zlib.crc32(block, checksum)
+            draft.write(_commit_of(last))
+            draft.flush()
+            os.fsync(draft.fileno())
+        sync_folder(self.path.parent)
+        self._open()
+        growth = len(first) - old_length
+        self.size += growth
+        self.checksum = checksum
+        for table, offsets in self.offsets.items():
+            self.offsets[table] = array("q", [at + growth if at else 0 for at in offsets])
+
+    def _blocks(self, start: int, end: int) -> Iterator[bytes]:
+        for place in range(start, end, _BLOCK):
+            yield os.pread(self._descriptor, min(_BLOCK, end - place), place)
 
     def checksum_of(self, size: int) -> int:
         checksum = 0
-        for start in range(0, size, _BLOCK):
-            block = os.pread(self._descriptor, min(_BLOCK, size - start), start)
+        for block in self._blocks(0, size):
             checksum = zlib.crc32(block, checksum)
         return checksum
 
@@ -110,7 +163,8 @@ class Log:
             raise self.damaged(self.size, f"the checksum of {len(lines)} records is wrong")
         offset = self.size
         for line in lines:
-            if (record := decoded(line)) is None:
+            record = decoded(line)
+            if record is None:
                 raise self.damaged(offset, "this is no record")
             self.offsets[_TABLES[type(record)]].append(offset)
             offset += len(line)
@@ -126,17 +180,15 @@ class Log:
             offset += len(line)
 
     def damaged(self, offset: int, why: str) -> Damaged:
-        line = 1 + sum(
-            os.pread(self._descriptor, min(_BLOCK, offset - start), start).count(b"\n")
-            for start in range(0, offset, _BLOCK)
-        )
+        line = 1 + sum(block.count(b"\n") for block in self._blocks(0, offset))
         return Damaged(
             f"{self.path} is damaged at line {line} (byte {offset}): {why}.\n"
             f"'gatui repair {self.path.parent.name}' copies all that can be read to a new session."
         )
 
     def read(self, table: str, place: int) -> records.Record:
-        offset, length = self.offsets[table][place], 1024
+        offset = self.offsets[table][place]
+        length = 1024
         while True:
             if offset >= self.size:
                 block = bytes(self._uncommitted[offset - self.size : offset - self.size + length])
@@ -146,7 +198,8 @@ class Log:
             if ended or len(block) < length:
                 break
             length *= 8
-        if (record := decoded(line)) is None:
+        record = decoded(line)
+        if record is None:
             raise self.damaged(offset, "this is no record")
         return record
 

@@ -7,11 +7,14 @@ from msgspec.structs import replace
 
 from gatui import records
 from gatui.errors import Damaged
-from gatui.state import EvaluationStatus, State
+from gatui.state import State
+from gatui.storage import upgrade
 from gatui.storage.log import SEAL_START, decoded, seal
 
 
 class Salvage:
+    """The usable records of one file, in the present format."""
+
     def __init__(self, path: Path) -> None:
         #: The numbers of the lines that could not be used.
         self.lost_lines: list[int] = []
@@ -20,13 +23,13 @@ class Salvage:
         _, header = next(self._readable, (0, None))
         if not isinstance(header, records.Header):
             raise Damaged(f"{path} has lost its first line, which holds the session's settings")
-        self.header = header
+        self.header, self._upgrade = upgrade.upgraded(upgrade.as_meant(header))
 
     def _read(self, path: Path) -> Iterator[tuple[int, records.Record]]:
         with path.open("rb") as file:
             commit: dict[int, bytes] = {}
-            for number, line in enumerate(file, 1):
-                line = line.rstrip(b"\r\n") + b"\n"
+            for number, raw_line in enumerate(file, 1):
+                line = raw_line.rstrip(b"\r\n") + b"\n"
                 if line.startswith(SEAL_START):
                     yield from self._trusted(commit, line == seal(b"".join(commit.values())))
                     commit = {}
@@ -46,66 +49,72 @@ class Salvage:
         """The records after the header. Apply each to `state` before drawing the next."""
         for number, record in self._readable:
             yield from self._stand_ins(state, record)
-            if (fitted := self._fitted(state, record)) is None:
+            fitted = self._fitted(state, record)
+            if fitted is None:
                 self.lost_lines.append(number)
             else:
                 yield fitted
+        if self._upgrade.format < records.FORMAT:
+            yield self._upgrade
 
     def _stand_ins(self, state: State, record: records.Record) -> Iterator[records.Record]:
         """For lost records that `record` relies on, or whose numbers it comes after."""
-        course, vectors, plans = state.course, 0, 0
+        vectors = 0
+        plans = 0
         match record:
             case records.Vector():
                 vectors = record.id
             case records.Call() | records.Result():
                 vectors = record.id + 1
             case records.Plan():
-                vectors, plans = max(record.members, default=-1) + 1, record.number
+                vectors = max(record.members, default=-1) + 1
+                plans = record.number
             case records.Generation():
                 plans = 0 if record.plan is None else record.plan + 1
-        while len(state.evaluations) < vectors:
-            self._lost_vectors.add(len(state.evaluations))
-            yield records.Vector(
-                len(state.evaluations), state.space.decode(state.space.low), "lost"
-            )
-        while course.plans < plans:
-            yield records.Plan(course.plans, "lost", [], state.settings.search.population)
+        while len(state.vectors) < vectors:
+            self._lost_vectors.add(len(state.vectors))
+            yield records.Vector(len(state.vectors), state.space.decode(state.space.low), "lost")
+        while state.line.plans < plans:
+            yield records.Plan(state.line.plans, "lost", [], state.settings.search.population)
         match record:
             case records.Generation():
-                while (place := len(state.generations)) < record.id:
+                for place in range(len(state.generations), record.id):
                     number = state.next_generation
-                    yield records.Generation(place, course.head, number, None, state.population)
-            case records.Result() if record.seconds is not None and record.id not in course.running:
-                yield records.Call(record.id, course.phase.at)  # it was paid for all the same
+                    yield records.Generation(place, state.line.head, number, None, state.population)
+            case records.Result() if record.seconds is not None:
+                if state.calls.running_call_of(record.id) is None:
+                    yield records.Call(record.id, state.control.phase.at)  # it was paid for
 
     def _fitted(self, state: State, record: records.Record) -> records.Record | None:
-        def known(evaluation: int) -> bool:
-            return evaluation < len(state.evaluations) and evaluation not in self._lost_vectors
+        def known(vector: int) -> bool:
+            return vector < len(state.vectors) and vector not in self._lost_vectors
 
-        def scored(evaluation: int) -> bool:
-            return (
-                known(evaluation)
-                and state.evaluations.standing(evaluation) != EvaluationStatus.PENDING
-            )
+        def settled(vector: int) -> bool:
+            return known(vector) and not state.results.is_pending(vector)
 
         match record:
             case records.Header():
                 return None
-            case records.Vector() if record.id != len(state.evaluations):
+            case records.Vector() if record.id != len(state.vectors):
                 return None
             case records.Result() if not known(record.id):
                 return None
+            case records.Result() | records.Miss() if record.call is not None:
+                # The calls after a lost one have other numbers now.
+                return replace(record, call=state.calls.running_call_of(record.id))
             case records.Plan() if not all(map(known, record.members)):
                 return replace(record, members=list(filter(known, record.members)), lineage=[])
             case records.Generation():
-                return replace(record, population=list(filter(scored, record.population)))
+                population = list(filter(settled, record.population))
+                members = list(filter(settled, record.members))
+                return replace(record, population=population, members=members)
             case records.Event():
                 if record.generation is not None and record.generation >= len(state.generations):
                     return None
-                usable = known if record.kind == "inject" else scored
+                usable = known if record.kind == "inject" else settled
                 return replace(record, ids=list(filter(usable, record.ids)))
             case records.Submission():
-                return replace(record, id=len(state.course.submissions))
-            case records.Receipt() if record.submission != len(state.course.submissions) - 1:
+                return replace(record, id=len(state.control.submissions))
+            case records.Receipt() if record.submission != len(state.control.submissions) - 1:
                 return None
         return record

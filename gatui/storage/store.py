@@ -12,7 +12,7 @@ from gatui import records
 from gatui.state import State
 from gatui.state.snapshot import snapshot
 from gatui.status import Snapshot
-from gatui.storage import checkpoint, summary
+from gatui.storage import checkpoint, summary, upgrade
 from gatui.storage.database import Database
 from gatui.storage.files import open_private, sync_folder
 from gatui.storage.folder import Folder
@@ -43,27 +43,41 @@ class Store:
         self.folder = folder
         self._log = Log(folder.history, writable)
         self.database = Database(self._log)
-        state = checkpoint.load(folder.checkpoint, self._log)
-        self._checkpointed = self._log.size
         self._published = -1
-        unread = self._log.read_new()
-        if state is None:
-            if not isinstance(header := next(unread, None), records.Header):
-                raise self._log.damaged(0, "it does not begin with a session's header")
-            state = State(header)
-        self.state = state
-        self._fold(unread)
+        self.state = self._read_state()
+
+    @property
+    def size(self) -> int:
+        """Of all that has been committed. It changes whenever the state has."""
+        return self._log.size
 
     def refresh(self) -> bool:
         """Catches up with the writer, and says whether there was anything new."""
+        if self._log.was_replaced():
+            check_format(self.folder.history)
+            self._log.reopen()
+            self.state.become(self._read_state())
+            return True
         before = self._log.size
-        self._fold(self._log.read_new())
+        self._fold(self.state, self._log.read_new())
         return self._log.size != before
 
-    def _fold(self, unread: Iterable[records.Record]) -> None:
+    def _read_state(self) -> State:
+        state = checkpoint.load(self.folder.checkpoint, self._log)
+        self._checkpointed = self._log.size
+        unread = self._log.read_new()
+        if state is None:
+            header = next(unread, None)
+            if not isinstance(header, records.Header):
+                raise self._log.damaged(0, "it does not begin with a session's header")
+            state = State(upgrade.as_meant(header))
+        self._fold(state, unread)
+        return state
+
+    def _fold(self, state: State, unread: Iterable[records.Record]) -> None:
         try:
             for record in unread:
-                self.state.apply(record)
+                state.apply(record)
         except (IndexError, KeyError, ValueError) as error:
             why = "a record here does not fit those before it"
             raise self._log.damaged(self._log.size, why) from error
@@ -71,18 +85,23 @@ class Store:
     def get(self, kind: type[R], place: int) -> R:
         return msgspec.convert(self.database.table(records.table_of(kind)).get(doc_id=place), kind)
 
-    def plan_of(self, generation: int | None) -> records.Plan | None:
-        number = None if generation is None else self.state.generations.plan(generation)
-        return None if number is None else self.get(records.Plan, number)
-
     def snapshot(self) -> Snapshot:
         return snapshot(self.state, self.folder.name, time.time())
 
     def add(self, *new: records.Record) -> None:
         """The state shows them at once. Nothing may act on them before `commit`."""
+        if self.state.control.header.format < records.FORMAT:
+            self._upgrade()
         for record in new:
             self.database.table(records.table_of(type(record))).insert(msgspec.to_builtins(record))
             self.state.apply(record)
+
+    def _upgrade(self) -> None:
+        header, marker = upgrade.upgraded(self.state.control.header)
+        self._log.rewrite(header, marker)
+        self.state.control.header = header
+        self._fold(self.state, self._log.read_new())
+        self._checkpointed = 0
 
     def commit(self) -> None:
         self.database.commit()
@@ -94,7 +113,8 @@ class Store:
     def publish(self, *, last: bool = False) -> None:
         """Commits, and brings the caches up to date. A cache that can't be written is dropped."""
         self.commit()
-        self._published = size = self._log.size
+        size = self._log.size
+        self._published = size
         try:
             summary.save(self.folder, self.snapshot())
         except OSError:

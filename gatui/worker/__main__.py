@@ -24,7 +24,12 @@ def main() -> int:
             launcher.write(msgspec.json.encode(reply) + b"\n")
 
     try:
-        last = run_worker(Folder(Path(sys.argv[1])), order, lambda message: answer(Reply(message)))
+        last = run_worker(
+            Folder(Path(sys.argv[1])),
+            order,
+            lambda message: answer(Reply(message)),
+            waits_for_user=order.function is None,  # gatui.minimize is waiting for the end
+        )
     except GatuiError as error:
         if launcher.closed:
             raise

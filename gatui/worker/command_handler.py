@@ -7,11 +7,13 @@ from msgspec.structs import replace
 
 from gatui import commands, limits
 from gatui.commands import Command, Reply
-from gatui.decisions import edits, steering
+from gatui.decisions import edits, results, steering
 from gatui.decisions.limits import limit_reached
 from gatui.errors import BadInput, GatuiError, NoWorker
 from gatui.executors.base import Submitter
 from gatui.records import Event
+from gatui.settings.catalog import METRICS
+from gatui.state import State
 from gatui.storage.inbox import Inbox
 from gatui.storage.store import Store
 from gatui.worker.backoff import Backoff
@@ -20,6 +22,8 @@ from gatui.worker.submits import Submits, reply_for
 
 
 class CommandHandler:
+    """Serves the inbox, for the worker or for a command that has found none."""
+
     def __init__(
         self,
         store: Store,
@@ -27,11 +31,13 @@ class CommandHandler:
         take_up_changes: Callable[[bool | None], Event | None] | None = None,
     ) -> None:
         """Only a worker has an objective to `take_up_changes` of."""
-        self._store, self._take_up_changes = store, take_up_changes
+        self._store = store
+        self._take_up_changes = take_up_changes
         self._inbox = Inbox(store.folder)
         self._replies: dict[str, Reply] = {}
-        self.allowance, self.health = Quota(store), Backoff()
-        self.submits = Submits(store, server, self.allowance, self.health)
+        self.quota = Quota(store)
+        self.backoff = Backoff()
+        self.submits = Submits(store, server, self.quota, self.backoff)
         #: A submit is waiting for objective.min_interval, and has the next turn.
         self.submit_waits = False
 
@@ -51,7 +57,8 @@ class CommandHandler:
             if ticket in self._replies or ticket in self.submits.in_flight:
                 continue
             try:
-                if (command := self._inbox.command(ticket)) is None:
+                command = self._inbox.command(ticket)
+                if command is None:
                     continue
                 if reply := self._reply_before_a_crash(ticket):
                     self._replies[ticket] = reply
@@ -72,7 +79,8 @@ class CommandHandler:
             self._inbox.answer(*self._replies.popitem())
 
     def carry_out(self, command: Command, ticket: str = "") -> str:
-        state, now = self._store.state, time.time()
+        state = self._store.state
+        now = time.time()
         said = []
         if isinstance(command, commands.Resume):
             if not self._take_up_changes:
@@ -80,7 +88,7 @@ class CommandHandler:
             if change := self._take_up_changes(command.keep_scores):
                 self._store.add(change)
                 said.append(change.summary)
-            self.health.forgive()
+            self.backoff.reset()
         if isinstance(command, commands.Recount):
             decided: steering.Records = [self._recount(command, now)]
         else:
@@ -91,21 +99,35 @@ class CommandHandler:
             return event.summary
         self._store.add(*others, replace(event, command=ticket))
         said += [event.summary, *edits.remarks(state, event)]
-        if isinstance(command, commands.Resume) and (limit := limit_reached(state)):
-            said[-1] = f"there is nothing to run until a limit is raised: {limit}"
+        if isinstance(command, commands.Resume):
+            said[-1] = _why_idle(state, now) or said[-1]
+        elif METRICS in event.changes and (answered := results.end_of_asking(state, now)):
+            self._store.add(answered)
+            goes_on = self._take_up_changes and not state.control.paused
+            said.append("the run goes on" if goes_on else "the run can be resumed now")
         return "\n".join(said)
 
     def _recount(self, command: commands.Recount, now: float) -> Event:
         if not 0 <= command.used_today <= limits.INTEGER:
             raise BadInput(f"the count of requests can't be {command.used_today}")
-        change = self.allowance.recount(command.used_today, now)
+        change = self.quota.recount(command.used_today, now)
         return Event("recount", now, f"today's count is now {command.used_today:,}", count=change)
 
     def _reply_before_a_crash(self, ticket: str) -> Reply | None:
-        course = self._store.state.course
-        for logged in reversed(course.events):
-            if (event := logged.event).command == ticket:
+        control = self._store.state.control
+        for logged in reversed(control.events):
+            event = logged.event
+            if event.command == ticket:
                 if event.kind == "submit":
-                    return reply_for(course.submissions[event.count])
+                    return reply_for(control.submissions[event.count])
                 return Reply(event.summary)
         return None
+
+
+def _why_idle(state: State, now: float) -> str | None:
+    """Why a resume starts nothing, if it doesn't."""
+    if pause := results.pause_for_a_goal(state, now):
+        return f"there is nothing to run yet: {pause.summary}"
+    if ending := limit_reached(state):
+        return f"there is nothing to run until a limit is raised: {ending.reason}"
+    return None

@@ -1,14 +1,14 @@
 """Calls of the objective: recorded before they are made, and again as they end."""
 
 import time
-from collections.abc import Iterator
-from itertools import chain
+
+from msgspec.structs import replace
 
 from gatui import quota_day
+from gatui.decisions import results
 from gatui.executors.base import CallOrder
 from gatui.objectives.outcomes import Failed, Fault, Outcome, Refused, Scored
 from gatui.records import Call, Miss, Phase, Result
-from gatui.settings.rules import has_server
 from gatui.state import EvaluationStatus
 from gatui.storage.store import Store
 from gatui.text import one_line
@@ -17,54 +17,38 @@ from gatui.worker.objective import OpenObjective
 from gatui.worker.quota import Denial, Quota
 
 
-class Calls:
+class Dispatcher:
+    """Starts the calls that the scheduler asks for, as far as the quota and the server allow."""
+
     def __init__(
-        self, store: Store, objective: OpenObjective, allowance: Quota, health: Backoff
+        self, store: Store, objective: OpenObjective, quota: Quota, backoff: Backoff
     ) -> None:
-        self._store, self._course = store, store.state.course
-        self._objective, self._allowance, self._health = objective, allowance, health
+        self._store = store
+        self._state = store.state
+        self._objective = objective
+        self._quota = quota
+        self._backoff = backoff
+        #: The numbers of calls that are recorded, and that the executor does not have yet.
         self._unsent: list[int] = []
 
-    def due(self) -> Iterator[int]:
-        """The evaluations that want a call and have none running, in the order to make them."""
-        course, health = self._course, self._health
-        planned = iter(course.open.waiting if course.open else ())
-        if health.has_suspects:
-            planned = iter(sorted(planned, key=health.suspicions))
-        set_aside = course.unanswered if health.answered else ()
-        return (e for e in chain(set_aside, course.retries, planned) if e not in course.running)
-
-    def room(self) -> int:
-        course, settings = self._course, self._course.settings
-        # One request at a time until the server answers, so a wrong key or an outage costs little.
-        cautious = has_server(settings.objective) and not self._health.answered
-        room = (1 if cautious else settings.objective.workers) - len(course.running)
-        if settings.budget.total is not None:
-            room = min(room, settings.budget.total - course.spent)
-        return room
-
-    def start(self, before: float) -> Phase | Denial | None:
-        """Fills the free workers. Returns what held a call back, if anything did."""
-        held: Phase | Denial | None = None
-        for _, evaluation in zip(range(self.room()), self.due(), strict=False):
-            if (now := time.time()) >= before:
+    def start(self, vectors: list[int], before: float) -> Phase | Denial | None:
+        """Returns what held a call back, if anything did. None is made after the time `before`."""
+        obstacle: Phase | Denial | None = None
+        for vector in vectors:
+            now = time.time()
+            if now >= before:
+                obstacle = Denial(now)
                 break
-            if held := self._health.hold(now) or self._allowance.take(now):
+            obstacle = self._backoff.waiting(now) or self._quota.take(now)
+            if obstacle:
                 break
-            self._store.add(Call(evaluation, _to_milliseconds(now)))
-            self._unsent.append(evaluation)
+            self._unsent.append(self._state.calls.made)
+            self._store.add(Call(vector, _to_milliseconds(now)))
         self._store.commit()
         while self._unsent:
             self._send(self._unsent[0])
             del self._unsent[0]  # only now: after an error it is still unsent
-        return held
-
-    def _send(self, evaluation: int) -> None:
-        values = self._store.state.evaluations.values(evaluation)
-        settings = self._course.settings
-        metrics = tuple(settings.fitness.metrics)
-        order = CallOrder(evaluation, values, settings.objective.timeout, metrics)
-        self._objective.executor.start(order)
+        return obstacle
 
     def cancel_unsent(self, reason: str) -> None:
         while self._unsent:
@@ -72,62 +56,69 @@ class Calls:
 
     def collect(self, patience: float) -> None:
         """Records the calls that have ended, after waiting that long at most for the first."""
-        if not self._course.running:
-            time.sleep(max(patience, 0))
+        if not self._state.calls.running:
+            time.sleep(patience)
             return
-        for evaluation, outcome in self._objective.executor.poll(patience):
-            self._settle(evaluation, outcome)
+        for call, outcome in self._objective.executor.poll(patience):
+            self._settle(call, outcome)
 
-    def _settle(self, evaluation: int, outcome: Outcome) -> None:
-        now, course, health = time.time(), self._course, self._health
+    def _send(self, call: int) -> None:
+        settings = self._state.settings
+        values = self._state.vectors.values(self._state.calls.running[call].id)
+        order = CallOrder(call, values, settings.objective.timeout, tuple(settings.fitness.metrics))
+        self._objective.executor.start(order)
+
+    def _settle(self, call: int, outcome: Outcome) -> None:
+        now = time.time()
+        vector = self._state.calls.running[call].id
         match outcome:
             case Scored() | Failed():
-                health.note_answer()
-                health.acquit(evaluation)
-                self._store.add(self._result(evaluation, outcome))
+                self._backoff.note_answer()
+                self._backoff.clear_suspicion(vector)
+                self._record_result(call, vector, outcome, now)
             case Refused():
                 words = one_line(outcome.words)
-                health.note_refusal(
-                    words, now, quota_day.trusted_bounds(course.settings.budget, now)[1]
-                )
-                self._store.add(Miss(evaluation, f"refused: {words}"))
+                reset = quota_day.trusted_bounds(self._state.settings.budget, now)[1]
+                self._backoff.note_refusal(words, now, reset)
+                self._store.add(Miss(vector, f"refused: {words}", call=call))
             case Fault():
-                began, answering = course.running[evaluation], health.answered
-                health.note_fault(outcome, now)
-                self._store.add(Miss(evaluation, outcome.reason, free=not outcome.reached))
-                if not outcome.reached:
-                    self._allowance.refund(began, now)
-                elif outcome.suspect:
-                    self._judge(evaluation, outcome.reason, answering)
+                self._record_fault(call, vector, outcome, now)
 
-    def _judge(self, evaluation: int, reason: str, answering: bool) -> None:
-        """A vector has failed only if it fails once more just after the server answered another."""
-        version = self._course.version
-        standing = self._store.state.evaluations.standing(evaluation)
-        if standing is EvaluationStatus.PENDING and not self._health.suspect(evaluation):
-            return
-        self._health.acquit(evaluation)
-        if standing is EvaluationStatus.FAILED or (
-            standing is EvaluationStatus.UNANSWERED and answering
-        ):
-            reason += ", for this vector alone"
-            self._store.add(Result(evaluation, (), "failed", reason, version=version))
-        else:
-            self._store.add(Result(evaluation, (), "unanswered", reason, version=version))
-
-    def _result(self, evaluation: int, outcome: Scored | Failed) -> Result:
-        course, seconds = self._course, float(f"{outcome.seconds:.4g}")
+    def _record_result(self, call: int, vector: int, outcome: Scored | Failed, now: float) -> None:
+        result = Result(
+            id=vector,
+            seconds=float(f"{outcome.seconds:.4g}"),
+            output=outcome.output,
+            version=self._state.control.version,
+            call=call,
+        )
         if isinstance(outcome, Failed):
-            reason = outcome.reason
-        elif course.pairs is None or course.pairs == (len(outcome.scores) == 2):
-            return Result(
-                evaluation, outcome.scores, "ok", "", seconds, outcome.output, course.version
-            )
-        elif course.pairs:
-            reason = f"it gave one score, {outcome.scores[0]}, where earlier results are pairs"
+            self._store.add(replace(result, status="failed", reason=outcome.reason))
         else:
-            reason = f"it gave the pair {outcome.scores}, where earlier results are single scores"
-        return Result(evaluation, (), "failed", reason, seconds, outcome.output, course.version)
+            given = replace(result, scores=outcome.scores, metrics=outcome.metrics)
+            self._store.add(*results.records_for(self._state, given, now))
+
+    def _record_fault(self, call: int, vector: int, fault: Fault, now: float) -> None:
+        began = self._state.calls.running[call].at
+        was_answering = self._backoff.answered
+        self._backoff.note_fault(fault, now)
+        self._store.add(Miss(vector, fault.reason, free=not fault.reached, call=call))
+        if not fault.reached:
+            self._quota.refund(began, now)
+        elif fault.suspect:
+            self._blame(vector, fault.reason, was_answering)
+
+    def _blame(self, vector: int, reason: str, was_answering: bool) -> None:
+        """A vector has failed only if it fails once more just after the server answered another."""
+        status = self._state.results.status(vector)
+        if status is EvaluationStatus.PENDING and not self._backoff.suspect(vector):
+            return
+        self._backoff.clear_suspicion(vector)
+        result = Result(vector, (), "unanswered", reason, version=self._state.control.version)
+        failed_again = status is EvaluationStatus.UNANSWERED and was_answering
+        if status is EvaluationStatus.FAILED or failed_again:
+            result = replace(result, status="failed", reason=f"{reason}, for this vector alone")
+        self._store.add(result)
 
 
 def _to_milliseconds(now: float) -> float:

@@ -5,6 +5,7 @@ from contextlib import ExitStack, closing
 from functools import cache
 
 from gatui import commands
+from gatui.decisions.results import is_asking
 from gatui.executors.base import Submitter
 from gatui.records import Phase
 from gatui.storage.folder import Folder
@@ -25,27 +26,32 @@ def handle_without_worker(folder: Folder, ticket: str, typed_key: str | None) ->
             objective = executors.enter_context(closing(OpenObjective(store, typed_key)))
             executor = objective.executor
             assert isinstance(executor, Submitter)
-            desk.allowance.join(objective.key, time.time())
+            handler.quota.join(objective.key, time.time())
             return executor
 
-        desk = CommandHandler(store, server)
+        handler = CommandHandler(store, server)
         while True:
-            for command in desk.serve(only=ticket):
+            for command in handler.serve(only=ticket):
                 _show_in_state(store, command)
-            if not desk.busy:
+            if not handler.busy:
                 break
             time.sleep(_POLL)
         store.publish(last=True)
-        desk.acknowledge()
+        handler.acknowledge()
 
 
 def _show_in_state(store: Store, command: commands.Command) -> None:
-    course = store.state.course
-    pauses = isinstance(command, commands.Pause) and course.phase.state not in (
-        "finished",
-        "failed",
-    )
-    if pauses or isinstance(command, commands.Rollback | commands.Restart):
-        store.add(Phase(time.time(), "paused", course.pause_reason, ended=True))
-    elif isinstance(command, commands.Stop) and (course.worker or course.phase.state == "paused"):
-        store.add(Phase(time.time(), "stopped", command.reason, ended=True))
+    control = store.state.control
+    now = time.time()
+    is_over = control.phase.state in ("finished", "failed")
+    is_paused = control.phase.state == "paused"
+    match command:
+        case commands.Pause() if not is_over:
+            store.add(control.paused_phase(now, ended=True))
+        case commands.Rollback() | commands.Restart():
+            store.add(control.paused_phase(now, ended=True))
+        case commands.Stop() if control.worker or is_paused:
+            store.add(Phase(now, "stopped", command.reason, ended=True, cause=command.cause))
+        case commands.Set() if control.phase.cause == "metrics" and not is_asking(store.state):
+            reason = "the metrics are named; resume to go on"
+            store.add(Phase(now, "paused", reason, ended=True, cause="user"))

@@ -1,88 +1,110 @@
-"""The worker's loop: record what has ended, serve the inbox, then plan or call what is next."""
+"""The worker's loop: record what has ended, serve the inbox, and do what the scheduler says."""
 
 import math
 import time
 from collections.abc import Callable
+from functools import partial
 from typing import cast
 
 from msgspec.structs import replace
 
 from gatui import commands, quota_day
 from gatui.decisions import limits, planning
+from gatui.decisions.limits import Ending
+from gatui.decisions.schedule import Append, Conditions, StartCalls, StayPaused, schedule
 from gatui.executors.base import Submitter
-from gatui.records import Event, Phase, Result, RunState
+from gatui.records import Phase, Plan, Result
 from gatui.settings.rules import has_server
 from gatui.storage.store import Store
 from gatui.text import counted
 from gatui.worker.command_handler import CommandHandler
-from gatui.worker.dispatcher import Calls
+from gatui.worker.dispatcher import Dispatcher
 from gatui.worker.objective import OpenObjective
 from gatui.worker.quota import Denial
 
 #: Seconds between looks at the inbox, and between rewrites of the summary.
-_TICK, _PUBLISH = 0.02, 0.1
+_TICK = 0.02
+_PUBLISH = 0.1
 #: How long a stop that kills lets evaluations finish first.
 _GRACE = 2.0
+#: The causes of a wait or a pause that the user gets a notice of.
+_NOTIFIED = ("refusal", "metrics", "objective")
 
 
 class Loop:
+    """Without `waits_for_user`, it ends where the run can't go on until a question is answered."""
+
     def __init__(
-        self, store: Store, objective: OpenObjective, tell: Callable[[Phase], None]
+        self,
+        store: Store,
+        objective: OpenObjective,
+        notify: Callable[[Phase], None],
+        *,
+        waits_for_user: bool,
     ) -> None:
-        self._store, self._state, self._course = store, store.state, store.state.course
-        self._objective, self._tell = objective, tell
-        self.desk = CommandHandler(
+        self._store = store
+        self._state = store.state
+        self._objective = objective
+        self._notify = notify
+        self._waits_for_user = waits_for_user
+        self.handler = CommandHandler(
             store, lambda: cast(Submitter, objective.executor), objective.take_up_changes
         )
-        self.calls = Calls(store, objective, self.desk.allowance, self.desk.health)
+        self.dispatcher = Dispatcher(store, objective, self.handler.quota, self.handler.backoff)
         #: Commands from signal handlers.
         self.interruptions: list[commands.Stop] = []
         self._stop: commands.Stop | None = None
         self._kill_at = math.inf
         self._wake_at = math.inf
-        self._asked_again = False
+        #: When the strategy last had nothing to propose: the log's length, and its answer.
+        self._no_plan: tuple[int, planning.Planned] | None = None
         self._watch_for_reset()
 
     def run(self) -> Phase:
         """Returns the last phase, which the caller records once the executor is closed."""
-        served = published = -math.inf
+        served = -math.inf
+        published = -math.inf
         while True:
-            if (now := time.monotonic()) >= served + _TICK:
+            now = time.monotonic()
+            if now >= served + _TICK:
                 served = now
                 self._serve()
             phase = self._advance()
-            if phase.ended and not self.desk.busy:
+            if phase.ended and not self.handler.busy:
                 return phase
             if not phase.ended:
                 self._enter(phase)
             self._store.commit()
-            if self.desk.has_replies or (self._store.unpublished and now >= published + _PUBLISH):
+            is_stale = self._store.unpublished and now >= published + _PUBLISH
+            if self.handler.has_replies or is_stale:
                 published = now
-                self.desk.acknowledge()
-            self.calls.collect(max(0.0, min(_TICK, self._wake_at - time.time())))
+                self.handler.acknowledge()
+            self.dispatcher.collect(max(0.0, min(_TICK, self._wake_at - time.time())))
 
     def _enter(self, phase: Phase) -> None:
-        if replace(self._course.phase, at=phase.at) != phase:
+        if replace(self._state.control.phase, at=phase.at) != phase:
             self._store.add(phase)
-            if phase is self.desk.health.refusal:
-                self._tell(phase)
+            if phase.cause in _NOTIFIED:
+                self._notify(phase)
 
     def _serve(self) -> None:
         budget = self._state.settings.budget
         if time.time() >= self._next_reset:
             self._watch_for_reset()
-            if budget.per_day and budget.on_reset == "pause" and not self._course.paused:
-                self.desk.carry_out(commands.Pause("a new day has begun; resume to spend it"))
-        done = self.desk.serve()
+            if budget.per_day and budget.on_reset == "pause" and not self._state.control.paused:
+                reason = "a new day has begun; resume to spend it"
+                self.handler.carry_out(commands.Pause(reason, "reset"))
+        done = self.handler.serve()
         while self.interruptions:
             done.append(self.interruptions.pop(0))
-            self.desk.carry_out(done[-1])
+            self.handler.carry_out(done[-1])
         for command in done:
             match command:
                 case commands.Stop():
                     self._begin_stopping(command)
                 case commands.Resume():
-                    self._stop, self._kill_at = None, math.inf
+                    self._stop = None
+                    self._kill_at = math.inf
                 case commands.Set():
                     self._objective.executor.shrink(self._state.settings.objective.workers)
                     self._watch_for_reset()
@@ -100,74 +122,83 @@ class Loop:
 
     def _advance(self) -> Phase:
         """Does all that can be done now, and says where that leaves the run."""
-        course, self._wake_at = self._course, math.inf
+        self._wake_at = math.inf
         while True:
-            if not self._stop and limits.seems_broken(self._state):
-                return self._ending("failed", self._failure())
-            due = next(self.calls.due(), None) is not None
-            if course.open and not (course.open.waiting or course.running or due):
-                self._store.add(planning.completed_generation(self._state))
-            if self._stop:
-                return self._ending("stopped", self._stop.reason)
-            if course.paused:
-                return Phase(time.time(), "paused", course.pause_reason)
-            if not (over := limits.limit_reached(self._state)):
-                if due or course.running:
-                    return self._call()
-                over = self._plan()
-            if over and not self._ask_once_more():
-                return self._finishing(over)
+            decision = schedule(self._state, self._conditions(), self._plan)
+            match decision:
+                case Append():
+                    self._store.add(*decision.records)
+                case StartCalls():
+                    if phase := self._start(decision.vectors):
+                        return phase
+                case StayPaused():
+                    return self._paused()
+                case Ending():
+                    return self._ending(decision)
 
-    def _ask_once_more(self) -> bool:
-        """Vectors that were set aside get a last try before the run finishes."""
-        if self._asked_again or not (ids := list(self._course.unanswered)):
-            return False
-        self._asked_again = True
-        summary = f"{counted(len(ids), 'unanswered evaluation')} to try again"
-        self._store.add(Event("retry", time.time(), summary, ids=ids))
-        return True
+    def _conditions(self) -> Conditions:
+        backoff = self.handler.backoff
+        # A cluster that has lost a call has other workers, and gets no special care at the start.
+        answering = backoff.answered or not has_server(self._state.settings.objective)
+        stop = Ending("stopped", self._stop.cause, self._stop.reason) if self._stop else None
+        return Conditions(time.time(), answering, backoff.suspicions, stop)
 
-    def _plan(self) -> str | None:
+    def _plan(self, count: int) -> planning.Planned:
         self._store.commit()  # a proposal can take long, and results must not wait for it
-        planned = planning.next_plan(self._state, self._store.plan_of(self._course.head))
-        if isinstance(planned, str):
-            return planned
-        self._store.add(*planned)
-        return None
+        if self._no_plan and self._no_plan[0] == self._store.size:
+            return self._no_plan[1]
+        planned = planning.next_plan(self._state, count, partial(self._store.get, Plan))
+        if not isinstance(planned, list):
+            self._no_plan = (self._store.size, planned)
+        return planned
 
-    def _call(self) -> Phase:
-        if self.calls.room() > 0 and self._objective.script_has_changed():
-            self.desk.carry_out(commands.Pause("the command's script has changed; resume to go on"))
-            return Phase(time.time(), "paused", self._course.pause_reason)
+    def _start(self, vectors: list[int]) -> Phase | None:
+        """None if all have started, so that there may be more to do."""
+        running = Phase(time.time(), "running")
+        if not vectors or self.handler.submit_waits:
+            return running
+        if self._objective.script_has_changed():
+            reason = "the command's script has changed; resume to go on"
+            self.handler.carry_out(commands.Pause(reason, "objective"))
+            return None
         # No call may fall in a new day before `_serve` has seen the reset.
-        held = None if self.desk.submit_waits else self.calls.start(before=self._next_reset)
-        if isinstance(held, Denial):
-            self._wake_at = held.until
-            held = self._out_of_quota(held) if held.used is not None else None
-        return held if held and not self._course.running else Phase(time.time(), "running")
+        obstacle = self.dispatcher.start(vectors, before=self._next_reset)
+        if obstacle is None:
+            return None
+        if isinstance(obstacle, Denial):
+            self._wake_at = obstacle.until
+            waiting = running if obstacle.used is None else self._out_of_quota(obstacle)
+        else:
+            waiting = obstacle
+        return running if self._state.calls.running else waiting
 
     def _out_of_quota(self, denial: Denial) -> Phase:
-        budget, now = self._state.settings.budget, time.time()
-        reason = f"today's quota is spent: {denial.used:,} of {budget.per_day:,} requests used"
+        now = time.time()
+        per_day = self._state.settings.budget.per_day or 0
+        kept = per_day - (denial.used or 0)
+        reason = f"today's quota is spent: {denial.used:,} of {per_day:,} requests used"
         if denial.until - now < quota_day.CLOCK_MARGIN:
             reason = "the quota has reset; waiting a minute more, in case the clocks differ"
-        elif kept := max(0, (budget.per_day or 0) - (denial.used or 0)):
+        elif kept > 0:
             reason += f", {kept:,} kept for submits"
-        return Phase(now, "waiting", reason, denial.until)
+        return Phase(now, "waiting", reason, denial.until, cause="quota")
 
-    def _failure(self) -> str:
-        results = self._course.results
-        reason = self._store.get(Result, results - 1).reason if results else ""
-        return limits.failure_in_words(self._state, reason)
+    def _paused(self) -> Phase:
+        control = self._state.control
+        gives_up = control.pause_cause == "metrics" and not self._waits_for_user
+        return control.paused_phase(time.time(), ended=gives_up and not self._state.calls.running)
 
-    def _finishing(self, reason: str) -> Phase:
-        if self._course.spent and limits.has_never_succeeded(self._state):
-            return self._ending("failed", self._failure())
-        return self._ending("finished", reason)
-
-    def _ending(self, state: RunState, reason: str) -> Phase:
-        now, running = time.time(), len(self._course.running)
+    def _ending(self, ending: Ending) -> Phase:
+        now = time.time()
+        running = len(self._state.calls.running)
         if running and now < self._kill_at:
             word = "stopping" if self._stop else "ending"
-            return Phase(now, "running", f"{word}: waiting for {counted(running, 'evaluation')}")
-        return Phase(now, state, reason, ended=True)
+            reason = f"{word}: waiting for {counted(running, 'evaluation')}"
+            return Phase(now, "running", reason, cause=ending.cause)
+        reason = self._failure_in_words() if ending is limits.FAILURES else ending.reason
+        return Phase(now, ending.state, reason, ended=True, cause=ending.cause)
+
+    def _failure_in_words(self) -> str:
+        results = self._state.results.count
+        last_reason = self._store.get(Result, results - 1).reason if results else ""
+        return limits.failure_in_words(self._state, last_reason)

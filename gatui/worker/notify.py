@@ -58,7 +58,8 @@ class Notifier:
 
     def _send(self, phase: Phase) -> None:
         assert self._service is not None
-        title = f"gatui: {self._name} is {phase.state}".replace("is failed", "has failed")
+        verb = "has" if phase.state == "failed" else "is"
+        title = f"gatui: {self._name} {verb} {phase.state}"
         try:
             sent = self._service.notify(title=title, body=phase.reason, body_format="text")
         except Exception:  # its text can hold a URL

@@ -19,8 +19,11 @@ from gatui.text import counted
 
 
 class OpenObjective:
+    """Holds the executor, which is opened at its first use."""
+
     def __init__(self, store: Store, typed_key: str | None, function: bytes | None = None) -> None:
-        self._store, self._function = store, function
+        self._store = store
+        self._function = function
         objective = self.settings
         if objective.function and not function:
             raise BadInput(
@@ -33,8 +36,9 @@ class OpenObjective:
     @property
     def settings(self) -> Objective:
         """With a directory that exists on this machine."""
-        objective, folder = self._store.state.settings.objective, self._store.folder
-        relative = self._store.state.course.header.relative_directory
+        objective = self._store.state.settings.objective
+        folder = self._store.folder
+        relative = self._store.state.control.header.relative_directory
         places = [objective.directory, os.path.normpath(folder.path / relative)]
         if not (objective.python or objective.command):
             places.append(str(folder.path))  # it needs no files
@@ -66,19 +70,21 @@ class OpenObjective:
         if not self._store.state.settings.objective.command:
             return False
         try:
-            return fingerprint(self.settings) != self._store.state.course.fingerprint
+            return fingerprint(self.settings) != self._store.state.control.fingerprint
         except BadInput:
             return True
 
     def take_up_changes(self, keep_scores: bool | None) -> Event | None:
         """If the objective has changed, opens it anew and returns the event to record."""
-        state, objective = self._store.state, self.settings
-        if (present := fingerprint(objective)) == state.course.fingerprint:
+        state = self._store.state
+        objective = self.settings
+        present = fingerprint(objective)
+        if present == state.control.fingerprint:
             return None
-        if self._executor and state.course.running:
-            running = counted(len(state.course.running), "running evaluation")
+        if self._executor and state.calls.running:
+            running = counted(len(state.calls.running), "running evaluation")
             raise GatuiError(f"{describe(objective)} has changed: wait for {running}, or stop")
-        scores = len(state.evaluations.having(EvaluationStatus.OK))
+        scores = len(state.results.having(EvaluationStatus.OK))
         if scores and keep_scores is None:
             raise ObjectiveChanged(
                 f"{describe(objective)} has changed since it gave this session's {scores:,} scores."

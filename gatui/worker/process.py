@@ -12,7 +12,7 @@ from pathlib import Path
 from gatui.commands import Resume, Stop
 from gatui.decisions import limits
 from gatui.errors import SecondWorker
-from gatui.records import Event, Phase, Start
+from gatui.records import Cause, Event, Phase, Start
 from gatui.storage.files import open_private, replacing
 from gatui.storage.folder import Folder
 from gatui.storage.store import Store
@@ -25,8 +25,13 @@ from gatui.worker.objective import OpenObjective
 _SPARE_BYTES = 1 << 18
 
 
-def run_worker(folder: Folder, order: Launch, on_start: Callable[[str], None]) -> Phase:
-    """Runs until the run ends, in the main thread. An error before `on_start` changes nothing."""
+def run_worker(
+    folder: Folder, order: Launch, on_start: Callable[[str], None], *, waits_for_user: bool = False
+) -> Phase:
+    """Runs until the run ends, in the main thread. An error before `on_start` changes nothing.
+
+    A worker that a script is waiting for ends, paused, where only the user can say how to go on.
+    """
     with ExitStack() as held:
         held.enter_context(_writing(folder))
         store = held.enter_context(closing(Store(folder, writable=True)))
@@ -35,7 +40,7 @@ def run_worker(folder: Folder, order: Launch, on_start: Callable[[str], None]) -
         change = objective.take_up_changes(keep_scores)
         objective.check()
         notifier = Notifier(folder.name, store.state.settings, objective.settings.directory)
-        loop = Loop(store, objective, notifier.tell)
+        loop = Loop(store, objective, notifier.tell, waits_for_user=waits_for_user)
         held.enter_context(_stopping_on_signals(loop))
 
         alive = folder.worker_lock()
@@ -77,8 +82,8 @@ def _second_worker(folder: Folder) -> SecondWorker:
 @contextmanager
 def _stopping_on_signals(loop: Loop) -> Iterator[None]:
     def stop(number: int, _frame: object) -> None:
-        cause = "Ctrl-C" if number == signal.SIGINT else signal.Signals(number).name
-        loop.interruptions.append(Stop(kill=True, reason=f"stopped by {cause}"))
+        name = "Ctrl-C" if number == signal.SIGINT else signal.Signals(number).name
+        loop.interruptions.append(Stop(kill=True, reason=f"stopped by {name}", cause="signal"))
 
     numbers = [signal.SIGINT, signal.SIGTERM]
     if signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # nohup's choice stands
@@ -92,20 +97,23 @@ def _stopping_on_signals(loop: Loop) -> Iterator[None]:
 
 
 def _begin(store: Store, loop: Loop, order: Launch, change: Event | None, key: str | None) -> str:
-    now, folder, said = time.time(), store.folder, []
+    now = time.time()
+    folder = store.folder
+    said = []
     store.add(Start(now, os.getpid(), socket.gethostname()))
-    loop.desk.allowance.join(key, now)
+    loop.handler.quota.join(key, now)
     if change:
         store.add(change)
         said.append(change.summary)
-    if (failed := limits.failures_to_retry(store.state, new_version=bool(change))) is not None:
+    failed = limits.failures_to_retry(store.state, new_version=bool(change))
+    if failed is not None:
         said.append(f"trying {counted(len(failed), 'failed evaluation')} again")
         store.add(Event("retry", now, said[-1], ids=failed))
     if order.first:
-        said.append(loop.desk.carry_out(order.first))
-    course = store.state.course
+        said.append(loop.handler.carry_out(order.first))
+    control = store.state.control
     now = time.time()
-    store.add(Phase(now, "paused", course.pause_reason) if course.paused else Phase(now, "running"))
+    store.add(control.paused_phase(now) if control.paused else Phase(now, "running"))
     folder.last_words.unlink(missing_ok=True)
     store.publish()
     with suppress(OSError), open(folder.spare, "wb", opener=open_private) as spare:
@@ -124,13 +132,14 @@ def _after_error(store: Store, loop: Loop, error: Exception) -> Phase:
             traceback.print_exception(error)
         reason = f"a fault in gatui: {one_line(f'{type(error).__name__}: {error}')}"
     with suppress(Exception):
-        loop.calls.cancel_unsent(reason)
+        loop.dispatcher.cancel_unsent(reason)
     with suppress(Exception):
-        while store.state.course.running and not loop.interruptions:
-            loop.calls.collect(0.1)
+        while store.state.calls.running and not loop.interruptions:
+            loop.dispatcher.collect(0.1)
             with suppress(OSError):
                 store.commit()
-    return Phase(time.time(), "failed", reason, ended=True)
+    cause: Cause = "storage" if isinstance(error, OSError) else "error"
+    return Phase(time.time(), "failed", reason, ended=True, cause=cause)
 
 
 def _end(store: Store, loop: Loop, last: Phase) -> None:
@@ -139,7 +148,7 @@ def _end(store: Store, loop: Loop, last: Phase) -> None:
     store.add(last)
     try:
         store.publish(last=True)
-        loop.desk.acknowledge()
+        loop.handler.acknowledge()
     except OSError:
         with suppress(OSError), replacing(folder.last_words) as file:
             file.write((last.reason or "").encode())

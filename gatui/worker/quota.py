@@ -18,12 +18,16 @@ _RECHECK = 0.5
 
 @dataclass(frozen=True)
 class Denial:
+    """A request may not be sent before `until`."""
+
     until: float
     #: The requests used, where it is the day's quota that is spent.
     used: int | None = None
 
 
 class _Count(Protocol):
+    """Where requests are counted."""
+
     @property
     def last_time(self) -> float: ...
     def used_since(self, time: float) -> int: ...
@@ -34,37 +38,42 @@ class _OwnCount:
     """For a session that shares no key. Its history is its count."""
 
     def __init__(self, state: State) -> None:
-        self.used_since = state.requests_since
-        times = state.request_times
-        self.last_time = float(times[len(times) - 1]) if len(times) else 0.0
+        self.used_since = state.calls.requests_since
+        self.last_time = state.calls.last_request
 
     def add(self, time: float, change: int, *, sync: bool = True) -> None:
         pass
 
 
 class Quota:
+    """Counts requests, in the key's ledger if the session has one."""
+
     def __init__(self, store: Store) -> None:
-        self._store, self._state = store, store.state
+        self._store = store
+        self._state = store.state
         #: The last time that the quota was found spent, and under which budget.
         self._spent: tuple[float, Budget, Denial] | None = None
 
     def join(self, key: str | None, now: float) -> None:
         """From here on, counts in the ledger of this server and key."""
-        if not (url := self._state.settings.objective.url):
+        url = self._state.settings.objective.url
+        if not url:
             return
-        name, previous = ledger.name_for(url, key or ""), self._state.course.ledger
+        name = ledger.name_for(url, key or "")
+        previous = self._state.control.ledger
         if previous and not ledger.same_owner(name, previous):
             # The session comes from another machine, and so does today's count.
             since = quota_day.trusted_bounds(self._state.settings.budget, now)[0]
             with ledger.opened(name) as count:
-                count.add(now, self._state.requests_since(since))
+                count.add(now, self._state.calls.requests_since(since))
         if name != previous:
             self._store.add(Account(name))
 
     def take(self, now: float, *, submit: bool = False) -> Denial | None:
         """Debits one request, unless it is denied. The caller must then record it."""
         settings = self._state.settings
-        per_day, interval = settings.budget.per_day, settings.objective.min_interval
+        per_day = settings.budget.per_day
+        interval = settings.objective.min_interval
         if self._spent and not submit:
             found, budget, denial = self._spent
             if budget == settings.budget and found <= now < min(found + _RECHECK, denial.until):
@@ -95,11 +104,11 @@ class Quota:
         since = quota_day.bounds(self._state.settings.budget, now)[0]
         with self._count() as count:
             count.add(now, used_today - count.used_since(since))
-        return used_today - self._state.requests_since(since)
+        return used_today - self._state.calls.requests_since(since)
 
     @contextmanager
     def _count(self) -> Iterator[_Count]:
-        name = self._state.course.ledger
+        name = self._state.control.ledger
         if self._state.settings.objective.url and name and ledger.is_sound(name):
             with ledger.opened(name) as shared:
                 yield shared

@@ -8,14 +8,14 @@ import msgspec
 
 from gatui import quota_day, records
 from gatui.commands import Reply, Submit
-from gatui.decisions.steering import standing_of
 from gatui.errors import BadInput, GatuiError
 from gatui.executors.base import Submitter
+from gatui.metrics import PAIR
 from gatui.objectives.outcomes import Receipt
 from gatui.settings import Value
 from gatui.settings.rules import has_server
 from gatui.state import State
-from gatui.state.course import Submitted
+from gatui.state.control import Submitted
 from gatui.storage.files import replacing
 from gatui.storage.store import Store
 from gatui.text import one_line
@@ -27,12 +27,14 @@ def chosen_vector(state: State, command: Submit) -> tuple[list[Value], int | Non
     """The values that `command` would send, and the evaluation that has them, if one does."""
     if command.vector is not None:
         values = state.space.checked(command.vector)
-        return values, state.evaluations.id_of(values)
-    evaluation = state.evaluations.best if command.id is None else command.id
+        return values, state.id_of(values)
+    evaluation = state.ranking.best if command.id is None else command.id
     if evaluation is None:
         raise BadInput("there is no best vector to submit yet")
-    standing_of(state, evaluation)
-    return state.evaluations.values(evaluation), evaluation
+    state.status_of(evaluation)
+    if not state.inside(evaluation):
+        raise BadInput(f"evaluation {evaluation} lies outside the present space")
+    return state.vectors.values(evaluation), evaluation
 
 
 def reply_for(submitted: Submitted) -> Reply:
@@ -40,22 +42,27 @@ def reply_for(submitted: Submitted) -> Reply:
 
 
 class Submits:
+    """Sends each submission, and records its receipt when that comes."""
+
     def __init__(
-        self, store: Store, server: Callable[[], Submitter], allowance: Quota, health: Backoff
+        self, store: Store, server: Callable[[], Submitter], quota: Quota, backoff: Backoff
     ) -> None:
-        self._store, self._server = store, server
-        self._allowance, self._health = allowance, health
+        self._store = store
+        self._server = server
+        self._quota = quota
+        self._backoff = backoff
         #: By the command's id.
         self.in_flight: dict[str, tuple[records.Submission, Future[Receipt]]] = {}
 
     def begin(self, ticket: str, command: Submit) -> bool:
         """False if it has to wait for objective.min_interval, and should be asked again."""
-        state, now = self._store.state, time.time()
+        state = self._store.state
+        now = time.time()
         values, evaluation = chosen_vector(state, command)
         server = self._server() if has_server(state.settings.objective) else None
         if server and not self._pay(now):
             return False
-        number = len(state.course.submissions)
+        number = len(state.control.submissions)
         submission = records.Submission(number, now, values, evaluation, sent=bool(server))
         what = "a vector" if evaluation is None else f"evaluation {evaluation}"
         event = records.Event("submit", now, f"submitted {what}", ticket, count=number)
@@ -70,25 +77,27 @@ class Submits:
         return True
 
     def ended(self) -> Iterator[tuple[str, Reply]]:
-        state, now = self._store.state, time.time()
+        state = self._store.state
+        now = time.time()
         for ticket in [ticket for ticket, (_, future) in self.in_flight.items() if future.done()]:
             submission, future = self.in_flight.pop(ticket)
             receipt = future.result()
             self._store.add(records.Receipt(submission.id, receipt.status, receipt.reply))
             if receipt.status == "unsent":
-                self._allowance.refund(submission.at, now)
+                self._quota.refund(submission.at, now)
             elif receipt.status == "refused":
                 reset = quota_day.trusted_bounds(state.settings.budget, now)[1]
-                self._health.note_refusal(one_line(receipt.reply), now, reset)
-            yield ticket, reply_for(state.course.submissions[submission.id])
+                self._backoff.note_refusal(one_line(receipt.reply), now, reset)
+            yield ticket, reply_for(state.control.submissions[submission.id])
 
     def _pay(self, now: float) -> bool:
         budget = self._store.state.settings.budget
-        if (hold := self._health.hold(now)) and hold is self._health.refusal:
+        waiting = self._backoff.waiting(now)
+        if waiting and waiting.cause == "refusal":
             raise GatuiError(
-                f"nothing was sent, because {hold.reason}\nResume or stop the run first."
+                f"nothing was sent, because {waiting.reason}\nResume or stop the run first."
             )
-        denial = self._allowance.take(now, submit=True)
+        denial = self._quota.take(now, submit=True)
         if denial and denial.used is not None:
             reset = quota_day.local_time(budget, denial.until)
             raise GatuiError(
@@ -98,15 +107,18 @@ class Submits:
         return denial is None
 
     def _write_down(self, submission: records.Submission) -> Receipt:
-        state, path = self._store.state, self._store.folder.submission(submission.id)
+        state = self._store.state
+        path = self._store.folder.submission(submission.id)
         choice: dict[str, object] = {
             "id": submission.evaluation,
             "values": state.space.shown(submission.values),
         }
-        if submission.evaluation is not None:
-            measures = state.evaluations.measures(submission.evaluation)
-            named = zip(("train", "validation", "fitness"), measures, strict=True)
-            choice |= {name: measure for name, measure in named if measure is not None}
+        vector = submission.evaluation
+        if vector is not None and (metrics := state.results.metrics(vector)):
+            choice |= {name: metrics[name] for name in PAIR if name in metrics}
+            choice["fitness"] = state.fitness(vector)
+            choice["metrics"] = metrics
+            choice["feasible"] = state.ranking.feasible(vector)
         with replacing(path) as file:
             file.write(msgspec.json.format(msgspec.json.encode(choice)) + b"\n")
         return Receipt("accepted", f"written to {path}")

@@ -67,7 +67,7 @@ def test_a_rollback_branches_and_neither_loses_nor_refunds(ran, server):
     ran.rollback(id=2, with_settings=True)
     assert ran.status().settings.search.sbx.mutation == "scale"
     ran.undo_rollback()
-    assert ran.history.state.course.head == 3
+    assert ran.history.state.line.head == 3
 
 
 def test_a_restart_begins_a_new_line(ran):

@@ -136,7 +136,7 @@ def test_it_goes_on_after_every_kind_of_steering(strategy):
         lambda: run.set({"search.strategy": strategy}),
         lambda: run.add([4.9, -4.9, 0.4]),
         lambda: run.add([70, 0, 0], (1e9, 1e9)),
-        lambda: run.event("strike", ids=[run.state.evaluations.best]),
+        lambda: run.event("strike", ids=[run.state.ranking.best]),
         lambda: run.set({"fitness.train_factor": -1}),
         lambda: run.event("rollback", generation=3),
         lambda: run.event("restart"),
@@ -163,6 +163,6 @@ def test_the_largest_float_may_be_a_penalty(strategy, space, factor):
 
 def test_only_auto_brings_an_old_lines_vectors_into_a_new_one(strategy):
     run = accepted_run(strategy, "vector", patchy).run(generations=8)
-    old = len(run.state.evaluations)
+    old = len(run.state.vectors)
     run.event("restart")
     assert (min(run.run(generations=1).state.population) < old) == (strategy == "auto")

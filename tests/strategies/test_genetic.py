@@ -25,7 +25,7 @@ def bowl(values):
 def bred(space=BOX, **sbx):
     """After crossover and after mutation, for each child of generation 1; and the run."""
     run = Run(bowl, space, "sbx", settings={"search.sbx": sbx}).run(generations=2)
-    plan, values = run.plans[1], run.state.evaluations.values
+    plan, values = run.plans[1], run.state.vectors.values
     after = np.array([values(member) for member in plan.members])
     before = after.copy()
     for child, lineage in zip(before, plan.lineage, strict=True):
@@ -95,7 +95,7 @@ def test_parents_come_from_the_pool_and_the_best_of_them_survive():
     _, _, run = bred(init="random", mating_pool=4, parents_kept=5)
     plan, (parents, survivors) = run.plans[1], map(run.state.generations.population, (0, 1))
     assert {parent for child in plan.lineage for parent in child.parents} == set(parents[:4])
-    assert set(survivors) == {*parents[:5], *run.state.evaluations.ranked(plan.members)[:25]}
+    assert set(survivors) == {*parents[:5], *run.state.ranking.ranked(plan.members)[:25]}
 
 
 def test_on_the_replica_a_start_from_zeros_escapes_where_copies_of_the_start_stick():
@@ -116,7 +116,7 @@ def test_elitist_keeps_breeds_and_draws_its_shares_and_never_loses_the_best():
         populations = [run.state.generations.population(g) for g in range(6)]
         assert all(old[0] in new for old, new in pairwise(populations))
         assert all(len(set(population)) == 20 for population in populations)
-        words = [run.state.evaluations.origin(member) for member in run.plans[1].members]
+        words = [run.state.vectors.origin(member) for member in run.plans[1].members]
         return len(run.plans[1].kept), *map(words.count, ("mutant", "bred", "random"))
 
     assert origins(0) == (6, 0, 10, 4)

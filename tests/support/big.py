@@ -2,6 +2,7 @@
 
 import time
 from contextlib import closing
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -28,15 +29,17 @@ def big_session(name, directory, evaluations, genes=11, population=30, rollback_
     with creating(name, resolved(settings, Path(directory))) as session:
         pass
     with closing(Store(session.folder, writable=True)) as store:
-        state, rng = store.state, np.random.default_rng(1)
-        while state.course.settled < evaluations:
-            store.add(*planning.next_plan(state, None))
-            for member in list(state.course.open.waiting):
-                x = np.array(state.evaluations.values(member))
+        state = store.state
+        rng = np.random.default_rng(1)
+        while state.results.settled < evaluations:
+            store.add(*planning.next_plan(state, population, partial(store.get, records.Plan)))
+            for member in list(state.queue.owed):
+                x = np.array(state.vectors.values(member))
                 errors = float(((x - 1) ** 2).sum()), float(((x + 1) ** 2).sum())
+                call = state.calls.made
                 store.add(records.Call(member, round(time.time(), 3)))
-                store.add(records.Result(member, errors, seconds=0.01234))
-            store.add(planning.completed_generation(state))
+                store.add(records.Result(member, errors, seconds=0.01234, call=call))
+            store.add(planning.generation_of_plan(state, state.line.plan))
             if rollback_every and len(state.generations) % rollback_every == 0:
                 target = int(rng.integers(len(state.generations)))
                 store.add(records.Event("rollback", time.time(), "rolled back", generation=target))

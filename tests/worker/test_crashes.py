@@ -208,7 +208,7 @@ def test_any_mix_of_steering_and_crashes_agrees_with_a_simple_model(project, ser
             assert status.evaluations == len(self.errors) + len(self.failed)
             assert status.failed == len(self.failed)
             assert status.generation == (len(self.line) - 1 if self.line else None)
-            assert state.generations.line(state.course.head) == self.line
+            assert state.generations.line(state.line.head) == self.line
             assert [row.parent for row in self.session.history.generations()] == self.parents
             valid = [errors for vector, errors in self.errors.items() if vector not in self.struck]
             if self.factor < 0:

@@ -101,7 +101,7 @@ def test_it_can_pause_at_the_reset_instead(project, server, monkeypatch):
 def test_nothing_is_spent_on_a_generation_that_was_rolled_back(project, server, monkeypatch):
     clock, session = waiting_run(project, server, monkeypatch)
     state = session.history.state
-    abandoned = [state.evaluations.values(member) for member in state.course.open.waiting]
+    abandoned = [state.vectors.values(member) for member in state.course.open.waiting]
     session.rollback(0)
     session.resume()
     clock.set("2027-03-28T06:01:00+02:00")
@@ -152,7 +152,7 @@ def test_retry_after_is_obeyed(project, server, as_date):
     session = project.session(objective=on(server))
     session.resume()
     assert "429" in reaches(session, "waiting").reason
-    phase = session.history.state.course.phase
+    phase = session.history.state.control.phase
     assert phase.until - phase.at == pytest.approx(7200, abs=2)
     assert len(server.calls) == 1
 

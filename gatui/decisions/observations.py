@@ -1,0 +1,48 @@
+"""The state as a strategy sees it: results by their order of arrival, and what is pending."""
+
+import numpy as np
+
+from gatui.space import Floats, Ids
+from gatui.state import EvaluationStatus, State
+from gatui.strategies.base import GenomeRows, Observations
+
+
+def observations_of(state: State) -> Observations:
+    genes = state.vectors.genes
+    arrived: Ids = state.arrivals.vectors.array
+    # A slice copies nothing, which matters in a long session.
+    rows = slice(len(arrived)) if state.arrivals.in_order else arrived
+    metrics = state.ranking.metrics()[rows]
+    loss = state.ranking.loss[rows]
+    if genes.choices_changed:
+        loss = np.where(np.isnan(genes.genomes(rows)).any(axis=1), np.inf, loss)
+    valid = loss < np.inf
+    if state.criteria.limits:
+        loss = state.criteria.search_loss(np.where(valid[:, None], metrics, np.nan))
+    population = state.arrivals.rows.array[state.population].astype(np.int64)
+    population = population[population >= 0]
+
+    def find(genome: Floats) -> int | None:
+        vector = genes.id_of_genome(genome)
+        if vector is None or state.results.status(vector) is EvaluationStatus.DISOWNED:
+            return None
+        row = int(state.arrivals.rows[vector])
+        return None if row < 0 else row
+
+    return Observations(
+        space=state.space,
+        criteria=state.criteria,
+        genomes=GenomeRows(len(arrived), lambda asked: genes.genomes(arrived[asked])),
+        metrics=metrics,
+        loss=loss,
+        valid=valid,
+        failed=state.results.statuses.array[rows] == int(EvaluationStatus.FAILED),
+        population=population[valid[population]],
+        find=find,
+    )
+
+
+def pending_vectors(state: State) -> list[int]:
+    """Those in the space that are running or planned, and have no result."""
+    under_way = sorted({*state.calls.running_vectors(), *state.queue.having("planned")})
+    return [v for v in under_way if state.results.is_pending(v) and state.inside(v)]

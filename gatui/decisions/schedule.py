@@ -1,0 +1,160 @@
+"""What a run does next. The worker and the tests carry out the same decisions."""
+
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field
+from itertools import islice
+
+from gatui.decisions import limits, planning, results
+from gatui.decisions.limits import Ending
+from gatui.records import Event, Generation, Record
+from gatui.state import State
+from gatui.strategies.base import Done
+from gatui.text import counted
+
+
+@dataclass(frozen=True)
+class Conditions:
+    """What the worker knows and the history doesn't."""
+
+    now: float = 0.0
+    #: False while a server has not answered, at the start or since its last fault.
+    answering: bool = True
+    #: How many of a server's faults each vector may have caused.
+    suspicions: Mapping[int, int] = field(default_factory=dict)
+    #: A stop that has been asked for.
+    stop: Ending | None = None
+
+
+@dataclass(frozen=True)
+class Append:
+    """Store these records, and ask again."""
+
+    records: list[Record]
+
+
+@dataclass(frozen=True)
+class StartCalls:
+    """Call the objective for these vectors, and ask again. With none, wait for a result."""
+
+    vectors: list[int]
+
+
+@dataclass(frozen=True)
+class StayPaused:
+    """Wait for the user. Running calls finish."""
+
+
+#: With an `Ending`, the run ends once its running calls have.
+Decision = Append | StartCalls | StayPaused | Ending
+
+
+def schedule(
+    state: State, conditions: Conditions, plan: Callable[[int], planning.Planned]
+) -> Decision:
+    """`plan` takes a count, and answers as `planning.next_plan` does."""
+    if not conditions.stop and limits.seems_broken(state):
+        return limits.FAILURES
+    slots = _free_slots(state, conditions)
+    due = list(islice(_due(state, conditions), max(slots, 1)))
+    idle = not (due or state.calls.running)
+    if generation := _completed_generation(state, idle):
+        return Append([generation])
+    if conditions.stop:
+        return conditions.stop
+    if state.control.paused:
+        return StayPaused()
+    if pause := results.pause_for_a_goal(state, conditions.now):
+        return Append([pause])
+    if ending := limits.limit_reached(state):
+        return _finish(state, conditions, ending)
+    if due:
+        return StartCalls(due[:slots])
+
+    count = _count_to_plan(state, conditions, slots)
+    planned = plan(count) if count > 0 else None
+    if isinstance(planned, list):
+        return Append(planned)
+    if not idle:
+        return StartCalls([])
+    reason = planned.reason if isinstance(planned, Done) else planning.NOTHING_NEW
+    return _finish(state, conditions, Ending("finished", "strategy", reason))
+
+
+def _free_slots(state: State, conditions: Conditions) -> int:
+    settings = state.settings
+    # One request at a time until the server answers, so a wrong key or an outage costs little.
+    workers = settings.objective.workers if conditions.answering else 1
+    slots = workers - len(state.calls.running)
+    if settings.budget.total is not None:
+        slots = min(slots, settings.budget.total - state.calls.spent)
+    return max(slots, 0)
+
+
+def _due(state: State, conditions: Conditions) -> Iterable[int]:
+    """The vectors that are owed a call and have none running, in the order to call them."""
+    owed = state.queue.owed
+    running = state.calls.running_vectors()
+    due = (
+        vector
+        for vector, why in owed.items()
+        if vector not in running and (conditions.answering or why != "unanswered")
+    )
+    if not conditions.suspicions:
+        return due
+
+    def suspicion(vector: int) -> int:
+        return conditions.suspicions.get(vector, 0) if owed[vector] == "planned" else -1
+
+    return sorted(due, key=suspicion)
+
+
+def _completed_generation(state: State, idle: bool) -> Generation | None:
+    if plan := state.line.generational_plan:
+        return planning.generation_of_plan(state, plan) if idle else None
+    if len(state.line.arrived) >= (state.settings.search.batch or 1):
+        return planning.generation_of_arrivals(state)
+    return None
+
+
+def _count_to_plan(state: State, conditions: Conditions, slots: int) -> int:
+    search = state.settings.search
+    batch = search.batch or 1
+    busy = bool(state.calls.running)
+    if state.line.generational_plan or planning.is_generational(state):
+        return 0 if busy else batch
+
+    count = slots
+    if interval := state.settings.objective.min_interval:
+        # A vector that waited for its turn would have missed the results of that time.
+        too_early = busy and conditions.now < state.calls.last_request + interval
+        count = 0 if too_early else min(count, 1)
+    # A step, and the last generation, leave nothing running behind them.
+    generations_left = [state.control.steps]
+    if search.generations is not None:
+        generations_left.append(search.generations + 1 - state.next_generation)
+    for generations in generations_left:
+        if generations is not None:
+            count = min(count, generations * batch - len(state.under_way))
+    return count
+
+
+def _finish(state: State, conditions: Conditions, ending: Ending) -> Decision:
+    if retry := _last_try(state, conditions, ending):
+        return Append([retry])
+    if state.line.arrived and not state.calls.running:
+        return Append([planning.generation_of_arrivals(state)])
+    if state.calls.spent and limits.has_never_succeeded(state):
+        return limits.FAILURES
+    return ending
+
+
+def _last_try(state: State, conditions: Conditions, ending: Ending) -> Event | None:
+    """Vectors that were set aside are asked for once more, and again only after some steering."""
+    events = state.control.events
+    if events and events[-1].event.kind == "retry" and events[-1].event.cause:
+        return None
+    ids = state.queue.having("unanswered")
+    if not ids:
+        return None
+    summary = f"{counted(len(ids), 'unanswered evaluation')} to try again"
+    return Event("retry", conditions.now, summary, ids=ids, cause=ending.cause)

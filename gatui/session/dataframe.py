@@ -1,0 +1,34 @@
+"""A history as a pandas DataFrame."""
+
+from collections.abc import Collection, Iterable
+from typing import Any
+
+from gatui.errors import MissingExtra
+from gatui.session.history import History
+
+_FACTS = ("fitness", "feasible", "status", "repeats", "in_space", "origin", "generation", "seconds")
+
+
+def dataframe_of(history: History) -> Any:
+    """A row for each evaluation, by id: its parameters, its metrics, and what else is known."""
+    try:
+        import pandas
+    except ImportError:
+        raise MissingExtra("dataframe()", "pandas") from None
+
+    state = history.state
+    rows = list(history.evaluations())
+    metrics = list(state.results.columns)
+    metric_titles = _titles(metrics, "metrics_", {"id", *_FACTS})
+    parameter_titles = _titles(state.space.names, "params_", {"id", *_FACTS, *metric_titles})
+    ids = [row.id for row in rows]
+    parts = [
+        pandas.DataFrame(map(state.vectors.values, ids), columns=parameter_titles),
+        pandas.DataFrame(state.results.matrix(metrics, ids), columns=metric_titles),
+        pandas.DataFrame({fact: [getattr(row, fact) for row in rows] for fact in _FACTS}),
+    ]
+    return pandas.concat(parts, axis=1).set_axis(pandas.Index(ids, name="id"))
+
+
+def _titles(names: Iterable[str], prefix: str, taken: Collection[str]) -> list[str]:
+    return [prefix + name if name in taken else name for name in names]

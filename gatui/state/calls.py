@@ -1,0 +1,65 @@
+"""The attempts to get a result: those that are running, and what all have cost."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from gatui.records import Call, Miss, Result
+from gatui.state.column import Column
+
+
+@dataclass
+class Calls:
+    """Calls are numbered from 0, in the order of the log."""
+
+    #: By their numbers, oldest first.
+    running: dict[int, Call] = field(default_factory=dict)
+    made: int = 0
+    #: Those that may have reached the objective.
+    spent: int = 0
+    #: Of every call and submit, in order.
+    request_times: Column = field(default_factory=lambda: Column(np.float64))
+    #: Changes to the session's own daily count: (time, change).
+    adjustments: list[tuple[float, int]] = field(default_factory=list)
+
+    def begin(self, call: Call) -> None:
+        self.running[self.made] = call
+        self.made += 1
+        self.spent += 1
+        self.count_request(call.at)
+
+    def end(self, record: Result | Miss) -> None:
+        # Format 1 has no call numbers, and never two calls of one vector at a time.
+        number = self.running_call_of(record.id) if record.call is None else record.call
+        call = None if number is None else self.running.pop(number, None)
+        if call and isinstance(record, Miss) and record.free:
+            self.spent -= 1
+            self.adjustments.append((call.at, -1))
+
+    def running_call_of(self, vector: int) -> int | None:
+        for number, call in self.running.items():
+            if call.id == vector:
+                return number
+        return None
+
+    def running_vectors(self) -> dict[int, float]:
+        """When each vector that is being evaluated began."""
+        began: dict[int, float] = {}
+        for call in self.running.values():
+            began.setdefault(call.id, call.at)
+        return began
+
+    @property
+    def last_request(self) -> float:
+        times = self.request_times
+        return float(times[len(times) - 1]) if len(times) else 0.0
+
+    def count_request(self, time: float) -> None:
+        # Kept in order even if the clock steps back.
+        self.request_times.append(max(time, self.last_request))
+
+    def requests_since(self, time: float) -> int:
+        """This session's own calls and submits, with the user's corrections."""
+        made = len(self.request_times) - int(np.searchsorted(self.request_times.array, time))
+        corrections = sum(change for at, change in self.adjustments if at >= time)
+        return max(0, made + corrections)

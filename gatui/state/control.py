@@ -1,0 +1,120 @@
+"""What the user has asked for, and where the worker stands."""
+
+from dataclasses import dataclass, field
+
+from msgspec import Struct
+
+from gatui import records
+from gatui.records import Cause, Event, Header, Phase, Start, Submission, SubmitStatus
+from gatui.settings import Settings
+from gatui.settings.changes import with_changes
+
+
+class LoggedEvent(Struct):
+    """An event, with the calls spent and the current line's last generation just before it."""
+
+    event: Event
+    spent: int
+    head: int | None
+
+
+class Submitted(Struct):
+    """A submission and its outcome."""
+
+    submission: Submission
+    status: SubmitStatus = "unknown"
+    reply: str = ""
+
+
+@dataclass
+class Control:
+    """The settings, the pause, the phase, and every steering action and submission."""
+
+    header: Header
+    settings: Settings
+    #: The settings that follow others until they are set.
+    derived: set[str]
+    fingerprint: str
+    phase: Phase
+    #: The objective's version, which each new result carries.
+    version: int = 0
+    #: The worker that has not ended. It may have died.
+    worker: Start | None = None
+    ledger: str | None = None
+
+    paused: bool = False
+    pause_reason: str | None = None
+    pause_cause: Cause | None = None
+    #: Generations left before it pauses.
+    steps: int | None = None
+
+    events: list[LoggedEvent] = field(default_factory=list)
+    submissions: list[Submitted] = field(default_factory=list)
+
+    @classmethod
+    def at_start(cls, header: Header) -> "Control":
+        phase = Phase(header.created, "stopped", "it has not been started", ended=True)
+        return cls(header, header.settings, set(header.derived), header.fingerprint, phase)
+
+    def apply(self, record: records.Record) -> None:
+        match record:
+            case Phase():
+                self.phase = record
+                if record.ended:
+                    self.worker = None
+            case Start():
+                self.worker = record
+            case Submission():
+                self.submissions.append(Submitted(record))
+            case records.Receipt():
+                submitted = self.submissions[record.submission]
+                submitted.status = record.status
+                submitted.reply = record.reply
+            case records.Account():
+                self.ledger = record.ledger
+
+    def apply_event(self, logged: LoggedEvent) -> None:
+        event = logged.event
+        self.events.append(logged)
+        if event.changes:
+            self.derived -= event.changes.keys() - set(event.derived)
+            self.settings = with_changes(self.settings, event.changes)
+        match event.kind:
+            case "pause":
+                self._pause(event.summary, event.cause or "user")
+            case "rollback" | "restart":
+                self._pause(event.summary, "user")
+            case "resume" | "step":
+                self.paused = False
+                self.steps = event.count or None
+            case "objective":
+                self.version += 1
+                self.fingerprint = event.fingerprint
+
+    def count_step(self) -> None:
+        """A generation has been run."""
+        if not self.steps:
+            return
+        self.steps -= 1
+        if self.steps == 0 and not self.paused:
+            self._pause("the step is done", "step")
+
+    def paused_phase(self, now: float, *, ended: bool = False) -> Phase:
+        return Phase(now, "paused", self.pause_reason, ended=ended, cause=self.pause_cause)
+
+    def settings_after(self, events: int) -> Settings:
+        """The settings once that many events had happened."""
+        changes = {}
+        for logged in self.events[:events]:
+            changes.update(logged.event.changes)
+        return with_changes(self.header.settings, changes)
+
+    def _pause(self, reason: str, cause: Cause) -> None:
+        # An answer about the metrics lets the run go on, but only as far as it would have.
+        if cause != "metrics":
+            self.steps = None
+        elif self.paused and self.pause_cause != "metrics":
+            self.steps = 0
+        self.paused = True
+        self.pause_reason = reason
+        self.pause_cause = cause

@@ -1,0 +1,175 @@
+"""What is known of each vector, in columns: row i is the vector with id i."""
+
+import math
+from collections.abc import Sequence
+from enum import IntEnum
+
+import numpy as np
+
+from gatui.metrics import Metrics, named
+from gatui.records import Result
+from gatui.space import Floats, Ids
+from gatui.state.column import Column
+
+
+class EvaluationStatus(IntEnum):
+    """Only `OK` results are ranked."""
+
+    PENDING = 0
+    OK = 1
+    FAILED = 2
+    UNANSWERED = 3
+    STRUCK = 4
+    DISOWNED = 5
+
+    @property
+    def word(self) -> str:
+        return self.name.lower()
+
+
+#: The objective has given metrics for these, so they are not bought again.
+SCORED = (EvaluationStatus.OK, EvaluationStatus.STRUCK)
+
+_STATUSES = list(EvaluationStatus)
+_CODES = {status.word: int(status) for status in EvaluationStatus}
+
+
+class Results:
+    """A vector's metrics are the means of its results. A failure never replaces a success."""
+
+    statuses: Column
+    #: The place of its latest result in the log's table, or -1.
+    places: Column
+    #: The calls that the session had spent when that result came.
+    spent: Column
+    #: NaN where it was imported or has no result.
+    seconds: Column
+    #: A column for each metric, with NaN where a vector lacks it.
+    values: Column
+    columns: dict[str, int]
+    #: The metrics that the objective's present version has given, and those of its first result.
+    names: list[str]
+    first_names: list[str]
+    #: Each result of the vectors that have several.
+    repeated: dict[int, list[Metrics]]
+    #: Results in the log, and vectors that have one of any kind.
+    count: int
+    settled: int
+    #: The vectors that have failed at their first try, since the last success.
+    failure_streak: list[int]
+
+    def __init__(self) -> None:
+        self.statuses = Column(np.int8)
+        self.places = Column(np.int32)
+        self.spent = Column(np.int32)
+        self.seconds = Column(np.float32)
+        self.values = Column(np.float64, 0)
+        self.columns = {}
+        self.names = []
+        self.first_names = []
+        self.repeated = {}
+        self.count = 0
+        self.settled = 0
+        self.failure_streak = []
+
+    def add_vector(self) -> None:
+        self.statuses.append(0)
+        self.places.append(-1)
+        self.spent.append(0)
+        self.seconds.append(math.nan)
+        self.values.append(math.nan)
+
+    def add(self, result: Result, spent: int) -> None:
+        vector = result.id
+        before = self.status(vector)
+        self.count += 1
+        if before in SCORED and result.status != "ok":
+            return
+        if before is EvaluationStatus.PENDING:
+            self.settled += 1
+            if result.status == "failed":
+                self.failure_streak.append(vector)
+        if result.status == "ok":
+            self.failure_streak.clear()
+            self._add_metrics(vector, result.metrics or named(result.scores), before in SCORED)
+        if before is not EvaluationStatus.STRUCK:
+            self.statuses[vector] = _CODES[result.status]
+        self.places[vector] = self.count - 1
+        self.spent[vector] = spent
+        if result.seconds is not None:
+            self.seconds[vector] = result.seconds
+
+    def mark(self, vectors: Sequence[int] | Ids, status: EvaluationStatus) -> None:
+        self.statuses.array[vectors] = status
+
+    def disown(self) -> None:
+        """The objective has changed, and nothing that it gave before counts."""
+        settled = np.flatnonzero(self.statuses.array != EvaluationStatus.PENDING)
+        self.mark(settled, EvaluationStatus.DISOWNED)
+        self.names = []
+        self.first_names = []
+        self.failure_streak = []
+
+    def status(self, vector: int) -> EvaluationStatus:
+        return _STATUSES[int(self.statuses[vector])]
+
+    def is_pending(self, vector: int) -> bool:
+        return self.status(vector) is EvaluationStatus.PENDING
+
+    def having(self, *statuses: EvaluationStatus) -> Ids:
+        return np.flatnonzero(np.isin(self.statuses.array, statuses))
+
+    def metrics(self, vector: int) -> Metrics:
+        row = zip(self.columns, self.values[vector].tolist(), strict=True)
+        return {name: value for name, value in row if not math.isnan(value)}
+
+    def repeats(self, vector: int) -> int:
+        """How many results its metrics are the means of."""
+        if vector in self.repeated:
+            return len(self.repeated[vector])
+        return int(any(not math.isnan(value) for value in self.values[vector].tolist()))
+
+    def column(self, name: str) -> Floats:
+        """One metric of every vector, whatever its status. NaN where it has none."""
+        if name not in self.columns:
+            return np.full(len(self.statuses), np.nan)
+        return self.values.array[:, self.columns[name]]
+
+    def matrix(self, names: Sequence[str], vectors: Sequence[int] | Ids | None = None) -> Floats:
+        """A row for each of `vectors`, or of all, and a column for each name. Read only."""
+        values = self.values.array
+        if list(names) == list(self.columns)[: len(names)]:
+            leading = values[:, : len(names)]
+            return leading if vectors is None else leading[vectors]
+        rows = slice(None) if vectors is None else vectors
+        matrix = np.full((len(values) if vectors is None else len(vectors), len(names)), np.nan)
+        for place, name in enumerate(names):
+            if name in self.columns:
+                matrix[:, place] = values[rows, self.columns[name]]
+        return matrix
+
+    def _add_metrics(self, vector: int, metrics: Metrics, is_repeat: bool) -> None:
+        if list(metrics) != self.names:
+            self._add_names(list(metrics))
+        if is_repeat:
+            results = self.repeated.setdefault(vector, [self.metrics(vector)])
+            results.append(metrics)
+            metrics = {name: _mean(results, name) for name in metrics}
+        row = self.values[vector]
+        for name, value in metrics.items():
+            row[self.columns[name]] = value
+
+    def _add_names(self, names: list[str]) -> None:
+        self.first_names = self.first_names or names
+        self.names = list(dict.fromkeys([*self.names, *names]))
+        for name in names:
+            self.columns.setdefault(name, len(self.columns))
+        values = self.values.array
+        missing = len(self.columns) - values.shape[1]
+        if missing:
+            self.values.array = np.hstack([values, np.full((len(values), missing), np.nan)])
+
+
+def _mean(results: list[Metrics], name: str) -> float:
+    values = [metrics[name] for metrics in results if name in metrics]
+    return math.fsum(value / len(values) for value in values)  # a sum could overflow
