@@ -7,6 +7,7 @@ from itertools import islice
 from gatui.decisions import limits, planning, results
 from gatui.decisions.limits import Ending
 from gatui.records import Event, Generation, Record
+from gatui.settings.rules import has_server
 from gatui.state import State
 from gatui.strategies.base import Done
 from gatui.text import counted
@@ -17,7 +18,7 @@ class Conditions:
     """What the worker knows and the history doesn't."""
 
     now: float = 0.0
-    #: False while a server has not answered, at the start or since its last fault.
+    #: False while the objective has not answered, at the start or since its last fault.
     answering: bool = True
     #: How many of a server's faults each vector may have caused.
     suspicions: Mapping[int, int] = field(default_factory=dict)
@@ -83,7 +84,8 @@ def schedule(
 def _free_slots(state: State, conditions: Conditions) -> int:
     settings = state.settings
     # One request at a time until the server answers, so a wrong key or an outage costs little.
-    workers = settings.objective.workers if conditions.answering else 1
+    cautious = has_server(settings.objective) and not conditions.answering
+    workers = 1 if cautious else settings.objective.workers
     slots = workers - len(state.calls.running)
     if settings.budget.total is not None:
         slots = min(slots, settings.budget.total - state.calls.spent)

@@ -138,10 +138,8 @@ class Loop:
 
     def _conditions(self) -> Conditions:
         backoff = self.handler.backoff
-        # A cluster that has lost a call has other workers, and gets no special care at the start.
-        answering = backoff.answered or not has_server(self._state.settings.objective)
         stop = Ending("stopped", self._stop.cause, self._stop.reason) if self._stop else None
-        return Conditions(time.time(), answering, backoff.suspicions, stop)
+        return Conditions(time.time(), backoff.answered, backoff.suspicions, stop)
 
     def _plan(self, count: int) -> planning.Planned:
         self._store.commit()  # a proposal can take long, and results must not wait for it

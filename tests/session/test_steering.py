@@ -103,7 +103,7 @@ def test_an_injected_vector_is_evaluated_once_competes_and_breeds(ran, server):
     go_to_generation(ran, 4)
     assert ran.best.values == optimum and len(server.calls) == 32
     assert ran.best.id == exported(ran)["generations"][3]["population"][0]
-    assert any(ran.best.id in birth.parents for birth in ran.history.brood(4))
+    assert any(ran.best.id in birth.parents for birth in ran.history.births(4))
 
 
 @pytest.mark.parametrize(
@@ -130,7 +130,7 @@ def test_a_struck_result_leaves_every_ranking_until_that_is_undone(ran):
     assert ran.best.fitness > best.fitness
     go_to_generation(ran, 3)
     assert best.id not in exported(ran)["generations"][3]["population"]
-    assert not any(best.id in birth.parents for birth in ran.history.brood(3))
+    assert not any(best.id in birth.parents for birth in ran.history.births(3))
     assert exported(ran)["evaluations"][best.id]["status"] == "struck"
     ran.strike(best.id, undo=True)
     assert exported(ran)["evaluations"][best.id]["status"] == "ok"
@@ -182,7 +182,7 @@ def test_an_import_spends_nothing_is_harmless_twice_and_lets_the_old_run_go_on(p
     status = session.status()
     assert (status.evaluations, status.budget.used_total, status.generation) == (6, 0, 0)
     work(session)
-    assert {p for birth in session.history.brood(0) for p in birth.parents} <= {3, 4, 5}
+    assert {p for birth in session.history.births(0) for p in birth.parents} <= {3, 4, 5}
 
 
 def test_with_no_server_a_submit_is_written_to_a_file(project):
@@ -201,7 +201,7 @@ def test_a_new_line_keeps_the_users_vectors_and_nothing_of_a_dropped_plan(ran):
     ran.set({"search.strategy": "elitist", "budget.total": None})
     ran.restart()
     go_to_generation(ran, 0)
-    origins = [ran.history.evaluation(birth.id).origin for birth in ran.history.brood(4)]
+    origins = [ran.history.evaluation(birth.id).origin for birth in ran.history.births(4)]
     assert origins == [*["random"] * 6, "injected"]
 
 

@@ -135,7 +135,7 @@ def test_a_switch_of_strategy_keeps_the_population(project):
     session.set({"search.strategy": "elitist", "search.generations": 2})
     work(session)
     assert parents[0] in exported(session)["generations"][-1]["population"]
-    bred = [birth for birth in session.history.brood(2) if birth.parents]
+    bred = [birth for birth in session.history.births(2) if birth.parents]
     assert bred and all(set(birth.parents) <= set(parents) for birth in bred)
     assert len(populations(session)) == 3
 

@@ -101,7 +101,7 @@ def test_it_can_pause_at_the_reset_instead(project, server, monkeypatch):
 def test_nothing_is_spent_on_a_generation_that_was_rolled_back(project, server, monkeypatch):
     clock, session = waiting_run(project, server, monkeypatch)
     state = session.history.state
-    abandoned = [state.vectors.values(member) for member in state.course.open.waiting]
+    abandoned = [state.vectors.values(member) for member in state.queue.owed]
     session.rollback(0)
     session.resume()
     clock.set("2027-03-28T06:01:00+02:00")
@@ -211,7 +211,7 @@ def test_min_interval_spaces_requests_and_submits_out(project, server):
     session.set({"budget.total": 5})
     work(session)
     assert session.submit().status == "accepted"
-    times = session.history.state.request_times.array
+    times = session.history.state.calls.request_times.array
     assert len(times) == 6 and min(times[1:] - times[:-1]) >= 0.099
 
 
