@@ -5,12 +5,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from gatui.criteria import Criteria, gap_ceiling
 from gatui.records import EventKind
 from gatui.settings import Value
-from gatui.space import Floats, Ids
-from gatui.state import ranking
-from gatui.state.evaluations import Evaluations
-from gatui.state.state import State
+from gatui.space import Floats, Ids, Mask
+from gatui.state import State
 
 #: The letter and the word for each kind of mark. Where marks meet, the later and rarer one shows.
 MARKS = {
@@ -27,10 +26,11 @@ class Convergence:
 
     #: Calls spent, rising. Imported results stand at the calls spent when they came.
     spent: Ids
-    #: The fitness, train and validation of what was best by then, under the present fitness.
+    #: The fitness of what was best by then, under the present criteria and in the present space.
     best: Floats
-    train: Floats | None
-    validation: Floats | None
+    #: Whether it was within all limits, and each of its metrics that counts.
+    feasible: Mask
+    metrics: dict[str, Floats]
     #: When generations of any branch were complete, and their populations' median fitness.
     median_spent: Ids
     median: Floats
@@ -62,41 +62,42 @@ class Spread:
 
 def convergence(state: State, points: int) -> Convergence:
     """At most `points` points a curve (2 at least), evenly spaced, with the first and the last."""
-    evaluations = state.evaluations
-    spent, bests = _bests(evaluations, state.course.spent, points)
-    scores = evaluations.scores.array[bests]
-    train, validation = scores.T if state.pairs else (None, None)
-    best = ranking.fitness_of(scores, evaluations.fitness)
-    return Convergence(spent, best, train, validation, *_medians(state, points))
+    criteria = state.criteria
+    spent, bests = _bests(state, points)
+    metrics = state.ranking.metrics(bests)
+    feasible = criteria.violation(metrics) == 0
+    by_name = dict(zip(criteria.names, metrics.T, strict=True))
+    median_spent, median = _medians(state, points)
+    return Convergence(spent, criteria.fitness(metrics), feasible, by_name, median_spent, median)
+
+
+def best_of_each_goal(state: State, spent: Ids) -> Floats:
+    """A column for each goal: its best feasible value by each of `spent`, which must have one."""
+    criteria = state.criteria
+    ids = _by_arrival(state, state.ranking.feasible_mask)
+    known = np.searchsorted(state.results.spent.array[ids], spent, side="right")
+    lowest = np.minimum.accumulate(criteria.goal_losses(state.ranking.metrics(ids)))
+    return criteria.goal_losses(lowest[known - 1])  # turned back
 
 
 def marks(state: State) -> list[Mark]:
     return [
         Mark(logged.spent, logged.event.kind, logged.event.summary)
-        for logged in state.course.events
+        for logged in state.control.events
         if logged.event.kind in MARKS
     ]
 
 
 def pareto_front(state: State) -> list[int]:
-    """The evaluations that no other beats on both errors, by rising train error."""
-    if not state.pairs or not len(ids := np.flatnonzero(state.evaluations.loss < np.inf)):
-        return []
-    train, validation = (errors[ids] for errors in state.evaluations.scores.array.T)
-    # One good point beats nearly all others, which then need no sorting.
-    pivot = np.argmin(train / 2 + validation / 2)
-    rivals = (train < train[pivot]) | (validation < validation[pivot])
-    rivals[pivot] = True
-    ids, train, validation = ids[rivals], train[rivals], validation[rivals]
-    order = np.lexsort((validation, train))
-    return list(ids[order[_records(validation[order])]].tolist())
+    """The feasible results that no other beats on every goal, best in the first goal first."""
+    return list(state.ranking.front.tolist()) if len(state.criteria.goals) > 1 else []
 
 
 def gene_spread(state: State, ids: Sequence[int] | Ids) -> list[Spread]:
     """One for each gene, or none where there are no `ids`."""
     if not len(ids):
         return []
-    columns = np.sort(state.evaluations.genes.rows.array[ids].T, axis=1)
+    columns = np.sort(state.vectors.genes.rows.array[ids].T, axis=1)
     return [_spread(state, gene, column) for gene, column in enumerate(columns)]
 
 
@@ -117,37 +118,51 @@ def _records(values: Floats) -> Ids:
     return np.flatnonzero(np.concatenate(([True], lowest[1:] < lowest[:-1])))
 
 
-def _bests(evaluations: Evaluations, now: int, points: int) -> tuple[Ids, Ids]:
+def _by_arrival(state: State, chosen: Mask) -> Ids:
+    """Only those in the present space."""
+    ids = np.flatnonzero(chosen & state.vectors.inside)
+    return ids[np.argsort(state.results.spent.array[ids], kind="stable")]
+
+
+def _bests(state: State, points: int) -> tuple[Ids, Ids]:
     """Calls spent, and the id of the best evaluation at each."""
-    ids = np.flatnonzero(evaluations.loss < np.inf)
+    ranking = state.ranking
+    criteria = state.criteria
+    ids = _by_arrival(state, ranking.loss < np.inf)
     if not len(ids):
         return ids, ids
-    ids = ids[np.argsort(evaluations.spent.array[ids], kind="stable")]
-    arrivals = evaluations.spent.array[ids]
-    spent = _evenly(int(arrivals[0]), max(now, int(arrivals[-1])), points)
+    arrivals = state.results.spent.array[ids]
+    spent = _evenly(int(arrivals[0]), max(state.calls.spent, int(arrivals[-1])), points)
     known = np.searchsorted(arrivals, spent, side="right")
-    loss = evaluations.loss[ids]
-    if evaluations.fitness.train_factor < 0 and not np.isnan(evaluations.scores[int(ids[0])][1]):
-        train, validation = evaluations.scores.array.T
-        bests = ids[_bests_by_gap(loss, (train + validation)[ids], known)]
-    else:
-        records = _records(loss)
-        bests = ids[records[np.searchsorted(records, known) - 1]]
-    # Ties go by id, and results may have arrived in another order.
-    bests[-1] = evaluations.best or 0
+    loss = criteria.search_loss(ranking.metrics(ids)) if criteria.limits else ranking.loss[ids]
+    records = _records(loss)
+    bests = ids[records[np.searchsorted(records, known) - 1]]
+    if criteria.seeks_gap:
+        places = np.flatnonzero(ranking.feasible_mask[ids])
+        feasible = ids[places]
+        known_feasible = np.searchsorted(places, known)
+        found = known_feasible > 0
+        metrics = ranking.metrics(feasible)
+        bests[found] = feasible[_bests_by_gap(criteria, metrics, known_feasible[found])]
+    # Ties go by the other goals and by id, and results may have arrived in another order.
+    bests[-1] = ranking.best or 0
     return spent, bests
 
 
-def _bests_by_gap(loss: Floats, total: Floats, known: Ids) -> list[int]:
-    """The best of the first `known` results, which a lower train + validation can unseat."""
-    lowest = np.minimum.accumulate(total)
-    ceiling = lowest + ranking.GAP_TOLERANCE * np.abs(lowest)
+def _bests_by_gap(criteria: Criteria, metrics: Floats, known: Ids) -> list[int]:
+    """The best of the first `known` results, which a better train + validation can unseat."""
+    total = criteria.total_loss(metrics)
+    ceiling = gap_ceiling(np.minimum.accumulate(total))
     places = np.flatnonzero(total <= ceiling)
-    loss, total = loss[places], total[places]
-    bests, best, start = [], 0, 0
+    loss = criteria.loss(metrics[places])
+    total = total[places]
+    bests = []
+    best = 0
+    start = 0
     for end, most in zip(np.searchsorted(places, known).tolist(), ceiling[known - 1], strict=True):
         unseated = total[best] > most
-        start = 0 if unseated else start
+        if unseated:
+            start = 0
         if start < end:
             contending = np.where(total[start:end] <= most, loss[start:end], np.inf)
             rival = int(contending.argmin())
@@ -167,24 +182,26 @@ def _medians(state: State, points: int) -> tuple[Ids, Floats]:
     starts = np.where(chosen > 0, generations.ends.array[chosen - 1], 0)
     places = starts[:, None] + np.arange((ends - starts).max())
     members = generations.members.array.take(places, mode="clip")
-    loss = np.sort(np.where(places < ends[:, None], state.evaluations.loss[members], np.inf))
+    loss = np.sort(np.where(places < ends[:, None], state.ranking.loss[members], np.inf))
     counts = np.count_nonzero(loss < np.inf, axis=1)
     rows = np.flatnonzero(counts)
     median = loss[rows, (counts[rows] - 1) // 2] / 2 + loss[rows, counts[rows] // 2] / 2
-    turned = state.settings.fitness.maximize and not state.pairs
-    return generations.spent.array[chosen[rows], 1].astype(np.int64), -median if turned else median
+    spent = generations.spent.array[chosen[rows], 1].astype(np.int64)
+    return spent, state.criteria.turned(median)
 
 
 def _spread(state: State, gene: int, column: Floats) -> Spread:
     """`column` is sorted."""
-    space, count = state.space, len(column)
-    label, distinct = space.label(gene), 1 + int(np.count_nonzero(column[1:] != column[:-1]))
+    space = state.space
+    count = len(column)
+    label = space.label(gene)
+    distinct = 1 + int(np.count_nonzero(column[1:] != column[:-1]))
     if not space.discrete[gene]:
         median = float(column[(count - 1) // 2] / 2 + column[count // 2] / 2)
         relative = float(relative_range(column[0], column[-1]))
         return Spread(label, float(column[0]), median, float(column[-1]), distinct, relative)
     codes = column.astype(np.int64)
-    words = state.evaluations.genes.vocabulary[gene]
+    words = state.vectors.genes.vocabulary[gene]
     values = [words[code] for code in codes.tolist()] if words else codes.tolist()
     if space.unordered[gene]:
         middle = words[int(np.bincount(codes).argmax())]

@@ -18,7 +18,7 @@ def on_replica(seed, strategy="sbx", **sbx):
 def status_of(run, phase="running", used_today=0):
     settings = run.state.settings
     budget = settings.budget
-    spending = Spending(used_today, budget.per_day, run.state.course.spent, budget.total, None)
+    spending = Spending(used_today, budget.per_day, run.state.calls.spent, budget.total, None)
     unused = dict.fromkeys(field.name for field in msgspec.structs.fields(Status))
     return Status(**unused | {"state": phase, "budget": spending, "settings": settings})
 

@@ -1,3 +1,5 @@
+import itertools
+
 import pytest
 
 from gatui.analysis.advice import PRESETS
@@ -80,6 +82,41 @@ def test_a_stalled_cma_is_sent_to_auto_and_a_stalled_auto_is_ended():
 def test_a_maximized_score_that_rises_is_no_stall():
     run = Run(lambda v: -bowl(v), BOX, "sbx", settings={"fitness.maximize": True})
     assert until_advised(run, 420) is None
+
+
+def test_a_run_that_nears_its_limits_is_no_stall():
+    metrics = {"cost": {"goal": "min"}, "size": {"at_most": -1}}
+    settings = SMALL | {"fitness.metrics": metrics}
+    sizes = itertools.count(1000, -1)
+    run = Run(lambda v: {"cost": 1, "size": next(sizes)}, BOX, "elitist", settings=settings)
+    assert until_advised(run, 200) is None
+    run.objective = lambda v: {"cost": 1, "size": 1000}
+    assert until_advised(run, 200).changes == {"search.strategy": "auto"}
+
+
+def test_a_growing_front_is_no_stall():
+    metrics = {"cost": {"goal": "min"}, "speed": {"goal": "max"}}
+    settings = SMALL | {"fitness.metrics": metrics}
+    steps = itertools.count()
+
+    def dearer_and_faster(v):
+        step = next(steps)
+        return {"cost": step, "speed": step}
+
+    run = Run(dearer_and_faster, BOX, "elitist", settings=settings)
+    assert until_advised(run, 200) is None
+    run.objective = lambda v: {"cost": 1, "speed": 0}
+    assert until_advised(run, 200).changes == {"search.strategy": "auto"}
+
+
+def test_a_maximized_pair_is_told_of_its_gap():
+    run = on_replica(4, init="start")
+    errors = run.objective
+    run.objective = lambda v: [-error for error in errors(v)]
+    run.set({"fitness.maximize": True})
+    advice = usable(run, until_advised(run, 1200, "gap"))
+    assert advice.evidence.startswith("Validation fell")
+    assert advice.changes == {"fitness.train_factor": 0.35}
 
 
 def test_genes_stuck_at_zero_are_revived():

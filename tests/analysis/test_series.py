@@ -28,6 +28,7 @@ def small(objective, seed=1, **fitness):
         (two_errors, {}),
         (two_errors, {"train_factor": -1}),
         (two_errors, {"maximize": True}),
+        (two_errors, {"maximize": True, "train_factor": -1}),
         (negative, {}),
         (negative, {"maximize": True, "train_factor": -1}),
     ],
@@ -38,18 +39,59 @@ def test_the_curves_are_what_the_session_said_at_the_time(objective, fitness, po
     assert len(curves.spent) <= points
     assert curves.spent[-1] == 96
     assert curves.best.tolist() == [run.curve[spent - 1] for spent in curves.spent]
-    evaluations = run.state.evaluations
-    train, validation, _ = evaluations.measures(evaluations.best)
-    if objective is two_errors:
-        assert (curves.train[-1], curves.validation[-1]) == (train, validation)
-    else:
-        assert curves.train is curves.validation is None
+    assert curves.feasible.all()
+    last = {name: values[-1] for name, values in curves.metrics.items()}
+    assert last == run.state.results.metrics(run.state.ranking.best)
     medians = {
-        spent: np.median([evaluations.measures(m)[2] for m in run.state.generations.population(g)])
+        spent: np.median([run.state.fitness(m) for m in run.state.generations.population(g)])
         for g, spent in enumerate(run.state.generations.spent.array[:, 1])
     }
     assert curves.median_spent[-1] == 96
     assert curves.median == pytest.approx([medians[spent] for spent in curves.median_spent])
+
+
+def model(v):
+    train, validation = two_errors(v)
+    return {"train": train, "validation": validation, "size": abs(v[0] - 4) + abs(v[1])}
+
+
+@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize(
+    ("objective", "fitness"),
+    [
+        (model, {"metrics": {"train": {"goal": "min"}, "size": {"at_most": 1.5}}}),
+        (model, {"metrics": {"size": {"goal": "max"}, "train": {"goal": "min", "at_most": 4}}}),
+        (model, {"metrics": {"train": {"goal": "max", "at_most": -1}}}),
+        (two_errors, {"metrics": {"train": {"at_most": 4}}, "train_factor": -1}),
+        (two_errors, {"metrics": {"train": {"at_most": 0}}, "train_factor": -1}),
+    ],
+)
+def test_the_curve_follows_goals_and_limits(objective, fitness, seed):
+    run = small(objective, seed, **fitness)
+    feasible = []
+    for _ in range(64):
+        ranking = run.run(calls=1).state.ranking
+        feasible.append(ranking.feasible(ranking.best))
+    curves = series.convergence(run.state, 1000)
+    assert curves.best.tolist() == run.curve
+    assert curves.feasible.tolist() == feasible
+
+
+def test_each_goal_has_its_own_best_among_the_feasible():
+    goals = {"size": {"goal": "max"}, "train": {"goal": "min"}, "validation": {"at_most": 30}}
+    run = small(model, metrics=goals).run(calls=40)
+    expected = []
+    for spent in (20, 40):
+        results = [m for m in map(model, run.calls[:spent]) if m["validation"] <= 30]
+        expected.append([max(m["size"] for m in results), min(m["train"] for m in results)])
+    assert series.best_of_each_goal(run.state, np.array([20, 40])).tolist() == expected
+
+
+def test_a_result_outside_the_space_is_never_the_best_so_far():
+    run = small(two_errors)
+    run.add([9, 9], [0, 0])
+    run.run(calls=16)
+    assert series.convergence(run.state, 99).best.tolist() == run.curve
 
 
 def test_imports_cost_nothing_and_results_that_do_not_count_are_left_out():
@@ -80,7 +122,7 @@ def test_marks_are_the_steering_that_changes_a_run():
     run.run(generations=1).record(records.Event("rollback", 0, "back to 0", generation=0))
     run.event("submit")
     assert [(m.spent, m.kind, m.summary) for m in series.marks(run.state)] == [
-        (16, "set", "set"),
+        (16, "set", "fitness.train_factor = 1.0 (was 0.7)"),
         (24, "rollback", "back to 0"),
         (24, "submit", "submit"),
     ]

@@ -30,7 +30,7 @@ def fitness(run):
 
 
 def validation(run):
-    return run.state.evaluations.measures(run.state.evaluations.best)[1]
+    return run.state.results.metrics(run.state.ranking.best)["validation"]
 
 
 def not_restarted(seed):

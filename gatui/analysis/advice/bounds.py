@@ -24,7 +24,7 @@ def notice(state: State) -> Iterator[Advice]:
     recent = recent_progress(state, calls)
     if recent is None or len(recent.after) < 2:
         return
-    genes = state.evaluations.genes.rows.array[[recent.before[0], *recent.after[:_LEADERS]]]
+    genes = state.vectors.genes.rows.array[[recent.before[0], *recent.after[:_LEADERS]]]
     # Zero, and the 1 of a share, are mostly a parameter's nature rather than the user's guess.
     share = (space.low >= 0) & (space.high == 1)
     count = space.discrete & (space.low == 1)

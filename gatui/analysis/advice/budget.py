@@ -13,12 +13,13 @@ from gatui.text import counted
 
 
 def total_shortfall(state: State, status: Status) -> Iterator[Advice]:
-    course = state.course
     total = status.budget.total
     if total is None or state.settings.search.strategy not in GENETIC:
         return
     left = total - status.budget.used_total
-    needed = len(course.open.waiting.keys() - course.running) if course.open else _cost(state)
+    needed = _cost(state)
+    if state.line.plan:
+        needed = len(set(state.queue.having("planned")) - state.calls.running_vectors().keys())
     if 0 < left < needed:
         enough = total + needed - left
         evidence = f"{counted(left, 'call')} left, the generation needs {needed:,}"
@@ -34,7 +35,7 @@ def daily_shortfall(state: State, status: Status) -> Iterator[Advice]:
     needed = _cost(state)
     room = per_day - (state.settings.budget.reserve or 0)
     when = "a day"
-    if room >= needed and status.state == "paused" and not state.course.open:
+    if room >= needed and status.state == "paused" and not state.line.plan:
         room -= status.budget.used_today
         when = "left today"
     size = search.population * room // needed
@@ -48,6 +49,6 @@ def daily_shortfall(state: State, status: Status) -> Iterator[Advice]:
 def _cost(state: State) -> int:
     """Of the next generation, in calls."""
     search = state.settings.search
-    if search.strategy == "elitist" and state.course.head is not None:
+    if search.strategy == "elitist" and state.line.head is not None:
         return max(1, search.population - round(search.elitist.elite * search.population))
     return search.population

@@ -34,7 +34,7 @@ def is_new(state: State, advice: Advice) -> bool:
         return False
     # A remedy names its main change first.
     key, value = next(iter(advice.changes.items()))
-    for logged in reversed(state.course.events[-_RECALLED:]):
+    for logged in reversed(state.control.events[-_RECALLED:]):
         if logged.event.kind == "restart":
             break
         if key in logged.event.changes and _holds(logged.event.changes[key], value):

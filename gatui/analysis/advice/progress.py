@@ -31,6 +31,8 @@ def notice(state: State) -> Iterator[Advice]:
     if recent is None:
         return
     yield from _gap(state, recent)
+    if _front_grew(state, recent):
+        return
     if _gain(state, recent) >= (_SLOW if strategy in GENETIC else _STILL):
         return
     amount = "Under 1%" if strategy in GENETIC else "Nothing"
@@ -40,7 +42,7 @@ def notice(state: State) -> Iterator[Advice]:
     elif strategy == "elitist":
         yield from _stalled_elitist(state, recent)
     if strategy == "auto":
-        spent = state.course.spent
+        spent = state.calls.spent
         yield Advice("stagnation", evidence, "end the run and save calls", {"budget.total": spent})
     else:
         yield Advice("stagnation", evidence, "switch to auto", dict(_AUTO))
@@ -51,12 +53,23 @@ def _patience(state: State) -> int:
     search = state.settings.search
     if search.strategy in GENETIC:
         return 10 * search.population
-    return max(200, 50 * state.space.size, state.course.spent // 2)
+    return max(200, 50 * state.space.size, state.calls.spent // 2)
+
+
+def _front_grew(state: State, recent: RecentProgress) -> bool:
+    """With several goals, a run can gain while its first goal stands still."""
+    if not state.criteria.has_several_goals:
+        return False
+    return bool((state.results.spent.array[state.ranking.front] > recent.since).any())
 
 
 def _gain(state: State, recent: RecentProgress) -> float:
     """As a share of the loss, or of its whole fall where a large offset would hide the gain."""
-    loss = state.evaluations.loss
+    metrics = state.ranking.metrics([recent.before[0], recent.after[0]])
+    violation_then, violation = state.criteria.violation(metrics).tolist()
+    if violation_then:
+        return float(1 - violation / violation_then)
+    loss = state.ranking.loss
     then = float(loss[recent.before[0]])
     now = float(loss[recent.after[0]])
     first = ranked_population(state, 0)
@@ -66,16 +79,19 @@ def _gain(state: State, recent: RecentProgress) -> float:
 
 
 def _gap(state: State, recent: RecentProgress) -> Iterator[Advice]:
-    factor = state.settings.fitness.train_factor
-    if not state.pairs or factor <= 0.3:
+    criteria = state.criteria
+    if criteria.train_factor is None or criteria.train_factor <= 0.3:
         return
-    scores = state.evaluations.scores.array[[recent.before[0], recent.after[0]]]
-    (train_then, validation_then), (train, validation) = scores.tolist()
-    worse = validation > 1.05 * validation_then > 0 and train < train_then
-    if worse and validation > 1.25 * train > 0:
-        rise = min(validation / validation_then - 1, 9.99)
-        lower = round(factor / 2, 2)
-        evidence = f"Validation rose {rise:.0%} while train fell"
+    losses = criteria.goal_losses(state.ranking.metrics([recent.before[0], recent.after[0]]))
+    (train_then, validation_then), (train, validation) = losses.tolist()
+    if train >= train_then or train == 0 or validation_then == 0:
+        return
+    setback = (validation - validation_then) / abs(validation_then)
+    gap = (validation - train) / abs(train)
+    if setback > 0.05 and gap > 0.25:
+        worse, better = ("fell", "rose") if criteria.maximizes else ("rose", "fell")
+        evidence = f"Validation {worse} {min(setback, 9.99):.0%} while train {better}"
+        lower = round(criteria.train_factor / 2, 2)
         remedy = f"lower train_factor to {lower:g}"
         yield Advice("gap", evidence, remedy, {"fitness.train_factor": lower})
 
@@ -84,7 +100,7 @@ def _stalled_sbx(state: State, recent: RecentProgress, evidence: str) -> Iterato
     sbx = state.settings.search.sbx
     space = state.space
     wide = explore(state)
-    genes = state.evaluations.genes.rows.array[recent.after[:_SAMPLE]]
+    genes = state.vectors.genes.rows.array[recent.after[:_SAMPLE]]
     can_widen = sbx.mutation != "reset" and np.ptp(sbx.mutation_range) < 1
     if can_widen and relative_range(genes.min(axis=0), genes.max(axis=0)).max() < 0.01:
         yield Advice("diversity", "The best vectors agree within 1%", "widen the mutation", wide)
@@ -92,11 +108,11 @@ def _stalled_sbx(state: State, recent: RecentProgress, evidence: str) -> Iterato
         stuck = np.flatnonzero((genes == 0).all(axis=0) & (space.start != 0)).tolist()
         if stuck:
             yield _revival(state, stuck)
-    if state.pairs and sbx.init == "start":
+    if state.criteria.is_pair and sbx.init == "start":
         # Copies of an overfit start keep its overfit.
         changes = {"search.sbx.init": "zeros"}
         yield Advice("stagnation", evidence, "restart from zeros", changes, restart=True)
-    loss = state.evaluations.loss[recent.after]
+    loss = state.ranking.loss[recent.after]
     if loss[len(loss) // 2] - loss[0] > 0.2 * abs(loss[0]):
         return  # most children land far from the best already, so longer steps won't help
     if np.median(np.abs(genes[0]) - 0.01 * (space.high - space.low)) > 0:
@@ -125,7 +141,7 @@ def _stalled_elitist(state: State, recent: RecentProgress) -> Iterator[Advice]:
     elite = recent.after[: min(round(search.elitist.elite * search.population), _SAMPLE)]
     if len(elite) <= 2:
         return
-    genes = state.evaluations.genes.rows.array[elite]
+    genes = state.vectors.genes.rows.array[elite]
     shared = (genes[1:] == genes[0]).mean()
     if shared >= 0.75:
         evidence = f"The elite share {shared:.0%} of the best's values"

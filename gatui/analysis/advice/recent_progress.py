@@ -7,7 +7,7 @@ import numpy as np
 
 from gatui.records import Event
 from gatui.space import Ids
-from gatui.state import State, ranking
+from gatui.state import State
 
 GENETIC = ("sbx", "elitist")
 _STEERING = ("rollback", "restart", "inject", "import", "strike", "unstrike", "objective")
@@ -20,6 +20,8 @@ class RecentProgress:
     """What the latest calls did to the population."""
 
     calls: int
+    #: The calls that had been spent before them.
+    since: int
     #: The populations before it and after it, best first. Neither is empty.
     before: Ids
     after: Ids
@@ -28,7 +30,7 @@ class RecentProgress:
 def recent_progress(state: State, calls: int) -> RecentProgress | None:
     """The last generations that cost at least `calls`, unless the user has steered since."""
     generations = state.generations
-    head = state.course.head
+    head = state.line.head
     if head is None:
         return None
     completed = generations.spent.array[:, 1]
@@ -37,19 +39,19 @@ def recent_progress(state: State, calls: int) -> RecentProgress | None:
     start = bisect_right(completed, end - calls) - 1
     if start < 0:
         return None
-    since = max(int(generations.events[start]), len(state.course.events) - _RECALLED)
-    if any(_steers_the_search(logged.event) for logged in state.course.events[since:]):
+    since = max(int(generations.events[start][0]), len(state.control.events) - _RECALLED)
+    if any(_steers_the_search(logged.event) for logged in state.control.events[since:]):
         return None
     before = ranked_population(state, start)
     after = ranked_population(state, head)
     if not len(before) or not len(after):
         return None
-    return RecentProgress(end - int(completed[start]), before, after)
+    begin = int(completed[start])
+    return RecentProgress(end - begin, begin, before, after)
 
 
 def ranked_population(state: State, generation: int) -> Ids:
-    members = np.array(state.generations.population(generation), np.int64)
-    return members[ranking.lowest(state.evaluations.loss[members], len(members))]
+    return np.array(state.ranking.ranked(state.generations.population(generation)), np.int64)
 
 
 def _steers_the_search(event: Event) -> bool:
