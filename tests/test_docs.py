@@ -1,5 +1,6 @@
 """The manual says what the product does."""
 
+import inspect
 import re
 import shlex
 import sys
@@ -10,6 +11,7 @@ import pytest
 from docs import make_config
 from gatui.cli.app import app
 from gatui.session import Session
+from gatui.session.history import History
 from tests.support.project import GATUI, free_port
 from tests.support.terminal import Terminal
 
@@ -92,3 +94,13 @@ def test_every_link_leads_somewhere(page):
         if anchor:
             headings = re.findall(r"^#+ (.+)", path.read_text("utf-8"), re.MULTILINE)
             assert anchor in [re.sub(r"[^\w -]", "", h.lower()).replace(" ", "-") for h in headings]
+
+
+def test_the_python_pages_methods_take_the_names_that_it_shows():
+    text = (ROOT / "docs" / "python.md").read_text(encoding="utf-8")
+    table = text.partition("| to | call |")[2].partition("\n\n")[0]
+    calls = re.findall(r"`(\w*\.)?(\w+)\(([^`]*)\)`", table)
+    assert len(calls) > 20
+    for owner, method, arguments in calls:
+        parameters = inspect.signature(getattr(History if owner else Session, method)).parameters
+        assert set(re.findall(r"\w+", arguments)) <= set(parameters), method

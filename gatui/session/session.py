@@ -123,9 +123,9 @@ class Session:
         """
         return self._go_on(commands.Resume(None, keep_scores))
 
-    def step(self, generations: int = 1, *, keep_scores: bool | None = None) -> str:
-        """Has that many generations run, and then pauses. It does not wait for them."""
-        return self._go_on(commands.Resume(generations, keep_scores))
+    def step(self, n: int = 1, *, keep_scores: bool | None = None) -> str:
+        """Has `n` generations run, and then pauses. It does not wait for them."""
+        return self._go_on(commands.Resume(n, keep_scores))
 
     def pause(self) -> str:
         return self._send(commands.Pause())
@@ -146,12 +146,12 @@ class Session:
         return self._send(commands.Set(dict(changes), replan))
 
     def rollback(
-        self, generation: int | None = None, *, id: int | None = None, with_settings: bool = False
+        self, number: int | None = None, *, id: int | None = None, with_settings: bool = False
     ) -> str:
         """Goes back to a generation of the current line, or with `id` of any branch, and pauses."""
-        if (generation is None) == (id is None):
+        if (number is None) == (id is None):
             raise BadInput("give the generation to go back to: either its number or its id")
-        return self._send(commands.Rollback(generation, id, with_settings))
+        return self._send(commands.Rollback(number, id, with_settings))
 
     def undo_rollback(self) -> str:
         """Goes to where the run was before the last rollback or restart."""
@@ -171,9 +171,9 @@ class Session:
     def strike(self, id: int, *, undo: bool = False) -> str:
         return self._send(commands.Strike(id, undo))
 
-    def recount(self, used_today: int) -> str:
+    def recount(self, used: int) -> str:
         """Corrects today's count, for requests that were made elsewhere."""
-        return self._send(commands.Recount(used_today))
+        return self._send(commands.Recount(used))
 
     def submit(self, id: int | None = None, *, vector: object = None) -> Receipt:
         """Sends an evaluation's vector, or `vector`, or with neither the best. It does not ask."""

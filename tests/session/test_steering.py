@@ -182,7 +182,7 @@ def test_an_import_spends_nothing_is_harmless_twice_and_lets_the_old_run_go_on(p
     status = session.status()
     assert (status.evaluations, status.budget.used_total, status.generation) == (6, 0, 0)
     work(session)
-    assert {p for birth in session.history.births(0) for p in birth.parents} <= {3, 4, 5}
+    assert set() < {p for birth in session.history.births(1) for p in birth.parents} <= {3, 4, 5}
 
 
 def test_with_no_server_a_submit_is_written_to_a_file(project):
@@ -201,7 +201,7 @@ def test_a_new_line_keeps_the_users_vectors_and_nothing_of_a_dropped_plan(ran):
     ran.set({"search.strategy": "elitist", "budget.total": None})
     ran.restart()
     go_to_generation(ran, 0)
-    origins = [ran.history.evaluation(birth.id).origin for birth in ran.history.births(4)]
+    origins = [ran.history.evaluation(birth.id).origin for birth in ran.history.births(3)]
     assert origins == [*["random"] * 6, "injected"]
 
 
@@ -217,3 +217,47 @@ def test_a_log_of_one_vector_a_generation_gives_its_best_rows_as_the_population(
     rows = [f"{n},{n / 10},0,0,{n}" for n in range(9)]
     session.import_log(project.write("log.csv", "\n".join(["gen,w0,w1,w2,score", *rows])))
     assert exported(session)["generations"][0]["population"] == [0, 1, 2, 3, 4, 5]
+
+
+def test_an_import_into_a_session_with_a_population_merges(ran):
+    population = exported(ran)["generations"][-1]["population"]
+    rows = [f"7,{n},4,4,{1e6 + n},1e6" for n in range(5)] + ["7,0.5,0.5,0.5,0,0"]
+    log = ran.folder.path.parent / "mate.csv"
+    log.write_text("\n".join(["generation,w0,w1,w2,train,validation", *rows]))
+    ran.import_log(log)
+    assert ran.history.state.population == population
+    go_to_generation(ran, 3)
+    merged = exported(ran)["generations"][-1]["population"]
+    assert merged[0] == ran.best.id == 23
+    assert population[0] in merged and not set(merged) & set(range(18, 23))
+
+
+def test_the_imported_result_of_a_running_vector_is_kept(project):
+    session = project.session(space={"params": {"k": ["a", "bb"]}}, search={"strategy": "auto"})
+    project.hold_after(0)
+    session.resume()
+    eventually(lambda: project.calls)
+    (value,) = session.history.state.vectors.values(0)
+    assert "imported 1" in str(session.import_log(project.write("log.csv", f"k,score\n{value},10")))
+    assert session.best.fitness == 10 and list(session.status().running) == [0]
+    project.release()
+    session.wait()
+    row = session.history.evaluation(0)
+    assert (row.fitness, row.repeats) == ((10 + len(value) ** 2) / 2, 2)
+
+
+def test_the_best_lies_in_the_present_space(project):
+    params = {"x": {"low": 0, "high": 5}, "k": ["a", "b"]}
+    session = project.session(space={"params": params}, search={"strategy": "auto"})
+    session.import_log(project.write("log.csv", "x,k,score\n9,a,1\n1,b,2\n2,a,3\n4,a,4"))
+    assert session.best.id == 1
+    session.set({"space.params.k.choices": ["a"]})
+    assert session.best.id == 2
+    session.set({"space.params.x.low": 3})
+    assert [row["in_space"] for row in exported(session)["evaluations"]] == [0, 0, 0, 1]
+    with pytest.raises(BadInput, match="outside the present space"):
+        session.submit(0)
+    session.submit()
+    assert exported(session)["submissions"][0]["values"] == {"x": 4, "k": "a"}
+    session.set({"space.params.x": {"low": 0, "high": 10}})
+    assert session.best.id == 0

@@ -16,6 +16,7 @@ from gatui.session.repair import repair
 from gatui.storage import store
 from tests.support.big import big_session
 from tests.support.project import exported, work
+from tests.support.states import contents
 
 
 @pytest.fixture
@@ -37,7 +38,7 @@ def steered(project, monkeypatch):
 
 def everything(path):
     session = Session.open(path)
-    return to_builtins(session.status()), exported(session), session.history.state.course
+    return to_builtins(session.status()), exported(session), contents(session.history.state)
 
 
 def test_dropping_or_spoiling_a_cache_changes_no_answer(steered):
@@ -70,8 +71,8 @@ def test_a_reader_follows_a_writer_and_never_sees_half_a_commit(steered):
     follower = Session.open("a")
     with steered.folder.history.open("ab", buffering=0) as file:
         while end < len(whole):
-            course = follower.history.state.course
-            assert course.open or not course.running
+            state = follower.history.state
+            assert state.line.plan or not state.calls.running
             end += file.write(whole[end : end + rng.randint(1, 200)])
     assert exported(follower) == expected
 
@@ -105,7 +106,7 @@ def test_every_line_is_json(steered):
 
 def test_a_newer_format_is_refused_untouched(project, steered):
     history = steered.folder.history
-    history.write_bytes(history.read_bytes().replace(b'"format":1', b'"format":2', 1))
+    history.write_bytes(history.read_bytes().replace(b'"format":2', b'"format":3', 1))
     before = {path: path.stat().st_mtime_ns for path in steered.folder.path.rglob("*")}
     for command in ("status", "resume", "pause", "export", "repair"):
         assert "upgrade gatui" in project.gatui(command, "a", expect=2).stderr

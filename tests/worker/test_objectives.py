@@ -123,7 +123,7 @@ def test_an_edited_space_keeps_old_results_and_proposes_only_inside_itself(proje
     session.set({"budget.total": 30})
     work(session)
     rows = exported(session)["evaluations"]
-    assert rows[:8] == before
+    assert [row | {"in_space": True} for row in rows[:8]] == before
     assert all(3 <= row["values"]["x"] <= 5 for row in rows[8:])
     assert {row["values"]["kind"] for row in rows[8:]} == {"a", "ccc"}
 

@@ -56,7 +56,7 @@ def test_a_killed_worker_is_dead_and_a_resume_repeats_only_the_calls_in_flight(p
 @pytest.mark.parametrize("strategy", strategies.STRATEGIES)
 def test_breaks_and_the_number_of_workers_change_no_generation(project, server, strategy):
     server.default = lambda call: call.say(f"[{sum(abs(g) ** 0.7 for g in call.vector)}, 1]")
-    search = {"strategy": strategy, "batch": 4}
+    search = {"strategy": strategy, "batch": 4, "asynchronous": False}
     unbroken = project.session("a", objective={"url": server.url}, search=search)
     unbroken.set({"budget.total": 36})
     work(unbroken)

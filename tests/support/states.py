@@ -1,0 +1,24 @@
+"""Compares states."""
+
+import inspect
+
+from msgspec import to_builtins
+
+from gatui.state.column import Column
+
+
+def contents(state):
+    """Every field of every part, as plain values that compare equal where they are."""
+    state.vectors.inside  # noqa: B018 - it is worked out when first asked for
+    found = {}
+    for part in state.parts:
+        declared = inspect.get_annotations(type(part))
+        for name, value in vars(part).items():
+            assert name in declared or name.startswith("_") or name in ("genes", "space"), name
+            if isinstance(value, Column):
+                found[type(part).__name__, name] = (value.array.shape, value.array.tobytes())
+            elif name in declared:
+                found[type(part).__name__, name] = (
+                    value if name == "derived" else to_builtins(value)
+                )
+    return found
