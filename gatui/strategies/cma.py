@@ -1,6 +1,6 @@
 """CMA-ES, from the `cmaes` library, with restarts that double the population.
 
-The memo names the evaluations that the present descent asked for. Its state is rebuilt by telling
+The memo names the evaluations that the present run asked for. Its state is rebuilt by telling
 it those, and only those: one distant injected vector would blow its step size up.
 """
 
@@ -24,24 +24,25 @@ from gatui.strategies.base import (
     Request,
     parsed_memo,
 )
-from gatui.strategies.frame import Frame, best_inside
-from gatui.strategies.novelty import EXHAUSTED, Novelty
+from gatui.strategies.coordinates import Coordinates
+from gatui.strategies.deduplicator import EXHAUSTED, Deduplicator
 from gatui.strategies.replay import Replay
+from gatui.strategies.selection import best_inside
 
 #: With more genes than this, only the diagonal of the covariance is learnt.
 FULL_COVARIANCE_GENES = 100
 #: The same with a huge population: the library holds an outer product for each member.
-_MOST_PRODUCTS = 10**7
-_MOST_DOUBLINGS = 4
-_MOST_SPANS = 8
-_MOST_GENERATIONS = 5_000
-_LEAST_POPULATION = 6
+_MAX_PRODUCTS = 10**7
+_MAX_DOUBLINGS = 4
+_MAX_SPANS = 8
+_MAX_GENERATIONS = 5_000
+_MIN_POPULATION = 6
 _DRAWS = 10
 
 _replay: Replay[Any] = Replay()
 
 
-class Descent(msgspec.Struct, omit_defaults=True):
+class CmaMemo(msgspec.Struct, omit_defaults=True):
     """One run of CMA-ES, from its first mean until it stalls."""
 
     size: int
@@ -92,97 +93,104 @@ def sample(
     count: int,
     rng: np.random.Generator,
 ) -> Answer:
-    """`count` children of a descent whose population is `size` before any restart."""
-    frame, novelty = Frame(observations.space), Novelty(observations)
-    if frame.size == 0 or (observations.failed.any() and not observations.valid.any()):
-        return _scattered(novelty, count, rng)
-    size = max(size, _LEAST_POPULATION)
-    descent = parsed_memo(memo, Descent) or Descent(size, len(loss))
-    rows = descent.rows()
+    """`count` children of a run whose population is `size` before any restart."""
+    coordinates = Coordinates(observations.space)
+    deduplicator = Deduplicator(observations)
+    if coordinates.size == 0 or (observations.failed.any() and not observations.valid.any()):
+        return _random_vectors(deduplicator, count, rng)
+    size = max(size, _MIN_POPULATION)
+    run = parsed_memo(memo, CmaMemo) or CmaMemo(size, len(loss))
+    rows = run.rows()
     if (
-        descent.size != size
-        or len(descent.spans) > _MOST_SPANS
+        run.size != size
+        or len(run.spans) > _MAX_SPANS
         # A child that a dropped plan had already named kept that id, instead of taking the next.
         or rows.max(initial=-1) >= len(loss)
-        or descent.check != _checksum(observations, loss, frame, descent, rows[: descent.told])
+        or run.check != _checksum(observations, loss, coordinates, run, rows[: run.told])
     ):
-        descent = Descent(size, len(loss))
-    optimizer = _optimizer(observations, loss, frame, descent)
+        run = CmaMemo(size, len(loss))
+    optimizer = _optimizer(observations, loss, coordinates, run)
     if optimizer.generation and (
-        optimizer.should_stop() or optimizer.generation >= _MOST_GENERATIONS
+        optimizer.should_stop() or optimizer.generation >= _MAX_GENERATIONS
     ):
-        descent = Descent(size, len(loss), descent.restarts + 1)
-        optimizer = _optimizer(observations, loss, frame, descent)
+        run = CmaMemo(size, len(loss), run.restarts + 1)
+        optimizer = _optimizer(observations, loss, coordinates, run)
 
-    centre, scales = _origin(observations, loss, frame, descent)
+    centre, scales = _initial_distribution(observations, loss, coordinates, run)
     optimizer.reseed_rng(int(rng.integers(2**32)))
     children = []
     for _ in range(count):
-        draws = (frame.genome(centre + scales * optimizer.ask()) for _ in range(_DRAWS))
-        if (genome := next(filter(novelty.claim, draws), None)) is None:
+        draws = (coordinates.genome(centre + scales * optimizer.ask()) for _ in range(_DRAWS))
+        genome = next(filter(deduplicator.claim, draws), None)
+        if genome is None:
             break
         children.append(Child(genome, "cma"))
-    rows = descent.rows()
-    descent.told, descent.check = len(rows), _checksum(observations, loss, frame, descent, rows)
+    rows = run.rows()
+    run.told = len(rows)
+    run.check = _checksum(observations, loss, coordinates, run, rows)
     if not children:
         # It has shrunk to one vector, such as a corner of the box.
-        after = Descent(size, len(loss), descent.restarts + 1)
-        after.check = _checksum(observations, loss, frame, after, after.rows())
-        return _scattered(novelty, count, rng, msgspec.to_builtins(after))
-    descent.ask(len(loss), len(children))
+        after = CmaMemo(size, len(loss), run.restarts + 1)
+        after.check = _checksum(observations, loss, coordinates, after, after.rows())
+        return _random_vectors(deduplicator, count, rng, msgspec.to_builtins(after))
+    run.ask(len(loss), len(children))
     note = f"CMA-ES, generation {optimizer.generation + 1}"
-    if descent.restarts:
-        note += f" of restart {descent.restarts}"
-    return Proposal(children, note, memo=msgspec.to_builtins(descent))
+    if run.restarts:
+        note += f" of restart {run.restarts}"
+    return Proposal(children, note, memo=msgspec.to_builtins(run))
 
 
-def _scattered(
-    novelty: Novelty, count: int, rng: np.random.Generator, memo: Memo | None = None
+def _random_vectors(
+    deduplicator: Deduplicator, count: int, rng: np.random.Generator, memo: Memo | None = None
 ) -> Answer:
-    genomes = (novelty.claim_random(rng) for _ in range(count))
+    genomes = (deduplicator.claim_random(rng) for _ in range(count))
     children = [Child(genome, "random") for genome in genomes if genome is not None]
     if not children:
         return Done(EXHAUSTED)
     return Proposal(children, "trying random vectors", memo=memo or {})
 
 
-def _origin(
-    observations: Observations, loss: Floats, frame: Frame, descent: Descent
+def _initial_distribution(
+    observations: Observations, loss: Floats, coordinates: Coordinates, run: CmaMemo
 ) -> tuple[Floats, Floats]:
     """The first mean, and each gene's first step size."""
-    known = loss[: descent.since]
+    known = loss[: run.since]
     best = best_inside(observations, known)
-    centre = frame.start() if best is None else frame.points(observations.genomes[best])
-    start = centre if observations.space.start is None else frame.start()
-    scales = frame.guessed_scales(start)
-    good = lowest(known, 4 * descent.size)
-    if not descent.restarts and len(good) >= descent.size:
-        spread = frame.clip(frame.points(observations.genomes[good])).std(axis=0)
+    centre = coordinates.start() if best is None else coordinates.points(observations.genomes[best])
+    start = centre if observations.space.start is None else coordinates.start()
+    scales = coordinates.guessed_scales(start)
+    good = lowest(known, 4 * run.size)
+    if not run.restarts and len(good) >= run.size:
+        spread = coordinates.clip(coordinates.points(observations.genomes[good])).std(axis=0)
         scales = np.where(spread > 0, np.maximum(spread, 1e-3 * scales), scales)
     return centre, scales
 
 
 def _checksum(
-    observations: Observations, loss: Floats, frame: Frame, descent: Descent, rows: Ids
+    observations: Observations, loss: Floats, coordinates: Coordinates, run: CmaMemo, rows: Ids
 ) -> int:
     return zlib.crc32(
-        np.concatenate([*_origin(observations, loss, frame, descent), loss[rows]]).data
+        np.concatenate(
+            [*_initial_distribution(observations, loss, coordinates, run), loss[rows]]
+        ).data
     )
 
 
-def _optimizer(observations: Observations, loss: Floats, frame: Frame, descent: Descent) -> Any:
+def _optimizer(
+    observations: Observations, loss: Floats, coordinates: Coordinates, run: CmaMemo
+) -> Any:
     """The library's optimizer, in units of the first step sizes, told each whole generation."""
     import cmaes  # it loads scipy.stats, which takes a second
 
-    rows = descent.rows()
-    size = descent.size << min(descent.restarts, _MOST_DOUBLINGS)
-    centre, scales = _origin(observations, loss, frame, descent)
-    full = frame.size <= FULL_COVARIANCE_GENES and size * frame.size**2 <= _MOST_PRODUCTS
+    rows = run.rows()
+    size = run.size << min(run.restarts, _MAX_DOUBLINGS)
+    centre, scales = _initial_distribution(observations, loss, coordinates, run)
+    full = coordinates.size <= FULL_COVARIANCE_GENES and size * coordinates.size**2 <= _MAX_PRODUCTS
     kind = cmaes.CMA if full else cmaes.SepCMA
 
     def tell(optimizer: Any, generation: int) -> Any:
         told = rows[generation * size : (generation + 1) * size]
-        steps = (frame.points(observations.genomes[told]) - centre) / scales
+        steps = (coordinates.points(observations.genomes[told]) - centre) / scales
         optimizer.tell(list(zip(steps, _comparable(loss[told], loss[rows[:size]]), strict=True)))
         return optimizer
 
@@ -193,7 +201,7 @@ def _optimizer(observations: Observations, loss: Floats, frame: Frame, descent: 
 
     return _replay.after(
         len(rows) // size,
-        lambda: kind(np.zeros(frame.size), 1.0, population_size=size),
+        lambda: kind(np.zeros(coordinates.size), 1.0, population_size=size),
         tell,
         inputs,
     )

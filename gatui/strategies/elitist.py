@@ -7,7 +7,7 @@ from gatui.settings import Search
 from gatui.space import Floats, Ids, Space
 from gatui.strategies import operators
 from gatui.strategies.base import Answer, Child, Done, Observations, Proposal, Request
-from gatui.strategies.novelty import EXHAUSTED, Novelty
+from gatui.strategies.deduplicator import EXHAUSTED, Deduplicator
 
 #: Mutations tried on a child that has been seen, before a random one takes its place.
 _MUTATIONS = 8
@@ -28,13 +28,13 @@ def propose(request: Request) -> Answer:
     size = request.search.population
     settings = request.search.elitist
     elite = observations.population[: min(max(1, round(settings.elite * size)), size - 1)]
-    novelty = Novelty(observations)
+    deduplicator = Deduplicator(observations)
     children: list[Child] = []
 
     def add_new(crossed: Floats, parents: tuple[int, ...], origin: str, mutate: bool) -> bool:
         genome = operators.another_value(crossed, space, rng) if mutate else crossed
         for _ in range(_MUTATIONS):
-            if novelty.claim(genome):
+            if deduplicator.claim(genome):
                 children.append(Child(genome, origin, parents, crossed))
                 return True
             genome = operators.another_value(crossed, space, rng)
@@ -56,11 +56,12 @@ def propose(request: Request) -> Answer:
             pairs, _crossed(observations, pairs.reshape(-1, 2), rng), strict=True
         ):
             add_new(crossed, tuple(pair.tolist()), "bred", rng.random() < settings.mutation_prob)
-    elif space.start is not None and novelty.claim(space.start):
+    elif space.start is not None and deduplicator.claim(space.start):
         children.append(Child(space.start, "start"))
 
     while len(kept) + len(children) < size:
-        if (genome := novelty.claim_random(rng)) is None:
+        genome = deduplicator.claim_random(rng)
+        if genome is None:
             break
         children.append(Child(genome, "random"))
     note = f"breeding from the best {len(elite)}" if len(elite) else "first population"
@@ -68,7 +69,8 @@ def propose(request: Request) -> Answer:
 
 
 def _crossed(observations: Observations, pairs: Ids, rng: Generator) -> Floats:
-    first, second = observations.genomes[pairs[:, 0]], observations.genomes[pairs[:, 1]]
+    first = observations.genomes[pairs[:, 0]]
+    second = observations.genomes[pairs[:, 1]]
     bias = first_parents_share(observations.loss[pairs], observations.loss[observations.population])
     return observations.space.snap(operators.biased_uniform(first, second, bias, rng))
 

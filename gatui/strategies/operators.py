@@ -1,4 +1,4 @@
-"""Genetic operators. Each works on a whole brood at once: one genome a row."""
+"""Genetic operators. Each works on many genomes at once, a row each."""
 
 import numpy as np
 from numpy.random import Generator
@@ -42,7 +42,8 @@ def replace_within_bounds(genomes: Floats, chosen: Mask, new: Floats, space: Spa
 def another_value(genome: Floats, space: Space, rng: Generator) -> Floats:
     """A copy in which one gene has another value."""
     changed = genome.copy()
-    if len(free := np.flatnonzero(space.low < space.high)):
+    free = np.flatnonzero(space.low < space.high)
+    if len(free):
         gene = rng.choice(free)
         while changed[gene] == genome[gene]:
             changed[gene] = space.sample(rng, 1)[0, gene]

@@ -1,16 +1,16 @@
-"""State that is too large for a memo: it is rebuilt from the observations, one step at a time."""
+"""_State that is too large for a memo: it is rebuilt from the observations, one step at a time."""
 
 from collections.abc import Callable, Hashable
 from typing import Generic, TypeVar
 
-State = TypeVar("State")
+_State = TypeVar("_State")
 
 
-class Replay(Generic[State]):
+class Replay(Generic[_State]):
     """Keeps the last state built, so that an unbroken run takes each step once."""
 
     def __init__(self) -> None:
-        self._kept: list[tuple[int, Hashable, State]] = []
+        self._kept: list[tuple[int, Hashable, _State]] = []
 
     def forget(self) -> None:
         self._kept.clear()
@@ -18,18 +18,20 @@ class Replay(Generic[State]):
     def after(
         self,
         steps: int,
-        first: Callable[[], State],
-        advance: Callable[[State, int], State],
+        first: Callable[[], _State],
+        advance: Callable[[_State, int], _State],
         inputs: Callable[[int], Hashable],
-    ) -> State:
+    ) -> _State:
         """The state after `steps` steps. `inputs(k)` identifies all that the first k depend on."""
         try:
             done, known, state = self._kept.pop()
         except IndexError:
-            done, state = 0, first()
+            done = 0
+            state = first()
         else:
             if done > steps or known != inputs(done):
-                done, state = 0, first()
+                done = 0
+                state = first()
         for step in range(done, steps):
             state = advance(state, step)
         self._kept[:] = [(steps, inputs(steps), state)]

@@ -10,10 +10,10 @@ from gatui.settings import Sbx, Search
 from gatui.space import Floats, Space
 from gatui.strategies import operators
 from gatui.strategies.base import Answer, Child, Done, Observations, Proposal, Request
-from gatui.strategies.novelty import Novelty
+from gatui.strategies.deduplicator import Deduplicator
 
-#: Whole broods drawn in search of new children, before it gives up.
-_BROODS = 50
+#: Whole populations drawn in search of new children, before it gives up.
+_MAX_DRAWS = 50
 _FIRST_FACTORS = (0.9, 1.1)
 _NO_NEW_CHILD = "sbx can breed no new vector: widen the mutation, restart or switch strategy"
 
@@ -35,11 +35,11 @@ def propose(request: Request) -> Answer:
     sbx = request.search.sbx
     size = request.search.population
     if len(observations.population):
-        children = _new(lambda: _brood(observations, sbx, size, rng), observations, size)
+        children = _new(lambda: _offspring(observations, sbx, size, rng), observations, size)
         note = f"{sbx.crossover} crossover, {sbx.mutation} mutation"
     else:
         children = _new(
-            lambda: _first_brood(observations.space, sbx, size, rng), observations, size
+            lambda: _first_population(observations.space, sbx, size, rng), observations, size
         )
         note = f"first population: {sbx.init}"
     if not children:
@@ -50,12 +50,12 @@ def propose(request: Request) -> Answer:
 def _new(
     draw: Callable[[], Iterator[Child]], observations: Observations, count: int
 ) -> list[Child]:
-    novelty = Novelty(observations)
-    drawn = (child for _ in range(_BROODS) for child in draw())
-    return list(islice((child for child in drawn if novelty.claim(child.genome)), count))
+    deduplicator = Deduplicator(observations)
+    drawn = (child for _ in range(_MAX_DRAWS) for child in draw())
+    return list(islice((child for child in drawn if deduplicator.claim(child.genome)), count))
 
 
-def _first_brood(space: Space, sbx: Sbx, count: int, rng: Generator) -> Iterator[Child]:
+def _first_population(space: Space, sbx: Sbx, count: int, rng: Generator) -> Iterator[Child]:
     if sbx.init == "random":
         genomes = space.sample(rng, count)
     else:
@@ -68,9 +68,10 @@ def _first_brood(space: Space, sbx: Sbx, count: int, rng: Generator) -> Iterator
     return (Child(genome, str(sbx.init)) for genome in genomes)
 
 
-def _brood(observations: Observations, sbx: Sbx, count: int, rng: Generator) -> Iterator[Child]:
+def _offspring(observations: Observations, sbx: Sbx, count: int, rng: Generator) -> Iterator[Child]:
     pairs = rng.choice(observations.population[: sbx.mating_pool], ((count + 1) // 2, 2))
-    first, second = observations.genomes[pairs[:, 0]], observations.genomes[pairs[:, 1]]
+    first = observations.genomes[pairs[:, 0]]
+    second = observations.genomes[pairs[:, 1]]
     if sbx.crossover == "sbx":
         twins = operators.simulated_binary(first, second, sbx.distribution_index, rng)
     else:

@@ -9,7 +9,8 @@ import pytest
 
 from gatui.practice import replica
 from gatui.strategies import auto
-from gatui.strategies.auto import continuous, descent
+from gatui.strategies.auto import continuous
+from gatui.strategies.auto.local import descent
 from tests.strategies.driver import Run
 
 REPLICA = {"size": 11, "low": -10, "high": 10, "start": list(replica.START)}

@@ -11,7 +11,7 @@ from gatui.criteria import Criteria, Goal
 from gatui.settings import Param, Search, SpaceTable
 from gatui.space import Space
 from gatui.strategies import blas
-from gatui.strategies.auto import mixed
+from gatui.strategies.auto.bayes import planner
 from gatui.strategies.base import GenomeRows, Observations, Request
 from tests.strategies.driver import Run
 
@@ -142,7 +142,7 @@ def test_the_largest_inputs_take_little_memory(params, rows, batch):
     request = Request(observations, genomes[:0], batch, {}, Search(), rng)
     tracemalloc.start()
     with blas.one_thread():
-        children = mixed.propose(request).children
+        children = planner.propose(request).children
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert len({child.genome.tobytes() for child in children}) == batch

@@ -4,7 +4,7 @@ import numpy as np
 
 from gatui.settings import Search
 from gatui.space import Space
-from gatui.strategies.auto import goal
+from gatui.strategies.auto import losses
 from gatui.strategies.base import Answer, Request
 
 #: With more genes than this, the local model costs too much and CMA-ES takes over.
@@ -25,15 +25,15 @@ def propose(request: Request) -> Answer:
     space = observations.space
     count = request.count
     if space.discrete.any():
-        from gatui.strategies.auto import mixed
+        from gatui.strategies.auto.bayes import planner
 
-        return mixed.propose(request)
+        return planner.propose(request)
     if space.size > MODELLED_GENES:
         from gatui.strategies import cma
 
         size = max(count, 4 + int(3 * np.log(space.size)))
         return cma.sample(
-            observations, goal.blended(observations), request.memo, size, count, request.rng
+            observations, losses.blended(observations), request.memo, size, count, request.rng
         )
     from gatui.strategies.auto import continuous
 

@@ -1,7 +1,7 @@
 """Finds vectors that have not been paid for."""
 
 import itertools
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 
@@ -12,19 +12,17 @@ EXHAUSTED = "exhausted: every point of the space has been tried"
 _RANDOM_TRIES = 64
 
 
-class Novelty:
+class Deduplicator:
     """Hands out each untried genome once, for one proposal."""
 
     def __init__(self, observations: Observations, pending: Iterable[Floats] = ()) -> None:
         self._observations = observations
         self._claimed = {(genome + 0.0).tobytes() for genome in pending}
         space = observations.space
-        self._grid = (
-            itertools.product(*map(_steps, space.low, space.high))
-            # With more points than this, one of the random tries is new.
-            if space.points is not None and space.points <= 2 * len(observations.genomes) + 100_000
-            else iter(())
-        )
+        self._grid: Iterator[tuple[float, ...]] = iter(())
+        # With more points than this, one of the random tries is new.
+        if space.points is not None and space.points <= 2 * len(observations) + 100_000:
+            self._grid = itertools.product(*map(_steps, space.low, space.high))
 
     def claim(self, genome: Floats) -> bool:
         """Whether `genome` is new. From then on it is not."""

@@ -1,20 +1,29 @@
-"""A Gaussian process with an unknown constant mean. Equations: Rasmussen and Williams (2006)."""
+"""A Gaussian process with an unknown constant mean. Equations: Rasmussen and Williams (2006).
+
+points      the results' genomes, in unit coordinates
+y           the targets: the warped losses, with mean 0 and variance 1
+K           joint × Matérn + separate × additive + noise × I, between the points
+whiten      L⁻¹, where K = L Lᵀ
+level       the constant mean, by generalized least squares
+alpha       K⁻¹ (y - level)
+explained   L⁻¹ k(points, x), a column for each x that is predicted
+"""
 
 import numpy as np
 from scipy.linalg import blas, lapack
 from scipy.optimize import minimize
 
 from gatui.space import Floats, Mask
-from gatui.strategies.auto.mixed.kernel import Kernel, additive, gene_gaps, matern
+from gatui.strategies.auto.bayes.kernel import Kernel, additive, gene_distances, matern
 
 # Normal priors on logarithms, as (centre, deviation), for targets of variance 1.
 _WEIGHT_PRIOR = (-0.3, 1.6)
 _VARIANCE_PRIORS = ((0.0, 1.0), (0.3, 1.0), (-5.0, 2.0))  # joint, separate, noise
 #: No logarithm strays further from its centre, in deviations: the covariance stays factorable.
-_REACH = 5.0
+_MAX_DEVIATIONS = 5.0
 _FIT_STEPS = 12
 #: Far from all results, the process expects this much less than their level, so it looks there.
-_OPTIMISM = 0.4
+_MEAN_SHIFT = 0.4
 
 
 class Posterior:
@@ -25,8 +34,9 @@ class Posterior:
         self._points = points
         covariance = kernel(points, points) + kernel.noise * np.eye(len(points))
         self._whiten = lapack.dtrtri(np.linalg.cholesky(covariance), lower=True)[0]
-        ones, whitened = self._whiten.sum(axis=1), self._whiten @ targets
-        self._level = ones @ whitened / (ones @ ones) - _OPTIMISM
+        ones = self._whiten.sum(axis=1)
+        whitened = self._whiten @ targets
+        self._level = ones @ whitened / (ones @ ones) - _MEAN_SHIFT
         self._residuals = whitened - self._level * ones
 
     def predict(self, points: Floats) -> tuple[Floats, Floats, Floats]:
@@ -42,19 +52,22 @@ def fit(points: Floats, targets: Floats, unordered: Mask) -> Kernel:
     count, size = points.shape
     rows, columns = np.tril_indices(count, -1)
     lower_triangle = rows + count * columns  # in LAPACK's order
-    gaps = np.vstack([gene_gaps(points[:row] - points[row], unordered) for row in range(count)])
-    alike = additive(points, points, unordered)[rows, columns]
+    gaps = np.vstack(
+        [gene_distances(points[:row] - points[row], unordered) for row in range(count)]
+    )
+    additive_part = additive(points, points, unordered)[rows, columns]
     sides = np.c_[np.ones(count), targets]
     centre, deviation = np.array([*[_WEIGHT_PRIOR] * size, *_VARIANCE_PRIORS]).T
     centre[:size] -= np.log(size / 6)  # keeps typical distances alike in any dimension
 
-    def surprise(standardized: Floats) -> tuple[float, Floats]:
+    def negative_log_posterior(standardized: Floats) -> tuple[float, Floats]:
         """The negative log posterior (5.8), and its gradient (5.9)."""
         values = np.exp(centre + deviation * standardized)
-        weights, (joint, separate, noise) = values[:size], values[size:]
+        weights = values[:size]
+        (joint, separate, noise) = values[size:]
         correlation, slope = matern(gaps @ weights)
         covariance = np.zeros(count * count)
-        covariance[lower_triangle] = joint * correlation + separate * alike
+        covariance[lower_triangle] = joint * correlation + separate * additive_part
         covariance[:: count + 1] = joint + separate + noise
         factor = lapack.dpotrf(covariance.reshape(count, count).T, lower=True, overwrite_a=True)[0]
         ones, solved = lapack.dpotrs(factor, sides, lower=True)[0].T
@@ -64,16 +77,16 @@ def fit(points: Floats, targets: Floats, unordered: Mask) -> Kernel:
         inverse = lapack.dpotri(factor, lower=True, overwrite_c=True)[0]
         pairs = inverse.T.ravel()[lower_triangle] - alpha[rows] * alpha[columns]
         diagonal = (inverse.trace() - alpha @ alpha) / 2
-        by_variances = diagonal + np.array([pairs @ correlation, pairs @ alike, 0])
+        by_variances = diagonal + np.array([pairs @ correlation, pairs @ additive_part, 0])
         gradient = values * np.concatenate([joint * (pairs * slope) @ gaps, by_variances])
         return value + standardized @ standardized / 2, deviation * gradient + standardized
 
     found = minimize(
-        surprise,
+        negative_log_posterior,
         np.zeros(len(centre)),
         jac=True,
         method="L-BFGS-B",
-        bounds=[(-_REACH, _REACH)] * len(centre),
+        bounds=[(-_MAX_DEVIATIONS, _MAX_DEVIATIONS)] * len(centre),
         options={"maxfun": _FIT_STEPS, "ftol": 1e-3},
     )
     values = np.exp(centre + deviation * found.x)

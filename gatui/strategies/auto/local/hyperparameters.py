@@ -8,39 +8,41 @@ import numpy as np
 from gatui.space import Floats
 
 
-class Terms(NamedTuple):
-    """The prior variance of each of the model's terms."""
+class Variances(NamedTuple):
+    """The prior variance of each of the kernel's terms."""
 
-    slope: float = 3.0
+    linear: float = 3.0
     #: The same curvature in every direction.
-    bowl: float = 1.0
+    isotropic: float = 1.0
     #: Any curvature.
     quadratic: float = 0.3
-    #: A Matérn process, for what a quadratic misses.
-    ripple: float = 1e-2
+    #: For what a quadratic misses.
+    matern: float = 1e-2
     noise: float = 1e-5
 
 
 @dataclass(frozen=True)
-class Shape:
+class Hyperparameters:
+    """The kernel's metric and variances, and the warp of the losses."""
+
     #: `x = centre + z @ basis` makes the objective about round in z.
     basis: Floats
     inverse: Floats
-    terms: Terms = Terms()  # noqa: RUF009
-    #: The ripples' length scale.
-    length: float = 2.0
-    #: Ripples and noise grow as `core + |z|²`. It is small near a smooth minimum.
-    core: float = 1.0
-    #: The model sees `(knee + loss - best) ** power`, which turns a cone into a bowl.
-    power: float = 1.0
-    knee: float = 1.0
+    variances: Variances = Variances()  # noqa: RUF009
+    #: That of the Matérn term.
+    length_scale: float = 2.0
+    #: The Matérn term and the noise grow as this plus |z|². It is small near a smooth minimum.
+    amplitude_offset: float = 1.0
+    #: The model sees `(warp_offset + loss - best) ** warp_power`, which turns a cone into a bowl.
+    warp_power: float = 1.0
+    warp_offset: float = 1.0
 
     @classmethod
-    def first(cls, basis: Floats) -> "Shape":
+    def initial(cls, basis: Floats) -> "Hyperparameters":
         scales = np.linalg.norm(basis, axis=0)
         return cls(basis, np.linalg.inv(basis / scales) / scales[:, None])
 
-    def stretched(self, axes: Floats, logs: Floats) -> "Shape":
+    def stretched(self, axes: Floats, logs: Floats) -> "Hyperparameters":
         """Longer by `exp(logs)` along the orthonormal columns of `axes`, with the same volume."""
         excess = np.exp(logs.sum() / len(axes))
         basis = self.basis + (axes * np.expm1(logs)) @ (axes.T @ self.basis)
@@ -49,6 +51,10 @@ class Shape:
 
     def distances(self, offsets: Floats) -> Floats:
         return np.asarray(np.linalg.norm(offsets @ self.inverse, axis=-1))
+
+    def amplitude(self, squares: Floats) -> Floats:
+        """The size of the Matérn term and the noise at these squared distances from the centre."""
+        return (self.amplitude_offset + squares) / (self.amplitude_offset + 1)
 
 
 def quadratic_terms(genes: int) -> int:

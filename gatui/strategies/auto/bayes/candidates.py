@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from gatui.space import Floats
-from gatui.strategies.auto.mixed.moves import mutated
+from gatui.strategies.auto.bayes.mutation import mutated
 from gatui.strategies.base import Observations
 
 _RANDOM = 100
@@ -16,28 +16,33 @@ _OFFSPRING = 150
 
 def shortlist(
     observations: Observations,
-    leaders: Floats,
-    worth: Callable[[Floats], Floats],
+    incumbents: Floats,
+    log_ei: Callable[[Floats], Floats],
     count: int,
     rng: np.random.Generator,
 ) -> Floats:
-    """At most `count` distinct unpaid genomes, best first. `worth` takes unit coordinates."""
+    """At most `count` distinct unpaid genomes, best first. `log_ei` takes unit coordinates."""
     space = observations.space
-    pool, values = np.empty((0, space.size)), np.empty(0)
+    pool = np.empty((0, space.size))
+    values = np.empty(0)
 
     def best_with(genomes: Floats, wanted: int) -> Floats:
         nonlocal pool, values
-        pool, values = np.vstack([pool, genomes]), np.r_[values, worth(space.to_unit(genomes))]
+        pool = np.vstack([pool, genomes])
+        values = np.r_[values, log_ei(space.to_unit(genomes))]
         found: dict[bytes, Floats] = {}
         for genome in pool[np.argsort(-values, kind="stable")]:
-            if (key := genome.tobytes()) not in found and observations.find(genome) is None:
+            key = genome.tobytes()
+            if key not in found and observations.find(genome) is None:
                 found[key] = genome
                 if len(found) == wanted:
                     break
         return np.reshape(list(found.values()), (-1, space.size))
 
     fresh = np.vstack(
-        [space.sample(rng, _RANDOM), mutated(space, leaders, _NEIGHBOURS + count, rng)]
+        [space.sample(rng, _RANDOM), mutated(space, incumbents, _NEIGHBOURS + count, rng)]
     )
     parents = best_with(fresh, _PARENTS)
-    return best_with(mutated(space, parents if len(parents) else leaders, _OFFSPRING, rng), count)
+    return best_with(
+        mutated(space, parents if len(parents) else incumbents, _OFFSPRING, rng), count
+    )

@@ -1,23 +1,25 @@
-"""Picks the rows of the history that a model learns from, and puts their losses on one scale."""
+"""Picks the observations that a model learns from, and puts their losses on one scale."""
 
 from dataclasses import dataclass
 
 import numpy as np
 
-from gatui.criteria import lowest
 from gatui.space import Floats, Ids, Mask
 from gatui.strategies.base import Observations
+from gatui.strategies.selection import lowest_inside
 
 #: A model's cost is cubic in its rows, so it sees at most this many results and failures.
 _RESULTS = 120
 _FAILURES = 40
 #: The warp is about linear up to this share of the lower quartile's excess, then logarithmic.
-_KNEE = 0.3
+_WARP_OFFSET = 0.3
 _WARP_LIMIT = 8.0
 
 
 @dataclass(frozen=True)
-class Evidence:
+class TrainingSet:
+    """What the models are fitted to."""
+
     #: Genomes with a result. The first `ranked` lie in the space and are the best, best first.
     genomes: Floats
     loss: Floats
@@ -25,13 +27,15 @@ class Evidence:
     failed: Floats
 
 
-def gathered(observations: Observations, loss: Floats, rng: np.random.Generator) -> Evidence:
-    best = _best_inside(observations, loss, _RESULTS // 2)
+def select(observations: Observations, loss: Floats, rng: np.random.Generator) -> TrainingSet:
+    best = lowest_inside(observations, loss, _RESULTS // 2)
     others = np.isfinite(loss)
     others[best] = False
-    rows = np.r_[best, _some_of(observations, others, _RESULTS - len(best), rng)]
-    failed = _some_of(observations, observations.failed, _FAILURES, rng)
-    return Evidence(observations.genomes[rows], loss[rows], len(best), observations.genomes[failed])
+    rows = np.r_[best, _subsample(observations, others, _RESULTS - len(best), rng)]
+    failed = _subsample(observations, observations.failed, _FAILURES, rng)
+    return TrainingSet(
+        observations.genomes[rows], loss[rows], len(best), observations.genomes[failed]
+    )
 
 
 def warped(loss: Floats) -> Floats:
@@ -39,22 +43,14 @@ def warped(loss: Floats) -> Floats:
     excess = loss / 2 - loss.min() / 2  # halved, since the difference could overflow
     with np.errstate(divide="ignore"):
         logs = np.log(excess)
-    knee = np.quantile(logs[excess > 0], 0.25) + np.log(_KNEE)
-    targets = np.minimum(np.logaddexp(logs - knee, 0), _WARP_LIMIT)
+    offset = np.quantile(logs[excess > 0], 0.25) + np.log(_WARP_OFFSET)
+    targets = np.minimum(np.logaddexp(logs - offset, 0), _WARP_LIMIT)
     return np.asarray((targets - targets.mean()) / targets.std())
 
 
-def _best_inside(observations: Observations, loss: Floats, count: int) -> Ids:
-    looked_at = count
-    while True:
-        rows = lowest(loss, looked_at)
-        inside = rows[observations.space.contains(observations.genomes[rows])]
-        if len(inside) >= count or len(rows) < looked_at:
-            return inside[:count]
-        looked_at *= 4
-
-
-def _some_of(observations: Observations, among: Mask, count: int, rng: np.random.Generator) -> Ids:
+def _subsample(
+    observations: Observations, among: Mask, count: int, rng: np.random.Generator
+) -> Ids:
     """At most `count` of the marked rows: the latest, and a sample of the earlier ones."""
     rows = np.flatnonzero(among)
     if len(rows) > count:

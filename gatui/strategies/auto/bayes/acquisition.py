@@ -4,68 +4,73 @@ import numpy as np
 from scipy.special import erfcx, log_ndtr, ndtr
 
 from gatui.space import Floats, Space
-from gatui.strategies.auto.mixed.evidence import Evidence, warped
-from gatui.strategies.auto.mixed.gp import Posterior, fit
+from gatui.strategies.auto.bayes.gp import Posterior, fit
+from gatui.strategies.auto.bayes.training_set import TrainingSet, warped
 
 #: Widens the deviations: a kernel that was fitted to the results is too sure of them.
-_DOUBT = 1.6
+_DEVIATION_FACTOR = 1.6
 #: The power of the chance not to fail. At 1, the unknown beyond a failure stays too tempting.
-_CAUTION = 3
+_SUCCESS_POWER = 3
 
 
-def log_improvement(mean: Floats, variance: Floats, best: float) -> Floats:
+def log_expected_improvement(mean: Floats, variance: Floats, best: float) -> Floats:
     """The logarithm of the expected improvement on `best`, which stays finite far from it."""
-    deviation = _DOUBT * np.sqrt(variance)
+    deviation = _DEVIATION_FACTOR * np.sqrt(variance)
     z = (best - mean) / deviation
-    behind, ahead = np.clip(-z, 0, 1e4), np.maximum(z, 0)
+    behind = np.clip(-z, 0, 1e4)
+    ahead = np.maximum(z, 0)
     density = 1 / np.sqrt(2 * np.pi)
     if_behind = np.log(density - behind * erfcx(behind / np.sqrt(2)) / 2) - behind**2 / 2
     if_ahead = np.log(ahead * ndtr(ahead) + density * np.exp(-(ahead**2) / 2))
     return np.asarray(np.log(deviation) + np.where(z < 0, if_behind, if_ahead))
 
 
-class Prospects:
+class Acquisition:
     """A model of the losses and, where something has failed, a second one of that."""
 
-    def __init__(self, space: Space, evidence: Evidence) -> None:
-        points, targets = space.to_unit(evidence.genomes), warped(evidence.loss)
+    def __init__(self, space: Space, training: TrainingSet) -> None:
+        points = space.to_unit(training.genomes)
+        targets = warped(training.loss)
         kernel = fit(points, targets, space.unordered)
         self._losses = Posterior(kernel, points, targets)
         # The model's opinion, since under noise the lowest result is partly luck.
-        self._best = float(self._losses.predict(points[: evidence.ranked])[0].min())
+        self._best = float(self._losses.predict(points[: training.ranked])[0].min())
         self._failures = None
-        if len(evidence.failed):
-            failed = space.to_unit(evidence.failed)
+        if len(training.failed):
+            failed = space.to_unit(training.failed)
             both = np.vstack([points, failed])
             # A failure leaves no doubt worth paying for, and no hope of a record.
-            supposed = np.maximum(self._losses.predict(failed)[0], self._best)
-            self._losses = Posterior(kernel, both, np.r_[targets, supposed])
+            imputed = np.maximum(self._losses.predict(failed)[0], self._best)
+            self._losses = Posterior(kernel, both, np.r_[targets, imputed])
             labels = np.r_[-np.ones(len(points)), np.ones(len(failed))]
             self._failures = Posterior(fit(both, labels, space.unordered), both, labels)
 
-    def log_worth(self, points: Floats) -> Floats:
+    def log_ei(self, points: Floats) -> Floats:
         mean, variance, _ = self._losses.predict(points)
-        return log_improvement(mean, variance, self._best) + self._log_safety(points)
+        return log_expected_improvement(mean, variance, self._best) + self._log_success(points)
 
     def batch(self, points: Floats, count: int) -> list[int]:
         """Picks one at a time, supposing that each pick scores just what the model expects."""
-        kernel, best, safety = self._losses.kernel, self._best, self._log_safety(points)
+        kernel = self._losses.kernel
+        best = self._best
+        log_success = self._log_success(points)
         mean, variance, explained = self._losses.predict(points)
         known = len(explained)
         explained = np.vstack([explained, np.zeros((count, len(points)))])
         picks = []
         for row in range(known, known + count):
-            pick = int(np.argmax(log_improvement(mean, variance, best) + safety))
+            pick = int(np.argmax(log_expected_improvement(mean, variance, best) + log_success))
             picks.append(pick)
             shared = kernel(points, points[[pick]])[:, 0] - explained[:row, pick] @ explained[:row]
             explained[row] = shared / np.sqrt(variance[pick] + kernel.noise)
             variance = np.maximum(variance - explained[row] ** 2, 1e-12)
-            best, safety[pick] = min(best, mean[pick]), -np.inf
+            best = min(best, mean[pick])
+            log_success[pick] = -np.inf
         return picks
 
-    def _log_safety(self, points: Floats) -> Floats:
+    def _log_success(self, points: Floats) -> Floats:
         if self._failures is None:
             return np.zeros(len(points))
         mean, variance, _ = self._failures.predict(points)
         deviation = np.sqrt(variance + self._failures.kernel.noise)
-        return np.asarray(_CAUTION * log_ndtr(-mean / deviation))
+        return np.asarray(_SUCCESS_POWER * log_ndtr(-mean / deviation))

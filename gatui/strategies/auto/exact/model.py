@@ -8,46 +8,52 @@ from scipy.optimize import minimize
 
 from gatui.criteria import GAP_TOLERANCE
 from gatui.space import Floats
-from gatui.strategies.auto import goal
-from gatui.strategies.auto.step import Walls, lowest_point
+from gatui.strategies.auto import losses
+from gatui.strategies.auto.local.trust_region import Expansion, LinearConstraints, solve_subproblem
 from gatui.strategies.base import Observations
-from gatui.strategies.frame import Frame
+from gatui.strategies.coordinates import Coordinates
 
-#: Relative gains that are not worth an evaluation.
-_NO_GAIN, _NO_GAP_GAIN = 3e-12, 1e-6
-_RADII, _MOST_SWEEPS = 100.0 ** np.arange(-1, 7), 20
+# Relative gains that are not worth an evaluation.
+_NO_GAIN = 3e-12
+_NO_GAP_GAIN = 1e-6
+_RADII = 100.0 ** np.arange(-1, 7)
+_MAX_SWEEPS = 20
 
 
-class Doubt(Enum):
+class NoModel(Enum):
+    """Why the results give no optimum."""
+
     #: The results contradict the model.
     REFUTED = auto()
     #: They agree with it, but don't settle where its optimum is.
-    OPEN = auto()
+    UNDETERMINED = auto()
 
 
 @dataclass(frozen=True)
 class Quadratic:
+    """One error, as a function of z."""
+
     constant: float
     gradient: Floats
     hessian: Floats
     #: The error is the square root of the quadratic.
     rooted: bool
 
-    def at(self, z: Floats) -> tuple[float, Floats, Floats]:
-        """The error, its gradient, and a Hessian that is never too flat."""
+    def at(self, z: Floats) -> Expansion:
+        """The error, with a Hessian that is never too flat."""
         gradient = self.gradient + self.hessian @ z
         value = float(self.constant + (self.gradient + gradient) @ z / 2)
         if not self.rooted:
-            return value, gradient, self.hessian
+            return Expansion(value, gradient, self.hessian)
         root = max(value, 1e-30 * abs(self.constant), 1e-200) ** 0.5
-        return root, gradient / (2 * root), self.hessian / (2 * root)
+        return Expansion(root, gradient / (2 * root), self.hessian / (2 * root))
 
 
 @dataclass(frozen=True)
-class Model:
+class ExactModel:
     """In coordinates z, where `x = centre + z @ axes * scales`."""
 
-    frame: Frame
+    coordinates: Coordinates
     centre: Floats
     scales: Floats
     axes: Floats
@@ -55,7 +61,7 @@ class Model:
     #: Differences below this are rounding.
     precision: float
 
-    def improvement(self, observations: Observations) -> Floats | Doubt | None:
+    def improvement(self, observations: Observations) -> Floats | NoModel | None:
         """A point that the model says is better than any so far, or None if there is none."""
         criteria = observations.criteria
         weights = [1.0] if criteria.train_factor is None else [criteria.train_factor, 1.0]
@@ -63,29 +69,31 @@ class Model:
             sought = criteria.goal_losses(np.ones((1, 2)))[0].tolist()
         else:
             sought = weights = criteria.turned(np.array(weights)).tolist()
-        if (z := self._lowest(sought)) is None:
-            return Doubt.OPEN
-        point, value = self._point(z), self._value(sought, z)
+        z = self._lowest(sought)
+        if z is None:
+            return NoModel.UNDETERMINED
+        point = self._point(z)
+        value = self._value(sought, z)
         if sought is weights:
             best = self._value(weights, 0 * z)
-            return point if best - value > self._least_gain(best) else None
-        lowest_total = float(goal.total_error(observations).min())
+            return point if best - value > self._min_gain(best) else None
+        lowest_total = float(losses.total_error(observations).min())
         if value < lowest_total - _NO_GAP_GAIN * abs(value) - self.precision:
             return point
-        z = self._closest(weights, sought, z, lowest_total)
+        z = self._smallest_gap(weights, sought, z, lowest_total)
         valid = observations.valid
         gap = observations.loss[valid][criteria.contenders(observations.metrics[valid])].min()
         gain = gap - abs(self._value(weights, z))
         return self._point(z) if gain > _NO_GAP_GAIN * abs(value) + self.precision else None
 
     def _value(self, weights: list[float], z: Floats) -> float:
-        return self._at(weights, z)[0]
+        return self._at(weights, z).value
 
     def _point(self, z: Floats) -> Floats:
         move = z @ self.axes * self.scales
-        point = self.frame.clip(self.centre + move)
+        point = self.coordinates.clip(self.centre + move)
         rounding = 1e-9 * np.abs(move) + 1e-12 * self.scales
-        for bound in self.frame.low, self.frame.high:
+        for bound in self.coordinates.low, self.coordinates.high:
             point = np.where(np.abs(point - bound) <= rounding, bound, point)
         return point
 
@@ -94,39 +102,44 @@ class Model:
         excess = (self._point(z) - self.centre) / self.scales - z @ self.axes
         return np.asarray(z + np.linalg.solve(self.axes.T, excess))
 
-    def _least_gain(self, value: float) -> float:
+    def _min_gain(self, value: float) -> float:
         return _NO_GAIN * abs(value) + self.precision
 
     def _lowest(self, weights: list[float]) -> Floats | None:
         """The minimum of the weighted errors in the box, or None if they are not convex."""
-        z = np.zeros(self.frame.size)
-        value, gradient, hessian = self._at(weights, z)
-        curvatures = np.linalg.eigvalsh(hessian)
-        if curvatures[0] < -1e-9 * (curvatures[-1] + np.linalg.norm(gradient)):
+        z = np.zeros(self.coordinates.size)
+        here = self._at(weights, z)
+        curvatures = np.linalg.eigvalsh(here.hessian)
+        if curvatures[0] < -1e-9 * (curvatures[-1] + np.linalg.norm(here.gradient)):
             return None
         misses = 0
         # A long step is the least precise, so no one radius will do.
-        for radius in np.tile(_RADII, _MOST_SWEEPS):
-            trial = self._inside(z + lowest_point(gradient, hessian, radius, self._walls(z)))
+        for radius in np.tile(_RADII, _MAX_SWEEPS):
+            step = solve_subproblem(here.gradient, here.hessian, radius, self._bounds(z))
+            trial = self._inside(z + step)
             there = self._at(weights, trial)
-            if there[0] < value - 1e-3 * self._least_gain(value):
-                z, (value, gradient, hessian) = trial, there
+            if there.value < here.value - 1e-3 * self._min_gain(here.value):
+                z = trial
+                here = there
                 misses = 0
-            elif (misses := misses + 1) == len(_RADII):
+            else:
+                misses += 1
+            if misses == len(_RADII):
                 break
         return z
 
-    def _closest(
+    def _smallest_gap(
         self, weights: list[float], total: list[float], z: Floats, lowest_total: float
     ) -> Floats:
         """From the lowest total at `z` to the smallest gap that the total's limit allows."""
-        gap, allowance = self._value(weights, z), 0.999 * GAP_TOLERANCE * abs(lowest_total)
+        gap = self._value(weights, z)
+        allowance = 0.999 * GAP_TOLERANCE * abs(lowest_total)
         if not gap or not allowance:
             return z
-        curvatures, axes = np.linalg.eigh(self._at(total, z)[2])
+        curvatures, axes = np.linalg.eigh(self._at(total, z).hessian)
         axes = axes * np.sqrt(allowance / np.maximum(curvatures, 1e-14 * curvatures[-1] + 1e-200))
-        walls = self._walls(z)
-        normals = walls.normals @ axes
+        bounds = self._bounds(z)
+        normals = bounds.normals @ axes
         lengths = np.linalg.norm(normals, axis=1)
 
         def share(u: Floats) -> float:
@@ -135,18 +148,20 @@ class Model:
         def slack(u: Floats) -> Floats:
             spare = 1 - (self._value(total, z + axes @ u) - lowest_total) / allowance
             return np.append(
-                [spare, share(u)], np.minimum((walls.room - normals @ u) / lengths, 10)
+                [spare, share(u)], np.minimum((bounds.slack - normals @ u) / lengths, 10)
             )
 
         limits = {"type": "ineq", "fun": slack}
         u = minimize(share, 0 * z, method="SLSQP", constraints=limits, options={"ftol": 1e-12}).x
         return np.asarray(z + axes @ u) if slack(u).min() > -1e-6 else z
 
-    def _walls(self, z: Floats) -> Walls:
+    def _bounds(self, z: Floats) -> LinearConstraints:
         point = self._point(z)
-        return Walls.of(self.axes * self.scales, self.frame.low - point, self.frame.high - point)
+        return LinearConstraints.of(
+            self.axes * self.scales, self.coordinates.low - point, self.coordinates.high - point
+        )
 
-    def _at(self, weights: list[float], z: Floats) -> tuple[float, Floats, Floats]:
+    def _at(self, weights: list[float], z: Floats) -> Expansion:
         parts = zip(*(error.at(z) for error in self.errors), strict=True)
         value, gradient, hessian = (np.tensordot(weights, part, 1) for part in parts)
-        return float(value), gradient, hessian
+        return Expansion(float(value), gradient, hessian)

@@ -1,0 +1,1 @@
+"""Bayesian optimization over the whole space."""

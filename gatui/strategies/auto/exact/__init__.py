@@ -1,0 +1,1 @@
+"""Recognizes errors that are exactly quadratic, and solves for their optimum."""

@@ -1,0 +1,1 @@
+"""Trust-region descents on a Gaussian process of the nearest results."""

@@ -1,0 +1,93 @@
+"""Chooses points near the local model's minimum, by their lower confidence bound."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from gatui.space import Floats, Mask
+from gatui.strategies.auto.local.gp import LocalGp
+from gatui.strategies.auto.local.trust_region import LinearConstraints, solve_subproblem
+from gatui.strategies.coordinates import Coordinates
+
+_CANDIDATES = 60
+_NEWTON_STEPS = 3
+_BACKTRACKS = 3
+# How many standard deviations a candidate is credited with: the first of a batch, and the rest.
+_KAPPA = 2.6
+_BATCH_KAPPA = 6.0
+
+
+def minimum(gp: LocalGp, coordinates: Coordinates, radius: float) -> Floats:
+    """The model's lowest z within `radius` and the bounds."""
+    bounds = LinearConstraints.of(
+        gp.basis, coordinates.low - gp.centre, coordinates.high - gp.centre
+    )
+    z = np.zeros(coordinates.size)
+    here = gp.expansion(z)
+    at_centre = here.value
+    for _ in range(_NEWTON_STEPS):
+        trial = solve_subproblem(here.gradient - here.hessian @ z, here.hessian, radius, bounds)
+        for _ in range(_BACKTRACKS):
+            there = gp.expansion(trial)
+            if there.value < here.value:
+                break
+            trial = (z + trial) / 2
+        else:
+            break
+        gain = here.value - there.value
+        z = trial
+        here = there
+        if gain < 0.02 * (at_centre - here.value):
+            break
+    return z
+
+
+def points_around(
+    gp: LocalGp,
+    coordinates: Coordinates,
+    z: Floats,
+    radius: float,
+    wide: bool,
+    failures: Floats,
+    rng: np.random.Generator,
+) -> Iterator[Floats]:
+    """Endless points, each chosen as if the results of the earlier ones were known.
+
+    With `wide` they all keep their distance from `z`, which averages roughness out.
+    """
+    length = float(np.linalg.norm(z))
+    nearest = (length + 1e-3 * radius) * 0.25
+    farthest = max(length, 1.1 * radius)
+    kappa = _KAPPA
+    while True:
+        if wide:
+            nearest = farthest / 2
+        directions = rng.standard_normal((_CANDIDATES, len(z)))
+        lengths = np.exp(rng.uniform(np.log(nearest), np.log(farthest), _CANDIDATES))
+        if not wide:
+            lengths[0] = 0
+        offsets = directions * (lengths / np.linalg.norm(directions, axis=1))[:, None]
+        points = coordinates.clip(gp.centre + (z + offsets) @ gp.basis)
+        candidates = gp.to_z(points)
+        mean, covariance, noise = gp.predict(candidates)
+        mean[_near_failure(candidates, gp.to_z(failures))] = np.inf
+        for _ in range(_CANDIDATES // 8):
+            bounds = mean - kappa * np.sqrt(np.maximum(covariance.diagonal(), 0))
+            pick = int(bounds.argmin() if np.isfinite(bounds).any() else rng.integers(_CANDIDATES))
+            yield points[pick]
+            mean[pick] = np.inf
+            covariance = _conditioned(covariance, noise, pick)
+            kappa = _BATCH_KAPPA
+        wide = True
+
+
+def _conditioned(covariance: Floats, noise: Floats, observed: int) -> Floats:
+    """The covariance that is left once one of its points has a result."""
+    shared = covariance[observed]
+    variance = abs(shared[observed]) + noise[observed] + 1e-300
+    return np.asarray(covariance - np.outer(shared, shared / variance))
+
+
+def _near_failure(candidates: Floats, failures: Floats) -> Mask:
+    """Whether a candidate is nearer to a failed evaluation than to the best point."""
+    return np.asarray((2 * candidates @ failures.T > (failures**2).sum(axis=1)).any(axis=1))

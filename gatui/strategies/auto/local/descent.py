@@ -1,0 +1,211 @@
+"""A trust-region descent on the local model, from its first probes until it stalls."""
+
+import zlib
+from collections.abc import Iterator
+from dataclasses import dataclass
+from enum import IntEnum
+
+import msgspec
+import numpy as np
+
+from gatui.criteria import lowest
+from gatui.space import Floats, Ids
+from gatui.strategies.auto.local import acquisition, probes
+from gatui.strategies.auto.local.window import Window, capacity, whitening
+from gatui.strategies.base import Observations
+from gatui.strategies.coordinates import MIN_SCALE, Coordinates
+from gatui.strategies.replay import Replay
+from gatui.strategies.selection import spread_over_ranks
+
+_FIRST_RADIUS = 1.4
+_SMALL_RADIUS = 1e-2
+_MIN_RADIUS = 1e-12
+#: Earlier results say nothing of a gene that they moved by less than this share of its scale.
+_UNMOVED = 1e-2
+
+_replay: Replay[Window] = Replay()
+
+
+class WarmStart(IntEnum):
+    """Which of the earlier results a descent learns from."""
+
+    NONE = 0
+    ALL = 1
+    BEST = 2
+
+
+class DescentMemo(msgspec.Struct, array_like=True):
+    """Where a descent is. The rest of it is rebuilt from the observations."""
+
+    #: The row that it starts from.
+    origin: int
+    #: How many rows there were when it began.
+    since: int
+    warm_start: WarmStart
+    #: Above 1, it assumes for a while that the objective is rough, and narrows that much slower.
+    slowdown: int = 1
+    #: How many rows there were when the probes were done; 0 until then.
+    probed: int = 0
+    radius: float = _FIRST_RADIUS
+    #: The length of the last step, and how many rows there were then.
+    step: float = 0.0
+    asked: int = 0
+    rough: bool = False
+
+
+@dataclass(frozen=True)
+class Descent:
+    """The descent that `memo` describes, as it lowers `loss`."""
+
+    observations: Observations
+    loss: Floats
+    coordinates: Coordinates
+    memo: DescentMemo
+
+    def probing(self) -> probes.Probing:
+        """The probes: of every gene, or of those that the inherited results hardly moved."""
+        coordinates = self.coordinates
+        genomes = self.observations.genomes
+        origin = genomes[self.memo.origin]
+        scales = probes.first_scales(coordinates, origin)
+        offsets = coordinates.points(genomes[self._inherited()]) - coordinates.points(origin)
+        unknown = np.ones(coordinates.size, bool)
+        if len(offsets) > 2 * coordinates.size:
+            spreads = np.minimum(np.quantile(np.abs(offsets), 0.75, axis=0), coordinates.width)
+            unmoved = _UNMOVED if self.memo.warm_start == WarmStart.ALL else 0
+            unknown = spreads <= unmoved * scales
+            scales = np.where(unknown, scales, np.maximum(spreads, MIN_SCALE))
+        loss = self.loss[: self.memo.probed or None]
+        genes = np.flatnonzero(unknown)
+        return probes.probe(self.observations, loss, coordinates, origin, genes, scales)
+
+    def stalled(self, tolerance: float) -> bool:
+        """Whether it has stopped gaining, or gains too slowly to catch up with an earlier one."""
+        memo = self.memo
+        if memo.radius < _MIN_RADIUS:
+            return True
+        own = self.loss[memo.probed :]
+        patience = (3 * self.coordinates.size + 10) * memo.slowdown
+        if memo.rough or memo.radius > _SMALL_RADIUS:
+            patience *= 3
+        if len(own) <= patience:
+            return False
+        best = float(own.min())
+        gain = float(own[:-patience].min()) - best
+        enough = tolerance * abs(best) + 0.1 * (best - float(self.loss.min()))
+        return not gain > enough
+
+    def points(self, rng: np.random.Generator) -> Iterator[Floats]:
+        """The next points, most promising first. This moves `memo` on."""
+        memo = self.memo
+        coordinates = self.coordinates
+        window = self._window()
+        gp = window.gp
+        max_radius = float(np.linalg.norm(coordinates.width[:, None] * gp.hyper.inverse))
+        memo.radius = _rounded(min(self._radius(window), max_radius))
+        memo.rough = window.rough
+        radius = memo.radius / gp.unit
+        z = acquisition.minimum(gp, coordinates, 0.7 * radius if window.rough else radius)
+        memo.step = _rounded(np.linalg.norm(z) * gp.unit)
+        memo.asked = len(self.loss)
+        wide = window.rough and rng.random() < 0.8
+        return acquisition.points_around(gp, coordinates, z, radius, wide, self._failures(), rng)
+
+    def _failures(self) -> Floats:
+        """The latest points that gave no usable result."""
+        observations = self.observations
+        unusable = observations.failed | (observations.valid & np.isinf(self.loss))
+        rows = self.memo.since + np.flatnonzero(unusable[self.memo.since :])
+        return self.coordinates.points(observations.genomes[rows[-2 * self.coordinates.size :]])
+
+    def _radius(self, window: Window) -> float:
+        """The trust radius, after the latest results."""
+        memo = self.memo
+        radius = memo.radius
+        if not memo.asked:
+            return radius
+        size = self.coordinates.size
+        gp = window.gp
+        latest = self.loss[memo.asked :]
+        best = window.loss.min()
+        succeeded = latest.min(initial=np.inf) <= best
+        tries = len(latest) ** 0.5
+        if window.rough and not memo.rough:
+            radius = max(radius, 0.7 * gp.unit)
+        elif window.rough:
+            # Steady when one try in eight succeeds.
+            reward = 8 if succeeded else 0
+            radius *= np.exp((reward - tries) / (4 * (size + 2) * memo.slowdown))
+        elif not succeeded:
+            radius *= np.exp(-0.33 * tries / size**0.5)
+        elif np.count_nonzero(window.loss == best) > 1:
+            radius *= 1.5  # a plateau
+        else:
+            radius = np.clip(2 * memo.step, radius * np.exp(-0.2 / size), 2 * radius)
+        # Steps that drown in the noise would end the descent before it is found to be rough.
+        return radius if window.rough else max(radius, 2 * gp.resolution() * gp.unit)
+
+    def _inherited(self) -> Ids:
+        known = self.loss[: self.memo.since]
+        room = capacity(self.coordinates.size)
+        if self.memo.warm_start == WarmStart.NONE:
+            return np.arange(0)
+        if self.memo.warm_start == WarmStart.BEST:
+            return lowest(known, room)
+        return np.union1d(lowest(known, room // 3), spread_over_ranks(known, room - room // 3))
+
+    def _window(self) -> Window:
+        memo = self.memo
+        coordinates = self.coordinates
+        genomes = self.observations.genomes
+        # A step of the fit is dear with many genes, so there it follows only some of the results.
+        stride = 1 + coordinates.size // 50
+        assumed_rough = (memo.slowdown - 1) * 10 * (coordinates.size + 2)
+
+        def advance(window: Window, step: int) -> Window:
+            row = memo.probed + step
+            if not (np.isfinite(self.loss[row]) and coordinates.space.contains(genomes[row])):
+                return window
+            if step % stride == 0:
+                window = window.refitted(assume_rough=step < assumed_rough)
+            return window.with_result(coordinates.points(genomes[row]), self.loss[row])
+
+        def inputs(steps: int) -> tuple[object, ...]:
+            end = memo.probed + steps
+            origin = genomes[memo.origin]
+            scales = probes.first_scales(coordinates, origin)
+            geometry = [coordinates.low, coordinates.high, scales, origin, genomes[end - 1]]
+            fixed = (memo.origin, memo.since, memo.warm_start, memo.slowdown, memo.probed)
+            results = self.loss[:end].tobytes() + self.observations.failed[:end].tobytes()
+            return fixed, zlib.crc32(results), np.concatenate(geometry).tobytes()
+
+        return _replay.after(len(self.loss) - memo.probed, self._first_window, advance, inputs)
+
+    def _first_window(self) -> Window:
+        memo = self.memo
+        coordinates = self.coordinates
+        probing = self.probing()
+        own = np.arange(memo.since, memo.probed)[-capacity(coordinates.size) :]
+        rows = np.unique(np.r_[memo.origin, self._inherited(), np.array(probing.rows, int), own])
+        rows = rows[np.isfinite(self.loss[rows])]
+        genomes = self.observations.genomes[rows]
+        points = coordinates.points(genomes)
+        loss = self.loss[rows]
+
+        # The centre must be in the space. Worse results a little outside it still teach.
+        near = (np.abs(points - coordinates.clip(points)) < 10 * coordinates.width).all(axis=1)
+        useful = coordinates.space.contains(genomes) | (near & (loss > self.loss[memo.origin]))
+        best = np.flatnonzero(useful)[loss[useful].argmin()]
+        offsets = points - points[best]
+        if probing.rows:
+            # Results that barely differ would make the model as short-sighted as they are.
+            useful &= np.linalg.norm(offsets / probing.scales, axis=1) > 3 * _UNMOVED
+            useful[best] = True
+        if len(probing.rows) > coordinates.size:
+            return Window.of(points[useful], loss[useful], np.diag(probing.scales), fit_steps=5)
+        basis = whitening(offsets[useful], probing.scales)
+        return Window.of(points[useful], loss[useful], basis, fit_steps=25)
+
+
+def _rounded(number: float | np.floating) -> float:
+    return float(f"{number:.3g}")

@@ -1,0 +1,36 @@
+"""Picks rows of the observations to start from, or to learn from."""
+
+import numpy as np
+
+from gatui.criteria import lowest
+from gatui.space import Floats, Ids
+from gatui.strategies.base import Observations
+
+
+def best_inside(observations: Observations, loss: Floats) -> int | None:
+    """The row of the lowest finite loss whose genome is in the space."""
+    rows = lowest_inside(observations, loss, 1)
+    return int(rows[0]) if len(rows) else None
+
+
+def lowest_inside(observations: Observations, loss: Floats, count: int) -> Ids:
+    """The rows of the `count` lowest finite losses whose genomes are in the space, best first."""
+    found = np.arange(0)
+    left = loss.copy()
+    block = count
+    while len(found) < count:
+        rows = lowest(left, block)
+        if not len(rows):
+            break
+        found = np.r_[found, rows[observations.space.contains(observations.genomes[rows])]]
+        left[rows] = np.inf
+        block = min(8 * block, 4096)
+    return found[:count]
+
+
+def spread_over_ranks(loss: Floats, count: int) -> Ids:
+    """At most `count` rows, evenly spaced in rank over the finite losses."""
+    rows = lowest(loss, len(loss))
+    if len(rows) <= count:
+        return rows
+    return rows[np.arange(count) * (len(rows) - 1) // (count - 1)]
