@@ -95,11 +95,11 @@ def _free_slots(state: State, conditions: Conditions) -> int:
 def _due(state: State, conditions: Conditions) -> Iterable[int]:
     """The vectors that are owed a call and have none running, in the order to call them."""
     owed = state.queue.owed
-    running = state.calls.running_vectors()
+    not_now = {*state.calls.running_vectors(), *_surplus(state)}
     due = (
         vector
         for vector, why in owed.items()
-        if vector not in running and (conditions.answering or why != "unanswered")
+        if vector not in not_now and (conditions.answering or why != "unanswered")
     )
     if not conditions.suspicions:
         return due
@@ -119,8 +119,7 @@ def _completed_generation(state: State, idle: bool) -> Generation | None:
 
 
 def _count_to_plan(state: State, conditions: Conditions, slots: int) -> int:
-    search = state.settings.search
-    batch = search.batch or 1
+    batch = state.settings.search.batch or 1
     busy = bool(state.calls.running)
     if state.line.generational_plan or planning.is_generational(state):
         return 0 if busy else batch
@@ -130,14 +129,27 @@ def _count_to_plan(state: State, conditions: Conditions, slots: int) -> int:
         # A vector that waited for its turn would have missed the results of that time.
         too_early = busy and conditions.now < state.calls.last_request + interval
         count = 0 if too_early else min(count, 1)
-    # A step, and the last generation, leave nothing running behind them.
-    generations_left = [state.control.steps]
+    wanted = _results_wanted(state)
+    return count if wanted is None else min(count, wanted - len(state.under_way))
+
+
+def _results_wanted(state: State) -> int | None:
+    """How many results end a step or the last generation. Neither leaves anything running."""
+    search = state.settings.search
+    generations_left = []
+    if state.control.steps is not None:
+        generations_left.append(state.control.steps)
     if search.generations is not None:
-        generations_left.append(search.generations + 1 - state.next_generation)
-    for generations in generations_left:
-        if generations is not None:
-            count = min(count, generations * batch - len(state.under_way))
-    return count
+        generations_left.append(max(0, search.generations + 1 - state.next_generation))
+    return min(generations_left) * (search.batch or 1) if generations_left else None
+
+
+def _surplus(state: State) -> list[int]:
+    """Vectors that were planned earlier, as before a kill, and lie beyond the results wanted."""
+    wanted = _results_wanted(state)
+    if wanted is None or state.line.generational_plan:
+        return []
+    return state.under_way[wanted:]
 
 
 def _finish(state: State, conditions: Conditions, ending: Ending) -> Decision:
