@@ -175,7 +175,8 @@ def test_viewers_are_harmless_and_a_second_worker_is_refused(project):
     assert session.status().host == os.uname().nodename
 
 
-def test_a_full_disk_stops_the_run_with_the_cause_and_it_resumes(project, server):
+def test_a_full_disk_stops_the_run_with_the_cause_and_it_resumes(project, server, monkeypatch):
+    monkeypatch.setenv("PYTHONDONTWRITEBYTECODE", "1")  # the limit would cut Python's caches short
     settings = {"objective": {"url": server.url}, "budget": {"total": 60}}
     session = project.session("a", **settings)
 
