@@ -1,9 +1,12 @@
 """SIGKILLs at random moments, with 4 workers: python -m tests.benchmarks.kills [KILLS]
 
-Half of them hit a run on a Python function, and half a run against a server with a daily limit.
-Each run ends at a total, and is then compared with an unbroken run of the same seed.
+They are shared among runs of sbx and of asynchronous auto, each on a Python function and against a
+server with a daily limit. A run of sbx is then compared with an unbroken run of the same seed. An
+asynchronous run depends on timing, so there is none to compare it with.
 """
 
+import json
+import math
 import random
 import sys
 import time
@@ -17,15 +20,24 @@ from tests.support import faulty_server as faulty
 from tests.support.project import GATUI, eventually, is_gone, populations, work
 
 MODEL = """
-import random, time
+import math, random, time
 
 def score(x):
     with open("calls.txt", "a") as file:
         file.write(repr(x.tolist()) + "\\n")
     time.sleep(random.random() * 0.03)
-    return float(x @ x)
+    return float(x @ x + sum(math.sin(5 * gene) for gene in x))
 """
 CALLS_A_KILL = 12
+SPACE = {"size": 6, "low": -5, "high": 5}
+SEARCHES = {"sbx": {"population": 10}, "auto": {"strategy": "auto"}}
+FAULTS = ("results lost", "limits exceeded", "of those, not in flight", "processes left")
+
+
+def rippled_errors(call):
+    """No model fits them exactly, so auto does not finish before the kills do."""
+    ripple = sum(1 + math.sin(5 * gene) for gene in call.vector or ())
+    call.say(json.dumps([error + ripple for error in faulty.errors_of(call.vector or ())]))
 
 
 def scored(session):
@@ -55,53 +67,59 @@ def kill_at_random(project, session, rng):
     return alive, seen, sum(not is_gone(pid) for pid in family)
 
 
-def trial(project, name, objective, calls_made, kills, rng):
-    settings = {"objective": objective | {"workers": 4}, "search": {"population": 10}}
+def trial(project, name, settings, calls_made, kills, rng):
     session = project.session(name, **settings)
-    in_flight, lost, left, over, killed = Counter(), 0, 0, 0, 0
+    in_flight = Counter()
+    lost = left = over = killed = 0
     while killed < kills:
         # Both limits stay close ahead, so that kills also land where they are reached.
-        used, more = session.status().budget, rng.randint(CALLS_A_KILL, 4 * CALLS_A_KILL)
+        used = session.status().budget
+        more = rng.randint(CALLS_A_KILL, 4 * CALLS_A_KILL)
         limit = used.used_total + more
         session.set({"budget.total": limit, "budget.per_day": used.used_today + more + 1})
         starts = len(session.db.table("workers"))
         alive, seen, survivors = kill_at_random(project, session, rng)
-        state, now = session.history.state, scored(session)
+        state = session.history.state
+        now = scored(session)
+        assert session.status().cause != "strategy", "the search has ended before the kills"
         if len(session.db.table("workers")) > starts:
-            in_flight.update(repr(state.evaluations.values(e)) for e in state.course.running)
+            running = state.calls.running.values()
+            in_flight.update(repr(state.vectors.values(call.id)) for call in running)
         killed += alive
         lost += sum(now.get(evaluation) != result for evaluation, result in seen.items())
         left += survivors
-        over += len(calls_made()) > min(limit, state.course.spent)
+        over += len(calls_made()) > min(limit, state.calls.spent)
     session.set(
         {"budget.per_day": None, "budget.total": None, "search.generations": state.next_generation}
     )
     work(session)
     repeats = Counter(calls_made()) - Counter(set(calls_made()))
-    unsent = session.status().budget.used_today - len(calls_made())
-    unbroken = project.session(f"{name}-unbroken", **settings)
-    unbroken.set({"search.generations": session.status().generation})
-    work(unbroken)
-    same = populations(session) == populations(unbroken)
-    unexplained = (repeats - in_flight).total()
     return {
-        "objective": name,
+        "run": name.replace("-", ", "),
         "kills": killed,
         "results": len(scored(session)),
         "results lost": lost,
         "limits exceeded": over,
         "calls repeated": repeats.total(),
-        "of those, not in flight": unexplained,
-        "counted, not sent": unsent,
+        "of those, not in flight": (repeats - in_flight).total(),
+        "counted, not sent": session.status().budget.used_today - len(calls_made()),
         "processes left": left,
-        "same generations": same,
+        "same generations": is_like_an_unbroken_run(project, session, settings),
     }
 
 
-def main():
-    kills, rng = int(sys.argv[1]) if sys.argv[1:] else 200, random.Random(1)
+def is_like_an_unbroken_run(project, session, settings):
+    if settings["search"].get("strategy") == "auto":
+        return "-"
+    unbroken = project.session(f"{session.name}-unbroken", **settings)
+    unbroken.set({"search.generations": session.status().generation})
+    work(unbroken)
+    return populations(session) == populations(unbroken)
+
+
+def trials(strategy, kills, rng):
     with scratch_project() as project, faulty.FaultyServer() as server:
-        server.default = lambda call: faulty.slow(random.random() * 0.03)(call)
+        server.default = lambda call: faulty.slow(random.random() * 0.03, rippled_errors)(call)
         project.write("noting.py", MODEL)
         # A kill can fall between a request's headers and its body, which leaves no vector.
         objectives = {
@@ -111,10 +129,21 @@ def main():
                 lambda: [repr(c.vector) for c in server.calls if c.vector],
             ),
         }
-        rows = [trial(project, name, *rest, kills // 2, rng) for name, rest in objectives.items()]
+        for name, (objective, calls_made) in objectives.items():
+            settings = {
+                "objective": objective | {"workers": 4},
+                "space": SPACE,
+                "search": SEARCHES[strategy],
+            }
+            yield trial(project, f"{strategy}-{name}", settings, calls_made, kills, rng)
+
+
+def main():
+    kills = int(sys.argv[1]) if sys.argv[1:] else 400
+    rng = random.Random(1)
+    rows = [row for strategy in SEARCHES for row in trials(strategy, kills // 4, rng)]
     print_table(rows[0], [row.values() for row in rows])
-    faults = ("results lost", "limits exceeded", "of those, not in flight", "processes left")
-    assert all(row["same generations"] and not any(map(row.get, faults)) for row in rows)
+    assert all(row["same generations"] and not any(map(row.get, FAULTS)) for row in rows)
 
 
 if __name__ == "__main__":
