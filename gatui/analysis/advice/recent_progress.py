@@ -11,6 +11,7 @@ from gatui.state import State
 
 GENETIC = ("sbx", "elitist")
 _STEERING = ("rollback", "restart", "inject", "import", "strike", "unstrike", "objective")
+_SEARCH_SETTINGS = ("search.", "fitness.", "space.")
 #: How many of the latest events are searched for steering. Each step of a run adds one.
 _RECALLED = 500
 
@@ -55,6 +56,6 @@ def ranked_population(state: State, generation: int) -> Ids:
 
 
 def _steers_the_search(event: Event) -> bool:
-    return event.kind in _STEERING or any(
-        key.startswith(("search.", "fitness.", "space.")) for key in event.changes
-    )
+    # More workers make a larger batch, which is no change of course.
+    edited = event.changes.keys() - set(event.derived)
+    return event.kind in _STEERING or any(key.startswith(_SEARCH_SETTINGS) for key in edited)
