@@ -5,24 +5,34 @@ from itertools import groupby
 
 import numpy as np
 
+from gatui.criteria import Criteria
 from gatui.session.history import Birth, History
-from gatui.state import State
+from gatui.text import number
 
 #: The most rows in a diagram, and the most families and genes in its table.
-_ROWS, _FAMILIES, _GENES = 36, 2, 11
+_ROWS = 36
+_FAMILIES = 2
+_GENES = 11
 
 
 @dataclass(frozen=True)
 class Family:
+    """The children of one set of parents."""
+
     parents: tuple[int, ...]
     children: list[Birth]
 
 
 @dataclass(frozen=True)
 class Iteration:
+    """What the diagram of one generation shows."""
+
     number: int
     why: str
     note: str
+    #: Those that selected it, and what they make of each evaluation that is drawn.
+    criteria: Criteria
+    labels: dict[int, str]
     #: The members that are drawn, best first, and how many there were.
     population: list[int]
     population_size: int
@@ -42,46 +52,49 @@ def mutated(birth: Birth) -> list[int]:
 def iterations(history: History) -> list[Iteration]:
     """Of the first and the last generation that was bred, and of the best vector's."""
     state = history.state
-    evaluations, plans = state.evaluations, state.generations.plans.array
-    if "bred" not in evaluations.origin_words:
+    vectors = state.vectors
+    plans = state.generations.plans.array
+    if "bred" not in vectors.origin_words:
         return []
-    children = evaluations.origins.array == evaluations.origin_words.index("bred")
-    bred = np.flatnonzero(np.isin(plans, evaluations.plans.array[children]) & (plans >= 0)).tolist()
+    is_child = vectors.origins.array == vectors.origin_words.index("bred")
+    bred = np.flatnonzero(np.isin(plans, vectors.plans.array[is_child]) & (plans >= 0)).tolist()
     if not bred:
         return []
     reasons = {bred[-1]: "the last that was bred", bred[0]: "the first that was bred"}
-    if (best := evaluations.best) is not None and children[best]:
-        for generation in np.flatnonzero(plans == evaluations.plans[best]).tolist():
+    best = state.ranking.best
+    if best is not None and is_child[best]:
+        for generation in np.flatnonzero(plans == vectors.plans[best]).tolist():
             reasons[generation] = "which bred the best vector"
     drawn = (_iteration(history, generation, reasons[generation]) for generation in sorted(reasons))
     return [iteration for iteration in drawn if iteration.families]
 
 
 def _iteration(history: History, generation: int, why: str) -> Iteration:
-    state, generations = history.state, history.state.generations
-    plan, parent = int(generations.plans[generation]), generations.parent(generation)
-    births = [birth for birth in history.brood(plan) if birth.parents]
-    families = [Family(p, list(twins)) for p, twins in groupby(births, lambda b: b.parents)]
-    # A large brood is cut down to its best families.
-    drawn: list[Family] = []
-    room = _ROWS
-    for family in sorted(families, key=lambda family: _least_loss(state, family)):
-        if room >= 2:
-            drawn.append(Family(family.parents, family.children[:room]))
-            room -= max(len(family.parents), len(family.children))
-    parents = {member for family in drawn for member in family.parents}
-    population = [] if parent is None else generations.population(parent)
+    state = history.state
+    generations = state.generations
+    criteria = history.criteria_of(generation)
+    births = [birth for birth in history.births(generation) if birth.parents]
+    families = _best_families(births, _ranked(history, criteria, [birth.id for birth in births]))
+    parents = {member for family in families for member in family.parents}
+    children = [birth.id for family in families for birth in family.children]
+
+    before = generations.parent(generation)
+    stored = [] if before is None else generations.population(before)
+    population = _ranked(history, criteria, stored)
     others = [member for member in population if member not in parents]
     shown = parents | set(others[: max(0, _ROWS - len(parents))])
-    examples = drawn[:_FAMILIES]
+
+    examples = families[:_FAMILIES]
     changed = [gene for family in examples for birth in family.children for gene in mutated(birth)]
     return Iteration(
         number=generations.number(generation),
         why=why,
-        note=history.plan(plan).note,
+        note=history.plan(int(generations.plans[generation])).note,
+        criteria=criteria,
+        labels=_labels(history, criteria, [*shown, *children]),
         population=[member for member in population if member in shown],
         population_size=len(population),
-        families=sorted(drawn, key=lambda family: family.children[0].id),
+        families=sorted(families, key=lambda family: family.children[0].id),
         bred=len(births),
         survivors=set(generations.population(generation)),
         examples=examples,
@@ -89,5 +102,38 @@ def _iteration(history: History, generation: int, why: str) -> Iteration:
     )
 
 
-def _least_loss(state: State, family: Family) -> float:
-    return float(state.evaluations.loss[[birth.id for birth in family.children]].min())
+def _ranked(history: History, criteria: Criteria, ids: list[int]) -> list[int]:
+    """Best first, and then those that have no result."""
+    order = criteria.order(history.state.results.matrix(criteria.names, ids))
+    return list(dict.fromkeys([*(ids[place] for place in order), *ids]))
+
+
+def _best_families(births: list[Birth], ranked: list[int]) -> list[Family]:
+    """As many as a diagram has room for, best first."""
+    rank = {child: place for place, child in enumerate(ranked)}
+    by_parents = groupby(births, lambda birth: birth.parents)
+    families = [Family(parents, list(children)) for parents, children in by_parents]
+    families.sort(key=lambda family: min(rank[birth.id] for birth in family.children))
+    drawn = []
+    room = _ROWS
+    for family in families:
+        if room >= 2:
+            drawn.append(Family(family.parents, family.children[:room]))
+            room -= max(len(family.parents), len(family.children))
+    return drawn
+
+
+def _labels(history: History, criteria: Criteria, ids: list[int]) -> dict[int, str]:
+    """The fitness of each, or its status where it has none."""
+    results = history.state.results
+    metrics = results.matrix(criteria.names, ids)
+    losses = criteria.loss(metrics)
+    labels = {}
+    for place, vector in enumerate(ids):
+        row = metrics[place : place + 1]
+        if losses[place] == np.inf:
+            labels[vector] = history.evaluation(vector).status.partition(":")[0]
+        else:
+            mark = "! " if criteria.violation(row)[0] else ""
+            labels[vector] = mark + number(float(criteria.fitness(row)[0]))
+    return labels

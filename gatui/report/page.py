@@ -4,6 +4,7 @@ import json
 import time
 from collections.abc import Iterator
 from datetime import UTC, datetime
+from functools import partial
 from typing import BinaryIO
 
 import jinja2
@@ -11,8 +12,8 @@ import numpy as np
 
 from gatui import text
 from gatui.analysis import series
-from gatui.decisions.edits import why_unused
-from gatui.report import charts
+from gatui.report import figures, scatter, tables, wording
+from gatui.report.convergence import convergence_figures
 from gatui.report.iterations import iterations, mutated
 from gatui.report.privacy import redactor
 from gatui.session.history import History
@@ -20,10 +21,12 @@ from gatui.settings import Value
 from gatui.settings.catalog import catalog, value_of
 from gatui.settings.changes import as_text
 from gatui.settings.rules import KINDS
-from gatui.state import State
 
 #: The most rows of each table.
-_EVENTS, _SUBMISSIONS, _FRONT, _BEST = 200, 20, 12, 10
+_EVENTS = 200
+_SUBMISSIONS = 20
+_FRONT = 12
+_BEST = 10
 #: Fewer vectors are listed where they would hold more values than this.
 _VALUES = 600
 _OBJECTIVE = (*KINDS, "workers", "timeout")
@@ -31,23 +34,28 @@ _TABLES = ("fitness.", "budget.", "search.")
 
 
 def write_report(history: History, name: str, out: BinaryIO) -> None:
-    status, state = history.status(), history.state
+    status = history.status()
+    state = history.state
     front = series.pareto_front(state)
     spaced = np.linspace(0, len(front) - 1, min(_FRONT, len(front))).round().astype(int)
+    limits = tables.limit_rows(history)
     template = _templates(history).get_template("page.html")
     page = template.render(
         name=name,
         status=status,
         written=time.time(),
-        settings=list(_settings(state)),
-        charts=charts.convergence_charts(state),
+        settings=list(_settings(history)),
+        convergence=convergence_figures(history),
         marks=series.MARKS,
-        tradeoff=charts.tradeoff_chart(state, front) if front else None,
+        tradeoffs=scatter.front_figures(history) if front else [],
+        limits=limits,
+        limit_figures=scatter.limit_figures(history) if limits else [],
+        feasible=int(np.count_nonzero(state.ranking.feasible_mask)),
         front=[front[place] for place in spaced],
         front_size=len(front),
-        events=state.course.events[-_EVENTS:],
-        submissions=state.course.submissions[-_SUBMISSIONS:],
-        best=state.evaluations.top(int(np.clip(_VALUES // state.space.size, 1, _BEST))),
+        events=state.control.events[-_EVENTS:],
+        submissions=state.control.submissions[-_SUBMISSIONS:],
+        best=state.ranking.top(int(np.clip(_VALUES // state.space.size, 1, _BEST))),
         spreads=series.gene_spread(state, state.population),
         iterations=iterations(history),
     )
@@ -74,25 +82,33 @@ def _templates(history: History) -> jinja2.Environment:
         "brief": _brief,
         "exact": lambda values: json.dumps(values, ensure_ascii=False),
         "mutated": mutated,
+        "described": wording.described,
+        "measures": partial(tables.measures, history),
     }
     templates.globals.update(
         state=history.state,
+        criteria=history.state.criteria,
         space=history.state.space,
         evaluation=history.evaluation,
-        width=charts.WIDTH,
-        height=charts.HEIGHT,
+        width=figures.WIDTH,
+        height=figures.HEIGHT,
     )
     return templates
 
 
-def _settings(state: State) -> Iterator[tuple[str, str, str | None]]:
+def _settings(history: History) -> Iterator[tuple[str, str, str | None]]:
     """Those in use: the key, its value, and its first value where that was another."""
+    control = history.state.control
     for key in catalog():
-        if key.startswith(_TABLES) or key.removeprefix("objective.") in _OBJECTIVE:
-            now, first = (value_of(s, key) for s in (state.settings, state.course.header.settings))
-            off = now is None or now is False or now == {}
-            if now != first or not (off or why_unused(state.settings, state.pairs, key)):
-                yield key, _setting(now), None if now == first else _setting(first)
+        if not key.startswith(_TABLES) and key.removeprefix("objective.") not in _OBJECTIVE:
+            continue
+        now = value_of(control.settings, key)
+        first = value_of(control.header.settings, key)
+        is_off = now is None or now is False or now == {}
+        if now != first:
+            yield key, _setting(now), _setting(first)
+        elif not is_off and not history.why_unused(key):
+            yield key, _setting(now), None
 
 
 def _setting(value: object) -> str:

@@ -8,11 +8,13 @@ import pytest
 
 from gatui.analysis.axes import Scale
 from gatui.report import write_report
-from gatui.report.charts import Axis
+from gatui.report.figures import Axis
+from gatui.report.iterations import iterations
 from gatui.report.privacy import redactor
 from gatui.settings import Objective, Settings
+from gatui.text import number
 from tests.support.big import big_session
-from tests.support.project import work
+from tests.support.project import exported, work
 
 PAIR = """
 def score(x):
@@ -83,7 +85,7 @@ def test_the_diagram_marks_exactly_the_genes_that_mutated(project):
     work(session)
     changed = [
         after
-        for birth in session.history.brood(1)
+        for birth in session.history.births(1)
         for before, after in zip(birth.after_crossover, birth.after_mutation, strict=True)
         if before != after
     ]
@@ -108,6 +110,75 @@ def test_named_parameters_with_markup_and_a_single_score(project):
     assert best.values["kind"] == MARKUP
     assert "\x1b" not in page.html
     assert "higher is better" in page.html
+
+
+METRICS = """
+def score(x):
+    near, far = float(((x - 1) ** 2).sum()), float(((x + 1) ** 2).sum())
+    return {"accuracy": 1 / (1 + near), "latency": far, "memory": 6 + float(x[0]), 'size': 7.0}
+"""
+GOALS = {"accuracy": {"goal": "max"}, "latency": {"goal": "min"}, "memory": {"at_most": 6}}
+
+
+def test_goals_limits_and_the_front(project):
+    session = project.session(
+        model=METRICS.replace("size", MARKUP),
+        fitness={"metrics": GOALS},
+        **{"search.generations": 5},
+    )
+    best = work(session).best
+    page = report(session)
+    assert page.sections[:4] == ["convergence", "tradeoff", "limits", "best"]
+    assert {"accuracy", "latency", "accuracy against memory"} <= set(page.within("b"))
+    assert {"accuracy", "latency", "memory", MARKUP, "memory ≤ 6"} <= set(page.within("th"))
+    assert "the highest accuracy and the lowest latency" in page.html
+    rows = exported(session)["evaluations"]
+    within = sum(row["metrics"]["memory"] <= 6 for row in rows)
+    assert 0 < within < len(rows)
+    assert f"{within} of {len(rows)}" in page.within("td")
+    assert f"#{best.id} (best)" in page.within("th")
+    assert "No result is within all limits." not in page.within("mark")
+
+    session.set({"fitness.metrics.memory.at_most": 0})
+    page = report(session)
+    assert "No result is within all limits." in page.within("mark")
+    assert "tradeoff" not in page.sections
+
+
+def test_metrics_with_no_goal_are_listed(project):
+    session = project.session(model=METRICS)
+    work(session)
+    assert "The results have accuracy, latency, memory, size." in report(session).html
+
+
+def test_an_asynchronous_search(project):
+    search = {"strategy": "auto", "batch": 3}
+    session = project.session(model=PAIR, search=search, budget={"total": 12})
+    work(session)
+    assert report(session).sections[:3] == ["convergence", "tradeoff", "best"]
+    export = exported(session)
+    for generation in exported(session, "trace")["Trace"]:
+        members = [e for e in export["evaluations"] if e["generation"] == generation["Generation"]]
+        children = [child["After Mutation"] for child in generation["Details"]]
+        assert children == [member["values"] for member in members]
+    assert generation["Generation"] == 3
+
+
+def test_a_generation_is_shown_under_the_fitness_that_selected_it(project):
+    settings = {"search.generations": 3, "fitness.train_factor": 1}
+    session = project.session(model=PAIR, **settings)
+    work(session)
+    trace = exported(session, "trace")
+    before = iterations(session.history)[0]
+    session.set({"fitness.train_factor": -1})
+    page = report(session)
+    assert exported(session, "trace") == trace
+    assert iterations(session.history)[0] == before
+    rows = {row["id"]: row for row in exported(session)["evaluations"]}
+    sums = [rows[id]["train"] + rows[id]["validation"] for id in before.population]
+    assert sums == sorted(sums)
+    assert set(map(number, sums)) <= set(page.within("text"))
+    assert "At the time: Fitness is 1 × train + validation" in page.html
 
 
 def test_a_session_that_has_not_begun(project):
