@@ -1,6 +1,5 @@
 """Commands that read or write users' files, or a session's folder as a whole."""
 
-import os
 import re
 import sys
 from collections.abc import Callable
@@ -15,6 +14,7 @@ from gatui.cli.console import confirm, progress_bar, say
 from gatui.cli.watching import name_to_type
 from gatui.errors import BadInput, Damaged
 from gatui.session import Session
+from gatui.session.output import write_file
 from gatui.storage.folder import find
 from gatui.text import counted, one_line
 
@@ -53,10 +53,10 @@ def export(
     name: str, format: str | None, output: Path | None, top: int | None, generations: str | None
 ) -> None:
     """Write out a session's history."""
-    from gatui.session.exports import exporter
+    from gatui.session.exports import exporter, usual_format
 
     session = Session.open(name)
-    format = format or ("csv" if output and output.suffix.lower() == ".csv" else "json")
+    format = format or usual_format(output)
     with progress_bar("exporting", wanted=bool(output) or not sys.stdout.isatty()) as progress:
         _write(exporter(session.history, format, top, _range(generations), progress), output)
 
@@ -136,23 +136,5 @@ def _range(text: str | None) -> range | None:
 def _write(write: Callable[[BinaryIO], None], output: Path | None) -> None:
     if output is None or str(output) == "-":
         write(sys.stdout.buffer)
-        return
-    if output.is_dir() or not output.parent.is_dir():
-        why = "it is a folder" if output.is_dir() else f"there is no folder {output.parent}"
-        raise BadInput(f"can't write {output}: {why}")
-    if output.is_file():
-        output = output.resolve()
-    if output.name == "history.jsonl":
-        raise BadInput(f"{output} is the name of a session's history: choose another")
-    if output.exists() and not output.is_file():  # such as /dev/stdout
-        with output.open("wb") as out:
-            write(out)
-        return
-    # An earlier file of that name stays whole until the new one is.
-    draft = output.with_name(f".{output.name}.{os.getpid()}")
-    try:
-        with draft.open("wb") as out:
-            write(out)
-        draft.replace(output)
-    finally:
-        draft.unlink(missing_ok=True)
+    else:
+        write_file(write, output)

@@ -71,6 +71,11 @@ def import_rows(state: State, command: commands.Import, now: float) -> list[Reco
     summary = f"imported {counted(len(results), 'evaluation')} from {one_line(command.source)}"
     if len(rows) > len(results):
         summary += f"; {len(rows) - len(results):,} were in the session already"
+    if results and not criteria.goals:
+        summary += (
+            f"; no metric has a goal, so say which of {listed(given)} counts, "
+            "with fitness.metrics.NAME.goal=min or max"
+        )
 
     def best_of(places: Sequence[int]) -> list[int]:
         order = _order(criteria, [numbers[place] for place in places])

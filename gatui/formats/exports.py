@@ -1,22 +1,29 @@
 """Our exports. Each is written a row at a time, and every float reads back exactly."""
 
+import codecs
 import json
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from functools import lru_cache
-from typing import IO, Any
+from operator import attrgetter
+from typing import IO
 
 import msgspec
 from msgspec import Struct
 
-from gatui.formats.genes import PARAMETER_PREFIX, TEXT_MARK, simplified
+from gatui.formats.columns import GENERATION
+from gatui.formats.genes import METRIC_PREFIX, PARAMETER_PREFIX, TEXT_MARK, simplified
 from gatui.formats.numbers import PLAIN, is_missing
+from gatui.formats.scores import metric_name
+from gatui.metrics import PAIR, Metrics
 from gatui.settings import Value
 
 Values = list[Value] | dict[str, Value]
 
 
 class EvaluationRow(Struct):
+    """One evaluation, as it is exported."""
+
     id: int
     values: Values
     #: Both are None for a single score, which is `fitness`.
@@ -28,7 +35,7 @@ class EvaluationRow(Struct):
     origin: str
     generation: int | None
     seconds: float | None
-    metrics: dict[str, float]
+    metrics: Metrics
     #: Its result counts, and is within all limits.
     feasible: bool
     #: How many results its metrics are the means of.
@@ -64,28 +71,28 @@ class GenerationTrace(Struct):
     children: list[ChildTrace]
 
 
-_LATER = ("values", "metrics", "feasible", "repeats", "in_space")
-_OWN_COLUMNS = tuple(field for field in EvaluationRow.__struct_fields__ if field not in _LATER)
+#: After `id` and the genes. The first two are there only for a pair of errors.
+_FACTS = (*PAIR, "fitness", "status", "origin", "generation", "seconds")
+#: A metric with such a `simplified` name would be read back as something else.
+_RESERVED = re.compile(
+    "|".join(
+        [
+            "id",
+            *_FACTS,
+            "feasible|repeats|inspace",
+            GENERATION,
+            r"(?:params|metrics).*|unnamed\d*|w\d+",
+        ]
+    )
+)
 
 
-def write_json(
-    out: IO[bytes],
-    evaluations: Iterable[EvaluationRow],
-    generations: Iterable[GenerationRow],
-    submissions: Iterable[Mapping[str, Any]],
-    events: Iterable[Mapping[str, Any]],
-) -> None:
-    _write_tables(out, _tables(evaluations, generations, submissions, events), numbered=False)
+def write_json(out: IO[bytes], tables: Mapping[str, Iterable[object]]) -> None:
+    _write_tables(out, tables, numbered=False)
 
 
-def write_tinydb(
-    out: IO[bytes],
-    evaluations: Iterable[EvaluationRow],
-    generations: Iterable[GenerationRow],
-    submissions: Iterable[Mapping[str, Any]],
-    events: Iterable[Mapping[str, Any]],
-) -> None:
-    _write_tables(out, _tables(evaluations, generations, submissions, events), numbered=True)
+def write_tinydb(out: IO[bytes], tables: Mapping[str, Iterable[object]]) -> None:
+    _write_tables(out, tables, numbered=True)
 
 
 def write_trace(out: IO[bytes], generations: Iterable[GenerationTrace]) -> None:
@@ -93,22 +100,32 @@ def write_trace(out: IO[bytes], generations: Iterable[GenerationTrace]) -> None:
 
 
 def write_csv(
-    out: IO[bytes], evaluations: Iterable[EvaluationRow], names: Sequence[str], pairs: bool
+    out: IO[bytes],
+    evaluations: Iterable[EvaluationRow],
+    genes: Sequence[str],
+    metrics: Sequence[str],
+    *,
+    pair: bool = False,
+    limited: bool = False,
 ) -> None:
-    """`names` are the genes'. Without `pairs` there is no train or validation column."""
-    own = [name for name in _OWN_COLUMNS[1:] if pairs or name not in ("train", "validation")]
-    out.write(_line(["id", *_gene_titles(names), *own], "") + b"\n")
+    """`metrics` are the named ones. `pair` adds train and validation, and `limited` feasible."""
+    facts = list(_FACTS if pair else _FACTS[len(PAIR) :])
+    if metrics or limited:
+        facts.append("feasible")
+    gene_titles = _gene_titles(genes, has_feasible="feasible" in facts)
+    header = ["id", *gene_titles, *facts, *_metric_titles(metrics, genes)]
+    # Without the mark, Excel reads the file in the locale's encoding.
+    out.write(codecs.BOM_UTF8 + _line(header, "") + b"\n")
+    facts_of = attrgetter(*facts)
     for row in evaluations:
-        values = [row.values[n] for n in names] if isinstance(row.values, dict) else row.values
-        facts = (getattr(row, name) for name in own)
-        out.write(_line([row.id, *values], "None") + b"," + _line(facts, "") + b"\n")
+        values = [row.values[n] for n in genes] if isinstance(row.values, dict) else row.values
+        results = [*facts_of(row), *map(row.metrics.get, metrics)]
+        out.write(_line([row.id, *values], "None") + b"," + _line(results, "") + b"\n")
 
 
-def _tables(*tables: Iterable[object]) -> dict[str, Iterable[object]]:
-    return dict(zip(("evaluations", "generations", "submissions", "events"), tables, strict=True))
-
-
-def _write_tables(out: IO[bytes], tables: dict[str, Iterable[object]], *, numbered: bool) -> None:
+def _write_tables(
+    out: IO[bytes], tables: Mapping[str, Iterable[object]], *, numbered: bool
+) -> None:
     """One object with a row on each line. TinyDB keeps a table's rows under "1", "2" and so on."""
     opening, closing = (b"{", b"}") if numbered else (b"[", b"]")
     for index, (name, rows) in enumerate(tables.items()):
@@ -143,15 +160,27 @@ def _traced(generation: GenerationTrace) -> dict[str, object]:
     }
 
 
-def _gene_titles(names: Sequence[str]) -> list[str]:
+def _gene_titles(genes: Sequence[str], *, has_feasible: bool) -> list[str]:
     # Beside a parameter params_x, a column for x must not be taken for it or it for x.
-    prefix_all = any(simplified(name).startswith(simplified(PARAMETER_PREFIX)) for name in names)
-    return [
-        PARAMETER_PREFIX + name
-        if prefix_all or simplified(name) in _OWN_COLUMNS or not _stays_text(name)
-        else name
-        for name in names
-    ]
+    prefix_all = any(simplified(name).startswith(simplified(PARAMETER_PREFIX)) for name in genes)
+    titles = []
+    for name in genes:
+        clashes = simplified(name) in ("id", *_FACTS)
+        if has_feasible:
+            clashes |= simplified(name) == "feasible" or name.startswith(METRIC_PREFIX)
+        keeps_name = not prefix_all and not clashes and _stays_text(name)
+        titles.append(name if keeps_name else PARAMETER_PREFIX + name)
+    return titles
+
+
+def _metric_titles(metrics: Sequence[str], genes: Sequence[str]) -> list[str]:
+    taken = set(map(simplified, genes))
+    titles = []
+    for name in metrics:
+        clashes = simplified(name) in taken or _RESERVED.fullmatch(simplified(name))
+        keeps_name = not clashes and _stays_text(name) and metric_name(name) == name
+        titles.append(name if keeps_name else METRIC_PREFIX + name)
+    return titles
 
 
 def _line(cells: Iterable[Value], none: str) -> bytes:

@@ -17,6 +17,8 @@ from gatui.text import counted, one_line
 TEXT_MARK = "'"
 #: Before a parameter's name, in Optuna's tables and where ours must keep it apart.
 PARAMETER_PREFIX = "params_"
+#: Before a metric's name, where our tables must keep it apart.
+METRIC_PREFIX = "metrics_"
 
 _NUMBERED = re.compile(r"(\D*)(\d{1,4})")
 

@@ -2,16 +2,19 @@
 
 import re
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 
 from gatui import limits
 from gatui.errors import BadInput
 from gatui.formats.columns import Columns, NoVector
 from gatui.formats.files import read_text
+from gatui.formats.genes import gene_columns
 from gatui.formats.literals import LineError, located
 from gatui.formats.numbers import folded, quoted
 from gatui.formats.records import read_records
 from gatui.formats.rows import LogRow, ParsedLog, RowCollector
+from gatui.formats.scores import SessionMetrics
 from gatui.formats.tables import DelimitedTable, find_header, fitted
 from gatui.formats.titles import first_data_line, is_bracketed, without_titles
 from gatui.space import Space
@@ -23,7 +26,10 @@ _SUMMARY = re.compile(r"\s*(?:(?:grand |sub)?totals?|sum|mean|average):?\s*", re
 
 
 def read_log(
-    path: Path, space: Space, progress: Callable[[float], None] | None = None
+    path: Path,
+    space: Space,
+    progress: Callable[[float], None] | None = None,
+    session: SessionMetrics | None = None,
 ) -> ParsedLog:
     """The whole log, or an error. `progress` hears the share that is read, up to 1."""
     text = read_text(path, limits.IMPORT_BYTES)
@@ -37,7 +43,7 @@ def read_log(
             progress(share)
 
     try:
-        log = _read(text, space, advance)
+        log = _read(text, space, session or SessionMetrics(), advance)
     except BadInput as error:
         raise located(error, str(path)) from None
     if progress:
@@ -45,16 +51,23 @@ def read_log(
     return log
 
 
-def _read(text: str, space: Space, advance: Callable[[int], None]) -> ParsedLog:
+def _read(
+    text: str, space: Space, session: SessionMetrics, advance: Callable[[int], None]
+) -> ParsedLog:
     faults: list[tuple[int, BadInput]] = []
+    # Those of the lines that name every gene, and so are hardly a title.
+    header_faults: list[BadInput] = []
 
     def understand(header: list[str], line: int) -> Columns | None:
         try:
-            return Columns(header, space)
+            return Columns(header, space, session)
         except NoVector:
             pass
         except BadInput as error:
             faults.append((sum(map(bool, header)), LineError(line, error)))
+            with suppress(BadInput):
+                if len(header) > space.size and gene_columns(header, space):
+                    header_faults.append(faults[-1][1])
         return None
 
     found = find_header(text, understand)
@@ -64,7 +77,10 @@ def _read(text: str, space: Space, advance: Callable[[int], None]) -> ParsedLog:
     text = without_titles(text, space)
     first = first_data_line(text)
     if is_bracketed(first) or not (first or fault):
-        return read_records(text, space, advance)
+        try:
+            return read_records(text, space, session, advance)
+        except BadInput as error:
+            raise next(iter(header_faults), error) from None
     if fault and width > 1:
         raise fault
     names = one_line(",".join(space.names), 80)

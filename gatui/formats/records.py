@@ -7,19 +7,24 @@ from typing import Any
 
 from gatui.errors import BadInput
 from gatui.formats.columns import GENERATION, Columns, NoVector
-from gatui.formats.genes import gene_columns, simplified
+from gatui.formats.genes import METRIC_PREFIX, gene_columns, simplified
 from gatui.formats.literals import Labelled, LineError, Parser, parse_cell
 from gatui.formats.numbers import PLAIN, quoted
-from gatui.formats.rows import ParsedLog, RowCollector, failure
+from gatui.formats.outcomes import failure
+from gatui.formats.rows import ParsedLog, RowCollector
+from gatui.formats.scores import SessionMetrics
+from gatui.metrics import PAIR, SINGLE
 from gatui.space import Space
 
 _NOT_EVALUATIONS = ("submissions", "events")
 
 
-def read_records(text: str, space: Space, advance: Callable[[int], None]) -> ParsedLog:
+def read_records(
+    text: str, space: Space, session: SessionMetrics, advance: Callable[[int], None]
+) -> ParsedLog:
     """`advance` hears how many characters have been read."""
     parser = Parser(text)
-    reader = _RecordReader(space)
+    reader = _RecordReader(space, session)
     for line, record in reader.evaluations(parser.records()):
         reader.rows.begin(line)
         try:
@@ -44,10 +49,10 @@ class _PrintedEvaluation:
 class _RecordReader:
     """Turns the parser's values into rows."""
 
-    def __init__(self, space: Space) -> None:
+    def __init__(self, space: Space, session: SessionMetrics) -> None:
         self.rows = RowCollector(space)
-        self._space = space
-        self._columns = lru_cache(64)(lambda keys, nested: Columns(keys, space, nested))
+        self._session = session
+        self._columns = lru_cache(64)(lambda keys, nested: Columns(keys, space, session, nested))
         self._is_vector = lru_cache(64)(
             lambda keys: len(keys) == space.size and bool(gene_columns(keys, space))
         )
@@ -119,7 +124,7 @@ class _RecordReader:
             labels = quoted(", ".join(record.labelled))
             raise BadInput(f"some numbers have no name, beside {labels}; name them all, or none")
         else:
-            scores = [self.rows.score(score, "the score") for score in record.scores]
+            scores = tuple(self.rows.score(score, "the score") for score in record.scores)
             self.rows.add(record.vector, scores, record.generation)
 
     def finished(self) -> ParsedLog:
@@ -143,7 +148,7 @@ class _RecordReader:
             return True
         if table not in self._tables_in_use and isinstance(record, dict):
             try:
-                self._columns_of(record)
+                self._columns_of(self._flattened(record))
             except NoVector as error:  # settings or notes, beside the evaluations
                 self._why_none = str(error)
                 return True
@@ -152,11 +157,21 @@ class _RecordReader:
         self._tables_in_use.add(table)
         return False
 
+    def _flattened(self, record: dict[str, Any]) -> dict[str, Any]:
+        """With a key for each member of `metrics`, unless its other keys say the same."""
+        metrics = record.get("metrics")
+        if not isinstance(metrics, dict):
+            return record
+        if "fitness" in record and tuple(metrics) in (SINGLE, PAIR) and not self._session.are_named:
+            return record
+        return record | {METRIC_PREFIX + name: value for name, value in metrics.items()}
+
     def _columns_of(self, record: dict[str, Any]) -> Columns:
         nested = [c for c, cell in enumerate(record.values()) if isinstance(cell, (list, dict))]
         return self._columns(tuple(record), tuple(nested))
 
     def _add_object(self, record: dict[str, Any]) -> None:
+        record = self._flattened(record)
         cells = list(record.values())
         try:
             columns = self._columns_of(record)

@@ -12,21 +12,23 @@ from gatui.errors import BadInput
 from gatui.formats.columns import Columns
 from gatui.formats.genes import GeneReader, UnknownChoice, not_a_number
 from gatui.formats.literals import parse_cell
-from gatui.formats.numbers import PLAIN, NumberFormat, folded, is_missing, quoted
+from gatui.formats.numbers import PLAIN, NumberFormat, is_missing, quoted
+from gatui.metrics import Metrics
 from gatui.settings import Value
 from gatui.space import Space, choice_key, is_number
 from gatui.text import counted, one_line
 
 _ACCOUNTANTS_NEGATIVE = re.compile(r"\s*\((?:[\d.]+,\d+|\d{1,3}(?:,\d{3})+\.\d+)\)\s*")
-_SUCCEEDED = re.compile(r"(?:|none|ok|completed?|success(?:ful)?|succeeded|done|finished|true)\.?")
+
+Scores = tuple[float, ...] | Metrics
 
 
 class LogRow(Struct, gc=False):
     """One evaluation of a log."""
 
     values: list[Value]
-    #: One score, or train and validation.
-    scores: tuple[float, ...]
+    #: One score, train and validation, or named metrics.
+    scores: Scores
 
 
 class ParsedLog(Struct):
@@ -41,16 +43,6 @@ class ParsedLog(Struct):
     kind: str
     #: What the numbers in `skipped` count: "line", or "item" where several share a line.
     unit: str = "line"
-
-
-def failure(status: object) -> str | None:
-    """The reason to skip a row that has this status."""
-    if status == "ok":
-        return None
-    text = folded(str(status))
-    if _SUCCEEDED.fullmatch(text):
-        return None
-    return f"the status is {one_line(text, 60)!r}"
 
 
 class RowCollector:
@@ -86,10 +78,11 @@ class RowCollector:
 
     def add_record(self, cells: Sequence[Any], columns: Columns, *, bare: bool) -> int | None:
         """Like `add`, for a table's row, whose cells are `bare` text, or an object's values."""
-        reason = None if columns.status is None else failure(cells[columns.status])
-        if reason:
-            self.skip(reason)
-            return None
+        for column, check in columns.checks.items():
+            reason = check(cells[column])
+            if reason:
+                self.skip(reason)
+                return None
         if columns.vector is None:
             vector = [cells[column] for column in columns.genes]
         else:
@@ -100,29 +93,23 @@ class RowCollector:
                 if not cell and None not in self._space.choices[gene]:
                     self.skip(f"the trial has no {self._space.label(gene)}")
                     return None
-        scores = [self.score(cells[column], columns.titles[column]) for column in columns.pair]
-        single = not scores or (
-            all(cells[column] in (None, "") for column in columns.pair)
-            and not (self._rows and len(self._rows[0].scores) == 2)
-        )
-        if single and columns.score is not None:
-            cell = cells[columns.score]
-            if not (isinstance(cell, str) and _ACCOUNTANTS_NEGATIVE.fullmatch(cell)):
-                cell = _unpacked(cell)
-            scores = [
-                self.score(score, columns.titles[columns.score])
-                for score in (cell if isinstance(cell, list) else [cell])
-            ]
         generation = None if columns.generation is None else cells[columns.generation]
-        return self.add(vector, scores, generation, bare=bare)
+        if not columns.scores.metrics:
+            return self.add(vector, self._scores(cells, columns), generation, bare=bare)
+        metrics = self._metrics(cells, columns)
+        missing = [name for name in columns.scores.required if name not in metrics]
+        if missing or not metrics:
+            self.skip(f"no finite {one_line(missing[0], 40) if missing else 'metric'}")
+            return None
+        return self.add(vector, metrics, generation, bare=bare)
 
     def add(
-        self, vector: Any, scores: list[float], generation: Any = None, *, bare: bool = False
+        self, vector: Any, scores: Scores, generation: Any = None, *, bare: bool = False
     ) -> int | None:
         """The index of the row that holds this vector, or None if it is skipped."""
-        if not 1 <= len(scores) <= 2:
+        if isinstance(scores, tuple) and not 1 <= len(scores) <= 2:
             raise BadInput(
-                f"the vector has {counted(len(scores), 'score')}; "
+                f"the vector has {_described(scores)}; "
                 "follow it with one score, or with train and validation"
             )
         try:
@@ -130,19 +117,19 @@ class RowCollector:
         except UnknownChoice as error:
             self.skip(f"{error.name} is not one of the space's choices")
             return None
-        if not all(map(math.isfinite, scores)):
+        if isinstance(scores, tuple) and not all(map(math.isfinite, scores)):
             self.skip("no finite score")
             return None
-        if self._rows and len(scores) != len(self._rows[0].scores):
+        if self._rows and _shape(scores) != _shape(self._rows[0].scores):
             raise BadInput(
-                f"the vector has {counted(len(scores), 'score')}, and those before it have "
-                f"{len(self._rows[0].scores)}; complete or remove it"
+                f"the vector has {_described(scores)}, and those before it have "
+                f"{_described(self._rows[0].scores)}; complete or remove it"
             )
         key = tuple(map(choice_key, values) if self._has_truth_values else values)
         index = self._index_by_values.setdefault(key, len(self._rows))
         if index == len(self._rows):
-            self._rows.append(LogRow(values, tuple(scores)))
-        elif self._rows[index].scores == tuple(scores):
+            self._rows.append(LogRow(values, scores))
+        elif self._rows[index].scores == scores:
             self.skip("repeats an earlier row")
         else:
             self.skip("repeats an earlier vector, with another score")
@@ -177,6 +164,32 @@ class RowCollector:
             "item" if by_item else "line",
         )
 
+    def _scores(self, cells: Sequence[Any], columns: Columns) -> tuple[float, ...]:
+        pair = columns.scores.pair
+        single = columns.scores.score
+        scores = [self.score(cells[column], columns.labels[column]) for column in pair]
+        if single is None or (pair and cells[pair[0]] not in (None, "")):
+            return tuple(scores)
+        follows_pairs = self._rows and _shape(self._rows[0].scores) == 2
+        if pair and (follows_pairs or cells[pair[1]] not in (None, "")):
+            return tuple(scores)
+        cell = cells[single]
+        if not (isinstance(cell, str) and _ACCOUNTANTS_NEGATIVE.fullmatch(cell)):
+            cell = _unpacked(cell)
+        label = columns.labels[single]
+        if isinstance(cell, list):
+            return tuple(self.score(score, label) for score in cell)
+        return (self.score(cell, label),)
+
+    def _metrics(self, cells: Sequence[Any], columns: Columns) -> Metrics:
+        """The finite ones."""
+        metrics = {}
+        for name, column in columns.scores.metrics.items():
+            value = self.score(cells[column], columns.labels[column])
+            if math.isfinite(value):
+                metrics[name] = value
+        return metrics
+
     def _checked(self, vector: Any, bare: bool) -> list[Value]:
         # Most of a large log is lists of ordinary floats, which need no look at each gene.
         if self._continuous and isinstance(vector, list) and len(vector) == self._space.size:
@@ -195,6 +208,15 @@ class RowCollector:
             self._population = []
         if number == self._last_generation:
             self._population.append(index)
+
+
+def _shape(scores: Scores) -> int:
+    """All rows of a log have the same. Named metrics may differ in number."""
+    return len(scores) if isinstance(scores, tuple) else 0
+
+
+def _described(scores: Scores) -> str:
+    return counted(len(scores), "score") if isinstance(scores, tuple) else "named metrics"
 
 
 def _unpacked(cell: Any) -> Any:

@@ -25,6 +25,8 @@ _HEADER_LENGTH = 1 << 17
 _HAS_VALUES = re.compile(
     r"""[{=]|(?::\s|["']:)\s*+[-\d"']|:\s*+[\[(]|^\W*?\[|[\[(]\s*+-?\d++[.,]"""
 )
+#: The end of the header of our own export, where a metric's name may be any text.
+_EXPORTED_METRICS = re.compile(r"seconds[,;\t]feasible[,;\t].*")
 _PADDED_QUOTE = re.compile(r'(?<!")" ++(?=[\r\n]*$)')
 
 
@@ -99,7 +101,9 @@ def find_header(
 ) -> tuple[T, list[str], DelimitedTable] | None:
     """The first line that `understand` takes for a header, its cells, and the table below it."""
     for number, match in enumerate(islice(lines(text), TITLE_LINES), 1):
-        if match.end() - match.start() > _HEADER_LENGTH or _HAS_VALUES.search(match[0]):
+        if match.end() - match.start() > _HEADER_LENGTH:
+            continue
+        if _HAS_VALUES.search(_EXPORTED_METRICS.sub("", match[0])):
             continue
         line = re.sub(r"^# (?=\w)", "", match[0])  # as numpy.savetxt writes a header
         for separator in sorted(SEPARATORS, key=lambda s: (s == " ", -line.count(s))):

@@ -1,12 +1,16 @@
 """A history, in each export format."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from pathlib import Path
 from typing import BinaryIO, TypeVar
+
+import numpy as np
 
 from gatui.errors import BadInput
 from gatui.formats import exports
 from gatui.formats.exports import ChildTrace, GenerationTrace
-from gatui.session.history import Birth, History
+from gatui.metrics import PAIR, SINGLE
+from gatui.session.history import Birth, EvaluationRow, History
 from gatui.text import one_line
 
 FORMATS = ("json", "csv", "trace", "tinydb")
@@ -14,11 +18,16 @@ Item = TypeVar("Item")
 OnProgress = Callable[[float], None] | None
 
 
+def usual_format(path: Path | None) -> str:
+    return "csv" if path and path.suffix.lower() == ".csv" else "json"
+
+
 def exporter(
     history: History, format: str, top: int | None, numbers: range | None, progress: OnProgress
 ) -> Callable[[BinaryIO], None]:
     """Checks the request, and returns what writes it."""
-    state, format = history.state, format.lower()
+    state = history.state
+    format = format.lower()
     if format not in FORMATS:
         raise BadInput(f"the format {one_line(format, 30)!r} is not one of {', '.join(FORMATS)}")
     if format == "trace" and top is not None:
@@ -35,12 +44,30 @@ def exporter(
     ids = history.settled() if top is None else state.ranking.top(top)
     rows = history.evaluations(_reporting(ids, progress))
     if format == "csv":
-        return lambda out: exports.write_csv(out, rows, state.space.names, state.criteria.is_pair)
-    write = exports.write_json if format == "json" else exports.write_tinydb
-    if top is not None:
-        return lambda out: write(out, rows, (), (), ())
-    return lambda out: write(
-        out, rows, history.generations(), history.submissions(), history.events()
+        return lambda out: _write_csv(out, history, rows)
+    tables: dict[str, Iterable[object]] = {
+        "evaluations": rows,
+        "generations": history.generations() if top is None else (),
+        "submissions": history.submissions() if top is None else (),
+        "events": history.events() if top is None else (),
+    }
+    if format == "tinydb":
+        return lambda out: exports.write_tinydb(out, tables)
+    front = state.ranking.front
+    tables["front"] = (front if top is None else front[np.isin(front, ids)]).tolist()
+    return lambda out: exports.write_json(out, tables)
+
+
+def _write_csv(out: BinaryIO, history: History, rows: Iterable[EvaluationRow]) -> None:
+    state = history.state
+    criteria = state.criteria
+    # Those of an earlier objective too, whose rows are in the file.
+    names = list(dict.fromkeys([*state.results.names, *criteria.names, *state.results.columns]))
+    has_own_columns = PAIR if criteria.is_pair else SINGLE
+    if set(names) <= {*SINGLE, *PAIR} and set(state.results.names) <= set(has_own_columns):
+        names = []
+    exports.write_csv(
+        out, rows, state.space.names, names, pair=criteria.is_pair, limited=bool(criteria.limits)
     )
 
 
@@ -58,14 +85,17 @@ def _generations_to_trace(history: History, numbers: range | None) -> list[int]:
     line = [g for g in generations.line(history.state.line.head)[1:] if generations.plans[g] >= 0]
     if numbers is None:
         return line
-    if chosen := [g for g in line if generations.number(g) in numbers]:
+    chosen = [g for g in line if generations.number(g) in numbers]
+    if chosen:
         return chosen
     known = f"1 to {history.state.generation}" if line else "none yet"
     raise BadInput(f"no bred generation is in that range: the current line has {known}")
 
 
 def _trace(history: History, generation: int) -> GenerationTrace:
-    state, generations = history.state, history.state.generations
+    """Its parents are in the order of the fitness that selected them, whatever holds now."""
+    state = history.state
+    generations = state.generations
 
     def values(evaluation: int) -> exports.Values:
         return state.space.shown(state.vectors.values(evaluation))
@@ -73,11 +103,12 @@ def _trace(history: History, generation: int) -> GenerationTrace:
     def child(birth: Birth) -> ChildTrace:
         if birth.after_crossover is None:
             return ChildTrace(None, None, None, values(birth.id))
-        first, last = values(birth.parents[0]), values(birth.parents[-1])
+        first = values(birth.parents[0])
+        last = values(birth.parents[-1])
         return ChildTrace(first, last, state.space.shown(birth.after_crossover), values(birth.id))
 
     parents = generations.population(int(generations.parents[generation]))
-    brood = history.births(generation)
+    births = history.births(generation)
     return GenerationTrace(
-        generations.number(generation), list(map(values, parents)), list(map(child, brood))
+        generations.number(generation), list(map(values, parents)), list(map(child, births))
     )

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+import io
 import os
 import shutil
 import time
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, BinaryIO
+from typing import TYPE_CHECKING, Any, BinaryIO, cast
 
 from gatui import commands
 from gatui.errors import BadInput, GatuiError, NoWorker, SecondWorker
@@ -91,16 +92,25 @@ class Session:
 
     def export(
         self,
-        out: BinaryIO,
-        format: str = "json",
+        binary_file: BinaryIO | str | Path,
+        format: str | None = None,
         *,
         top: int | None = None,
         generations: range | None = None,
         progress: Callable[[float], None] | None = None,
     ) -> None:
-        from gatui.session.exports import exporter
+        """To a binary file or a path. The format is json, unless the path ends in .csv."""
+        from gatui.session.exports import exporter, usual_format
+        from gatui.session.output import write_file
 
-        exporter(self.history, format, top, generations, progress)(out)
+        path = Path(binary_file).expanduser() if isinstance(binary_file, str | Path) else None
+        write = exporter(self.history, format or usual_format(path), top, generations, progress)
+        if path is not None:
+            write_file(write, path)
+        elif isinstance(binary_file, io.TextIOBase):
+            raise BadInput("export takes a path, or a file that was opened with 'wb'")
+        else:
+            write(cast(BinaryIO, binary_file))
 
     def wait(
         self, timeout: float | None = None, until: Callable[[Status], bool] | None = None
@@ -190,7 +200,7 @@ class Session:
     ) -> ImportReport:
         from gatui.session.imports import import_log
 
-        return import_log(self.status().settings, Path(path), dry_run, progress, self._send)
+        return import_log(self.status(), Path(path), dry_run, progress, self._send)
 
     def remove(self) -> None:
         """Deletes the session. Nothing is refunded."""

@@ -3,13 +3,15 @@ import io
 import json
 
 import pytest
-from hypothesis import given
+from hypothesis import assume, given
 from hypothesis import strategies as st
 from tinydb import Query, TinyDB
 
 from gatui.formats import exports
 from gatui.formats.exports import ChildTrace, EvaluationRow, GenerationRow, GenerationTrace
 from gatui.formats.logs import read_log
+from gatui.formats.scores import SessionMetrics
+from gatui.metrics import named as named_scores
 from gatui.settings import Param
 from gatui.space import choice_key
 from tests.formats.spaces import named, seeded, vector
@@ -22,21 +24,40 @@ CHOICES = (
     | st.sampled_from([True, False, None, 0, 1, 1.234, "1", "1,5", "True", "None", "nan", "Total"])
 )
 NAMES = ["lr", "id", "Fitness", "train", "values", "score", "state", "gen", "c", "C", "params_c"]
+NAMES += ["feasible", "metrics_id", "in_space"]
+METRICS = st.sampled_from(
+    [*NAMES, "status", "validation", "w1", "w4", "x", "value_a", "metrics", "failed"]
+) | st.text("'\"=+-@,; #[{1.:aé%", min_size=1, max_size=4).filter(str.strip)
 
 
 def evaluation(id, values, scores=(1.0,), status="ok"):
-    train, validation = scores if len(scores) == 2 else (None, None)
-    return EvaluationRow(id, values, train, validation, scores[0], status, "bred", 0, None)
+    metrics = scores if isinstance(scores, dict) else named_scores(scores)
+    pair = (metrics.get("train"), metrics.get("validation"))
+    fitness = next(iter(metrics.values()))
+    facts = (status, "bred", 0, None, metrics, status == "ok", 1, True)
+    return EvaluationRow(id, values, *pair, fitness, *facts)
 
 
-def export(form, rows, space, generations=()):
+def export(form, rows, space, generations=(), metrics=()):
     out = io.BytesIO()
+    tables = {
+        "evaluations": iter(rows),
+        "generations": iter(generations),
+        "submissions": [{"values": [1], "reply": "ok"}],
+        "events": [{"a": "é"}],
+    }
     if form == "csv":
-        exports.write_csv(out, iter(rows), space.names, rows[0].train is not None)
+        pair = not metrics and rows[0].train is not None
+        exports.write_csv(out, iter(rows), space.names, metrics, pair=pair)
+    elif form == "json":
+        exports.write_json(out, tables | {"front": [rows[0].id]})
     else:
-        write = exports.write_json if form == "json" else exports.write_tinydb
-        write(out, iter(rows), iter(generations), [{"values": [1], "reply": "ok"}], [{"a": "é"}])
+        exports.write_tinydb(out, tables)
     return out.getvalue()
+
+
+def cells(exported):
+    return list(csv.reader(io.StringIO(exported.decode("utf-8-sig"))))
 
 
 @st.composite
@@ -71,6 +92,26 @@ def test_export_then_import_is_exact(tmp_path, history):
         assert repr([(row.values, row.scores) for row in log.rows]) == repr(expected)
 
 
+@seeded(150)
+@given(histories(), st.lists(METRICS, min_size=2, max_size=4, unique=True), st.booleans())
+def test_metrics_of_any_name_come_back_whole(tmp_path, history, names, has_goal):
+    assume(set(names) != {"train", "validation"})
+    space, results = history
+    expected = [
+        (values, dict(zip(names, [*scores, 1.5, 2.5, 3.5], strict=False)))
+        for values, scores in results
+    ]
+    rows = [evaluation(id, space.shown(v), metrics) for id, (v, metrics) in enumerate(expected)]
+    session = SessionMetrics(counted=(names[-1],) if has_goal else ())
+    for form in ("csv", "json", "tinydb"):
+        (tmp_path / form).write_bytes(export(form, rows, space, metrics=names))
+        log = read_log(tmp_path / form, space, session=session)
+        assert [(row.values, row.scores) for row in log.rows] == expected
+    header = cells((tmp_path / "csv").read_bytes())[0]
+    assert len(set(header)) == len(header)
+    assert all(title.lstrip("'")[0].isalpha() for title in header)
+
+
 @pytest.mark.parametrize("form", ["json", "tinydb"])
 def test_the_last_generation_comes_back_without_struck_results(tmp_path, form):
     rows = [evaluation(id, [id], status="struck" if id == 12 else "ok") for id in range(10, 14)]
@@ -93,10 +134,26 @@ def test_stock_tinydb_opens_it(tmp_path):
 def test_csv_keeps_text_as_text_and_parameters_apart():
     space = named(status=Param(choices=("=1+1", "a,b")), x=Param(low=-1, high=1))
     rows = [evaluation(1, ["=1+1", -0.1]), evaluation(2, ["a,b", 1e-20], status="@failed")]
-    assert list(csv.reader(io.StringIO(export("csv", rows, space).decode()))) == [
+    assert cells(export("csv", rows, space)) == [
         ["id", "params_status", "x", "fitness", "status", "origin", "generation", "seconds"],
         ["1", "'=1+1", "-0.1", "1.0", "ok", "bred", "0", ""],
         ["2", "a,b", "1e-20", "1.0", "'@failed", "bred", "0", ""],
+    ]
+
+
+def test_csv_has_a_byte_order_mark_and_its_metrics_after_the_usual_columns():
+    metrics = {"précision": 0.5, "=cmd()": 1.0, "seconds": 2.0, "X": 3.0}
+    rows = [evaluation(1, {"x": 0.25}, metrics)]
+    exported = export("csv", rows, named(x=Param(low=0, high=1)), metrics=[*metrics, "rare"])
+    assert exported.startswith(b"\xef\xbb\xbfid,x,fitness,status,origin,generation,seconds,")
+    header, row = cells(exported)
+    assert list(zip(header, row, strict=True))[7:] == [
+        ("feasible", "True"),
+        ("précision", "0.5"),
+        ("metrics_=cmd()", "1.0"),
+        ("metrics_seconds", "2.0"),
+        ("metrics_X", "3.0"),
+        ("rare", ""),
     ]
 
 

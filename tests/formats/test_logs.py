@@ -4,14 +4,15 @@ import pytest
 
 from gatui.errors import BadInput
 from gatui.formats.logs import read_log
+from gatui.formats.scores import SessionMetrics
 from tests.formats.spaces import SAMPLES, tuning, vector
 
 
 @pytest.fixture
 def read(tmp_path):
-    def read(text, space=None, progress=None):
+    def read(text, space=None, progress=None, **session):
         (tmp_path / "log").write_bytes(text.encode())
-        return read_log(tmp_path / "log", space or vector(3), progress)
+        return read_log(tmp_path / "log", space or vector(3), progress, SessionMetrics(**session))
 
     return read
 
@@ -80,7 +81,7 @@ def test_optuna_with_one_objective(read):
         ("values_0,values_1", [1, 2]),
         ("values_1,values_0", [2, 1]),
         ("values_val,values_train", [2, 1]),
-        ("value_acc,user_attrs_loss", [1]),
+        ("value_rmse,user_attrs_loss", [1]),
         ("value,system_attrs_tpe:relative_params:0", [1]),
     ],
 )
@@ -88,6 +89,72 @@ def test_optuna_objectives(read, objectives, scores):
     header = f"number,{objectives},params_depth,params_kernel,params_lr,state"
     log = read(f"{header}\n0,1,2,3,rbf,5,COMPLETE", tuning())
     assert pairs(log) == [[[5, 3, "rbf"], scores]]
+
+
+@pytest.mark.parametrize(
+    ("columns", "session", "metrics"),
+    [
+        ("train_loss,val_accuracy,n", {}, {"train_loss": 4, "val_accuracy": 5}),
+        ("values_0,values_1,values_2", {}, {"values_0": 4, "values_1": 5, "values_2": 6}),
+        ("values_acc,values_ms,n", {}, {"acc": 4, "ms": 5}),
+        ("Time,n,loss", {"counted": ("time",)}, {"time": 4, "loss": 6}),
+        ("n,metrics.top-1,gpu", {"counted": ("top_1",), "seen": ("gpu",)}, {"top_1": 5, "gpu": 6}),
+        ("value,user_attrs_ram,n", {"counted": ("ms",), "seen": ("ram",)}, {"ms": 4, "ram": 5}),
+        (
+            "success,train,validation",
+            {"counted": ("success", "train")},
+            {"success": 4, "train": 5, "validation": 6},
+        ),
+        (
+            "train,val_loss,accuracy",
+            {"counted": ("accuracy",)},
+            {"train": 4, "val_loss": 5, "accuracy": 6},
+        ),
+    ],
+)
+def test_named_metrics(read, columns, session, metrics):
+    assert read(f"w0,w1,w2,{columns}\n1,2,3,4,5,6", **session).rows[0].scores == metrics
+
+
+def test_a_row_needs_the_metrics_that_count_and_no_others(read):
+    log = read("w0,w1,w2,ms,loss\n1,2,3,4,\n2,2,3,nan,5", counted=("ms",))
+    assert [row.scores for row in log.rows] == [{"ms": 4}]
+    assert log.skipped == {"no finite ms": [3]}
+    with pytest.raises(
+        BadInput, match=r"counts the metric 'ram', and none of .*'loss' is named so"
+    ):
+        read("w0,w1,w2,ms,loss\n1,2,3,4,5", counted=("ms", "ram"))
+
+
+def test_records_with_an_object_of_metrics(read):
+    log = read('{"vector": [1, 2, 3], "metrics": {"a": 4, "b": 5}}', counted=("b", "a"))
+    assert log.rows[0].scores == {"a": 4, "b": 5}
+
+
+def test_a_loss_is_not_maximized(read):
+    with pytest.raises(BadInput, match="'loss' would be maximized"):
+        read("w0,w1,w2,loss\n1,2,3,4", maximize=True)
+    assert "higher is better" in read("w0,w1,w2,value_neg_loss\n1,2,3,4", maximize=True).kind
+
+
+@pytest.mark.parametrize(
+    ("column", "good", "bad"),
+    [
+        ("trial_status", "COMPLETED", "FAILED"),
+        ("Run State", "finished", "crashed"),
+        ("status,job_status", "ok,Succeeded", "ok,EARLY_STOPPED"),
+        ("exit_code", "0", "137"),
+        ("success", "TRUE", "FALSE"),
+        ("failed", "no", "yes"),
+        ("is_feasible", "True", "False"),
+        ("system_attrs_constraints", '"(0.0, -1e-05)"', '"(-1.0, 1e-05)"'),
+        ("system_attrs_constraints", '"(-1.0,)"', '"(nan,)"'),
+    ],
+)
+def test_a_row_that_is_marked_as_bad_is_skipped(read, column, good, bad):
+    log = read(f"w0,w1,w2,loss,random_state,{column}\n1,2,3,0.3,42,{good}\n2,2,3,0,42,{bad}")
+    assert pairs(log) == [[[1, 2, 3], [0.3]]]
+    assert list(log.skipped.values()) == [[3]]
 
 
 def test_a_survivor_is_a_repeat_and_still_in_the_population(read):
@@ -128,8 +195,10 @@ def test_progress_rises_to_one(read):
         ("w0,w1,w2,w3,score\n1,2,3,4,5", "line 1: the space has 3 genes, and 4 columns"),
         ("w0,w1,w2,loss,accuracy\n1,2,3,4,5", "only one of 'loss', 'accuracy'"),
         ("w0,w1,w2,train,test\n1,2,3,4,5", "no 'validation' beside it"),
+        ("w0,w1,w2,note\n1,2,3,why: (none)", "line 1: none of .* is known as a score"),
         ("w0,w1,w2,epochs\n1,2,3,4", "is known as a score"),
-        ("w0,w1,w2,values_0,values_1,values_2\n1,2,3,4,5,6", "over two objectives"),
+        ("w0,w1,w2,val_acc\n1,2,3,4", "'val_acc' would be minimized; set fitness.maximize=true"),
+        ("w0,w1,w2,train_f1,val_f1\n1,2,3,4,5", "would be minimized"),
         ("1,2,3,4,5", "no header"),
         ("w0,w1,w2,score\n1,2,3,(1.5)", "line 2: .* negative number"),
         ("w0;w1;w2;score\n1;2;3;(1,5)", "line 2: score is .* not a number"),
