@@ -7,6 +7,8 @@ WORKERS = 1_024
 # Different names in one session, and the length of each.
 METRICS = 100
 METRIC_NAME_CHARACTERS = 100
+# Numbers that a command prints and nobody has named are kept while a session has fewer names.
+PRINTED_METRICS = 30
 # A float holds every integer up to here.
 INTEGER = 2**53
 # Beyond this, the square of a gene overflows.

@@ -13,10 +13,10 @@ import cloudpickle
 from gatui.errors import BadInput, MissingExtra
 from gatui.executors.base import CallOrder
 from gatui.executors.jobs import PreparedJob
-from gatui.executors.runner.messages import Job, RunnerReply
+from gatui.executors.runner.messages import Job, RunnerReply, RunnerRequest
 from gatui.executors.threads import ThreadedExecutor
 from gatui.objectives.outcomes import Fault, Outcome
-from gatui.settings import Objective, Value
+from gatui.settings import Objective
 from gatui.text import one_line
 
 try:
@@ -79,8 +79,7 @@ class ClusterExecutor(ThreadedExecutor):
                 connection = self._connection
             if self._closed or not connection.is_open():
                 return Fault(f"no connection to the Dask scheduler {self._address}", reached=False)
-        argument = list(self._prepared.argument(order.values))
-        return self._prepared.outcome(connection.evaluate(argument, order.timeout))
+        return self._prepared.outcome(connection.evaluate(self._prepared.request(order)))
 
     def _reconnect(self) -> None:
         self._connection.close()
@@ -124,11 +123,11 @@ class _Connection:
         replies = self._client.run(plugins.check, self._name, workers=first, on_error="ignore")
         return dict(replies)
 
-    def evaluate(self, argument: list[Value], timeout: float | None) -> RunnerReply:
+    def evaluate(self, request: RunnerRequest) -> RunnerReply:
         key = f"gatui-{secrets.token_hex(16)}"
         replies: queue.SimpleQueue[RunnerReply | None] = queue.SimpleQueue()
         self._waiting[key] = replies
-        task = plugins.task(self._name, key, argument, timeout)
+        task = plugins.task(self._name, key, request)
         try:
             future = self._client.submit(task, key=key, retries=0)
             try:

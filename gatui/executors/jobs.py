@@ -3,17 +3,22 @@
 import math
 import os
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from gatui import limits
 from gatui.errors import BadInput
-from gatui.executors.runner.messages import Job, RunnerReply
+from gatui.executors.base import CallOrder
+from gatui.executors.printed import printed_outcome
+from gatui.executors.runner.messages import Job, RunnerReply, RunnerRequest
+from gatui.metrics import listed
 from gatui.objectives import files
 from gatui.objectives.command import CommandTemplate, scripts
+from gatui.objectives.mappings import leaves, metrics_in
 from gatui.objectives.outcomes import Failed, Fault, Outcome, Scored
-from gatui.objectives.printed import read_scores
 from gatui.objectives.version import describe
-from gatui.settings import Objective, Value
+from gatui.settings import Objective
 from gatui.text import one_line, plain
 
 
@@ -60,8 +65,9 @@ class PreparedJob:
         self.job["sources"][name] = files.read(path, setting)
         return name
 
-    def argument(self, values: list[Value]) -> Sequence[Value]:
-        return self._command.arguments(values) if self._command else values
+    def request(self, order: CallOrder) -> RunnerRequest:
+        argument = self._command.arguments(order.values) if self._command else order.values
+        return RunnerRequest(argument=argument, timeout=order.timeout, metrics=order.metrics)
 
     def require_ready(self, reply: RunnerReply, where: str = "") -> None:
         if reply["kind"] != "ready":
@@ -75,16 +81,34 @@ class PreparedJob:
             return Fault(f"the evaluation was lost: {reason}", suspect=True)
         seconds = reply["seconds"]
         output = _tail(reply["output"])
-        if reply["kind"] == "failed":
-            return Failed(reason, seconds, output)
-        try:
-            scores = reply["scores"] if "scores" in reply else read_scores(reply["stdout"])
-        except ValueError as error:
-            return Failed(str(error), seconds, output)
-        if not all(map(math.isfinite, scores)):
-            shown = ", ".join(map(str, scores))
-            return Failed(f"the score is not finite: {shown}", seconds, output)
-        return Scored(scores, seconds, output)
+        if reply["kind"] in ("failed", "wrong_type"):
+            return Failed(reason, seconds, output, wrong_type=reply["kind"] == "wrong_type")
+        if "printed" in reply:
+            outcome = printed_outcome(reply["printed"], seconds, output)
+        elif "mapping" in reply:
+            outcome = _dict_outcome(reply["mapping"], seconds, output)
+        else:
+            outcome = Scored(reply["scores"], seconds, output)
+        return _unless_not_finite(outcome)
+
+
+def _dict_outcome(mapping: dict[str, Any], seconds: float, output: str) -> Scored | Failed:
+    metrics = metrics_in(mapping)
+    if metrics:
+        return Scored((), seconds, output, metrics)
+    kinds = listed(f"{name} is a {kind}" for name, kind in leaves(mapping))
+    reason = f"returned a dict with no number: {kinds}" if mapping else "returned an empty dict"
+    return Failed(reason, seconds, output, wrong_type=True)
+
+
+def _unless_not_finite(outcome: Scored | Failed) -> Scored | Failed:
+    """Whether a named metric may be NaN depends on whether it counts. A score always does."""
+    if isinstance(outcome, Failed) or all(map(math.isfinite, outcome.scores)):
+        return outcome
+    if outcome.metrics:
+        return replace(outcome, scores=())
+    shown = ", ".join(map(str, outcome.scores))
+    return Failed(f"the score is not finite: {shown}", outcome.seconds, outcome.output)
 
 
 def _tail(output: str) -> str:

@@ -32,8 +32,7 @@ class LocalExecutor(ThreadedExecutor):
             raise
 
     def evaluate(self, order: CallOrder) -> Outcome:
-        argument = list(self._prepared.argument(order.values))
-        return self._prepared.outcome(self._pool.evaluate(argument, order.timeout))
+        return self._prepared.outcome(self._pool.evaluate(self._prepared.request(order)))
 
     def shrink(self, workers: int) -> None:
         self._pool.shrink(workers)

@@ -92,7 +92,7 @@ async def check(name: str, dask_worker: Any) -> Any:
     return await asyncio.to_thread(dask_worker.plugins[name].pool.check)
 
 
-def task(name: str, key: str, argument: list[Any], timeout: float | None) -> Callable[[], Any]:
+def task(name: str, key: str, request: Any) -> Callable[[], Any]:
     """A closure, which Dask sends by value and doesn't search for the keys of other tasks."""
 
     def evaluate() -> Any:
@@ -100,7 +100,7 @@ def task(name: str, key: str, argument: list[Any], timeout: float | None) -> Cal
         claim = getattr(worker.scheduler, name)
         if not sync(worker.loop, claim, key=key, worker=worker.address):
             return {"kind": "lost", "reason": "the Dask worker that ran it is gone"}
-        return worker.plugins[name].pool.evaluate(argument, timeout)
+        return worker.plugins[name].pool.evaluate(request)
 
     return evaluate
 

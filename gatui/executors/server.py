@@ -20,7 +20,7 @@ class ServerExecutor(ThreadedExecutor):
         self._client = ServerClient(objective, names, key)
 
     def evaluate(self, order: CallOrder) -> Outcome:
-        return self._client.score(order.values, order.timeout)
+        return self._client.score(order.values, order.timeout, order.metrics)
 
     def submit(self, values: list[Value], timeout: float | None) -> Future[Receipt]:
         return in_thread(

@@ -49,10 +49,12 @@ class ServerClient:
         ca_file = locate(objective, objective.ca_file) if objective.ca_file else None
         self._transport = Transport(self._errors_url, ca_file)
 
-    def score(self, values: Sequence[Value], timeout: float | None) -> Outcome:
+    def score(
+        self, values: Sequence[Value], timeout: float | None, metrics: Sequence[str]
+    ) -> Outcome:
         began = time.monotonic()
         reply = self._post(self._errors_url, values, timeout)
-        return self._reader.outcome(reply, time.monotonic() - began)
+        return self._reader.outcome(reply, time.monotonic() - began, metrics)
 
     def submit(self, values: Sequence[Value], timeout: float | None) -> Receipt:
         return self._reader.receipt(self._post(self._submit_url, values, timeout))

@@ -5,6 +5,7 @@ import os
 import re
 import shlex
 from collections.abc import Sequence
+from decimal import Decimal
 from pathlib import Path
 
 from gatui.errors import BadInput
@@ -21,7 +22,7 @@ _OUTPUT_OPTION = re.compile(r"-o|\d?>>?|--?[\w-]*(out|output|save|log|dest|write
 
 def split(command: str) -> list[str]:
     try:
-        words = shlex.split(command.replace("\\\n", ""))
+        words = shlex.split(_joined(command))
     except ValueError as error:
         raise BadInput(f"objective.command: {error}, in: {one_line(command)}") from None
     if not words or "\0" in command:
@@ -29,11 +30,28 @@ def split(command: str) -> list[str]:
     return [os.path.expanduser(word) for word in words]  # noqa: PTH111
 
 
+def _joined(command: str) -> str:
+    return command.replace("\\\n", "")
+
+
+def _as_argument(value: object) -> str:
+    if isinstance(value, str):
+        return value
+    text = json.dumps(value)
+    if not (isinstance(value, float) and value < 0 and "e" in text):
+        return text
+    # argparse takes -3e-05 for an option, but -0.00003 for a number.
+    digits = format(Decimal(text), "f")
+    return digits if "." in digits else f"{digits}.0"
+
+
 class CommandTemplate:
     """The words of `objective.command`, with a placeholder wherever a value goes."""
 
     def __init__(self, command: str, names: Sequence[str] | None) -> None:
         self._words = split(command)
+        # Marking what follows a quote shows which words had none around their placeholder.
+        self._marked_words = shlex.split(re.sub(r"""(?<=["'])\{""", "\0{", _joined(command)))
         self._names = tuple(names or ())
         known = dict.fromkeys((*self._names, "vector"))
         # A format such as {lr:.3f} counts as a name, so that it is refused and not passed on.
@@ -62,10 +80,13 @@ class CommandTemplate:
             escaped, dollar, name = place.groups()
             if name not in fields:
                 return escaped or place[0]
-            value = fields[name]
-            return f"{dollar}{value if isinstance(value, str) else json.dumps(value)}"
+            return dollar + _as_argument(fields[name])
 
-        return [self._placeholder.sub(fill, word) for word in self._words]
+        # As in a shell, an empty value with no quotes around it is no argument at all.
+        left_out = {f"{{{name}}}" for name, value in fields.items() if value == ""}
+        words = zip(self._words, self._marked_words, strict=True)
+        kept = [word for word, marked in words if marked not in left_out]
+        return [self._placeholder.sub(fill, word) for word in kept] or [""]
 
 
 def scripts(objective: Objective) -> list[Path]:

@@ -7,14 +7,18 @@ from gatui.records import SubmitStatus
 
 @dataclass(frozen=True)
 class Scored:
-    """The objective answered, with either bare `scores` or named `metrics`."""
+    """The objective answered. A command's output may give all three kinds of number at once."""
 
-    #: One score, or train and validation. Always finite.
+    #: One score, or train and validation. Like the metrics, they may be NaN or infinite.
     scores: tuple[float, ...]
     seconds: float
     output: str = ""
-    #: In the order given. They may be NaN or infinite.
+    #: What the objective or the user has named, in the order given.
     metrics: dict[str, float] = field(default_factory=dict)
+    #: Other numbers, which count only once the user names them. The likeliest score comes first.
+    candidates: dict[str, float] = field(default_factory=dict)
+    #: What a command called the last of its `scores`, if anything.
+    label: str = ""
 
 
 @dataclass(frozen=True)
@@ -24,6 +28,8 @@ class Failed:
     reason: str
     seconds: float
     output: str = ""
+    #: It ended well but gave no number, which other vectors are unlikely to mend.
+    wrong_type: bool = False
 
 
 @dataclass(frozen=True)

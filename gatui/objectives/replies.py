@@ -4,13 +4,15 @@ import json
 import math
 import re
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from email.utils import mktime_tz, parsedate_tz
 from http.client import responses
 from typing import Any
 
 from gatui import limits
+from gatui.objectives.mappings import leaves
 from gatui.objectives.outcomes import Failed, Fault, Outcome, Receipt, Refused, Scored
+from gatui.objectives.reply_metrics import scored_by
 from gatui.objectives.transport import HttpReply
 from gatui.settings import Objective
 from gatui.text import one_line, plain
@@ -29,8 +31,14 @@ class ReplyReader:
         self._refusal = objective.refusal.casefold()
         self._scrub = scrub
 
-    def outcome(self, reply: HttpReply, seconds: float) -> Outcome:
-        scores = self._scores(reply) if _succeeded(reply) else None
+    def outcome(self, reply: HttpReply, seconds: float, named: Sequence[str]) -> Outcome:
+        """`named` are the metrics that the user has named."""
+        answer = self._answer(reply) if _succeeded(reply) else None
+        if isinstance(answer, dict) and not self._refuses_in_text(answer):
+            scored = scored_by(answer, named, seconds, self._safe)
+            if scored:
+                return scored
+        scores = _scores(answer)
         if scores and all(map(math.isfinite, scores)):
             return Scored(scores, seconds)
         if self._is_refusal(reply):
@@ -60,19 +68,23 @@ class ReplyReader:
         doubtful = _PAGE.match(_text(reply)) and "successfully submitted" not in message
         return Receipt("unknown" if doubtful else "accepted", message)
 
-    def _scores(self, reply: HttpReply) -> tuple[float, ...] | None:
+    def _answer(self, reply: HttpReply) -> object:
+        """The part of the JSON that should have the scores. A null score is NaN."""
         try:
             document = json.loads(_text(reply), parse_int=float)
-            if self._paths:
-                found = [_follow(document, path) for path in self._paths]
-            elif isinstance(document, list) and len(document) == 2:
-                found = document
-            else:
-                return (document,) if isinstance(document, float) else None
+            found = [_follow(document, path) for path in self._paths]
         except (ValueError, LookupError, RecursionError):
             return None
-        scores = tuple(math.nan if score is None else score for score in found)
-        return scores if all(isinstance(score, float) for score in scores) else None
+        if len(found) != 1:
+            return found or document
+        if isinstance(found[0], list):
+            return None
+        return math.nan if found[0] is None else found[0]
+
+    def _refuses_in_text(self, answer: dict[str, Any]) -> bool:
+        """A metric's name may well contain the refusal's words."""
+        texts = [value.casefold() for _, value in leaves(answer) if isinstance(value, str)]
+        return bool(self._refusal) and any(self._refusal in text for text in texts)
 
     def _is_refusal(self, reply: HttpReply) -> bool:
         said = bool(self._refusal) and self._refusal in _text(reply).casefold()
@@ -92,7 +104,7 @@ class ReplyReader:
         elif self._paths:
             problem = f"the server's reply has no number at {' and '.join(self._paths)}"
         else:
-            problem = "the server's reply is neither [train, validation] nor a number"
+            problem = "the server's reply is neither a number, [train, validation] nor metrics"
         return one_line(f"{problem}: {detail}" if detail else problem, 300)
 
     def _message(self, reply: HttpReply) -> str:
@@ -106,6 +118,15 @@ class ReplyReader:
     def _safe(self, text: str) -> str:
         # Removing control characters can join two halves of the key, or eat its first letter.
         return self._scrub(plain(self._scrub(text)))
+
+
+def _scores(answer: object) -> tuple[float, ...] | None:
+    if isinstance(answer, float):
+        return (answer,)
+    if not isinstance(answer, list) or len(answer) != 2:
+        return None
+    scores = tuple(math.nan if score is None else score for score in answer)
+    return scores if all(isinstance(score, float) for score in scores) else None
 
 
 def _succeeded(reply: HttpReply) -> bool:

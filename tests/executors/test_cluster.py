@@ -82,6 +82,13 @@ def test_scores_crashes_and_timeouts(launch):
     assert (outcome.scores, outcome.output) == ((1, 2), "got 0")
 
 
+def test_named_metrics(launch):
+    executor = launch("def score(p): return {'val': {'loss': p.x}, 'fits': True}")
+    assert run(executor, 2).metrics == {"val.loss": 2, "fits": 1}
+    outcome = StartedCall(launch(command="echo loss {x} time=3"), [2], metrics=["loss"]).result()
+    assert (outcome.metrics, outcome.candidates) == ({"loss": 2}, {"time": 3})
+
+
 def test_a_closure(launch):
     assert run(launch(function="f", pickled=cloudpickle.dumps(lambda p: -p.x)), 2).scores == (-2,)
 

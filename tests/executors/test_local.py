@@ -1,4 +1,5 @@
 import json
+import math
 import os
 import re
 import signal
@@ -26,8 +27,8 @@ def score(p):
 """
 
 
-def run(executor, *values, timeout=None):
-    return StartedCall(executor, list(values), timeout).result(60)
+def run(executor, *values, timeout=None, metrics=()):
+    return StartedCall(executor, values, timeout, metrics).result(60)
 
 
 def test_a_vector_is_an_array_and_numpy_results_count(launch):
@@ -85,6 +86,57 @@ def test_each_failure_costs_one_evaluation(launch):
         assert reason in outcome.reason
         assert re.search(output, outcome.output, re.DOTALL)
         assert run(executor, "r = 2") == Scored((2,), pytest.approx(0, abs=30), "")
+
+
+def test_a_dict_gives_metrics(launch):
+    executor = launch(
+        """
+        import types, numpy as np
+        class Series:
+            def __init__(self, index): self.index = index
+            def items(self): return zip(self.index, np.array([1.0, 2.0]))
+            def tolist(self): return [1.0, 2.0]
+        def score(p):
+            return eval(p.x)
+        """
+    )
+    everything = """types.MappingProxyType({
+        "b": np.float32(0.5), "a": np.array([2]), "fits": np.True_, "gone": None, 3: 4,
+        "val": {"loss": 1, "top": {"k": False}}, "model": object(), "note": "0.3", "curve": [1, 2],
+        "predictions": np.ones(9), "two\\nlines": float("inf")})"""
+    metrics = run(executor, everything).metrics
+    assert list(metrics)[:2] == ["b", "a"]
+    assert math.isnan(metrics.pop("gone"))
+    assert metrics == {
+        **{"b": 0.5, "a": 2, "fits": 1, "3": 4, "val.loss": 1, "val.top.k": 0},
+        "two lines": math.inf,
+    }
+    assert run(executor, "Series('ab')").metrics == {"a": 1, "b": 2}
+    assert run(executor, "Series([0, 1])").scores == (1, 2)
+
+
+def test_a_wrong_type_is_told_from_an_ordinary_failure(launch):
+    executor = launch(OBEYS)
+    for code, reason in [
+        ("r = None", "returned None, not a number"),
+        ("r = 1, 2, 3", "returned (1, 2, 3)"),
+        ("r = {}", "an empty dict"),
+        ("r = {'loss': '0.3', 'a': {'b': [1]}}", "no number: loss is a str, a.b is a list"),
+        ("r = {}; r['r'] = r", "32 levels"),
+    ]:
+        outcome = run(executor, code)
+        assert outcome.wrong_type and reason in outcome.reason
+    assert not run(executor, "r = float('nan')").wrong_type
+    assert not run(executor, "1 / 0").wrong_type
+
+
+def test_named_metrics_of_a_command_come_from_both_streams_before_any_flood(launch):
+    executor = launch(command="sh -c {x}")
+    script = "echo loss: 9; echo loss=0.31 >&2; echo acc 0.9; yes | head -c 3000000; echo mem: 2"
+    outcome = run(executor, script, metrics=["loss", "acc"])
+    assert (outcome.metrics, outcome.candidates) == ({"loss": 0.31, "acc": 0.9}, {"mem": 2})
+    assert run(executor, "echo acc 1", metrics=["loss", "acc"]).metrics == {"acc": 1}
+    assert run(executor, "yes loss: 1", timeout=0.3, metrics=["loss"]).reason.startswith("timed")
 
 
 def test_output_is_the_plain_end(launch):
@@ -243,7 +295,7 @@ def test_how_commands_end(launch):
         ("echo 1; exit 4", "exited with status 4"),
         ("kill -9 $$", "killed by SIGKILL"),
         ("cat", "printed nothing"),
-        ("echo 1; echo done", "not clearly a score"),
+        ("echo done", "no readable number"),
         ("echo loss: NaN", "not finite"),
     ]:
         assert reason in run(executor, script).reason

@@ -43,9 +43,9 @@ def connect(server, tmp_path):
 
 @pytest.fixture
 def score(server, connect):
-    def score(behaviour=faults.scores, timeout=20, **settings):
+    def score(behaviour=faults.scores, timeout=20, named=(), **settings):
         server.default = behaviour
-        return StartedCall(connect(**settings), [1.0, 3.0], timeout).result(30)
+        return StartedCall(connect(**settings), [1.0, 3.0], timeout, named).result(30)
 
     return score
 
@@ -88,6 +88,53 @@ def test_another_protocol(server, connect):
     (call,) = server.calls
     assert (call.path, call.key) == ("/api/v2/score?team=3", f"Bearer {KEY}")
     assert call.fields == {"params": {"lr": 0.5, "kernel": "rbf"}}
+
+
+@pytest.mark.parametrize(
+    ("body", "named", "metrics"),
+    [
+        ('{"loss": 1, "val": {"f1": true}, "model": "a"}', (), {"loss": 1, "val.f1": 1}),
+        ('{"status": 200, "ok": true, "error": null, "message": "OK", "loss": 1}', (), {"loss": 1}),
+        ('{"errors": {"train": 0.5, "val": 1.5}}', (), {"errors.train": 0.5, "errors.val": 1.5}),
+        ('{"reported_loss": 1}', (), {"reported_loss": 1}),
+        ('{"error": 42}', ["error"], {"error": 42}),
+        ('{"drag": 3, "message": "mesh refined"}', ["drag"], {"drag": 3}),
+    ],
+)
+def test_an_object_of_numbers_gives_metrics(score, body, named, metrics):
+    assert score(faults.reply(body), named=named).metrics == metrics
+
+
+@pytest.mark.parametrize("body", ['{"queue": 3}', '{"error": 0.5}', '{"cost": 1, "msg": "later"}'])
+def test_a_doubtful_object_gives_only_candidates(score, body):
+    outcome = score(faults.reply(body))
+    assert (outcome.scores, outcome.metrics, len(outcome.candidates)) == ((), {}, 1)
+
+
+@pytest.mark.parametrize("named", [(), ["loss"]])
+@pytest.mark.parametrize(
+    "body",
+    [
+        *['{"error": 42}', '{"status": 200, "message": "try later"}', "{}", '{"code": 7}'],
+        *['{"message": "busy", "retry_after": 1.5}', '{"error": {"code": 7, "wait": 0.5}}'],
+        *['{"loss": 0, "error": "diverged"}', '{"loss": 0, "success": false}'],
+        *['{"loss": 0, "status": "failed"}', '{"loss": 0, "status_code": 500}'],
+    ],
+)
+def test_an_error_object_is_a_fault(score, body, named):
+    assert isinstance(score(faults.reply(body), named=named), Fault)
+
+
+def test_an_object_may_refuse_or_repeat_the_key(score):
+    assert isinstance(score(faults.reply('{"loss": 0, "note": "You are reported"}')), Refused)
+    echo = faults.reply('{"loss": 1, "id": 73519, "by": {"73519": 2}}')
+    assert score(echo, key="73519").metrics == {"loss": 1, "by.[key]": 2}
+
+
+def test_scores_at_may_point_at_an_object(score):
+    reply = faults.reply('{"result": {"loss": 1, "f1": 0.5}, "took": 3}')
+    assert score(reply, scores_at=("result",)).metrics == {"loss": 1, "f1": 0.5}
+    assert score(reply, scores_at=("result.f1",)).scores == (0.5,)
 
 
 def test_a_bare_number_and_no_key(server, score):

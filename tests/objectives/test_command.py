@@ -1,4 +1,8 @@
+import argparse
+
 import pytest
+from hypothesis import example, given, settings
+from hypothesis import strategies as st
 
 from gatui.errors import BadInput
 from gatui.objectives.command import CommandTemplate
@@ -18,6 +22,22 @@ def test_values_fill_their_places(command, arguments):
     assert (
         CommandTemplate(command, ("lr", "kind", "on")).arguments([1e-5, "a b", True]) == arguments
     )
+
+
+@given(st.floats(allow_nan=False, allow_infinity=False))
+@example(-3e-05)
+@example(-1e22)
+@settings(max_examples=100, derandomize=True, deadline=None, database=None)
+def test_argparse_takes_any_number_as_a_value(value):
+    parser = argparse.ArgumentParser()
+    parser.add_argument("--x", type=float)
+    assert parser.parse_args(CommandTemplate("t --x {x}", ("x",)).arguments([value])[1:]).x == value
+
+
+def test_an_empty_value_is_left_out_unless_it_is_quoted():
+    template = CommandTemplate("""t {flag} '{flag}' "{flag}" --a={flag} '' {n}""", ("flag", "n"))
+    assert template.arguments(["", 0]) == ["t", "", "", "--a=", "", "0"]
+    assert template.arguments(["-v", 0]) == ["t", "-v", "-v", "-v", "--a=-v", "", "0"]
 
 
 @pytest.mark.parametrize(

@@ -3,6 +3,7 @@
 import math
 import os
 import select
+import selectors
 import signal
 import sys
 import time
@@ -23,13 +24,16 @@ class ChildProcess:
     """Starts a process, and waits for it, for the pool and for signals at once."""
 
     def __init__(self, output_bytes: int) -> None:
-        self.stdout = bytearray()
+        #: Gets each piece of output, and whether it came from standard output alone.
+        self.on_output: Callable[[bytes, bool], None] = lambda data, is_stdout: None
         self.output = bytearray()
         self.status: int | None = None
         self.pid = 0
         self._limit = output_bytes
         #: The open pipes from the process, and whether each is its standard output alone.
         self.pipes: dict[int, bool] = {}
+        # Unlike select, this lists pipes in the order in which they were written to.
+        self._readable = selectors.DefaultSelector()
         self._signals, wake = os.pipe()
         os.set_blocking(wake, False)
         signal.set_wakeup_fd(wake, warn_on_full_buffer=False)
@@ -37,9 +41,8 @@ class ChildProcess:
             signal.signal(number, lambda *_: None)
 
     def spawn(self, arguments: list[str], channel: int | None = None) -> None:
-        for pipe in self.pipes:
-            os.close(pipe)
-        self.pipes = {}
+        for pipe in list(self.pipes):
+            self._close(pipe)
         self.status = None
         errors = self._pipe(is_stdout=False)
         ends = {1: errors, CHANNEL: channel} if channel else {1: self._pipe(is_stdout=True)}
@@ -75,8 +78,8 @@ class ChildProcess:
                 self._take_signals()
             if 0 in ready:
                 raise ShutdownRequested
-            for pipe in self.pipes.keys() & ready:
-                self._read(pipe)
+            if self.pipes.keys() & ready:
+                self.drain()
             if channel and channel.fileno() in ready:
                 reply: RunnerReply | None = receive(channel)
                 if reply:
@@ -108,12 +111,12 @@ class ChildProcess:
         return f"was killed by {names.get(number, f'signal {number}')}{hint}"
 
     def drain(self) -> None:
-        for pipe in select.select(list(self.pipes), [], [], 0)[0]:
-            self._read(pipe)
+        for pipe, _ in self._readable.select(0):
+            self._read(pipe.fd)
+        self._readable.select(0)  # or a pipe that is empty now would keep its place
 
     def clear_output(self) -> None:
         self.drain()
-        self.stdout.clear()
         self.output.clear()
 
     def reap(self) -> bool:
@@ -142,13 +145,19 @@ class ChildProcess:
     def _pipe(self, is_stdout: bool) -> int:
         ours, theirs = os.pipe()
         self.pipes[ours] = is_stdout
+        self._readable.register(ours, selectors.EVENT_READ)
         return theirs
 
     def _read(self, pipe: int) -> None:
         data = os.read(pipe, 1 << 20)
-        for tail in (self.output, self.stdout) if self.pipes[pipe] else (self.output,):
-            tail += data
-            del tail[: -self._limit]
         if not data:
-            os.close(pipe)
-            del self.pipes[pipe]
+            self._close(pipe)
+            return
+        self.output += data
+        del self.output[: -self._limit]
+        self.on_output(data, self.pipes[pipe])
+
+    def _close(self, pipe: int) -> None:
+        self._readable.unregister(pipe)
+        os.close(pipe)
+        del self.pipes[pipe]

@@ -15,6 +15,7 @@ from pathlib import Path
 from typing import Any
 
 from .messages import CHANNEL, Job, RunnerReply, receive, send
+from .returned import reply_for
 from .sources import SourceSnapshot
 
 _OUR_FOLDER = str(Path(__file__).parent)
@@ -96,28 +97,12 @@ def _load_error(error: BaseException) -> RunnerReply:
 
 def _evaluate(function: Callable[[list[Any]], object], values: list[Any]) -> RunnerReply:
     try:
-        result = function(values)
-        if scores := _scores(result):
-            return {"kind": "returned", "scores": scores}
-        wanted = "a number or (train, validation)"
-        return {"kind": "failed", "reason": f"returned {reprlib.repr(result)}, not {wanted}"}
+        return reply_for(function(values))
     except BaseException as error:  # sys.exit too
         trace = traceback.TracebackException.from_exception(error)
         trace.stack = _frames(error)
         output = "".join(trace.format())[-20_000:]
         return {"kind": "failed", "reason": _summary(error), "output": output}
-
-
-def _scores(result: Any) -> tuple[float, ...] | None:
-    result = _native(result)
-    parts = [_native(part) for part in result] if isinstance(result, list | tuple) else [result]
-    numeric = all(hasattr(part, "__float__") and not isinstance(part, bool) for part in parts)
-    return tuple(map(float, parts)) if numeric and len(parts) <= 2 else None
-
-
-def _native(value: Any) -> Any:
-    """NumPy, pandas, PyTorch and JAX all have `tolist`."""
-    return value.tolist() if hasattr(value, "tolist") else value
 
 
 def _frames(error: BaseException) -> traceback.StackSummary:

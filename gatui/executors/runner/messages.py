@@ -26,14 +26,42 @@ class Job(TypedDict):
     program: NotRequired[str | None]
 
 
+class RunnerRequest(TypedDict):
+    """One evaluation."""
+
+    #: The values for a function, and the whole command line for a command.
+    argument: list[Any]
+    timeout: float | None
+    #: The names to look for in a command's output.
+    metrics: tuple[str, ...]
+
+
+class PrintedNumbers(TypedDict):
+    """What a command's output gives."""
+
+    #: The metrics that were asked for, as far as it has them.
+    named: dict[str, float]
+    #: All that have a clear name, oldest first. Those that have none end it: number_2, number_1.
+    others: dict[str, float]
+    #: The names of those on standard output. None if it was too long to be read in full.
+    stdout_names: list[str] | None
+    #: The last line of standard output, and its numbers if it has nothing else.
+    last_line: str
+    last_numbers: tuple[float, ...]
+    #: That line's labelled numbers, if it has nothing else.
+    last_metrics: dict[str, float]
+
+
 class RunnerReply(TypedDict):
     """How loading the objective, or one evaluation, ended."""
 
     #: `load_error`: the objective cannot be loaded. `lost`: something else ended the evaluation.
-    kind: Literal["ready", "returned", "printed", "failed", "load_error", "lost"]
+    kind: Literal["ready", "returned", "printed", "wrong_type", "failed", "load_error", "lost"]
     reason: NotRequired[str]
     scores: NotRequired[tuple[float, ...]]
-    stdout: NotRequired[str]
+    #: A returned dict, with floats for its numbers.
+    mapping: NotRequired[dict[str, Any]]
+    printed: NotRequired[PrintedNumbers]
     output: NotRequired[str]
     seconds: NotRequired[float]
     #: Code that was read since the last reply.

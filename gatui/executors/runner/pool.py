@@ -7,7 +7,7 @@ import subprocess
 import threading
 from typing import Any
 
-from .messages import Job, RunnerReply, python_running, receive, send
+from .messages import Job, RunnerReply, RunnerRequest, python_running, receive, send
 from .process_tree import kill_tree
 
 _THREAD_VARIABLES = (
@@ -82,8 +82,7 @@ class Pool:
         """Loads the objective without calling it."""
         return self._on_new_supervisor(None)
 
-    def evaluate(self, argument: list[Any], timeout: float | None) -> RunnerReply:
-        """`argument` is the values for a function, and the whole command line for a command."""
+    def evaluate(self, request: RunnerRequest) -> RunnerReply:
         with self._lock:
             self._busy += 1
             self._workers = max(self._workers, self._busy)
@@ -92,10 +91,10 @@ class Pool:
             if supervisor and supervisor.threads != self._threads():
                 self._stop_in_background(supervisor)
             elif supervisor:
-                reply = self._release(supervisor, supervisor.request((argument, timeout)))
+                reply = self._release(supervisor, supervisor.request(request))
                 if reply["kind"] != "load_error":  # else it died while idle, and nothing has run
                     return reply
-            return self._on_new_supervisor((argument, timeout))
+            return self._on_new_supervisor(request)
         finally:
             with self._lock:
                 self._busy -= 1
@@ -122,7 +121,7 @@ class Pool:
     def _threads(self) -> int:
         return max(1, self._cores // self._workers)
 
-    def _on_new_supervisor(self, request: tuple[list[Any], float | None] | None) -> RunnerReply:
+    def _on_new_supervisor(self, request: RunnerRequest | None) -> RunnerReply:
         try:
             with self._lock:
                 if self._closed:

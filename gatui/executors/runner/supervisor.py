@@ -7,10 +7,9 @@ import socket
 import sys
 import time
 from pathlib import Path
-from typing import Any
 
 from .child_process import ChildProcess, ShutdownRequested
-from .messages import Job, RunnerReply, python_running, receive, send
+from .messages import Job, RunnerReply, RunnerRequest, python_running, receive, send
 from .process_tree import become_subreaper
 
 _LOAD_SECONDS = 3600
@@ -35,8 +34,8 @@ class _FunctionRunner:
             return {"kind": "load_error", "reason": reason}
         return reply
 
-    def evaluate(self, values: list[Any], timeout: float | None) -> RunnerReply:
-        return self._request(values, timeout)
+    def evaluate(self, request: RunnerRequest) -> RunnerReply:
+        return self._request(request["argument"], request["timeout"])
 
     def is_usable(self) -> bool:
         return not self._child.has_ended()
@@ -78,8 +77,14 @@ class _CommandRunner:
             return {"kind": "load_error", "reason": f"cannot run {program}. {cause}."}
         return {"kind": "ready"}
 
-    def evaluate(self, arguments: list[str], timeout: float | None) -> RunnerReply:
+    def evaluate(self, request: RunnerRequest) -> RunnerReply:
+        from .scanner import OutputScanner  # a function's supervisor need not compile its patterns
+
         child = self._child
+        arguments = request["argument"]
+        timeout = request["timeout"]
+        scanner = OutputScanner(request["metrics"])
+        child.on_output = scanner.feed
         try:
             child.spawn(arguments)
         except (OSError, ValueError) as error:
@@ -94,7 +99,7 @@ class _CommandRunner:
         child.kill()
         child.drain()
         if how_it_ended and child.status == 0:
-            return {"kind": "printed", "stdout": child.stdout.decode(errors="replace")}
+            return {"kind": "printed", "printed": scanner.finish()}
         reason = f"the command {how_it_ended}" if how_it_ended else _timed_out(timeout)
         return {"kind": "failed", "reason": reason}
 
@@ -145,7 +150,7 @@ def _serve(job: Job, child: ChildProcess) -> None:
             continue
         child.clear_output()
         began = time.monotonic()
-        reply = runner.evaluate(*request)
+        reply = runner.evaluate(request)
         reply["seconds"] = time.monotonic() - began
 
 

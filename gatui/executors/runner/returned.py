@@ -1,0 +1,70 @@
+"""Turns what a function returned into plain data."""
+
+import reprlib
+from collections.abc import Iterator, Mapping
+from itertools import count
+from typing import Any
+
+from .messages import RunnerReply
+
+_DEEPEST = 32
+_MOST_ENTRIES = 100_000
+
+
+class _TooLarge(Exception):
+    """The dict contains itself, or is no set of metrics by its size."""
+
+
+def reply_for(result: object) -> RunnerReply:
+    if _is_mapping(result):
+        try:
+            return {"kind": "returned", "mapping": _plain(result, 1, count(1))}
+        except _TooLarge:
+            reason = f"returned a dict of over {_MOST_ENTRIES:,} entries or {_DEEPEST} levels"
+            return {"kind": "wrong_type", "reason": reason}
+    scores = _scores(result)
+    if scores:
+        return {"kind": "returned", "scores": scores}
+    wanted = "a number, (train, validation) or a dict of numbers"
+    return {"kind": "wrong_type", "reason": f"returned {reprlib.repr(result)}, not {wanted}"}
+
+
+def _is_mapping(value: Any) -> bool:
+    """A pandas Series is one if it has names. Otherwise it is an array."""
+    if hasattr(value, "items") and hasattr(value, "tolist"):
+        return any(isinstance(key, str) for key, _ in value.items())
+    return isinstance(value, Mapping)
+
+
+def _plain(mapping: Any, depth: int, entries: Iterator[int]) -> dict[str, Any]:
+    """Numbers become floats and None stays. Any other value becomes the name of its type."""
+    plain: dict[str, Any] = {}
+    for key, value in mapping.items():
+        if depth > _DEEPEST or next(entries) > _MOST_ENTRIES:
+            raise _TooLarge
+        plain[str(key)] = (
+            _plain(value, depth + 1, entries) if _is_mapping(value) else _scalar(value)
+        )
+    return plain
+
+
+def _scalar(value: Any) -> float | str | None:
+    if value is None:
+        return None
+    # An array of predictions is not worth converting.
+    if any(size != 1 for size in getattr(value, "shape", ())):
+        return type(value).__name__
+    native = value.item() if hasattr(value, "item") else value
+    return float(native) if hasattr(native, "__float__") else type(value).__name__
+
+
+def _scores(result: Any) -> tuple[float, ...] | None:
+    result = _native(result)
+    parts = [_native(part) for part in result] if isinstance(result, list | tuple) else [result]
+    numeric = all(hasattr(part, "__float__") and not isinstance(part, bool) for part in parts)
+    return tuple(map(float, parts)) if numeric and len(parts) <= 2 else None
+
+
+def _native(value: Any) -> Any:
+    """NumPy, pandas, PyTorch and JAX all have `tolist`."""
+    return value.tolist() if hasattr(value, "tolist") else value
