@@ -186,7 +186,7 @@ def _result(session: Session, progress: bool) -> Result:
         session.stop()
         session.wait(until=runs_long)
         raise
-    if status.state == "paused" and status.cause == "metrics":
+    if status.state == "paused" and status.cause in ("metrics", "wrong_type"):
         raise BadInput(
             f"{session.name} is paused: {status.reason}.\n"
             f"Its results are kept: call minimize again with name={session.name!r} and metrics=..."

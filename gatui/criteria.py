@@ -10,7 +10,7 @@ from functools import cached_property
 
 import numpy as np
 
-from gatui.metrics import PAIR
+from gatui.metrics import PAIR, may_be_maximized
 from gatui.settings import Fitness
 from gatui.space import Floats, Ids, Mask
 from gatui.text import number
@@ -62,7 +62,7 @@ class Criteria:
         if not goals and set(given) == set(PAIR):
             errors = tuple(Goal(name, fitness.maximize) for name in PAIR)
             return cls(errors, tuple(limits), fitness.train_factor)
-        if not goals and len(given) == 1:
+        if not goals and len(given) == 1 and (fitness.maximize or not may_be_maximized(given[0])):
             goals.append(Goal(given[0], fitness.maximize))
         return cls(tuple(goals), tuple(limits))
 

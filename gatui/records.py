@@ -22,6 +22,7 @@ Cause = Literal[
     "reset",
     "objective",
     "metrics",
+    "wrong_type",
     # Waiting
     "quota",
     "refusal",
@@ -133,6 +134,15 @@ class Result(_Record, tag="results", frozen=True):
     metrics: dict[str, float] = {}
     #: The number of its call. None for an import, and in format 1.
     call: int | None = None
+    #: The metrics are only candidates for the score, so none is a goal until the user says so.
+    doubtful: bool = False
+
+
+class Reread(_Record, tag="rereads", frozen=True):
+    """More metrics of a vector's latest result, read from its output once the user named them."""
+
+    id: int
+    metrics: dict[str, float]
 
 
 class Miss(_Record, tag="misses", frozen=True):
@@ -240,6 +250,7 @@ Record = (
     | Plan
     | Call
     | Result
+    | Reread
     | Miss
     | Generation
     | Submission

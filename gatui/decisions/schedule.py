@@ -24,6 +24,8 @@ class Conditions:
     suspicions: Mapping[int, int] = field(default_factory=dict)
     #: A stop that has been asked for.
     stop: Ending | None = None
+    #: The session's name, for the commands that a message shows.
+    session: str = "NAME"
 
 
 @dataclass(frozen=True)
@@ -64,7 +66,7 @@ def schedule(
         return conditions.stop
     if state.control.paused:
         return StayPaused()
-    if pause := results.pause_for_a_goal(state, conditions.now):
+    if pause := results.pause_for_a_goal(state, conditions.session, conditions.now):
         return Append([pause])
     if ending := limits.limit_reached(state):
         return _finish(state, conditions, ending)
@@ -111,6 +113,8 @@ def _due(state: State, conditions: Conditions) -> Iterable[int]:
 
 
 def _completed_generation(state: State, idle: bool) -> Generation | None:
+    if results.lacks_a_goal(state) or results.is_asking(state):
+        return None  # its results would be left out of the population
     if plan := state.line.generational_plan:
         return planning.generation_of_plan(state, plan) if idle else None
     if len(state.line.arrived) >= (state.settings.search.batch or 1):

@@ -50,6 +50,8 @@ class Results:
     #: The metrics that the objective's present version has given, and those of its first result.
     names: list[str]
     first_names: list[str]
+    #: Whether those were only candidates for the score.
+    first_is_doubtful: bool
     #: Each result of the vectors that have several.
     repeated: dict[int, list[Metrics]]
     #: Results in the log, and vectors that have one of any kind.
@@ -67,6 +69,7 @@ class Results:
         self.columns = {}
         self.names = []
         self.first_names = []
+        self.first_is_doubtful = False
         self.repeated = {}
         self.count = 0
         self.settled = 0
@@ -91,6 +94,8 @@ class Results:
                 self.failure_streak.append(vector)
         if result.status == "ok":
             self.failure_streak.clear()
+            if not self.first_names:
+                self.first_is_doubtful = result.doubtful
             self._add_metrics(vector, result.metrics or named(result.scores), before in SCORED)
         if before is not EvaluationStatus.STRUCK:
             self.statuses[vector] = _CODES[result.status]
@@ -98,6 +103,12 @@ class Results:
         self.spent[vector] = spent
         if result.seconds is not None:
             self.seconds[vector] = result.seconds
+
+    def extend(self, vector: int, metrics: Metrics) -> None:
+        """Adds metrics to a vector's latest result."""
+        if vector in self.repeated:
+            self.repeated[vector][-1] = self.repeated[vector][-1] | metrics
+        self._add_metrics(vector, metrics, is_repeat=False)
 
     def mark(self, vectors: Sequence[int] | Ids, status: EvaluationStatus) -> None:
         self.statuses.array[vectors] = status

@@ -61,6 +61,8 @@ class State:
     def usual_metrics(self) -> Sequence[str]:
         """Those of the first result or, before it, those that a server is known to give."""
         objective = self.settings.objective
+        if self.results.first_names and self.results.first_is_doubtful:
+            return ()
         if self.results.first_names or not has_server(objective):
             return self.results.first_names
         if len(objective.scores_at) == 1:
@@ -158,6 +160,9 @@ class State:
                 self.calls.begin(record)
             case records.Result():
                 self._apply_result(record)
+            case records.Reread():
+                self.results.extend(record.id, record.metrics)
+                self.rank_again()
             case records.Miss():
                 self.calls.end(record)
             case records.Plan():

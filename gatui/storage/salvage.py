@@ -99,6 +99,8 @@ class Salvage:
                 return None
             case records.Result() if not known(record.id):
                 return None
+            case records.Reread() if not (known(record.id) and settled(record.id)):
+                return None
             case records.Result() | records.Miss() if record.call is not None:
                 # The calls after a lost one have other numbers now.
                 return replace(record, call=state.calls.running_call_of(record.id))

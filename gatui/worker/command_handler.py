@@ -12,12 +12,12 @@ from gatui.decisions.limits import limit_reached
 from gatui.errors import BadInput, GatuiError, NoWorker
 from gatui.executors.base import Submitter
 from gatui.records import Event
-from gatui.settings.catalog import METRICS
 from gatui.state import State
 from gatui.storage.inbox import Inbox
 from gatui.storage.store import Store
 from gatui.worker.backoff import Backoff
 from gatui.worker.quota import Quota
+from gatui.worker.stored_output import rereads_for
 from gatui.worker.submits import Submits, reply_for
 
 
@@ -89,6 +89,11 @@ class CommandHandler:
                 self._store.add(change)
                 said.append(change.summary)
             self.backoff.reset()
+        if isinstance(command, commands.Set):
+            # These are facts about stored outputs, so they stand even if the edit is refused.
+            rereads = rereads_for(self._store, command.changes)
+            if rereads:
+                self._store.add(*rereads)
         if isinstance(command, commands.Recount):
             decided: steering.Records = [self._recount(command, now)]
         else:
@@ -100,8 +105,8 @@ class CommandHandler:
         self._store.add(*others, replace(event, command=ticket))
         said += [event.summary, *edits.remarks(state, event)]
         if isinstance(command, commands.Resume):
-            said[-1] = _why_idle(state, now) or said[-1]
-        elif METRICS in event.changes and (answered := results.end_of_asking(state, now)):
+            said[-1] = _why_idle(state, self._store.folder.name, now) or said[-1]
+        elif _edits_the_fitness(event) and (answered := results.end_of_asking(state, now)):
             self._store.add(answered)
             goes_on = self._take_up_changes and not state.control.paused
             said.append("the run goes on" if goes_on else "the run can be resumed now")
@@ -124,9 +129,13 @@ class CommandHandler:
         return None
 
 
-def _why_idle(state: State, now: float) -> str | None:
+def _edits_the_fitness(event: Event) -> bool:
+    return any(key.startswith("fitness.") for key in event.changes)
+
+
+def _why_idle(state: State, session: str, now: float) -> str | None:
     """Why a resume starts nothing, if it doesn't."""
-    if pause := results.pause_for_a_goal(state, now):
+    if pause := results.pause_for_a_goal(state, session, now):
         return f"there is nothing to run yet: {pause.summary}"
     if ending := limit_reached(state):
         return f"there is nothing to run until a limit is raised: {ending.reason}"

@@ -7,6 +7,8 @@ from msgspec.structs import replace
 from gatui import quota_day
 from gatui.decisions import results
 from gatui.executors.base import CallOrder
+from gatui.executors.printed import read_stored
+from gatui.metrics import Metrics, named
 from gatui.objectives.outcomes import Failed, Fault, Outcome, Refused, Scored
 from gatui.records import Call, Miss, Phase, Result
 from gatui.state import EvaluationStatus
@@ -93,10 +95,25 @@ class Dispatcher:
             call=call,
         )
         if isinstance(outcome, Failed):
-            self._store.add(replace(result, status="failed", reason=outcome.reason))
-        else:
-            given = replace(result, scores=outcome.scores, metrics=outcome.metrics)
-            self._store.add(*results.records_for(self._state, given, now))
+            failure = replace(result, status="failed", reason=outcome.reason)
+            self._store.add(failure)
+            if outcome.wrong_type:
+                pause = results.pause_for_a_wrong_type(self._state, failure, now)
+                if pause:
+                    self._store.add(pause)
+            return
+        given = replace(result, scores=outcome.scores, metrics=self._named_in(outcome))
+        given = results.with_candidates(self._state, given, outcome.candidates, outcome.label)
+        self._store.add(*results.records_for(self._state, given, now))
+
+    def _named_in(self, outcome: Scored) -> Metrics:
+        """With those that were named while the command ran."""
+        settings = self._state.settings
+        given = {*outcome.metrics, *outcome.candidates, *named(outcome.scores)}
+        missing = [name for name in settings.fitness.metrics if name not in given]
+        if not (missing and settings.objective.command):
+            return outcome.metrics
+        return outcome.metrics | read_stored(outcome.output, missing)
 
     def _record_fault(self, call: int, vector: int, fault: Fault, now: float) -> None:
         began = self._state.calls.running[call].at

@@ -28,7 +28,7 @@ _PUBLISH = 0.1
 #: How long a stop that kills lets evaluations finish first.
 _GRACE = 2.0
 #: The causes of a wait or a pause that the user gets a notice of.
-_NOTIFIED = ("refusal", "metrics", "objective")
+_NOTIFIED = ("refusal", "metrics", "wrong_type", "objective")
 
 
 class Loop:
@@ -139,7 +139,9 @@ class Loop:
     def _conditions(self) -> Conditions:
         backoff = self.handler.backoff
         stop = Ending("stopped", self._stop.cause, self._stop.reason) if self._stop else None
-        return Conditions(time.time(), backoff.answered, backoff.suspicions, stop)
+        return Conditions(
+            time.time(), backoff.answered, backoff.suspicions, stop, self._store.folder.name
+        )
 
     def _plan(self, count: int) -> planning.Planned:
         self._store.commit()  # a proposal can take long, and results must not wait for it
@@ -183,7 +185,7 @@ class Loop:
 
     def _paused(self) -> Phase:
         control = self._state.control
-        gives_up = control.pause_cause == "metrics" and not self._waits_for_user
+        gives_up = control.pause_cause in ("metrics", "wrong_type") and not self._waits_for_user
         return control.paused_phase(time.time(), ended=gives_up and not self._state.calls.running)
 
     def _ending(self, ending: Ending) -> Phase:

@@ -1,6 +1,7 @@
 """Named metrics, from the objective to the best."""
 
 import json
+import re
 
 import pytest
 
@@ -11,6 +12,7 @@ from gatui.errors import BadInput
 from tests.support.project import eventually, exported, reaches, work
 
 SPACE = {"params": {"size": {"low": 1, "high": 9, "int": True}}}
+SEEN = r"accuracy = 0\.\d, latency = \d+, memory = \d"
 MODEL = """
 def score(p):
     called(p)
@@ -58,7 +60,7 @@ def test_several_metrics_with_no_goal_pause_at_the_first_and_one_edit_goes_on(pr
     session = session_with(project, {})
     session.resume()
     status = reaches(session, "paused")
-    assert status.cause == "metrics" and "accuracy, latency, memory" in status.reason
+    assert status.cause == "metrics" and re.search(SEEN, status.reason)
     assert "nothing to run" in session.resume()
     assert len(project.calls) == reaches(session, "paused").evaluations == 1
 
@@ -80,7 +82,7 @@ def test_a_metric_that_a_result_lacks_pauses_the_run_and_the_result_is_kept(proj
     session = session_with(project, {"acuracy": {"goal": "max"}})
     status = work(session)
     assert (status.state, status.ended, status.best) == ("paused", True, None)
-    assert "no acuracy" in status.reason and "accuracy, latency, memory" in status.reason
+    assert "no acuracy" in status.reason and re.search(SEEN, status.reason)
     assert exported(session)["evaluations"][0]["status"] == "incomplete: it has no acuracy"
 
     session.set({"fitness.metrics": {"accuracy": {"goal": "max"}}})
@@ -129,7 +131,7 @@ def test_minimize_takes_metrics_and_gives_the_front_and_a_dataframe(project):
     def score(p):
         return {"loss": 1 / p.size, "size": p.size, "val.time": p.size % 3}
 
-    with pytest.raises(BadInput, match=r"loss, size, val\.time"):
+    with pytest.raises(BadInput, match=r"loss = .*, size = .*, val\.time = "):
         gatui.minimize(score, SPACE, name="m", progress=False)
     metrics = {"loss": {"goal": "min"}, "val.time": {"goal": "min"}, "size": {"at_most": 8}}
     result = gatui.minimize(score, SPACE, name="m", metrics=metrics, progress=False)

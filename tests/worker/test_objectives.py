@@ -31,7 +31,7 @@ def test_a_run_that_can_breed_nothing_new_ends_with_that_reason(project):
 
 def test_each_kind_of_failure_costs_one_evaluation_and_can_be_retried(project):
     faults = """
-    plain_score = score
+    nan = float("nan")
     def score(values):
         number = called(values)
         print("output of call", number, flush=True)
@@ -39,7 +39,7 @@ def test_each_kind_of_failure_costs_one_evaluation_and_can_be_retried(project):
             raise ValueError("no such kernel")
         if number == 6:
             os._exit(3)
-        return {2: float("nan"), 3: float("-inf"), 4: "text", 7: (1, 2)}.get(number, 100 - number)
+        return {2: nan, 3: float("-inf"), 4: (1, nan), 7: (1, 2)}.get(number, 100 - number)
     """
     session = project.session(model=faults, search={"generations": 1})
     status = work(session)
@@ -77,7 +77,7 @@ def test_a_broken_objective_fails_the_run_early_and_is_tried_again_after_the_fix
 
 
 def test_a_small_budget_with_no_success_is_a_failure_too(project):
-    session = project.session(model="def score(values): return None", budget={"total": 2})
+    session = project.session(model="def score(values): return 1 / 0", budget={"total": 2})
     assert work(session).state == "failed"
 
 
@@ -185,7 +185,7 @@ def test_a_script_that_is_edited_in_mid_run_pauses_it(project):
 
 
 def test_a_failed_run_reaches_new_vectors_when_it_is_resumed(project):
-    picky = "def score(values):\n    return 1 if called(values) > 16 else None"
+    picky = "def score(values):\n    return 1 if called(values) > 16 else 1 / 0"
     session = project.session(model=picky, budget={"total": 20})
     assert work(session).state == "failed"
     status = work(session, Resume())
@@ -193,7 +193,7 @@ def test_a_failed_run_reaches_new_vectors_when_it_is_resumed(project):
 
 
 def test_a_failed_run_goes_on_in_a_space_that_leaves_its_failures_out(project):
-    picky = "def score(values):\n    return 1 if values[0] < -4.99 else None"
+    picky = "def score(values):\n    return 1 if values[0] < -4.99 else 1 / 0"
     session = project.session(model=picky, budget={"total": 12})
     assert work(session).state == "failed"
     session.set({"space.high": [-4.995, 5, 5]})

@@ -12,7 +12,8 @@ _CONSTANTS = {"true": 1.0, "false": 0.0, "none": math.nan, "null": math.nan}
 _DIGITS = r"(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[ed][-+]?[0-9]+)?"
 _NUMBER = rf"[-+]?(?>{_DIGITS}|(?:nan|inf|infinity)\b)"
 _START = r"(?<![\w./@^+-])"
-_WORD = r"(?!(?:nan|inf|info|debug)\b)[^\W\d][\w./@^-]*+(?:'s)?"
+# A log's level, or `final`, is no part of the name that follows it.
+_WORD = r"(?!(?:nan|inf|info|debug)\b|final\ [a-z])[^\W\d][\w./@^-]*+(?:'s)?"
 _LABEL = rf"{_WORD}(?:\ {_WORD}){{0,3}}(?:\ ?\([\w%/]{{1,12}}\))?"
 _KEY = r"""(?:"[^"]{1,100}+"|'[^']{1,100}+')(?=\s*+:)"""
 _VALUE = rf"""
@@ -43,7 +44,7 @@ _LIST = re.compile(rf"(?:,\s*+|\s++){_NUMBER}\s*+(?:$|[,)\]])", re.IGNORECASE)
 # A log's time and level, R's index or a booster's round, and the name of a number's type.
 _DECORATION = re.compile(
     r"^\[?(?:\d{4}-\d\d-\d\d[ T])?\d\d:\d\d:\d\d(?:[.,]\d+)?Z?\]?\s|^\[\d+\]\s(?=\S)"
-    r"|\bINFO\b(?::root:)?|\b(?:np\.float\d+|array|tensor)(?=\()"
+    r"|\bINFO\b(?::root:)?|\b[Ff]inal (?=[A-Za-z])|\b(?:np\.float\d+|array|tensor)(?=\()"
 )
 _BARE = re.compile(rf"[\s,;|()\[\]]*+(?:{_NUMBER}(?:[\s,;|()\[\]]++|%?$))++", re.IGNORECASE)
 _ANY_NUMBER = re.compile(_NUMBER, re.IGNORECASE)

@@ -189,7 +189,7 @@ class OutputScanner:
         for skipped in range(len(reading.path)):
             ending = reading.name(skipped) if skipped else name
             before = reading.path[:skipped]
-            if ending in self._exact and all(word.casefold() == "final" for word in before):
+            if ending in self._exact and not skipped:
                 _update(self._named, ending, entry)
                 return
             if ending.casefold() in self._folded and not any(map(_DATA_SPLIT.search, before)):
