@@ -9,6 +9,7 @@ written, and that would have to be counted.
 import contextlib
 import functools
 import ipaddress
+import math
 import os
 import re
 import socket
@@ -66,7 +67,7 @@ class Transport:
                 threading.Thread(
                     target=self._send, args=(exchange, request, timeout), daemon=True
                 ).start()
-                if not exchange.ended.wait(timeout):
+                if not _wait_while_awake(exchange.ended, timeout):
                     exchange.end(self._explain(TimeoutError(), exchange, timeout))
             exchange.end("the run was stopped")
             return exchange.reply
@@ -87,7 +88,7 @@ class Transport:
                 exchange.send(
                     request,
                     stream=True,
-                    timeout=timeout,
+                    timeout=(timeout, None),  # a socket's deadline counts suspended time
                     verify=self._bundle,
                     proxies=self._proxies,
                 ) as response,
@@ -190,6 +191,14 @@ def _reporting(base: Any) -> type:
             super().request(*args, **kwargs)
 
     return Connection
+
+
+def _wait_while_awake(event: threading.Event, seconds: float | None) -> bool:
+    """Waits in short steps, so that a suspension of any length uses up only one of them."""
+    if seconds is None:
+        return event.wait()
+    steps = max(50, math.ceil(seconds))
+    return any(event.wait(seconds / steps) for _ in range(steps))
 
 
 def _root_cause(error: BaseException) -> BaseException:

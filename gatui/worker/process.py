@@ -41,7 +41,7 @@ def run_worker(
         objective.check()
         notifier = Notifier(folder.name, store.state.settings, objective.settings.directory)
         loop = Loop(store, objective, notifier.tell, waits_for_user=waits_for_user)
-        held.enter_context(_stopping_on_signals(loop))
+        held.enter_context(_handling_signals(loop))
 
         alive = folder.worker_lock()
         if not alive.acquire(patience=1.0):
@@ -80,15 +80,21 @@ def _second_worker(folder: Folder) -> SecondWorker:
 
 
 @contextmanager
-def _stopping_on_signals(loop: Loop) -> Iterator[None]:
+def _handling_signals(loop: Loop) -> Iterator[None]:
+    terminals = [descriptor for descriptor in (1, 2) if os.isatty(descriptor)]
+
+    def outlive_terminal(_number: int, _frame: object) -> None:
+        for descriptor in terminals:
+            if not os.isatty(descriptor):  # it has hung up, and writing to it would fail
+                with open(os.devnull, "wb") as nowhere:  # noqa: PTH123
+                    os.dup2(nowhere.fileno(), descriptor)
+
     def stop(number: int, _frame: object) -> None:
         name = "Ctrl-C" if number == signal.SIGINT else signal.Signals(number).name
         loop.interruptions.append(Stop(kill=True, reason=f"stopped by {name}", cause="signal"))
 
-    numbers = [signal.SIGINT, signal.SIGTERM]
-    if signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # nohup's choice stands
-        numbers.append(signal.SIGHUP)
-    previous = {number: signal.signal(number, stop) for number in numbers}
+    handlers = {signal.SIGINT: stop, signal.SIGTERM: stop, signal.SIGHUP: outlive_terminal}
+    previous = {number: signal.signal(number, handler) for number, handler in handlers.items()}
     try:
         yield
     finally:

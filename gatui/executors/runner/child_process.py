@@ -14,6 +14,9 @@ from .messages import CHANNEL, RunnerReply, receive
 from .process_tree import kill_tree
 
 _STOP_SIGNALS = (signal.SIGTERM, signal.SIGINT, signal.SIGHUP)
+#: A wait is made in steps. A suspension costs it two of them at most.
+_LONGEST_STEP = 1.0
+_LEAST_STEPS = 50
 
 
 class ShutdownRequested(Exception):
@@ -66,14 +69,21 @@ class ChildProcess:
     def wait(
         self, seconds: float | None, done: Callable[[], bool], channel: IO[bytes] | None = None
     ) -> RunnerReply | None:
-        """Collects output until a reply comes, `done()` holds or the time is up."""
-        deadline = time.monotonic() + (math.inf if seconds is None else seconds)
+        """Collects output until a reply comes, `done()` holds or the time is up.
+
+        A step that takes far longer than it should was suspended, and that time does not count.
+        """
+        left = math.inf if seconds is None else seconds
+        step = min(_LONGEST_STEP, left / _LEAST_STEPS)
+        counted_to = time.monotonic()
         while not done():
-            left = max(0.0, deadline - time.monotonic())
+            now = time.monotonic()
+            left = max(0.0, left - min(now - counted_to, 2 * step))
+            counted_to = now
             sources = [0, self._signals, *self.pipes]
             if channel:
                 sources.append(channel.fileno())
-            ready = select.select(sources, [], [], None if seconds is None else left)[0]
+            ready = select.select(sources, [], [], None if seconds is None else min(left, step))[0]
             if self._signals in ready:
                 self._take_signals()
             if 0 in ready:
