@@ -64,7 +64,7 @@ CELL, ROW, MARGIN = 9, 18, 12
 
 def run_for(session, generations):
     session.step(generations)
-    session.wait(until=lambda _: session.history.state.course.paused)
+    session.wait(until=lambda _: session.history.state.control.paused)
 
 
 def overfit_run():

@@ -12,10 +12,9 @@ import cloudpickle
 
 from gatui.commands import Resume
 from gatui.errors import BadInput, GatuiError, ObjectiveChanged
-from gatui.objectives.function_hash import version_of
 from gatui.records import RunState
-from gatui.session import Session
-from gatui.session.create import creating, resolved
+from gatui.session import Session, unused_name
+from gatui.session.create import creating, resolved, version_of
 from gatui.session.progress import showing_progress
 from gatui.session.session import runs_long
 from gatui.session.vectors import builtin
@@ -24,8 +23,6 @@ from gatui.settings.catalog import catalog, value_of
 from gatui.settings.changes import Changes, flattened
 from gatui.space import is_number
 from gatui.status import Best
-from gatui.storage import folder as folders
-from gatui.worker.launch import Launch, launch
 
 if TYPE_CHECKING:
     from gatui.session.history import EvaluationRow
@@ -111,13 +108,13 @@ def minimize(
     changes["objective.function"] = version_of(score)
 
     stem = re.sub(r"\W", "", getattr(score, "__name__", ""))[:50] or "run"
-    name = folders.unused_name(stem) if name is None else name
-    if folders.named(name).history.exists():
+    name = unused_name(stem) if name is None else name
+    if Session.exists(name):
         session = Session.open(name)
         _go_on(session, changes, function, keep_scores)
     else:
         with creating(name, resolved(changes, Path.cwd())) as session:
-            launch(session.folder, Launch(function=function))
+            session.launch(function=function)
     return _result(session, progress)
 
 
@@ -174,7 +171,7 @@ def _go_on(session: Session, changes: Changes, function: bytes, keep_scores: boo
     if session.folder.has_worker():
         session.resume()
     else:
-        launch(session.folder, Launch(Resume(None, keep_scores), function=function))
+        session.launch(Resume(None, keep_scores), function)
 
 
 def _result(session: Session, progress: bool) -> Result:

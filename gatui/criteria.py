@@ -66,6 +66,22 @@ class Criteria:
             goals.append(Goal(given[0], fitness.maximize))
         return cls(tuple(goals), tuple(limits))
 
+    def __str__(self) -> str:
+        if self.train_factor is None:
+            words = [f"{'max' if goal.maximize else 'min'} {goal.name}" for goal in self.goals]
+        else:
+            weighted = f"{number(self.train_factor)} × train + validation"
+            words = [f"|{weighted}|" if self.seeks_gap else weighted]
+            if self.maximizes:
+                words = [f"max {weighted}"]
+        return ", ".join([*words, *map(str, self.limits)]) or "no goal"
+
+    def role_of(self, name: str) -> str:
+        """One metric's goal and limits, in words."""
+        words = ["max" if goal.maximize else "min" for goal in self.goals if goal.name == name]
+        limits = (limit for limit in self.limits if limit.name == name)
+        return ", ".join([*words, *(str(limit).removeprefix(f"{name} ") for limit in limits)])
+
     @cached_property
     def names(self) -> tuple[str, ...]:
         """The metrics that count: the goals, in order, and then those that only have limits."""

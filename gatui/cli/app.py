@@ -10,8 +10,8 @@ import click
 from click.shell_completion import CompletionItem
 
 from gatui.cli.listing import browse
+from gatui.session import all_sessions
 from gatui.session.actions import Action
-from gatui.storage.folder import all_folders
 
 Handler = Callable[..., None]
 _SECTIONS = {"running": "Run", "reading": "Look", "steering": "Steer", "files": "Files"}
@@ -86,7 +86,7 @@ def action_command(action: Action) -> Callable[[Handler], Handler]:
 
 
 def _session_names(_context: click.Context, _parameter: click.Parameter, typed: str) -> list[str]:
-    return [folder.name for folder in all_folders() if folder.name.startswith(typed)]
+    return [session.name for session in all_sessions() if session.name.startswith(typed)]
 
 
 def any_file(

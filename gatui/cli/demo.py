@@ -12,9 +12,7 @@ from gatui.session import Session
 from gatui.session.create import Resolved, resolved
 from gatui.settings.changes import Changes
 from gatui.space import Ids
-from gatui.state import ranking
 from gatui.text import number
-from gatui.worker.launch import Launch
 
 _PROBLEM = {
     "objective.demo": True,
@@ -36,16 +34,17 @@ def compare(session: Session) -> None:
     """After `auto`, gives `sbx` the published budget, on a new line that starts from nothing."""
     status = session.status()
     if status.state != "finished":
-        watching.report_end(status)
+        watching.report_end(session, status)
         return
     say(f"auto has finished: {status.reason}\nNow sbx, from a fresh first population.")
-    boundary, calls = len(session.history.state.evaluations), status.budget.used_total
+    boundary = len(session.history.state.vectors)
+    calls = status.budget.used_total
     session.restart()
     total = calls + replica.PUBLISHED_REQUESTS
     # With several workers one sync serves several results, which a slow disk needs.
     session.set({"search.strategy": "sbx", "budget.total": total, "objective.workers": 8})
-    status = watching.work_here(session, Launch(Resume()))
-    ids = np.arange(len(session.history.state.evaluations))
+    status = watching.work_here(session, Resume())
+    ids = np.arange(len(session.history.state.vectors))
     _say_table(
         session,
         {
@@ -57,21 +56,19 @@ def compare(session: Session) -> None:
 
 def say_results(session: Session) -> None:
     state = session.history.state
-    _say_table(session, {"this run": (np.arange(len(state.evaluations)), state.course.spent)})
+    _say_table(session, {"this run": (np.arange(len(state.vectors)), state.calls.spent)})
 
 
 def _say_table(session: Session, runs: dict[str, tuple[Ids, int]]) -> None:
     state = session.history.state
     train, validation = replica.errors(replica.PUBLISHED)
-    published = ranking.pair_fitness(train, validation, state.settings.fitness)
+    published = float(state.criteria.fitness(np.array([[train, validation]]))[0])
     rows: list[tuple[str, int, tuple[float | None, ...]]] = [
         ("published", replica.PUBLISHED_REQUESTS, (train, validation, published))
     ]
     for name, (ids, calls) in runs.items():
-        rows += [
-            (name, calls, state.evaluations.measures(best))
-            for best in state.evaluations.ranked(ids)[:1]
-        ]
+        for best in session.history.evaluations(state.ranking.ranked(ids)[:1]):
+            rows.append((name, calls, (best.train, best.validation, best.fitness)))
     say(f"\n{'':<10}{'requests':>10}{'train':>12}{'validation':>12}{'fitness':>12}")
     for name, calls, measures in rows:
         say(f"{name:<10}{calls:>10,}" + "".join(f"{number(measure):>12}" for measure in measures))

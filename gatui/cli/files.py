@@ -15,7 +15,6 @@ from gatui.cli.watching import name_to_type
 from gatui.errors import BadInput, Damaged
 from gatui.session import Session
 from gatui.session.output import write_file
-from gatui.storage.folder import find
 from gatui.text import counted, one_line
 
 
@@ -86,7 +85,7 @@ def report(name: str, output: Path | None) -> None:
 @flag("--yes", "-y", help="Don't ask.")
 def rm(name: str, yes: bool) -> None:
     """Delete a session that is not live. Nothing is refunded."""
-    session = Session(find(name))
+    session = Session.find(name)
     if not yes and not session.folder.has_worker():
         try:
             held = f" and its {counted(session.status().evaluations, 'evaluation')}"

@@ -3,9 +3,9 @@
 from gatui.cli import watching
 from gatui.cli.console import has_terminal, say
 from gatui.errors import GatuiError
-from gatui.session import Session, all_sessions
+from gatui.session import Session, all_sessions, sessions_root
+from gatui.session.status_text import fitness_in_words
 from gatui.status import Status
-from gatui.storage.folder import root
 from gatui.text import number, one_line
 
 
@@ -23,17 +23,14 @@ def browse() -> None:
 def say_sessions() -> None:
     statuses = list(map(status_or_error, all_sessions()))
     if not statuses:
-        say(f"There are no sessions in {root()}.")
+        say(f"There are no sessions in {sessions_root()}.")
         say("  try it out:    gatui demo\n  run your own:  gatui init, then gatui run gatui.toml")
-    else:
-        rows = [
-            ["name", "state", "generation", "evaluations", "best", "today"],
-            *map(_row, statuses),
-        ]
-        widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-        for row in rows:
-            aligned = map(format, row, map("{}{}".format, "<<>>>>", widths))
-            say("  ".join(aligned).rstrip())
+        return
+    rows = [["name", "state", "generation", "evaluations", "best", "today"], *map(_row, statuses)]
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    for row in rows:
+        cells = zip(row, "<<>>>>", widths, strict=True)
+        say("  ".join(f"{cell:{side}{width}}" for cell, side, width in cells).rstrip())
 
 
 def status_or_error(session: Session) -> Status | dict[str, str]:
@@ -47,11 +44,14 @@ def _row(status: Status | dict[str, str]) -> list[str]:
     if isinstance(status, dict):
         return [status["name"], status["state"], *"----"]
     budget = status.budget
+    today = f"{budget.used_today:,}"
+    if budget.per_day:
+        today += f"/{budget.per_day:,}"
     return [
         status.name,
         status.state,
         number(status.generation),
         f"{status.evaluations:,}",
-        number(status.best.fitness if status.best else None),
-        f"{budget.used_today:,}" + (f"/{budget.per_day:,}" if budget.per_day else ""),
+        fitness_in_words(status),
+        today,
     ]

@@ -12,9 +12,8 @@ from gatui.cli.app import command, flag, session_name
 from gatui.cli.console import say
 from gatui.errors import GatuiError
 from gatui.session import Session, all_sessions
-from gatui.session.status_text import state_in_words, status_in_words
+from gatui.session.status_text import fitness_in_words, state_in_words, status_in_words
 from gatui.status import Status
-from gatui.text import number
 
 
 @command("ls", "", "--json")
@@ -47,15 +46,16 @@ def status(name: str, json: bool) -> None:
 @session_name
 @click.option("--timeout", type=click.FloatRange(0), help="Seconds; then it exits 1.")
 def wait(name: str, timeout: float | None) -> None:
-    """Wait until a run ends or pauses. Exits 1 if it has failed."""
+    """Wait until a run ends or pauses. Exits 1 if it has failed, or lacks a metric."""
 
     def at_rest(now: Status) -> bool:
         return now.state == "paused" and not now.running
 
-    present = Session.open(name).wait(timeout, at_rest)
+    session = Session.open(name)
+    present = session.wait(timeout, at_rest)
     if not (present.ended or at_rest(present)):
         raise GatuiError(f"after {timeout:g} s, {present.name} is still {state_in_words(present)}")
-    watching.report_end(present)
+    watching.report_end(session, present)
 
 
 @command("log", "tuning", "tuning --follow")
@@ -67,7 +67,7 @@ def log(name: str, follow: bool) -> None:
 
     history = Session.open(name).history
     journal = Journal(history)
-    best = history.state.evaluations.best
+    best = history.state.ranking.best
     # A pipe's error is reported whatever is asked for, so a quiet run still notices `| head`.
     output = select.poll()
     output.register(sys.stdout, 0)
@@ -75,7 +75,7 @@ def log(name: str, follow: bool) -> None:
         present = history.status()
         if present.best and present.best.id != best:
             best = present.best.id
-            _say_entry(datetime.now(), "best", f"{number(present.best.fitness)}, id {best}")
+            _say_entry(datetime.now(), "best", f"{fitness_in_words(present)}, id {best}")
         for entry in journal.new_entries():
             _say_entry(datetime.fromtimestamp(entry.at), entry.kind, entry.text)
         if not follow or present.ended or output.poll(200):

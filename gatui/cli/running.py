@@ -10,11 +10,9 @@ from gatui.cli.app import Handler, action_command, command, flag, keep_scores_op
 from gatui.cli.console import Answers, asking, has_terminal, say
 from gatui.commands import Pause, Resume
 from gatui.errors import BadInput, GatuiError
-from gatui.session import Session
+from gatui.session import Session, unused_name
 from gatui.session.actions import ACTIONS
 from gatui.settings.changes import parse_assignments
-from gatui.storage.folder import unused_name
-from gatui.worker.launch import Launch, launch
 
 if TYPE_CHECKING:
     from gatui.session.create import Resolved
@@ -50,13 +48,13 @@ def _start(name: str, settings: "Resolved", mode: Mode, paused: bool) -> Session
     from gatui.session.create import creating
 
     def start(answers: Answers) -> Session:
-        order = Launch(Pause("started paused") if paused else None, answers.key)
+        first = Pause("started paused") if paused else None
         with creating(name, settings) as session:
             session.key = answers.key
             if mode == "headless":
-                watching.work_here(session, order)
+                watching.work_here(session, first)
             else:
-                launch(session.folder, order)
+                session.launch(first)
         return session
 
     return asking(start)
@@ -68,7 +66,7 @@ def _stay(session: Session, mode: Mode) -> None:
     elif mode == "detach":
         watching.say_how_to_go_on(session)
     else:
-        watching.report_end(session.status())
+        watching.report_end(session, session.status())
 
 
 @command("demo", "", "--headless", "--set search.strategy=auto")
@@ -150,7 +148,7 @@ def resume(name: str, detach: bool, headless: bool, keep_scores: bool | None) ->
     def go_on(answers: Answers) -> None:
         session.key = answers.key
         if mode == "headless" and status.ended:
-            watching.work_here(session, Launch(Resume(None, answers.keep_scores), answers.key))
+            watching.work_here(session, Resume(None, answers.keep_scores))
         else:
             say(session.resume(keep_scores=answers.keep_scores))
 
@@ -158,7 +156,7 @@ def resume(name: str, detach: bool, headless: bool, keep_scores: bool | None) ->
     if mode != "headless" or status.ended:
         _stay(session, mode)
     elif headless:
-        watching.report_end(watching.follow(session))
+        watching.report_end(session, watching.follow(session))
 
 
 @command("serve", "", "--port 9000 --per-day 1000")

@@ -4,7 +4,7 @@ They are made from the registry of actions. Only those with questions or checks 
 written out here.
 """
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -27,6 +27,9 @@ from gatui.session.status_text import values_in_words
 from gatui.settings.changes import parse_assignments
 from gatui.settings.rules import has_server
 from gatui.text import counted, duration, number, one_line
+
+if TYPE_CHECKING:
+    from gatui.session.history import History
 
 _NOT_ACCEPTED = {
     "refused": "the server refused it",
@@ -169,23 +172,38 @@ def submit(name: str, best: bool, id: int | None, vector: str | None, yes: bool)
 def _confirmed(session: Session, chosen: Submit) -> Submit:
     """The very vector that was shown, though the best may change while the user reads."""
     history = session.history
-    preview, budget = history.preview_submit(chosen), history.status().budget
+    preview = history.preview_submit(chosen)
+    budget = history.status().budget
     say(values_in_words(history.state.space.shown(preview.values)))
     if preview.id is not None:
-        row = history.evaluation(preview.id)
-        measures = {"train": row.train, "validation": row.validation, "fitness": row.fitness}
-        scores = [f"{word} {number(n)}" for word, n in measures.items() if n is not None]
-        say(", ".join([f"id {row.id}", *scores, *([] if row.status == "ok" else [row.status])]))
+        _say_result(history, preview.id)
     if preview.earlier:
         say(f"You have submitted this vector before ({counted(len(preview.earlier), 'time')}).")
     cost = ""
     if has_server(history.state.settings.objective):
-        left = (
-            budget.per_day and f" of the {max(0, budget.per_day - budget.used_today):,} left today"
-        )
-        cost = f" It costs 1 request{left or ''}."
+        cost = " It costs 1 request."
+        if budget.per_day:
+            left = max(0, budget.per_day - budget.used_today)
+            cost = f" It costs 1 request of the {left:,} left today."
     confirm(f"Submit it?{cost}", "nothing was sent")
     return chosen if chosen.vector is not None else Submit(preview.id)
+
+
+def _say_result(history: "History", id: int) -> None:
+    from gatui.analysis.columns import Columns
+
+    columns = Columns(history.state)
+    row = history.evaluation(id)
+    scores = {name: columns.metric(id, name) for name in columns.criteria.names}
+    if columns.criteria.is_pair or not columns.has_named_metrics:
+        scores = {name: scores[name] for name in columns.beside_fitness} | {"fitness": row.fitness}
+    words = [f"{name} {number(value)}" for name, value in scores.items() if value is not None]
+    if row.status != "ok":
+        words.append(row.status)
+    say(", ".join([f"id {id}", *words]))
+    broken = columns.broken_limits(id)
+    if broken:
+        say(f"It is infeasible: it breaks {', '.join(map(str, broken))}.")
 
 
 def _add_commands() -> None:

@@ -4,18 +4,16 @@ import shlex
 from contextlib import ExitStack, suppress
 
 from gatui.cli.console import say
+from gatui.commands import Pause, Resume
 from gatui.errors import GatuiError
 from gatui.session import Session
 from gatui.session.status_text import state_in_words, status_in_words
 from gatui.status import Status
-from gatui.storage import folder as folders
-from gatui.worker.launch import Launch
 
 
 def name_to_type(session: Session) -> str:
     """What to type to name this session from here."""
-    at_home = session.folder.path.parent == folders.Folder(folders.root()).path
-    return shlex.quote(session.name if at_home else str(session.folder.path))
+    return shlex.quote(session.address)
 
 
 def attach(session: Session, *, read_only: bool = False) -> None:
@@ -37,10 +35,9 @@ def say_how_to_go_on(session: Session) -> None:
         say(f"  come back:  gatui attach {name}\n  stop:       gatui stop {name}")
 
 
-def work_here(session: Session, order: Launch) -> Status:
+def work_here(session: Session, first: Pause | Resume | None) -> Status:
     """Makes this process the worker, until the run ends."""
     from gatui.session.progress import showing_progress
-    from gatui.worker.process import run_worker
 
     with ExitStack() as display:
 
@@ -52,7 +49,7 @@ def work_here(session: Session, order: Launch) -> Status:
                 )
             display.enter_context(showing_progress(session))
 
-        last = run_worker(session.folder, order, on_start)
+        last = session.work(first, on_start)
     if last.state == "failed":
         raise GatuiError(f"{session.name} failed: {last.reason}")
     return session.status()
@@ -66,7 +63,14 @@ def follow(session: Session) -> Status:
         return session.wait()
 
 
-def report_end(status: Status) -> None:
+def report_end(session: Session, status: Status) -> None:
+    if status.cause == "metrics":
+        name = name_to_type(session)
+        raise GatuiError(
+            f"{status.name}: {state_in_words(status)}\n"
+            f"Its results are kept. Pick a metric in 'gatui attach {name}', or run: "
+            f"gatui set {name} fitness.metrics.NAME=min (or max) && gatui resume {name}"
+        )
     if status.state in ("failed", "dead"):
         raise GatuiError(f"{status.name}: {state_in_words(status)}")
     say(status_in_words(status))

@@ -53,13 +53,14 @@ def why_fixed(key: str, *, live: bool) -> str | None:
     return None
 
 
-def why_unused(state: State, key: str) -> str | None:
-    """Why a setting has no effect on this run, if it has none."""
-    strategy = state.settings.search.strategy
+def why_unused(state: State, key: str, settings: Settings | None = None) -> str | None:
+    """Why a setting has no effect on this run, if it has none: now, or under other `settings`."""
+    settings = settings or state.settings
+    strategy = settings.search.strategy
     owner = "auto" if key in ("search.batch", "search.asynchronous") else key.split(".")[1]
     if owner in strategies.STRATEGIES and owner != strategy:
         return f"the present strategy, {strategy}, doesn't use it"
-    has_named_goals = any(metric.goal for metric in state.settings.fitness.metrics.values())
+    has_named_goals = any(metric.goal for metric in settings.fitness.metrics.values())
     if key in ("fitness.train_factor", "fitness.maximize") and has_named_goals:
         return f"the goals in {METRICS} decide instead"
     if key == "fitness.train_factor" and state.criteria.goals and not state.criteria.is_pair:

@@ -2,5 +2,7 @@
 
 from gatui.objectives.outcomes import Receipt
 from gatui.session.session import Session, all_sessions
+from gatui.storage.folder import root as sessions_root
+from gatui.storage.folder import unused_name
 
-__all__ = ["Receipt", "Session", "all_sessions"]
+__all__ = ["Receipt", "Session", "all_sessions", "sessions_root", "unused_name"]

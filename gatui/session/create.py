@@ -18,6 +18,7 @@ from gatui.decisions.edits import check_fit
 from gatui.errors import BadInput, BadSetting
 from gatui.formats.config import read_config
 from gatui.formats.vectors import read_vectors
+from gatui.objectives.function_hash import version_of
 from gatui.objectives.version import fingerprint
 from gatui.session.session import Session
 from gatui.settings import Settings
@@ -28,6 +29,8 @@ from gatui.space import Space
 from gatui.storage import folder as folders
 from gatui.storage.store import begin_history
 from gatui.worker.notify import service_for
+
+__all__ = ["Resolved", "creating", "from_config", "name_for", "resolved", "version_of"]
 
 #: Resolved settings, and the keys of those that follow others.
 Resolved = tuple[Settings, list[str]]

@@ -13,19 +13,32 @@ import numpy as np
 from gatui import commands, records
 from gatui.criteria import Criteria
 from gatui.decisions.edits import edit_event, why_unused
+from gatui.decisions.limits import limit_reached
+from gatui.decisions.results import is_asking
 from gatui.formats.exports import EvaluationRow, GenerationRow
-from gatui.metrics import listed
+from gatui.metrics import Metrics, listed
 from gatui.session.live_status import status_now
-from gatui.settings import Value
-from gatui.state import EvaluationStatus
+from gatui.settings import Settings, Value
+from gatui.state import EvaluationStatus, State
 from gatui.state.control import Submitted
+from gatui.state.generations import Generations
 from gatui.status import Snapshot, Status
 from gatui.storage.database import Documents
 from gatui.storage.folder import Folder
 from gatui.storage.store import Store
 from gatui.worker.submits import chosen_vector
 
-__all__ = ["Birth", "EvaluationRow", "History", "SubmitPreview"]
+#: With the types that a history hands out, so that front ends need no lower layer.
+__all__ = [
+    "Birth",
+    "EvaluationRow",
+    "EvaluationStatus",
+    "Generations",
+    "History",
+    "State",
+    "SubmitPreview",
+    "Submitted",
+]
 
 
 @dataclass(frozen=True)
@@ -178,9 +191,30 @@ class History:
         """What `Session.set` would record, or the `BadSetting` that it would raise."""
         return edit_event(self.state, changes, time.time(), live=self._store.folder.has_worker())
 
-    def why_unused(self, key: str) -> str | None:
-        """Why a setting has no effect on this run, if it has none."""
-        return why_unused(self.state, key)
+    def why_unused(self, key: str, settings: Settings | None = None) -> str | None:
+        """Why a setting has no effect on this run, if it has none: now, or under `settings`."""
+        return why_unused(self.state, key, settings)
+
+    def limit_reached(self) -> str | None:
+        """The limit that must be raised before the run can go on, in words."""
+        ending = limit_reached(self.state)
+        return ending.reason if ending else None
+
+    @property
+    def asks_for_metrics(self) -> bool:
+        """Whether the run waits to be told which metrics count, with or without a worker."""
+        return is_asking(self.state)
+
+    def metric_candidates(self) -> Metrics:
+        """The metrics of the last result that can't be ranked, or else of the last of all."""
+        results = self.state.results
+        ids = results.having(EvaluationStatus.OK)
+        unranked = ids[self.state.ranking.loss[ids] == np.inf]
+        if len(unranked):
+            ids = unranked
+        if not len(ids):
+            return {}
+        return results.metrics(int(ids[results.places.array[ids].argmax()]))
 
     def preview_submit(self, command: commands.Submit) -> SubmitPreview:
         values, evaluation = chosen_vector(self.state, command)

@@ -19,12 +19,14 @@ from gatui.session.live_status import stored_status
 from gatui.settings.rules import has_server
 from gatui.status import Best, Status
 from gatui.storage import folder as folders
+from gatui.storage.files import replacing
 from gatui.storage.log import check_format, looks_like_ours
 from gatui.worker.launch import Launch, launch
 
 if TYPE_CHECKING:
     from tinydb import TinyDB
 
+    from gatui.records import Phase
     from gatui.session.history import History
     from gatui.session.imports import ImportReport
 
@@ -56,6 +58,21 @@ class Session:
         folder = folders.find(name_or_path)
         check_format(folder.history)
         return cls(folder)
+
+    @classmethod
+    def find(cls, name_or_path: str | Path) -> Session:
+        """As `open`, but it does not look whether the history can be read."""
+        return cls(folders.find(name_or_path))
+
+    @staticmethod
+    def exists(name: str) -> bool:
+        return folders.named(name).history.exists()
+
+    @property
+    def address(self) -> str:
+        """What `open` finds it by from here: its name, or else its folder."""
+        at_home = self.folder.path.parent == folders.Folder(folders.root()).path
+        return self.name if at_home else str(self.folder.path)
 
     def __repr__(self) -> str:
         return f"<gatui session {self.folder.path}>"
@@ -112,6 +129,13 @@ class Session:
         else:
             write(cast(BinaryIO, binary_file))
 
+    def save_vector(self, id: int, text: str, folder: Path | None = None) -> Path:
+        """Writes `vector-ID.json`, by default in the session's folder."""
+        path = (folder or self.folder.path) / f"vector-{id}.json"
+        with replacing(path) as file:
+            file.write(f"{text}\n".encode())
+        return path
+
     def wait(
         self, timeout: float | None = None, until: Callable[[Status], bool] | None = None
     ) -> Status:
@@ -132,6 +156,20 @@ class Session:
         If the objective has changed, `keep_scores` must say whether its earlier scores still count.
         """
         return self._go_on(commands.Resume(None, keep_scores))
+
+    def launch(
+        self, first: commands.Pause | commands.Resume | None = None, function: bytes | None = None
+    ) -> str:
+        """Starts a detached worker. `function` is the pickled objective of `gatui.minimize`."""
+        return launch(self.folder, Launch(first, self.key, function))
+
+    def work(
+        self, first: commands.Pause | commands.Resume | None, on_start: Callable[[str], None]
+    ) -> Phase:
+        """Makes this process the worker, and returns how the run has ended."""
+        from gatui.worker.process import run_worker
+
+        return run_worker(self.folder, Launch(first, self.key), on_start)
 
     def step(self, n: int = 1, *, keep_scores: bool | None = None) -> str:
         """Has `n` generations run, and then pauses. It does not wait for them."""
@@ -245,7 +283,7 @@ class Session:
             with suppress(NoWorker):
                 return self._send(command)
         try:
-            return launch(self.folder, Launch(command, self.key))
+            return self.launch(command)
         except SecondWorker:  # someone else was quicker
             return self._send(command)
 

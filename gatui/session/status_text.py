@@ -4,7 +4,7 @@ import json
 import time
 from datetime import datetime
 
-from gatui.metrics import SINGLE
+from gatui.metrics import PAIR, SINGLE
 from gatui.settings import Value
 from gatui.status import Best, Spending, Status
 from gatui.text import duration, number, one_line, plain
@@ -21,6 +21,20 @@ def scores_in_words(best: Best) -> str:
         each = (f"{name} {number(value)}" for name, value in best.metrics.items())
         words += f" ({one_line(', '.join(each), 300)})"
     return words if best.feasible else f"{words}, infeasible"
+
+
+def fitness_in_words(status: Status) -> str:
+    """The best's fitness, with the name of its metric where that has one."""
+    best = status.best
+    if best is None:
+        return "-"
+    goals = [name for name, metric in status.settings.fitness.metrics.items() if metric.goal]
+    if not goals and set(best.metrics) != set(PAIR):
+        goals = list(best.metrics)
+    words = number(best.fitness)
+    if goals and goals[0] not in SINGLE:
+        words = f"{one_line(goals[0], 24)} {words}"
+    return words if best.feasible else f"{words} (infeasible)"
 
 
 def values_in_words(values: list[Value] | dict[str, Value]) -> str:

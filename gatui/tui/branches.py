@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from gatui.state.generations import Generations
+from gatui.session.history import Generations
 
 
 class Branches:

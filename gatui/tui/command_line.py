@@ -7,14 +7,13 @@ from difflib import get_close_matches
 from functools import partial
 from typing import Any
 
-from gatui.decisions.steering import standing_of
+from gatui.analysis.columns import Columns
 from gatui.errors import BadInput
 from gatui.session.actions import ACTIONS, Action, Argument
-from gatui.settings.catalog import PARAMS, catalog
+from gatui.session.editing import options_of
+from gatui.settings.catalog import METRICS, PARAMS, catalog
 from gatui.settings.changes import Changes, parse_assignments
-from gatui.strategies import STRATEGIES
 from gatui.text import one_line
-from gatui.tui import query
 from gatui.tui.dialogs import Callback, Completion, Prompt
 from gatui.tui.pages.details import DetailsPage
 from gatui.tui.pages.directory import PAGES
@@ -22,8 +21,9 @@ from gatui.tui.pages.listing import ListPage
 from gatui.tui.pages.page import RunPage
 from gatui.tui.pages.vector import VectorPage
 
-# A space before a dotted key and "=" begins the next assignment; values may hold other spaces.
-_NEXT_ASSIGNMENT = re.compile(r"\s+(?=[A-Za-z_]\w*(?:\.\w+)+\s*=)")
+_TABLES = "|".join(dict.fromkeys(key.partition(".")[0] for key in catalog()))
+# A space before a table's name and "=" begins the next assignment. Names and values hold spaces.
+_NEXT_ASSIGNMENT = re.compile(rf"\s+(?=(?:{_TABLES})\.[^=]+=)", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -51,9 +51,8 @@ class CommandLine:
         self._commands["help"] = _without_argument(show_help)
         self._commands["quit"] = _without_argument(page.app.action_detach)
         if isinstance(page, ListPage):
-            fields = partial(query.field_names, self._state)
-            self._commands["filter"] = _Command(page.filtering, "CONDITION", fields)
-            self._commands["sort"] = _Command(page.sorting, "[-]COLUMN", fields)
+            self._commands["filter"] = _Command(page.filtering, "CONDITION", page.column_names)
+            self._commands["sort"] = _Command(page.sorting, "[-]COLUMN", page.column_names)
 
     def prompt(self) -> Prompt:
         return Prompt("Command", self._prepare, completions=self._completions)
@@ -105,9 +104,12 @@ class CommandLine:
         return completions
 
     def _assignments(self) -> list[str]:
-        options = {key: setting.options for key, setting in catalog().items()}
-        options["search.strategy"] = tuple(STRATEGIES)
+        options = {key: options_of(key) for key in catalog()}
         options |= {f"{PARAMS}.{name}": () for name in self._state.settings.space.params}
+        for metric in Columns(self._state).metrics:
+            options[f"{METRICS}.{metric}.goal"] = ("min", "max", "none")
+            options[f"{METRICS}.{metric}.at_most"] = ()
+            options[f"{METRICS}.{metric}.at_least"] = ()
         return [f"{key}={word}" for key, words in options.items() for word in ("", *words)]
 
     # Steering
@@ -163,12 +165,12 @@ class CommandLine:
                 return self._page.selected
             raise BadInput("no vector is selected on this page: add an id, or best")
         if text == "best":
-            best = self._state.evaluations.best
+            best = self._state.ranking.best
             if best is None:
                 raise BadInput("there is no best vector yet")
             return best
         id = _whole_number(text)
-        standing_of(self._state, id)
+        self._state.status_of(id)
         return id
 
     # Looking

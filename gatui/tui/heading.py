@@ -6,7 +6,6 @@ from datetime import datetime
 from rich.style import Style
 from textual.strip import Strip
 
-from gatui.decisions.limits import limit_reached
 from gatui.records import RunState
 from gatui.status import Status
 from gatui.text import counted, duration, one_line
@@ -40,7 +39,8 @@ def badge(state: RunState) -> Part:
 
 
 def state_line(run: Run, width: int, *, after_failed: str = "") -> Strip:
-    status, progress = run.status, run.status.progress
+    status = run.status
+    progress = status.progress
     parts = dotted(
         badge(status.state),
         ("read-only", theme.NOTE) if run.read_only else None,
@@ -61,13 +61,15 @@ def state_line(run: Run, width: int, *, after_failed: str = "") -> Strip:
 
 def budget_line(run: Run, width: int) -> Strip:
     budget = run.status.budget
-    total = f"{budget.used_total}" + (f"/{budget.total}" if budget.total else "")
+    total = f"{budget.used_total}/{budget.total}" if budget.total else str(budget.used_total)
     if budget.per_day:
-        used, limit = budget.used_today, budget.per_day
+        used = budget.used_today
+        limit = budget.per_day
         reset = f", reset in {_time_until(budget.resets_at)}" if budget.resets_at else ""
         text = f" {used}/{limit} today, {max(0, limit - used)} left{reset} · total {total}"
     elif budget.total:
-        used, limit = budget.used_total, budget.total
+        used = budget.used_total
+        limit = budget.total
         text = f" {total} used, {max(0, limit - used)} left"
     else:
         return line(f"{run.unit}s {total} used, with no limit")
@@ -87,7 +89,7 @@ def activity(run: Run, width: int) -> list[Strip]:
         words = dotted(status.reason, _running(status, width), _time_left(status), note)
         return [line(*words)]
     next_step = "" if run.read_only else _next_step(run)
-    limit = status.state == "finished" and limit_reached(run.state)
+    limit = run.history.limit_reached() if status.state == "finished" else None
     room = max(30, min(2 * width - 30, 3 * width - 45 - len(next_step)))
     reason = one_line(limit or status.reason or status.state, room)
     reason = reason.removesuffix("; resume to go on")
@@ -98,27 +100,29 @@ def activity(run: Run, width: int) -> list[Strip]:
     return wrapped(text, width, style, most=3)
 
 
+def question(run: Run) -> str:
+    """Why the run waits to be told which metrics count."""
+    return run.state.control.pause_reason or ""
+
+
 def _next_step(run: Run) -> str:
     status = run.status
+    if run.asks_for_metrics:
+        return "m lists the metrics to pick from"
     if status.state == "finished":
         return f"s submits; {_how_to_go_on(run)}"
     if run.key_is_doubtful:
         return f"the key may be wrong: {_how_to_change_key(run)}"
-    budget, reserve = status.budget, status.settings.budget.reserve or 0
-    if (
-        status.state == "waiting"
-        and budget.per_day
-        and budget.used_today + reserve >= budget.per_day
-    ):
+    if status.cause == "quota":
         return "it goes on by itself; e edits the budget"
     return _NEXT_STEPS[status.state]
 
 
 def _how_to_go_on(run: Run) -> str:
-    course = run.state.course
-    if limit_reached(run.state):
+    control = run.state.control
+    if run.history.limit_reached():
         return "to go on, change that limit (e), then space"
-    since = (logged.event for logged in course.events if logged.event.at > course.phase.at)
+    since = (logged.event for logged in control.events if logged.event.at > control.phase.at)
     if any(event.kind in _REOPENING for event in since):
         return "space goes on, with what has changed since"
     return "to search on, widen the space or change the strategy (e), or restart (R)"

@@ -4,12 +4,10 @@ import asyncio
 import time
 from typing import NamedTuple
 
-from gatui.errors import GatuiError, KeyNeeded
-from gatui.objectives.key import find_key, needs_key
-from gatui.session import Session
+from gatui.errors import GatuiError
+from gatui.session import Session, keys
 from gatui.session.journal import Entry, Journal
 from gatui.settings.rules import has_server
-from gatui.state import EvaluationStatus
 
 
 class Version(NamedTuple):
@@ -21,8 +19,11 @@ class Version(NamedTuple):
 
 
 class Run:
+    """What the pages of one session share."""
+
     def __init__(self, session: Session, *, read_only: bool = False) -> None:
-        self.session, self.read_only = session, read_only
+        self.session = session
+        self.read_only = read_only
         self.history = session.history
         self.state = self.history.state
         self.status = self.history.status()
@@ -47,59 +48,41 @@ class Run:
 
     @property
     def is_going(self) -> bool:
-        return not (self.status.ended or self.state.course.paused)
+        return not (self.status.ended or self.state.control.paused)
 
     @property
     def key_must_be_typed(self) -> bool:
-        objective = self.state.settings.objective
-        try:
-            if needs_key(objective) and not objective.key_file:
-                find_key(objective)
-        except GatuiError as error:
-            return isinstance(error, KeyNeeded)
-        return False
+        return keys.must_be_typed(self.state.settings.objective)
 
     @property
-    def refused(self) -> bool:
-        reason = self.status.reason or ""
-        return self.status.state == "waiting" and reason.startswith("the server refused")
+    def is_refused(self) -> bool:
+        return self.status.state == "waiting" and self.status.cause == "refusal"
 
     @property
     def key_is_doubtful(self) -> bool:
-        """The server refuses a worker that it has never served."""
-        course = self.state.course
-        if not (self.refused and course.worker and needs_key(course.settings.objective)):
-            return False
-        began, calls = course.worker.at, self.history.database.table("calls")
-        for place in reversed(range(len(calls))):
-            call = calls.get(doc_id=place)
-            if call is None or call["at"] < began:
-                break
-            if self.state.evaluations.standing(call["id"]) in (
-                EvaluationStatus.OK,
-                EvaluationStatus.STRUCK,
-            ):
-                return False
-        return not any(
-            each.status == "accepted" and each.submission.at >= began for each in course.submissions
-        )
+        return self.is_refused and keys.has_never_worked(self.history)
+
+    @property
+    def asks_for_metrics(self) -> bool:
+        return self.history.asks_for_metrics
 
     def refresh(self) -> None:
         folder = self.session.folder
         try:
             if not folder.history.exists():
                 raise GatuiError(f"it has been removed or moved from {folder.path}")
-            self.status, self.error = self.history.status(), None
+            self.status = self.history.status()
+            self.error = None
         except (GatuiError, OSError) as error:
             self.error = str(error)
-        if self.refused:
+        if self.is_refused:
             self.session.key = None  # it may be mistyped, so the next start asks again
 
     @property
     def version(self) -> Version:
         # The time that each running evaluation has had is shown to the second.
         clock = int(time.time()) if self.status.running else 0
-        steered = self.status.state, len(self.state.course.events), self.error
+        steered = self.status.state, len(self.state.control.events), self.error
         return Version((self.history.revision, self.status.budget, clock), steered)
 
 

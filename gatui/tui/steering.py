@@ -8,20 +8,21 @@ from typing import Any
 
 from textual.strip import Strip
 
+from gatui.analysis.columns import Columns
 from gatui.errors import BadInput, GatuiError, ObjectiveChanged
-from gatui.objectives.key import sendable
+from gatui.metrics import listed
 from gatui.session import Receipt
 from gatui.session.actions import ACTIONS
-from gatui.session.history import SubmitPreview
+from gatui.session.history import EvaluationStatus, SubmitPreview
+from gatui.session.keys import sendable
 from gatui.session.session import LONG_EVALUATION, longest_running
 from gatui.settings.rules import has_server
-from gatui.state import EvaluationStatus
 from gatui.text import counted, duration, number
 from gatui.tui import theme, vector_text
 from gatui.tui.base_app import BaseApp, Feedback
 from gatui.tui.dialogs import Answer, Callback, Prompt, Question
 from gatui.tui.run import Run
-from gatui.tui.styled_text import BLANK, exact, line, wrapped
+from gatui.tui.styled_text import BLANK, exact, wrapped
 from gatui.tui.widgets.lines import Draw
 
 #: The worker records its new state a moment after it has answered a command.
@@ -115,8 +116,23 @@ class Steering:
             raise BadInput("the strategy is auto already")
         self._confirm("auto", self._sender("auto"))
 
+    def answer_about_metrics(self, changes: Mapping[str, Any]) -> None:
+        """A live worker goes on by itself. Where there is none, this starts one."""
+
+        def set_and_resume(**answers: Any) -> str:
+            message = self._session.set(changes)
+            if self._session.status().cause == "metrics":
+                return message
+            self._session.resume(**answers)
+            return message.partition("\n")[0]
+
+        if self._run.status.ended and self._run.status.cause == "metrics":
+            self._start(set_and_resume)
+        else:
+            self.perform("set", changes=changes)
+
     def _rollback_on_this_line(self, generation: int) -> None:
-        self.rollback(self._state.generations.line(self._state.course.head)[generation])
+        self.rollback(self._state.generations.line(self._state.line.head)[generation])
 
     def rollback(self, id: int, on_confirm: Callback = lambda: None) -> None:
         """To a generation of any branch."""
@@ -160,19 +176,33 @@ class Steering:
         self._ask(f"Submit #{preview.id}?", partial(self._submission, preview), yes)
 
     def _submission(self, preview: SubmitPreview, width: int, height: int) -> list[Strip]:
-        state, best = self._state, self._run.status.best
         assert preview.id is not None
+        columns = Columns(self._state)
         notes = wrapped(self._cost_of_submit(), width)
-        if (standing := state.evaluations.standing(preview.id)) is not EvaluationStatus.OK:
-            notes += wrapped(f"! Its result is {standing.word}.", width, theme.WARN)
-        elif best and best.id != preview.id:
+        warning = self._doubt_about(columns, preview.id)
+        if warning:
+            notes += wrapped(f"! {warning}.", width, theme.WARN, most=2)
+        best = self._run.status.best
+        if best and best.id != preview.id and self._state.ranking.counts(preview.id):
             notes += wrapped(f"The best is #{best.id}, at {number(best.fitness)}.", width)
         for earlier in preview.earlier[-1:]:
             ago = duration(time.time() - earlier.submission.at)
             warning = f"! Submitted already, {ago} ago ({earlier.status}): {earlier.reply}"
             notes += wrapped(warning, width, theme.WARN, most=2)
-        values = vector_text.grid(state.space, preview.values, width, height - len(notes) - 3)
-        return [line(*vector_text.scores(state, preview.id)), BLANK, *values, BLANK, *notes]
+        scores = vector_text.flowed(vector_text.scores(columns, preview.id), width)[:3] or [BLANK]
+        room = height - len(scores) - len(notes) - 2
+        values = vector_text.grid(self._state.space.names, preview.values, width, room)
+        return [*scores, BLANK, *values, BLANK, *notes]
+
+    def _doubt_about(self, columns: Columns, id: int) -> str | None:
+        status = self._state.results.status(id)
+        if status is not EvaluationStatus.OK:
+            return f"Its result is {status.word}"
+        missing = self._state.missing_metrics(id)
+        if missing:
+            return f"Its result has no {listed(missing)}"
+        broken = columns.broken_limits(id)
+        return f"It is infeasible: it breaks {', '.join(map(str, broken))}" if broken else None
 
     def _cost_of_submit(self) -> str:
         budget = self._run.status.budget

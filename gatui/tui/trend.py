@@ -6,8 +6,8 @@ from textual.strip import Strip
 from gatui.analysis import series
 from gatui.analysis.axes import Scale, after_the_opening
 from gatui.analysis.series import MARKS
+from gatui.session.history import State
 from gatui.space import Floats
-from gatui.state import State
 from gatui.tui import theme
 from gatui.tui.styled_text import BLOCKS, brief, line, padded
 
@@ -16,7 +16,8 @@ _LABEL = 8
 
 def trend(state: State, width: int, height: int) -> list[Strip]:
     """The best fitness against the calls spent, over a line of marks."""
-    cells, rows = width - _LABEL - 1, height - 1
+    cells = width - _LABEL - 1
+    rows = height - 1
     curve = series.convergence(state, max(2, cells))
     if not len(curve.best) or cells < 2 or rows < 1:
         return [line(("no result yet", theme.DIM))]
@@ -25,14 +26,23 @@ def trend(state: State, width: int, height: int) -> list[Strip]:
     scale = Scale(after_the_opening(curve.spent, curve.best))
     stretched = np.linspace(0, len(curve.best) - 1, cells).round().astype(int)
     flat = scale.least == scale.greatest
-    places = scale.place(curve.best[stretched].clip(scale.least, scale.greatest)) * (not flat)
-    labels = {
-        0: "" if flat else _label(scale.greatest, "≥" * bool(curve.best.max() > scale.greatest)),
-        rows - 1: _label(scale.least, "≤" * bool(curve.best.min() < scale.least)),
-    }
+    places = scale.place(curve.best[stretched].clip(scale.least, scale.greatest))
+    labels = [""] * rows
+    if flat:
+        places[:] = 0
+    else:
+        labels[0] = _label(scale.greatest, "≥" if curve.best.max() > scale.greatest else "")
+    labels[-1] = _label(scale.least, "≤" if curve.best.min() < scale.least else "")
+    # Once a result is feasible, the best stays so.
+    infeasible = int(np.count_nonzero(~curve.feasible[stretched]))
     lines = [
-        line(labels.get(y, "").rjust(_LABEL), " ", (blocks, theme.GOOD))
-        for y, blocks in enumerate(_area(places, rows))
+        line(
+            label.rjust(_LABEL),
+            " ",
+            (blocks[:infeasible].replace("█", "░"), theme.DIM),
+            (blocks[infeasible:], theme.GOOD),
+        )
+        for label, blocks in zip(labels, _area(places, rows), strict=True)
     ]
     letters = ["─"] * cells
     for mark in sorted(series.marks(state), key=lambda mark: list(MARKS).index(mark.kind)):

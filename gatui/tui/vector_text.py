@@ -1,61 +1,72 @@
-"""One evaluation's values and scores, in words."""
+"""One evaluation's values and metrics, in words."""
 
 import json
 from collections.abc import Sequence
 
-import numpy as np
 from rich.cells import cell_len
 from textual.strip import Strip
 
+from gatui.analysis.columns import Columns
 from gatui.settings import Value
-from gatui.space import Floats, Ids, Space
-from gatui.state import State
+from gatui.space import Space
 from gatui.text import number, one_line
 from gatui.tui import theme
-from gatui.tui.styled_text import Part, brief, exact, line, padded
+from gatui.tui.styled_text import Part, brief, exact, line, padded, styled
+
+#: The most that a metric's or a parameter's name takes, where it shares a line with others.
+NAME_WIDTH = 24
 
 
 def as_json(space: Space, values: Sequence[Value]) -> str:
     return json.dumps(space.shown(values), ensure_ascii=False)
 
 
-def has_one_score(state: State) -> bool:
-    """Before the first result, only `maximize` tells."""
-    return state.settings.fitness.maximize if state.pairs is None else not state.pairs
-
-
-def score_name(state: State) -> str:
-    return "score" if has_one_score(state) else "fitness"
-
-
-def gaps(state: State, ids: Ids | list[int]) -> Floats:
-    """Validation minus train, or NaN."""
-    train, validation = state.evaluations.scores.array[ids].T
-    return np.asarray(validation - train)
-
-
-def scores(state: State, id: int) -> list[Part]:
-    if (fitness := state.evaluations.measures(id)[2]) is None:
+def scores(columns: Columns, id: int) -> list[list[Part]]:
+    """The fitness and the other metrics that count, each as its name and its value."""
+    fitness = columns.fitness(id)
+    if fitness is None:
         return []
-    return [f"{score_name(state)} ", (number(fitness), theme.BOLD), "  ", *errors(state, id)]
+    first = _score(columns, id, columns.fitness_name, fitness)
+    return [first, *other_scores(columns, id)]
 
 
-def errors(state: State, id: int) -> list[Part]:
-    train, validation, _ = state.evaluations.measures(id)
-    if train is None:
-        return []
-    return [
-        "train ",
-        (number(train), theme.BOLD),
-        "  validation ",
-        (number(validation), theme.BOLD),
-    ]
+def other_scores(columns: Columns, id: int) -> list[list[Part]]:
+    return [_score(columns, id, name, columns.metric(id, name)) for name in columns.beside_fitness]
 
 
-def grid(space: Space, values: Sequence[Value], width: int, height: int) -> list[Strip]:
+def _score(columns: Columns, id: int, name: str, value: float | None) -> list[Part]:
+    label = f"{one_line(name, NAME_WIDTH)} "
+    for limit in columns.broken_limits(id):
+        if limit.name == name:
+            sign = ">" if limit.upper else "<"
+            return [label, (f"{number(value)} {sign} {number(limit.bound)}", theme.BAD)]
+    return [label, (number(value), theme.BOLD)]
+
+
+def flowed(items: Sequence[Sequence[Part]], width: int) -> list[Strip]:
+    """As many items on each line as fit."""
+    rows: list[list[Part]] = []
+    room = 0
+    for item in items:
+        needed = sum(cell_len(styled(part)[0]) for part in item)
+        if rows and needed + 2 <= room:
+            rows[-1] += ["  ", *item]
+            room -= needed + 2
+        else:
+            rows.append([*item])
+            room = width - needed
+    return [line(*row) for row in rows]
+
+
+def under(columns: Columns) -> str:
+    """Says which criteria these are, unless they are the present ones."""
+    return "" if columns.is_present else f"as selected, by {columns.criteria}"
+
+
+def grid(names: Sequence[str], values: Sequence[Value], width: int, height: int) -> list[Strip]:
     """Named values in columns, with all their digits if they fit, else with six."""
     most = max(1, height) * (width // 6 + 1)
-    names = [one_line(name, 24) for name in space.names[:most]]
+    names = [one_line(name, NAME_WIDTH) for name in names[:most]]
     name_width = max(map(cell_len, names))
     for show in (exact, brief):
         texts = [text if text[:1] == "-" else f" {text}" for text in map(show, values[:most])]
@@ -68,10 +79,7 @@ def grid(space: Space, values: Sequence[Value], width: int, height: int) -> list
         [padded((name, theme.ACCENT), name_width + 1), padded(text, text_width)]
         for name, text in zip(names[:shown], texts, strict=False)
     ]
-    lines = [
-        line(*[part for cell in cells[first : first + across] for part in ("  ", *cell)][1:])
-        for first in range(0, shown, across)
-    ]
+    lines = flowed(cells, width)
     if shown < len(values):
         lines.append(line((f"… and {len(values) - shown:,} more", theme.DIM)))
     return lines

@@ -67,7 +67,9 @@ def test_a_detached_demo_is_steered_by_commands(project):
     (status,) = json.loads(project.gatui("ls", "--json").stdout)
     assert (status["state"], status["pid"], status["generation"]) == ("stopped", None, 1)
     assert (status["evaluations"], status["budget"]["used_today"]) == (16, 17)
-    assert status["best"].keys() == {"id", "values", "train", "validation", "fitness"}
+    assert status["best"].keys() == {
+        *["id", "values", "train", "validation", "fitness", "metrics", "feasible", "repeats"]
+    }
     assert status["settings"]["search"]["sbx"]["mutation"] == "reset"
     events = json.loads(project.gatui("export", "demo", "--format", "json").stdout)["events"]
     kinds = ["pause", "set", "inject", "step", "rollback", "strike", "submit", "stop"]

@@ -29,17 +29,17 @@ def test_the_tree_previews_compares_and_rolls_back_with_settings(show, branched)
     assert "mutation_range = [0.3, 1.7]" in ui.press("j")
     assert "population of generation 3 (id 3)" in ui.press("j", "enter")
     state = branched.history.state
-    assert ui.rows == state.evaluations.ranked(state.generations.population(3))
+    assert ui.rows == state.ranking.ranked(state.generations.population(3))
     assert "[marked]" in ui.press("escape", "c")
     comparison = ui.press("b", "c")
     assert "share the line up to generation 1" in comparison
     assert re.search(r"mutation_range +\[0.9, 1.1\] +\[0.3, 1.7\]", comparison)
     assert "how generation 3 was bred" in ui.press("escape", "d")
     ui.press("escape", "j", "j", "r", "w")
-    assert branched.history.state.course.head == 3
+    assert branched.history.state.line.head == 3
     assert branched.status().settings.search.sbx.mutation_range == (0.9, 1.1)
     ui.press("h", "u", "y")
-    assert branched.history.state.course.head == 5
+    assert branched.history.state.line.head == 5
     ui.press("R", "y")
     assert branched.status().generation is None
     assert "population of" in ui.press("escape", "r", "p")
@@ -47,7 +47,7 @@ def test_the_tree_previews_compares_and_rolls_back_with_settings(show, branched)
 
 def test_details_show_every_digit_and_walk_up_the_lineage(show, pairs):
     ui, history = show(pairs, size=(160, 50)), pairs.history
-    birth = next(b for b in history.brood(3) if b.after_crossover != b.after_mutation)
+    birth = next(b for b in history.births(3) if b.after_crossover != b.after_mutation)
     page = ui.enter(f":show {birth.id}")
     assert all(repr(value) in page for value in [*birth.after_mutation, *pairs.best.values])
     for crossed, mutated in zip(birth.after_crossover, birth.after_mutation, strict=True):
@@ -66,7 +66,7 @@ def test_a_failure_shows_its_output_as_plain_text(show, tuning):
 
 
 def test_the_diagram_shows_each_step_of_each_child(show, pairs):
-    ui, birth = show(pairs), pairs.history.brood(3)[0]
+    ui, birth = show(pairs), pairs.history.births(3)[0]
     page = ui.press("d")
     assert ui.cursor[:4] == ["1", "╭", "parent", str(birth.parents[0])]
     assert re.search(
@@ -121,7 +121,7 @@ def test_the_front_is_a_list_to_submit_from(show, pairs):
 def test_the_spread_of_each_gene(show, pairs):
     ui, state = show(pairs), pairs.history.state
     ui.press("v", "j")
-    values = [state.evaluations.values(member)[1] for member in state.population]
+    values = [state.vectors.values(member)[1] for member in state.population]
     name, least, _, greatest, distinct = ui.cursor[:5]
     assert (name, int(distinct)) == ("w1", len(set(values)))
     assert (float(least), float(greatest)) == pytest.approx((min(values), max(values)), rel=1e-3)

@@ -5,11 +5,12 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from gatui.analysis import filters
 from gatui.analysis.axes import Scale
+from gatui.analysis.columns import Columns
 from gatui.errors import BadInput
 from gatui.records import Generation
 from gatui.state.generations import Generations
-from gatui.tui import query
 from gatui.tui.branches import Branches
 from gatui.tui.styled_text import brief, wrapped
 from tests.support.project import work
@@ -49,10 +50,10 @@ def test_parameters_do_not_hide_the_built_in_columns(project):
     params = {name: {"low": 100, "high": 200} for name in ("id", "score")}
     session = project.session(space={"params": params}, budget={"total": 6})
     work(session)
-    state, ids = session.history.state, np.arange(6)
-    assert query.matching(state, ids, "id < 2 and score > 1000").tolist() == [0, 1]
-    assert len(query.matching(state, ids, "params.id >= 100 and params.score <= 200")) == 6
-    assert query.ordered(state, ids, "id", descending=True).tolist() == [5, 4, 3, 2, 1, 0]
+    columns, ids = Columns(session.history.state), np.arange(6)
+    assert filters.matching(columns, ids, "id < 2 and score > 1000").tolist() == [0, 1]
+    assert len(filters.matching(columns, ids, "params.id >= 100 and params.score <= 200")) == 6
+    assert filters.ordered(columns, ids, "id", descending=True).tolist() == [5, 4, 3, 2, 1, 0]
 
 
 @quick
@@ -69,7 +70,7 @@ def test_every_generation_has_one_node_and_an_unbroken_way_to_its_parent(steps_b
     generations = Generations()
     for id, back in enumerate(steps_back):
         parent = id - back if 0 < back <= id else None
-        generations.add(Generation(id, parent, 0, id, []), (0, 0), 0)
+        generations.add(Generation(id, parent, 0, id, []), (0, 0), (0, 0))
     head %= len(generations)
     branches = Branches(generations, head)
     rows = [branches.drawing(id) for id in range(len(generations))]
@@ -101,11 +102,12 @@ def test_filters(tuning, text, holds):
     wanted = [row.id for row in history.evaluations() if holds(row)]
     assert (
         wanted
-        and query.matching(history.state, np.array(history.settled()), text).tolist() == wanted
+        and filters.matching(Columns(history.state), np.array(history.settled()), text).tolist()
+        == wanted
     )
 
 
 @pytest.mark.parametrize("text", ["train < 1", "depth < deep", "kernel < rbf", "depth <", "s > 1"])
 def test_a_bad_filter_is_refused(tuning, text):
     with pytest.raises(BadInput):
-        query.matching(tuning.history.state, np.arange(3), text)
+        filters.matching(Columns(tuning.history.state), np.arange(3), text)

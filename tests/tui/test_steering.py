@@ -75,7 +75,7 @@ def test_edit_a_copy_and_inject_it(show, tuning):
     assert "depth is 2.5, not a whole number" in ui.burst("j", *"2.5", "enter")
     ui.burst("backspace", "backspace", "enter", "j", "enter", "r", "tab", "enter")
     assert "injected 1 vector" in ui.press("a")
-    injected = tuning.history.evaluation(len(tuning.history.state.evaluations) - 1)
+    injected = tuning.history.evaluation(len(tuning.history.state.vectors) - 1)
     assert injected.values == values | {"depth": 2, "kernel": "rbf"}
 
 
@@ -160,7 +160,7 @@ def test_a_slow_submit_holds_up_neither_keys_nor_leaving(show, served, server):
         ui.wait_to_leave()
     finally:
         answer.set()
-    eventually(lambda: served.history.state.course.submissions[0].reply)
+    eventually(lambda: served.history.state.control.submissions[0].reply)
 
 
 def test_a_mistyped_key_is_asked_for_again(show, served, server, monkeypatch):
@@ -184,7 +184,7 @@ def test_a_choice_with_escape_codes_can_be_picked_and_is_not_obeyed(show, tuning
     page = ui.burst("c", "j", "enter", *"1", "enter", "j", "enter", "ctrl+u", *["tab"] * 3)
     assert "\x1b" not in page and "\\u001b" in page
     ui.burst("enter", "a")
-    injected = tuning.history.evaluation(len(tuning.history.state.evaluations) - 1)
+    injected = tuning.history.evaluation(len(tuning.history.state.vectors) - 1)
     assert injected.values["kernel"] == HOSTILE and events(tuning) == ["inject"]
 
 

@@ -6,9 +6,10 @@ from itertools import takewhile
 from textual.app import ComposeResult
 from textual.strip import Strip
 
+from gatui.analysis.columns import Columns
 from gatui.settings import Value
 from gatui.settings.catalog import catalog, value_of
-from gatui.tui import theme, vector_text
+from gatui.tui import theme
 from gatui.tui.pages.page import RunPage
 from gatui.tui.run import Run
 from gatui.tui.styled_text import BLANK, Part, aligned, brief, exact, headings, line
@@ -16,6 +17,8 @@ from gatui.tui.widgets.scroller import DocumentView
 
 
 class ComparisonPage(RunPage):
+    """Both are ranked by the present criteria, so that they have one measure."""
+
     def __init__(self, run: Run, *generations: int) -> None:
         super().__init__(run)
         self._pair = generations
@@ -25,7 +28,7 @@ class ComparisonPage(RunPage):
 
     def _document(self, width: int) -> list[Strip]:
         generations = self.state.generations
-        first, second = (generations.line(each) for each in self._pair)
+        first, second = map(generations.line, self._pair)
         shared = len([*takewhile(lambda two: two[0] == two[1], zip(first, second, strict=False))])
         since = first[shared:], second[shared:]
         spent = generations.spent.array
@@ -37,41 +40,51 @@ class ComparisonPage(RunPage):
             *self._results(),
         ]
         opening = f"They share the line up to generation {shared - 1}."
-        return [
-            line(opening if shared else "They are on separate lines, and share nothing."),
-            BLANK,
-            *aligned(rows, most=max(20, (width - 4) // 3 + 3)),
-        ]
+        lines = [line(opening if shared else "They are on separate lines, and share nothing.")]
+        criteria = self.state.criteria
+        if any(self.run.history.criteria_of(each) != criteria for each in self._pair):
+            lines.append(line(f"Both are ranked as the run is now, by {criteria}."))
+        return [*lines, BLANK, *aligned(rows, most=max(20, (width - 4) // 3 + 3))]
 
     def _results(self) -> list[list[Part]]:
-        state, evaluations = self.state, self.state.evaluations
-        ranked = [evaluations.ranked(state.generations.population(g)) for g in self._pair]
+        state = self.state
+        ranked = [state.ranking.ranked(state.generations.population(each)) for each in self._pair]
         if not all(ranked):
             return self._settings()
-        bests, name = [population[0] for population in ranked], vector_text.score_name(state)
-        winner = evaluations.ranked(bests)[0]
-        train, validation, fitness = zip(*map(evaluations.measures, bests), strict=True)
-        medians = (
-            evaluations.measures(population[len(population) // 2])[2] for population in ranked
-        )
-        measures = {name: fitness, "train": train, "validation": validation}
-        genes = zip(state.space.names, *map(evaluations.values, bests), strict=True)
-        return [
-            ["best", *((f"★ #{b}", theme.BEST) if b == winner else f"#{b}" for b in bests)],
-            *(_row(label, pair) for label, pair in measures.items() if pair[0] is not None),
-            _row(f"median {name}", medians),
-            *self._settings(),
-            ["", "", ""],
-            headings(["the best's values", "", ""]),
-            *(_row(gene, pair) for gene, *pair in genes),
+        columns = Columns(state)
+        bests = [population[0] for population in ranked]
+        medians = [population[len(population) // 2] for population in ranked]
+        winner = state.ranking.ranked(bests)[0]
+
+        def metrics(names: list[str]) -> list[list[Part]]:
+            return [_row(name, (columns.metric(best, name) for best in bests)) for name in names]
+
+        rows: list[list[Part]] = [
+            ["best", *((f"★ #{id}", theme.BEST) if id == winner else f"#{id}" for id in bests)],
+            _row(columns.fitness_name, map(columns.fitness, bests)),
+            *metrics(columns.beside_fitness),
         ]
+        if columns.criteria.limits:
+            rows.append(
+                ["feasible", *("yes" if state.ranking.feasible(id) else "no" for id in bests)]
+            )
+        rows.append(_row(f"median {columns.fitness_name}", map(columns.fitness, medians)))
+        rows += self._settings()
+        genes = zip(state.space.names, *map(state.vectors.values, bests), strict=True)
+        rows += _section("the best's values", [_row(gene, values) for gene, *values in genes])
+        if columns.uncounted:
+            rows += _section("the best's other metrics", metrics(columns.uncounted))
+        return rows
 
     def _settings(self) -> list[list[Part]]:
         both = [self.state.settings_of(generation) for generation in self._pair]
         values = {key: [exact(value_of(each, key)) for each in both] for key in catalog()}
-        rows: list[list[Part]] = [[k, *two] for k, two in values.items() if two[0] != two[1]]
-        title = "settings that differ" if rows else "the same settings"
-        return [["", "", ""], headings([title, "", ""]), *rows]
+        rows: list[list[Part]] = [[key, a, b] for key, (a, b) in values.items() if a != b]
+        return _section("settings that differ" if rows else "the same settings", rows)
+
+
+def _section(title: str, rows: list[list[Part]]) -> list[list[Part]]:
+    return [["", "", ""], headings([title, "", ""]), *rows]
 
 
 def _row(label: str, values: Iterable[Value]) -> list[Part]:

@@ -17,15 +17,15 @@ from gatui.tui.styled_text import brief
 
 
 class CopyPage(FormPage):
+    """A form with a row for each gene."""
+
     BINDINGS: ClassVar[list[BindingType]] = [
         key("a", "apply", "inject", "inject the copy into the next generation", STEER),
     ]
 
     def __init__(self, run: Run, id: int) -> None:
         super().__init__(run, f"a copy of #{id}")
-        self._values = dict(
-            zip(run.state.space.names, run.state.evaluations.values(id), strict=True)
-        )
+        self._values = dict(zip(run.state.space.names, run.state.vectors.values(id), strict=True))
         self._genes = {name: gene for gene, name in enumerate(self._values)}
 
     def reload(self) -> None:

@@ -7,8 +7,9 @@ from textual.app import ComposeResult
 from textual.binding import BindingType
 from textual.strip import Strip
 
+from gatui.analysis.columns import Columns
+from gatui.session.history import EvaluationStatus
 from gatui.settings import Value
-from gatui.state import EvaluationStatus
 from gatui.text import number
 from gatui.tui import theme, vector_text
 from gatui.tui.keys import key
@@ -42,19 +43,19 @@ class DetailsPage(VectorPage):
 
     def __init__(self, run: Run, id: int) -> None:
         super().__init__(run)
-        self._reader = DocumentView("details", self._document)
+        self._view = DocumentView("details", self._document)
         #: From the evaluation that was opened up to the ancestor that is shown.
         self._walk = [run.history.birth(id)]
 
     def body(self) -> ComposeResult:
-        yield self._reader
+        yield self._view
 
     def selection(self) -> int:
         return self._walk[-1].id
 
     def reload(self) -> None:
-        self._reader.set_title(" ← ".join(f"#{birth.id}" for birth in self._walk[-6:]))
-        self._reader.rewrite()
+        self._view.set_title(" ← ".join(f"#{birth.id}" for birth in self._walk[-6:]))
+        self._view.rewrite()
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         return action != "parent" or parameters[0] in range(len(self._walk[-1].parents))
@@ -71,36 +72,74 @@ class DetailsPage(VectorPage):
             self.reload()
 
     def _document(self, width: int) -> list[Strip]:
-        sections = [self._facts(width), self._values(), self._lineage(width), self._output(width)]
-        if self.state.evaluations.standing(self.selected) is EvaluationStatus.FAILED:
-            sections.insert(2, sections.pop())
-        return [strip for section in sections if section for strip in (*section, BLANK)][:-1]
+        columns = Columns(self.state)
+        sections = [self._facts(columns, width), self._values(), self._metrics(columns)]
+        later = [self._lineage(width), self._output(width)]
+        if self.state.results.status(self.selected) is EvaluationStatus.FAILED:
+            later.reverse()
+        lines = []
+        for section in filter(None, sections + later):
+            lines += [*section, BLANK]
+        return lines[:-1]
 
-    def _facts(self, width: int) -> list[Strip]:
-        row, best = self.run.history.evaluation(self.selected), self.state.evaluations.best
+    def _facts(self, columns: Columns, width: int) -> list[Strip]:
+        row = self.run.history.evaluation(self.selected)
+        generation = columns.generation(row.id)
         parents = " and ".join(f"#{parent}" for parent in self._walk[-1].parents)
         facts = dotted(
-            ("★ the best", theme.BEST) if row.id == best else None,
+            ("★ the best", theme.BEST) if row.id == self.state.ranking.best else None,
             row.origin,
-            None if row.generation is None else f"generation {row.generation}",
+            None if generation is None else f"generation {generation}",
             None if row.seconds is None else f"took {took(row.seconds)}",
-            parents and f"from {parents}",
+            f"the mean of {row.repeats:,} results" if row.repeats > 1 else None,
+            f"from {parents}" if parents else None,
         )
-        lines = [line(*facts)]
-        if scores := vector_text.scores(self.state, row.id):
-            if row.train is not None:
-                scores.append(f"  gap {number(vector_text.gaps(self.state, [row.id])[0])}")
-            lines.append(line(*scores))
-        if row.status != "ok":
-            lines += wrapped(row.status, width, theme.BAD, most=6)
+        scores = vector_text.scores(columns, row.id)
+        if scores and columns.criteria.is_pair:
+            scores.append([f"gap {number(columns.gap(row.id))}"])
+        flaws = [] if row.status == "ok" else [row.status]
+        if row.id in self.run.status.running and self.state.results.is_pending(row.id):
+            facts += [" · ", ("running", theme.ACCENT)]
+            flaws = []
+        if not row.in_space:
+            flaws.append("outside the present space: it is never the best, and never submitted")
+        broken = columns.broken_limits(row.id)
+        if broken:
+            flaws.append(f"infeasible: it breaks {', '.join(map(str, broken))}")
+        lines = [line(*facts), *vector_text.flowed(scores, width)]
+        for flaw in flaws:
+            lines += wrapped(flaw, width, theme.BAD, most=6)
         return lines
 
+    @property
+    def _compared(self) -> dict[str, int]:
+        """The evaluation and the best, by their titles."""
+        compared = {f"#{self.selected}": self.selected}
+        best = self.state.ranking.best
+        if best is not None and best != self.selected:
+            compared[f"best, #{best}"] = best
+        return compared
+
+    def _metrics(self, columns: Columns) -> list[Strip]:
+        own = self.state.results.metrics(self.selected)
+        if not own or not (columns.has_named_metrics or own.keys() - columns.metrics):
+            return []
+        compared = self._compared
+        rows = [headings(["metric", *compared, ""])]
+        for name in dict.fromkeys([*columns.metrics, *own]):
+            values = [columns.metric(id, name) for id in compared.values()]
+            texts = ["-" if value is None else exact(value) for value in values]
+            rows.append(
+                [(name, theme.ACCENT), *texts, (columns.criteria.role_of(name), theme.NOTE)]
+            )
+        return aligned(rows)
+
     def _values(self) -> list[Strip]:
-        evaluations = self.state.evaluations
-        columns: dict[str, Sequence[Value]] = {f"#{self.selected}": self._walk[-1].after_mutation}
-        if (best := evaluations.best) not in (None, self.selected):
-            columns[f"best, #{best}"] = evaluations.values(best or 0)
-        if (start := self.state.settings.space.start) is not None:
+        columns: dict[str, Sequence[Value]] = {
+            title: self.state.vectors.values(id) for title, id in self._compared.items()
+        }
+        start = self.state.settings.space.start
+        if start is not None:
             columns["start"] = start
         genes = zip(self.state.space.names, *columns.values(), strict=True)
         rows = [headings(["", *columns])]
@@ -111,13 +150,14 @@ class DetailsPage(VectorPage):
         birth = self._walk[-1]
         if birth.after_crossover is None:
             return []
-        parents = [self.state.evaluations.values(parent) for parent in birth.parents]
+        parents = [self.state.vectors.values(parent) for parent in birth.parents]
         titles = [f"parent #{parent}" for parent in birth.parents]
         show = exact if width >= _EXACT_LINEAGE else brief
         rows = [headings(["", *titles, "after crossover ", "after mutation "])]
         for gene, name in enumerate(self.state.space.names):
             inherited = [parent[gene] for parent in parents]
-            crossed, mutated = birth.after_crossover[gene], birth.after_mutation[gene]
+            crossed = birth.after_crossover[gene]
+            mutated = birth.after_mutation[gene]
             rows.append(
                 [
                     (name, theme.ACCENT),

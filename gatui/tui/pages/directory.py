@@ -5,6 +5,7 @@ from collections.abc import Callable
 from gatui.tui.pages.diagram import DiagramPage
 from gatui.tui.pages.history import HistoryPage
 from gatui.tui.pages.log import LogPage
+from gatui.tui.pages.metrics import MetricsPage
 from gatui.tui.pages.page import RunPage
 from gatui.tui.pages.settings import SettingsPage
 from gatui.tui.pages.spread import SpreadPage
@@ -27,6 +28,7 @@ def _front(run: Run) -> RunPage:
 
 PAGES: dict[str, Callable[[Run], RunPage]] = {
     "settings": SettingsPage,
+    "metrics": MetricsPage,
     "history": HistoryPage,
     "plots": _plots,
     "front": _front,

@@ -1,12 +1,14 @@
 """The tree of generations: look at one, compare two, or go back."""
 
-from typing import ClassVar
+from typing import ClassVar, NamedTuple
 
 from textual.app import ComposeResult
 from textual.binding import BindingType
 from textual.strip import Strip
 
+from gatui.analysis.columns import Columns
 from gatui.errors import BadInput
+from gatui.session.history import Generations
 from gatui.tui import theme, vector_text
 from gatui.tui.branches import Branches
 from gatui.tui.keys import MOVE, STEER, key, steering_key
@@ -15,14 +17,23 @@ from gatui.tui.pages.diagram import DiagramPage
 from gatui.tui.pages.page import RunPage
 from gatui.tui.pages.population import PopulationPage
 from gatui.tui.run import Run
-from gatui.tui.styled_text import Part, brief, dotted, line, wrapped
+from gatui.tui.styled_text import BLANK, Part, brief, dotted, line, wrapped
 from gatui.tui.widgets.lines import Lines
 from gatui.tui.widgets.table import TableColumn, TableView
 
 _UNREMARKABLE = ("pause", "resume", "step", "stop", "recount")
 
 
+class _Selection(NamedTuple):
+    """A generation under the criteria that selected it."""
+
+    columns: Columns
+    best: int | None
+
+
 class HistoryPage(RunPage):
+    """Every generation of every branch, the newest first."""
+
     BINDINGS: ClassVar[list[BindingType]] = [
         key("enter", "preview", "population", "this generation's population"),
         key("r", "rollback", "roll back", "roll back to it, with or without its settings", STEER),
@@ -36,10 +47,13 @@ class HistoryPage(RunPage):
 
     def __init__(self, run: Run) -> None:
         super().__init__(run)
-        self._generations = self.state.generations
         self.table = TableView(self.HEADLINE, frozen=2, empty="No generation is complete yet.")
         self._marked: int | None = None
-        self._bests: dict[int, int | None] = {}
+        self._selections: dict[int, _Selection] = {}
+
+    @property
+    def _generations(self) -> Generations:
+        return self.state.generations
 
     def body(self) -> ComposeResult:
         yield self.table
@@ -48,26 +62,22 @@ class HistoryPage(RunPage):
     def reload(self) -> None:
         at = self.selected if self.table.count else self.first_choice()
         count = len(self._generations)
-        self._branches = Branches(self._generations, self.state.course.head)
-        self._bests.clear()
+        self._branches = Branches(self._generations, self.state.line.head)
+        self._selections.clear()
         digits = max(3, len(str(count)))
         columns = [
             TableColumn("", min(self._branches.width, 21), self._drawing, right=False),
-            TableColumn(
-                "gen", digits, lambda row: str(self._generations.number(self._generation_at(row)))
-            ),
+            TableColumn("gen", digits, self._number),
             TableColumn("id", digits, lambda row: str(self._generation_at(row))),
             TableColumn("best", 10, self._best),
             TableColumn("cost", 5, lambda row: f"{self._cost(self._generation_at(row)):,}"),
-            TableColumn(
-                "spent", 7, lambda row: f"{self._generations.spent[self._generation_at(row)][1]:,}"
-            ),
+            TableColumn("spent", 7, self._spent),
             TableColumn(" what changed", 0, self._remark, right=False),
         ]
         self.table.fill(columns, count, 0 if at is None else count - 1 - at)
 
     def first_choice(self) -> int | None:
-        return self.state.course.head
+        return self.state.line.head
 
     @property
     def selected(self) -> int:
@@ -81,42 +91,58 @@ class HistoryPage(RunPage):
     def _drawing(self, row: int) -> Part:
         return self._branches.drawing(self._generation_at(row)), theme.ACCENT
 
-    def _best_of(self, generation: int) -> int | None:
-        if generation not in self._bests:
-            ranked = self.state.evaluations.ranked(self._generations.population(generation))
-            self._bests[generation] = ranked[0] if ranked else None
-        return self._bests[generation]
+    def _number(self, row: int) -> Part:
+        return str(self._generations.number(self._generation_at(row)))
+
+    def _spent(self, row: int) -> Part:
+        _, spent = self._generations.spent[self._generation_at(row)]
+        return f"{spent:,}"
+
+    def _selection(self, generation: int) -> _Selection:
+        if generation not in self._selections:
+            columns = Columns(self.state, self.run.history.criteria_of(generation))
+            ranked = columns.ranked(self._generations.population(generation))
+            counting = ranked[columns.counting(ranked)]
+            best = int(counting[0]) if len(counting) else None
+            self._selections[generation] = _Selection(columns, best)
+        return self._selections[generation]
 
     def _best(self, row: int) -> Part:
-        if (best := self._best_of(self._generation_at(row))) is None:
+        columns, best = self._selection(self._generation_at(row))
+        if best is None:
             return "-"
-        text = brief(self.state.evaluations.measures(best)[2], 9)
-        return (f"★{text}", theme.BEST) if best == self.state.evaluations.best else text
+        text = brief(columns.fitness(best), 9)
+        if columns.broken_limits(best):
+            return f"!{text}", theme.BAD
+        return (f"★{text}", theme.BEST) if best == self.state.ranking.best else text
 
     def _cost(self, generation: int) -> int:
         before, after = self._generations.spent[generation]
         return int(after - before)
 
     def _changes(self, generation: int) -> str:
-        """What the user did between the plan before and this one."""
-        seen = self._generations.events
-        events = self.state.course.events[
-            seen[generation - 1] if generation else 0 : seen[generation]
-        ]
+        """What the user did after the generation before was complete, until this one was."""
+        _, first = self._generations.events[generation - 1] if generation else (0, 0)
+        _, last = self._generations.events[generation]
+        events = self.state.control.events[first:last]
         told = (logged.event for logged in events if logged.event.kind not in _UNREMARKABLE)
         return "; ".join(event.summary for event in told)
 
     def _remark(self, row: int) -> Part:
         generation = self._generation_at(row)
-        tags = "[now] " * (generation == self.state.course.head)
-        tags += "[marked] " * (generation == self._marked)
-        return f" {tags}{self._changes(generation)}", theme.NOTE
+        words = []
+        if generation == self.state.line.head:
+            words.append("[now]")
+        if generation == self._marked:
+            words.append("[marked]")
+        return " ".join(["", *words, self._changes(generation)]), theme.NOTE
 
     def _explanation(self, width: int, height: int) -> list[Strip]:
         if not self.table.count:
             return []
         generation = self.selected
-        plan, best = self._generations.plan(generation), self._best_of(generation)
+        plan = self._generations.plan(generation)
+        columns, best = self._selection(generation)
         settings = self.state.settings_of(generation)
         facts = dotted(
             (f"generation {self._generations.number(generation)}", theme.BOLD),
@@ -124,12 +150,18 @@ class HistoryPage(RunPage):
             "imported" if plan is None else settings.search.strategy,
             f"population {len(self._generations.population(generation)):,}",
         )
-        scores = [] if best is None else [f"best #{best}  ", *vector_text.scores(self.state, best)]
-        changes = wrapped(self._changes(generation), width, theme.NOTE, most=2)
-        return [line(*facts), line(*scores), *changes]
+        scores: list[list[Part]] = []
+        if best is not None:
+            scores = [[f"best #{best}"], *vector_text.scores(columns, best)]
+        lines = [line(*facts), *(vector_text.flowed(scores, width)[:1] or [BLANK])]
+        if not columns.is_present:
+            lines.append(line((vector_text.under(columns), theme.WARN)))
+        room = max(1, height - len(lines))
+        return lines + wrapped(self._changes(generation), width, theme.NOTE, most=room)
 
     def action_head(self) -> None:
-        if (head := self.state.course.head) is not None:
+        head = self.state.line.head
+        if head is not None:
             self.table.action_move(self.selected - head)
 
     def action_preview(self) -> None:
@@ -139,7 +171,8 @@ class HistoryPage(RunPage):
         self.app.open(DiagramPage(self.run, self.selected))
 
     def action_compare(self) -> None:
-        marked, self._marked = self._marked, None
+        marked = self._marked
+        self._marked = None
         if marked is None:
             self._marked = self.selected
             self.app.show_message("marked: now move to another generation, and press c again")
@@ -164,6 +197,6 @@ class RollbackPage(HistoryPage):
     HEADLINE = "roll back to which generation?"
 
     def first_choice(self) -> int | None:
-        head = self.state.course.head
+        head = self.state.line.head
         parent = None if head is None else self._generations.parent(head)
         return head if parent is None else parent

@@ -6,8 +6,9 @@ from typing import ClassVar
 
 from textual.binding import BindingType
 
+from gatui.analysis import filters
 from gatui.errors import BadInput
-from gatui.tui import query, theme, vector_text
+from gatui.tui import theme
 from gatui.tui.dialogs import Callback, Completion, Prompt
 from gatui.tui.keys import MOVE, key
 from gatui.tui.pages.details import OverviewPage
@@ -30,7 +31,7 @@ class ListPage(OverviewPage):
         return self.table.selected
 
     def action_best(self) -> None:
-        best = self.state.evaluations.best
+        best = self.state.ranking.best
         if best is None:
             raise BadInput("there is no best vector yet")
         self.table.choose(None)
@@ -55,8 +56,14 @@ class ListPage(OverviewPage):
             super().action_back()
 
     def action_filter(self) -> None:
-        example = "score > 0.9" if vector_text.has_one_score(self.state) else "validation < 3e5"
-        hint = f"As in: {example} and id > 100. A word finds an origin, a status or a choice."
+        columns = self.table.evaluations
+        words = "an origin, a status or a choice"
+        example = "validation < 3e5"
+        if not columns.may_be_pair:
+            example = f"{self.column_names()[0]} > 0.9"
+        if columns.criteria.limits:
+            words = f"feasible, infeasible, {words}"
+        hint = f"As in: {example} and id > 100. A word finds {words}."
         self._ask("Filter", self.filtering, hint, self.table.filter)
 
     def action_sort(self) -> None:
@@ -65,8 +72,11 @@ class ListPage(OverviewPage):
     def action_reverse(self) -> None:
         self._order_by(self.table.order, not self.table.descending)
 
+    def column_names(self) -> list[str]:
+        return list(map(filters.quoted, self.table.evaluations.names))
+
     def filtering(self, text: str) -> Callback:
-        query.check(self.state, text)
+        filters.check(self.table.evaluations, text)
 
         def apply() -> None:
             self.table.filter = text
@@ -77,7 +87,7 @@ class ListPage(OverviewPage):
 
     def sorting(self, text: str) -> Callback:
         name = text.removeprefix("-")
-        order = query.field_named(self.state, name) if name not in ("", "rank") else None
+        order = None if name in ("", "rank") else filters.column_named(self.table.evaluations, name)
         return partial(self._order_by, order, text.startswith("-"))
 
     def _order_by(self, order: str | None, descending: bool) -> None:
@@ -88,7 +98,7 @@ class ListPage(OverviewPage):
     def _ask(self, title: str, check: Callable[[str], Callback], hint: str, text: str) -> None:
         def columns(typed: str) -> list[Completion]:
             before, space, last = typed.rpartition(" ")
-            names = query.field_names(self.state)
+            names = self.column_names()
             return [
                 Completion(before + space + name, name) for name in names if name.startswith(last)
             ]

@@ -9,10 +9,11 @@ from textual.containers import Horizontal
 from textual.strip import Strip
 
 from gatui.analysis.advice import Advice, advise
+from gatui.analysis.columns import Columns
 from gatui.errors import BadInput
+from gatui.session.history import EvaluationStatus
 from gatui.space import Ids
-from gatui.state import EvaluationStatus
-from gatui.text import number
+from gatui.text import number, one_line
 from gatui.tui import heading, theme, vector_text
 from gatui.tui.journal import clock, kind_of
 from gatui.tui.keys import LEAVE, STEER, key, steering_key, steering_keys
@@ -21,7 +22,7 @@ from gatui.tui.pages.history import RollbackPage
 from gatui.tui.pages.listing import ListPage
 from gatui.tui.pages.settings import SettingsPage
 from gatui.tui.run import Run
-from gatui.tui.styled_text import line, wrapped
+from gatui.tui.styled_text import BLANK, line, wrapped
 from gatui.tui.trend import trend
 from gatui.tui.widgets.evaluations import EvaluationTable
 from gatui.tui.widgets.lines import Lines
@@ -36,6 +37,8 @@ _SCOPES = {
 
 
 class MainPage(ListPage):
+    """The first page of a session, from which the others open."""
+
     HORIZONTAL_BREAKPOINTS = [(0, "narrow"), (140, "wide")]  # noqa: RUF012
     VERTICAL_BREAKPOINTS = [(0, "short"), (36, "tall")]  # noqa: RUF012
     BINDINGS: ClassVar[list[BindingType]] = [
@@ -47,6 +50,7 @@ class MainPage(ListPage):
         key("h", "open_page('history')", "", "history of generations"),
         key("p", "open_page('plots')", "", "plots of the progress"),
         key("f", "open_page('front')", "", "Pareto front"),
+        key("m", "open_page('metrics')", "", "metrics, goals and limits"),
         key("S", "open_page('submissions')", "", "submissions and replies"),
         key("d", "open_page('diagram')", "", "diagram of a generation"),
         key("v", "open_page('spread')", "", "each gene's spread"),
@@ -62,10 +66,12 @@ class MainPage(ListPage):
         self._best = Lines(self._best_lines, title="best", id="best")
         self._scope = "population"
         self._advice: Advice | None = None
+        self._has_asked = False
         self._trend: dict[tuple[int, int], list[Strip]] = {}
 
     def heading(self, width: int, height: int) -> list[Strip]:
-        budget, activity = heading.budget_line(self.run, width), heading.activity(self.run, width)
+        budget = heading.budget_line(self.run, width)
+        activity = heading.activity(self.run, width)
         how = "" if self._scope == "failed" else " (tab lists them)"
         return [heading.state_line(self.run, width, after_failed=how), budget, *activity]
 
@@ -85,39 +91,67 @@ class MainPage(ListPage):
         )
         tabs = "  ".join(f"[{scope}]" if scope == self._scope else scope for scope in _SCOPES)
         # At 80 columns the footer has no room for these.
-        pages = ["h history", "p plots", "f front" * self._has_front, "l log"]
-        hints = " · ".join(filter(None, ["enter details", *pages, "tab list"]))
+        hints = ["enter details", "h history", "p plots"]
+        if self._columns.has_front:
+            hints.append("f front")
+        if self._columns.has_named_metrics:
+            hints.append("m metrics")
         self.table.set_title(tabs, self.table.summary)
-        self.table.set_subtitle(hints)
-        best, name = self.run.status.best, vector_text.score_name(self.state)
-        self._best.set_title(f"best #{best.id} · {name} {number(best.fitness)}" if best else "best")
+        self.table.set_subtitle(" · ".join([*hints, "l log", "tab list"]))
+        self._best.set_title(*self._best_title())
+        self.call_later(self._ask_for_metrics)
 
     @property
-    def _has_front(self) -> bool:
-        return not vector_text.has_one_score(self.state)
+    def _columns(self) -> Columns:
+        return self.table.evaluations
+
+    def _ask_for_metrics(self) -> None:
+        """Brings the candidates up by itself, once for each pause."""
+        if not self.run.asks_for_metrics:
+            self._has_asked = False
+        elif not (self._has_asked or self.read_only) and self.app.screen is self:
+            self._has_asked = True
+            self.action_open_page("metrics")
 
     def _members(self) -> list[int] | Ids:
-        course, evaluations = self.state.course, self.state.evaluations
+        state = self.state
         running = list(self.run.status.running)
         match self._scope:
             case "all":
-                return np.flatnonzero(evaluations.results.array >= 0)
+                return np.flatnonzero(state.results.places.array >= 0)
             case "running":
                 return running
             case "failed":
-                return evaluations.having(
+                return state.results.having(
                     EvaluationStatus.FAILED, EvaluationStatus.UNANSWERED, EvaluationStatus.STRUCK
                 )
-        last = [] if course.head is None else self.state.generations.population(course.head)
-        planned = course.open.plan.members if course.open else []
-        return [*last, *planned, *course.newcomers, *course.retries, *running]
+        last = [] if state.line.head is None else state.generations.population(state.line.head)
+        joining = [id for id, why in state.line.joining.items() if why == "user"]
+        return [*last, *state.under_way, *joining, *state.queue.having("retry"), *running]
+
+    def _best_title(self) -> list[str]:
+        best = self.run.status.best
+        if not best:
+            return ["best"]
+        name = one_line(self._columns.fitness_name, vector_text.NAME_WIDTH)
+        flaw = "" if best.feasible else "infeasible"
+        return [f"best #{best.id}", flaw, f"{name} {number(best.fitness)}"]
 
     def _best_lines(self, width: int, height: int) -> list[Strip]:
-        if not (best := self.run.status.best):
-            return [line(("no result yet", theme.DIM))]
-        errors = [line(*vector_text.errors(self.state, best.id))] if self.state.pairs else []
-        values = self.state.evaluations.values(best.id)
-        return errors + vector_text.grid(self.state.space, values, width, height - len(errors))
+        best = self.run.status.best
+        if not best:
+            has_results = bool(self.state.results.names)
+            return [line(("no result counts yet" if has_results else "no result yet", theme.DIM))]
+        columns = Columns(self.state)
+        lines = vector_text.flowed(vector_text.other_scores(columns, best.id), width)[: height // 2]
+        values = self.state.vectors.values(best.id)
+        lines += vector_text.grid(self.state.space.names, values, width, height - len(lines))
+        others = [name for name in columns.uncounted if name in best.metrics]
+        room = height - len(lines) - 1
+        if others and room > 1:
+            rounded = [float(f"{best.metrics[name]:.6g}") for name in others]
+            lines += [BLANK, *vector_text.grid(others, rounded, width, room)]
+        return lines
 
     def _trend_lines(self, width: int, height: int) -> list[Strip]:
         if (width, height) not in self._trend:
@@ -131,8 +165,10 @@ class MainPage(ListPage):
         ]
 
     def idle_notice(self, width: int) -> list[Strip]:
-        settings, lines = self.state.settings, []
-        if advice := self._advice:
+        settings = self.state.settings
+        advice = self._advice
+        lines = []
+        if advice:
             offer = "" if self.read_only else " (press a)"
             lines = wrapped(f"! {advice.evidence}: {advice.remedy}{offer}", width, theme.WARN, 2)
         if settings.objective.demo and settings.search.strategy != "auto" and not self.read_only:
@@ -146,7 +182,11 @@ class MainPage(ListPage):
         return [(each, toggle if each.key == "space" else label) for each, label in keys]
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
-        return parameters != ("front",) or self._has_front
+        if parameters == ("front",):
+            return self._columns.has_front
+        if parameters == ("metrics",):
+            return self._columns.has_named_metrics or self.run.asks_for_metrics
+        return True
 
     def action_scope(self) -> None:
         scopes = list(_SCOPES)

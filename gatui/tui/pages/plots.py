@@ -1,5 +1,6 @@
 """How the run has converged, against the calls that it has spent."""
 
+from dataclasses import replace
 from typing import ClassVar
 
 import numpy as np
@@ -9,7 +10,9 @@ from textual.strip import Strip
 
 from gatui.analysis import series
 from gatui.analysis.axes import Scale, after_the_opening
+from gatui.analysis.columns import Columns
 from gatui.analysis.series import MARKS
+from gatui.text import one_line
 from gatui.tui import theme, vector_text
 from gatui.tui.keys import key
 from gatui.tui.pages.chart import ChartPage
@@ -21,8 +24,10 @@ _MOST_ZOOM = 5
 
 
 class PlotsPage(ChartPage):
+    """The fitness over the run, and each other metric that counts."""
+
     BINDINGS: ClassVar[list[BindingType]] = [
-        key("tab", "switch", "other plot", "fitness, or train and validation"),
+        key("tab", "switch", "other plot", "the fitness, or the other metrics that count"),
         key("plus", "zoom(1)", "zoom in", "show only the later half"),
         key(
             "minus",
@@ -35,7 +40,8 @@ class PlotsPage(ChartPage):
 
     def __init__(self, run: Run) -> None:
         super().__init__(run)
-        self._errors = False
+        #: How often the user has asked for the next plot.
+        self._turns = 0
         #: How often the calls shown are halved.
         self._zoom = 0
         self._with_opening = False
@@ -56,22 +62,11 @@ class PlotsPage(ChartPage):
             self.chart.blank()
             until = f"more {self.run.unit}s are spent" if len(curve.spent) else "a result counts"
             return line(f"There is nothing to plot until {until}.")
-        start = curve.spent[-1] - (curve.spent[-1] - curve.spent[0] >> self._zoom)
-        late, late_median = curve.spent >= start, curve.median_spent >= start
-        spent, name = curve.spent[late], vector_text.score_name(self.state)
-        if self._errors and curve.train is not None and curve.validation is not None:
-            every = slice(None, None, -1 - 3 * len(spent) // self.app.size.width)
-            drawn = [
-                Series("train", spent, curve.train[late], "cyan"),
-                Series("validation", spent[every], curve.validation[late][every], "yellow", "+"),
-            ]
-        else:
-            median = curve.median_spent[late_median], curve.median[late_median]
-            drawn = [
-                Series("median", *median, "cyan", "•"),
-                Series(f"best {name}", spent, curve.best[late], "green"),
-            ]
-        x, y = (np.concatenate(axis) for axis in zip(*((s.x, s.y) for s in drawn), strict=True))
+        start = curve.spent[-1] - ((curve.spent[-1] - curve.spent[0]) >> self._zoom)
+        spent = curve.spent[curve.spent >= start]
+        drawn = [_from(start, each) for each in self._series(curve)]
+        x = np.concatenate([each.x for each in drawn]).astype(np.int64)
+        y = np.concatenate([each.y for each in drawn])
         fitted = y if self._zoom or self._with_opening else after_the_opening(x, y)
         self._scale = Scale(fitted, log=self._log)
         cut = y.min() < self._scale.least or y.max() > self._scale.greatest
@@ -89,21 +84,84 @@ class PlotsPage(ChartPage):
             (", - shows all" if cut else "", theme.DIM),
         )
 
+    def _series(self, curve: series.Convergence) -> list[Series]:
+        columns = Columns(self.state)
+        plots = self._plots(columns)
+        metric = plots[self._turns % len(plots)]
+        if metric is None:
+            return self._fitness(curve, columns)
+        if columns.criteria.is_pair and metric == "train":
+            return [
+                Series("train", curve.spent, curve.metrics["train"], "cyan"),
+                self._sparse(
+                    Series("validation", curve.spent, curve.metrics["validation"], "yellow", "+")
+                ),
+            ]
+        return self._metric(curve, metric)
+
+    def _plots(self, columns: Columns) -> list[str | None]:
+        """The metric of each plot, after None for the fitness. A pair's errors share one."""
+        names = columns.beside_fitness
+        if columns.criteria.is_pair:
+            names.remove("validation")
+        return [None, *names]
+
+    def _fitness(self, curve: series.Convergence, columns: Columns) -> list[Series]:
+        name = one_line(columns.fitness_name, vector_text.NAME_WIDTH)
+        feasible = curve.feasible
+        drawn = [
+            Series("median", curve.median_spent, curve.median, "cyan", "•"),
+            Series(f"best {name}", curve.spent[feasible], curve.best[feasible], "green"),
+        ]
+        if not feasible.all():
+            nearest = Series(
+                "infeasible", curve.spent[~feasible], curve.best[~feasible], "red", "×"
+            )
+            drawn.append(self._sparse(nearest))
+        return drawn
+
+    def _metric(self, curve: series.Convergence, metric: str) -> list[Series]:
+        criteria = self.state.criteria
+        name = one_line(metric, vector_text.NAME_WIDTH)
+        drawn = [Series(f"the best's {name}", curve.spent, curve.metrics[metric], "green")]
+        goals = [goal.name for goal in criteria.goals]
+        spent = curve.spent[curve.feasible]
+        if metric in goals and len(spent):
+            records = series.best_of_each_goal(self.state, spent)[:, goals.index(metric)]
+            drawn.append(self._sparse(Series("best by itself", spent, records, "yellow", "+")))
+        for limit in criteria.limits:
+            if limit.name == metric:
+                bound = np.full(len(curve.spent), limit.bound)
+                drawn.insert(0, self._sparse(Series("limit", curve.spent, bound, "red", "-")))
+        return drawn
+
+    def _sparse(self, dense: Series) -> Series:
+        """Markers with gaps between them, which leave a line beneath in view."""
+        cells = self.app.size.width << self._zoom
+        every = slice(None, None, -1 - 3 * len(dense.x) // cells)
+        return replace(dense, x=dense.x[every], y=dense.y[every])
+
     def idle_notice(self, width: int) -> list[Strip]:
         return [self._last_mark]
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
-        return action != "switch" or bool(self.state.pairs)
+        return action != "switch" or len(self._plots(Columns(self.state))) > 1
 
     def action_switch(self) -> None:
-        self._errors = not self._errors
+        self._turns += 1
         self.replot()
 
     def action_zoom(self, steps: int) -> None:
-        zoom = self._zoom - self._with_opening + steps
-        self._zoom, self._with_opening = max(0, min(zoom, _MOST_ZOOM)), zoom < 0
+        zoom = (-1 if self._with_opening else self._zoom) + steps
+        self._zoom = max(0, min(zoom, _MOST_ZOOM))
+        self._with_opening = zoom < 0
         self.replot()
 
     def action_scale(self) -> None:
         self._log = not (self._scale and self._scale.log)
         self.replot()
+
+
+def _from(start: int, whole: Series) -> Series:
+    late = whole.x >= start
+    return replace(whole, x=whole.x[late], y=whole.y[late])

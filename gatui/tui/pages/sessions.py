@@ -4,15 +4,16 @@ import asyncio
 from collections.abc import Callable
 from typing import ClassVar
 
+from rich.cells import cell_len
 from textual.app import ComposeResult
 from textual.binding import BindingType
 from textual.strip import Strip
 
 from gatui.errors import GatuiError
-from gatui.session import Session, all_sessions
+from gatui.session import Session, all_sessions, sessions_root
+from gatui.session.status_text import fitness_in_words
 from gatui.status import Status
-from gatui.storage.folder import root
-from gatui.text import counted
+from gatui.text import counted, number
 from gatui.tui import heading, theme
 from gatui.tui.keys import LEAVE, key
 from gatui.tui.pages.main import MainPage
@@ -48,7 +49,10 @@ class SessionsPage(Page):
 
     def heading(self, width: int, height: int) -> list[Strip]:
         return [
-            line(("gatui", theme.BOLD), f"  {counted(len(self._sessions), 'session')} in {root()}")
+            line(
+                ("gatui", theme.BOLD),
+                f"  {counted(len(self._sessions), 'session')} in {sessions_root()}",
+            )
         ]
 
     def body(self) -> ComposeResult:
@@ -77,11 +81,13 @@ class SessionsPage(Page):
     def reload(self) -> None:
         sessions = self._sessions
         name_width = min(24, max([4, *(len(session.name) for session in sessions)]))
+        statuses = (status for status in self._statuses.values() if isinstance(status, Status))
+        best_width = min(32, max([10, *(cell_len(_best(status)) for status in statuses)]))
         columns = [
             TableColumn("name", name_width, lambda row: sessions[row].name, right=False),
             TableColumn("state", 10, self._state, right=False),
             self._column("gen", 5, lambda status: brief(status.generation)),
-            self._column("best", 10, lambda s: brief(s.best.fitness if s.best else None, 10)),
+            self._column("best", best_width, _best),
             self._column("today", 11, lambda s: _of(s.budget.used_today, s.budget.per_day)),
             self._column("in all", 13, lambda s: _of(s.budget.used_total, s.budget.total)),
             TableColumn("", 0, lambda row: (f" {self._reason(row)}", theme.DIM), right=False),
@@ -126,6 +132,13 @@ def _status_of(session: Session) -> Status | str:
         return session.status()
     except (GatuiError, OSError) as error:
         return str(error)
+
+
+def _best(status: Status) -> str:
+    words = fitness_in_words(status)
+    if status.best and words == number(status.best.fitness):
+        return brief(status.best.fitness, 10)
+    return words
 
 
 def _of(used: int, limit: int | None) -> str:

@@ -6,12 +6,12 @@ from typing import Any, ClassVar
 from textual.binding import BindingType
 
 from gatui.analysis.advice import PRESETS
-from gatui.decisions.edits import why_fixed, why_unused
+from gatui.analysis.columns import Columns
 from gatui.errors import BadInput, BadSetting
-from gatui.settings.catalog import PARAMS, catalog, value_of
+from gatui.session.editing import options_of, why_fixed
+from gatui.settings.catalog import METRICS, PARAMS, catalog, value_of
 from gatui.settings.changes import as_text, checked_changes, parse_value, with_changes
-from gatui.state.state import waits_for_next_plan
-from gatui.strategies import STRATEGIES
+from gatui.settings.rules import waits_for_next_plan
 from gatui.tui import theme
 from gatui.tui.keys import STEER, key
 from gatui.tui.pages.form import FormPage
@@ -22,9 +22,9 @@ from gatui.tui.text_filter import TextFilter
 #: The settings that people change most come first.
 _ORDER = (
     "fitness.train_factor",
+    f"{METRICS}.",
     "fitness.maximize",
     "search.strategy",
-    "fitness.",
     "search.population",
     "search.sbx.mutation",
     "search.sbx.",
@@ -33,6 +33,7 @@ _ORDER = (
     "budget.per_day",
     "budget.total",
     "objective.workers",
+    "fitness.",
     "search.",
     "budget.",
     "space.",
@@ -43,6 +44,8 @@ _ORDER = (
 
 
 class SettingsPage(FormPage):
+    """A form with a row for each setting, parameter and metric."""
+
     BINDINGS: ClassVar[list[BindingType]] = [
         key("p", "apply(True)", "apply now", "apply them, and plan this generation again", STEER),
         key("x", "preset('explore')", "explore", "fill in settings that search widely", STEER),
@@ -68,6 +71,10 @@ class SettingsPage(FormPage):
         unused = ("space.size", "space.low", "space.high") if space.params else ()
         names = [name for name in catalog() if name not in (PARAMS, *unused)]
         names += [f"{PARAMS}.{name}" for name in space.params]
+        columns = Columns(self.state)
+        if columns.has_named_metrics:
+            metrics = dict.fromkeys([*columns.metrics, *self._settings.fitness.metrics])
+            names += [f"{METRICS}.{name}" for name in metrics]
         names.sort(key=self._place)
         self.table.set_title("settings", self._filter.summary)
         found = [name for name in names if self._filter.matches(name)]
@@ -75,44 +82,59 @@ class SettingsPage(FormPage):
 
     def _place(self, name: str) -> tuple[bool, int]:
         idle = bool(self._why_unused(name) or self._why_fixed(name))
+        if name == "fitness.maximize" and self.state.criteria.is_pair:
+            return idle, _ORDER.index("fitness.")  # errors are seldom maximized
         return idle, next(place for place, start in enumerate(_ORDER) if name.startswith(start))
 
     def _why_unused(self, name: str) -> str | None:
-        return why_unused(self._settings, self.state.pairs, name)
+        metric = _metric_in(name)
+        if metric is not None and metric not in self._settings.fitness.metrics:
+            return "it has no goal and no limit"
+        return self.run.history.why_unused(name, self._settings)
 
     def _why_fixed(self, name: str) -> str | None:
         return why_fixed(name, live=not self.run.status.ended)
 
     def _changes(self) -> dict[str, Any]:
-        return {name: parse_value(name, text) for name, text in self.edits.items()}
+        return {name: _parsed(name, text) for name, text in self.edits.items()}
 
     def present(self, name: str) -> str:
         settings = self.state.settings
         if name in catalog():
             return as_text(value_of(settings, name))
+        metric = _metric_in(name)
+        if metric is not None:
+            return as_text(settings.fitness.metrics.get(metric))
         return as_text(settings.space.params[name.removeprefix(f"{PARAMS}.")])
 
     def explain(self, name: str) -> tuple[str, str]:
+        if _metric_in(name) is not None:
+            return (
+                "A metric's goal and limits. The stored results are ranked again, with no call.",
+                'Takes min, max, none, or a table such as { goal = "max", at_least = 0.5 }.',
+            )
         if name not in catalog():
             return (
                 "A parameter's bounds or choices. Results outside the new ones are kept.",
                 "Takes a table, such as { low = 0, high = 1 } or { choices = [1, 2] }.",
             )
-        setting, options = catalog()[name], self.options(name)
-        if why := self._why_fixed(name):
-            return setting.help, f"It can't be set: {why}."
+        setting = catalog()[name]
+        fixed = self._why_fixed(name)
+        if fixed:
+            return setting.help, f"It can't be set: {fixed}."
+        options = self.options(name)
         accepts = f"one of {', '.join(options)}" if options else setting.expects
+        if setting.optional:
+            accepts += ", or none"
+        unused = self._why_unused(name)
         when = "from the next generation" if waits_for_next_plan(name) else "at once"
-        effect = f"Stored, but {why}" if (why := self._why_unused(name)) else f"Holds {when}"
-        return setting.help, f"Takes {accepts}{', or none' * setting.optional}. {effect}."
+        effect = f"Stored, but {unused}" if unused else f"Holds {when}"
+        return setting.help, f"Takes {accepts}. {effect}."
 
     def options(self, name: str) -> Sequence[str]:
-        if name == "search.strategy":
-            return list(STRATEGIES)
-        if name not in catalog():
-            return ()
-        setting = catalog()[name]
-        return ("true", "false") if isinstance(setting.default, bool) else setting.options
+        if _metric_in(name) is not None:
+            return ("min", "max", "none")
+        return options_of(name) if name in catalog() else ()
 
     def remark(self, name: str) -> Part:
         if name in self.run.status.pending:
@@ -121,13 +143,14 @@ class SettingsPage(FormPage):
             return "fixed", theme.DIM
         if self._why_unused(name):
             return "unused", theme.DIM
-        return ("automatic", theme.DIM) if name in self.state.course.derived else ""
+        return ("automatic", theme.DIM) if name in self.state.control.derived else ""
 
     def check(self, name: str, text: str) -> None:
-        self.run.history.check_settings(self._changes() | {name: parse_value(name, text)})
+        self.run.history.check_settings(self._changes() | {name: _parsed(name, text)})
 
     def action_edit(self, typed: str = "") -> None:
-        if why := self._why_fixed(self.current):
+        why = self._why_fixed(self.current)
+        if why:
             raise BadInput(f"{self.current} can't be set: {why}")
         super().action_edit(typed)
 
@@ -148,7 +171,8 @@ class SettingsPage(FormPage):
         self.steering.perform("set", changes=changes, replan=replan)
 
     def action_preset(self, name: str) -> None:
-        if not (changes := PRESETS[name](self.state)):
+        changes = PRESETS[name](self.state)
+        if not changes:
             raise BadInput(f"{self.state.settings.search.strategy} has no settings for that")
         self._propose(changes)
 
@@ -170,3 +194,16 @@ class SettingsPage(FormPage):
             self._filter.set_text("")
         else:
             super().action_leave(detach)
+
+
+def _metric_in(name: str) -> str | None:
+    """The metric that a row is about, if it is about one."""
+    return name.removeprefix(f"{METRICS}.") if name.startswith(f"{METRICS}.") else None
+
+
+def _parsed(name: str, text: str) -> Any:
+    value = parse_value(name, text)
+    # As a table, so that the end of a dotted name is not taken for a field.
+    if _metric_in(name) is not None and isinstance(value, str):
+        return {"goal": value}
+    return value

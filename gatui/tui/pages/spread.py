@@ -19,6 +19,8 @@ _BINS = 12
 
 
 class SpreadPage(RunPage):
+    """A row for each gene, with a histogram."""
+
     def __init__(self, run: Run) -> None:
         super().__init__(run)
         self.table = TableView("spread", empty="No generation is complete yet.")
@@ -57,8 +59,9 @@ class SpreadPage(RunPage):
         spread = self._spreads[gene]
         if spread.distinct == 1:
             return f" all are {brief(spread.median)}", theme.WARN
-        genes = self.state.evaluations.genes.genomes()[self._population, gene]
-        if not len(genes := genes[np.isfinite(genes)]):
+        genes = self.state.vectors.genes.genomes(np.array(self._population))[:, gene]
+        genes = genes[np.isfinite(genes)]
+        if not len(genes):
             return ""
         places = Scale(genes, log=bool(self.state.space.log[gene])).place(genes)
         counts = np.histogram(places, _BINS, (0, 1))[0]

@@ -1,20 +1,30 @@
 """What has been submitted, and what the server said."""
 
+from collections.abc import Callable
+from functools import partial
+
 from textual.app import ComposeResult
 from textual.strip import Strip
 
-from gatui.state.course import Submitted
+from gatui.analysis.columns import Columns
+from gatui.session.history import Submitted
 from gatui.text import one_line
-from gatui.tui import theme, vector_text
+from gatui.tui import theme
 from gatui.tui.journal import clock
 from gatui.tui.pages.details import OverviewPage
 from gatui.tui.run import Run
 from gatui.tui.styled_text import Part, brief, wrapped
+from gatui.tui.widgets.evaluations import width_for
 from gatui.tui.widgets.lines import Lines
 from gatui.tui.widgets.table import TableColumn, TableView
 
+#: No more columns of them, so that the outcome stays in view.
+_SCORES = 3
+
 
 class SubmissionsPage(OverviewPage):
+    """The submissions, the newest first, over the selected one's reply."""
+
     FIRST_KEYS = ("enter",)
 
     def __init__(self, run: Run) -> None:
@@ -26,30 +36,33 @@ class SubmissionsPage(OverviewPage):
         yield Lines(self._reply, title="reply", id="explanation")
 
     def _at(self, row: int) -> Submitted:
-        return self.state.course.submissions[self.table.count - 1 - row]
+        return self.state.control.submissions[self.table.count - 1 - row]
 
     def selection(self) -> int | None:
         return self._at(self.table.cursor).submission.evaluation if self.table.count else None
 
     def reload(self) -> None:
-        measures = {vector_text.score_name(self.state): 2}
-        if self.state.pairs:
-            measures = {"train": 0, "validation": 1}
+        evaluations = Columns(self.state)
+        scores = [self._score(evaluations.fitness_name, evaluations.fitness)]
+        if evaluations.criteria.is_pair:
+            scores = []
+        for name in evaluations.beside_fitness[: _SCORES - len(scores)]:
+            scores.append(self._score(name, partial(evaluations.metric, name=name)))
         columns = [
             TableColumn("when", 12, lambda row: clock(self._at(row).submission.at), right=False),
             TableColumn("id", 6, lambda row: brief(self._at(row).submission.evaluation)),
-            *(self._measure(name, place) for name, place in measures.items()),
+            *scores,
             TableColumn(" outcome", 9, self._outcome, right=False),
             TableColumn("reply", 0, lambda row: one_line(self._at(row).reply[:400]), right=False),
         ]
-        self.table.fill(columns, len(self.state.course.submissions))
+        self.table.fill(columns, len(self.state.control.submissions))
 
-    def _measure(self, name: str, place: int) -> TableColumn:
+    def _score(self, name: str, value_of: Callable[[int], float | None]) -> TableColumn:
         def cell(row: int) -> str:
             id = self._at(row).submission.evaluation
-            return brief(None if id is None else self.state.evaluations.measures(id)[place], 10)
+            return brief(None if id is None else value_of(id), 10)
 
-        return TableColumn(name, 10, cell)
+        return TableColumn(name, width_for(name, 10), cell)
 
     def _outcome(self, row: int) -> Part:
         status = self._at(row).status

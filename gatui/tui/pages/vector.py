@@ -7,8 +7,7 @@ from typing import ClassVar
 from textual.binding import BindingType
 
 from gatui.errors import BadInput, GatuiError
-from gatui.state import EvaluationStatus
-from gatui.storage.files import replacing
+from gatui.session.history import EvaluationStatus
 from gatui.tui import theme, vector_text
 from gatui.tui.keys import STEER, key, steering_keys
 from gatui.tui.pages.copy import CopyPage
@@ -37,7 +36,7 @@ class VectorPage(RunPage):
     def action_steer_selected(self, name: str) -> None:
         """The key of a steering action that takes an evaluation was pressed."""
         id = self.selected
-        if name == "strike" and self.state.evaluations.standing(id) is EvaluationStatus.STRUCK:
+        if name == "strike" and self.state.results.status(id) is EvaluationStatus.STRUCK:
             name = "unstrike"
         self.steering.perform(name, id=id)
 
@@ -47,13 +46,11 @@ class VectorPage(RunPage):
     def action_copy(self) -> None:
         """tmux drops a copy to the clipboard by default, and nothing tells us so."""
         id = self.selected
-        text = vector_text.as_json(self.state.space, self.state.evaluations.values(id))
+        text = vector_text.as_json(self.state.space, self.state.vectors.values(id))
         self.app.copy_to_clipboard(text)
         try:
-            folder = tempfile.mkdtemp(prefix="gatui-") if self.read_only else None
-            path = Path(folder or self.run.session.folder.path, f"vector-{id}.json")
-            with replacing(path) as file:
-                file.write(f"{text}\n".encode())
+            folder = Path(tempfile.mkdtemp(prefix="gatui-")) if self.read_only else None
+            path = self.run.session.save_vector(id, text, folder)
         except OSError as error:
             raise GatuiError(f"copied #{id} to the clipboard, but to no file: {error}") from None
         self.app.show_message(f"copied #{id} to the clipboard, and to {path}", theme.GOOD)

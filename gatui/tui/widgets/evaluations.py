@@ -9,17 +9,28 @@ import numpy as np
 from rich.cells import cell_len
 from textual.message import Message
 
+from gatui.analysis import filters
+from gatui.analysis.columns import FLAWS, Columns
+from gatui.criteria import Criteria
 from gatui.errors import BadInput
+from gatui.session.history import EvaluationStatus
 from gatui.settings import Value
 from gatui.space import Ids, Space
-from gatui.state import EvaluationStatus
 from gatui.text import duration
-from gatui.tui import query, theme, vector_text
+from gatui.tui import theme
 from gatui.tui.run import Run
 from gatui.tui.styled_text import Part, brief, took
 from gatui.tui.widgets.table import TableColumn, TableView
 
 _NUMBER_WIDTH = 9
+_WIDEST = 20
+#: In the place of a rank: for a row that is none of the members, and for one that doesn't count.
+_EXTRA = -1
+_UNRANKED = 0
+
+
+def width_for(title: str, least: int = _NUMBER_WIDTH) -> int:
+    return min(_WIDEST, max(least, cell_len(title)))
 
 
 def gene_columns(space: Space, cell: Callable[[int, int, int], Part]) -> list[TableColumn]:
@@ -29,7 +40,7 @@ def gene_columns(space: Space, cell: Callable[[int, int, int], Part]) -> list[Ta
         needed = max((cell_len(brief(c)) for c in choices[:100]), default=_NUMBER_WIDTH)
         if space.discrete[gene] and not choices:
             needed = max(len(f"{bound[gene]:.0f}") for bound in (space.low, space.high))
-        width = min(20, max(needed, cell_len(name)))
+        width = width_for(name, needed)
         columns.append(TableColumn(name, width + 1, partial(cell, gene, width)))
     return columns
 
@@ -45,11 +56,16 @@ class EvaluationTable(TableView):
 
     def __init__(self, run: Run, title: str, *, gap: bool = False) -> None:
         super().__init__(title, frozen=3)
-        self._run, self._state, self._gap = run, run.state, gap
+        self._run = run
+        self._state = run.state
+        self._gap = gap
+        self.evaluations = Columns(run.state)
         self._members: Ids = np.empty(0, np.int64)
         self._ids = self._ranks = self._members
         self._best: int | None = None
-        self._values: tuple[int, list[Value]] = (-1, [])
+        #: The values of the row that was drawn last.
+        self._values_of: int | None = None
+        self._values: list[Value] = []
         #: The row that the user has moved to. Until then, the cursor follows the best.
         self._chosen: int | None = None
         self._with_best = False
@@ -64,7 +80,7 @@ class EvaluationTable(TableView):
     @property
     def summary(self) -> str:
         """How the rows were picked and ordered."""
-        shown = int(np.count_nonzero(self._ranks >= 0))
+        shown = int(np.count_nonzero(self._ranks != _EXTRA))
         words = [f"/ {self.filter}: {shown:,} of {len(self._members):,}"] if self.filter else []
         if self.order or self.descending:
             words.append(f"by {self.order or 'rank'} {'↓' if self.descending else '↑'}")
@@ -79,13 +95,17 @@ class EvaluationTable(TableView):
         super().action_move(rows)
         self._chosen = self.selected
 
-    def show(self, members: Sequence[int] | Ids, *, with_best: bool = False) -> None:
+    def show(
+        self,
+        members: Sequence[int] | Ids,
+        *,
+        with_best: bool = False,
+        criteria: Criteria | None = None,
+    ) -> None:
         """`with_best` gives the best a row even if it is none of the members."""
-        loss, self._with_best = self._state.evaluations.loss, with_best
-        listed = np.zeros(len(loss), bool)
-        listed[members] = True
-        ids = np.flatnonzero(listed)
-        self._members = ids[np.argsort(loss[ids], kind="stable")]
+        self._with_best = with_best
+        self.evaluations = Columns(self._state, criteria)
+        self._members = self.evaluations.ranked(members)
         self._arrange_rows()
 
     def _arrange_rows(self) -> None:
@@ -98,62 +118,85 @@ class EvaluationTable(TableView):
         """The first result or an edit can take a column away, or change its kind."""
         dropped = []
         try:
-            query.check(self._state, self.filter)
+            filters.check(self.evaluations, self.filter)
         except BadInput as error:
             dropped.append(f"the filter is dropped: {error}")
             self.filter = ""
         try:
-            self.order = self.order and query.field_named(self._state, self.order)
+            self.order = self.order and self.evaluations.named(self.order)
         except BadInput as error:
             dropped.append(f"the order is dropped: {error}")
-            self.order, self.descending = None, False
+            self.order = None
+            self.descending = False
         return "\n".join(dropped)
 
-    def _including(self, ids: Ids, guest: int | None) -> Ids:
-        if guest is None or guest in ids:
+    def _including(self, ids: Ids, extra: int | None) -> Ids:
+        if extra is None or extra in ids:
             return ids
-        loss = self._state.evaluations.loss
-        return np.insert(ids, np.searchsorted(loss[ids], loss[guest]), guest)
+        return self.evaluations.ranked(np.append(ids, extra))
 
     def _fill_rows(self) -> None:
-        state, loss = self._state, self._state.evaluations.loss
-        ids = self._including(self._members, state.evaluations.best if self._with_best else None)
-        kept = query.matching(state, ids, self.filter)
+        self._best = self._state.ranking.best
+        ids = self._including(self._members, self._best if self._with_best else None)
+        kept = filters.matching(self.evaluations, ids, self.filter)
         ids = self._including(kept, self._chosen)
         if self.order:
-            ids = query.ordered(state, ids, self.order, descending=self.descending)
+            ids = filters.ordered(self.evaluations, ids, self.order, descending=self.descending)
         elif self.descending:
             ids = ids[::-1]
-        # A rank is -1 for a guest, and 0 for a member with no result that counts.
-        ranks = np.full(len(loss), -1)
-        ranks[self._members] = np.arange(1, len(self._members) + 1) * (loss[self._members] < np.inf)
+        ranks = np.full(len(self._state.vectors), _EXTRA)
+        places = np.arange(1, len(self._members) + 1)
+        ranks[self._members] = np.where(self.evaluations.counting(self._members), places, _UNRANKED)
         if len(kept) < len(ids):
-            ranks[self._chosen] = -1
-        self._ids, self._ranks, self._best = ids, ranks[ids], state.evaluations.best
+            ranks[self._chosen] = _EXTRA
+        self._ids = ids
+        self._ranks = ranks[ids]
         wanted = np.flatnonzero(ids == (self._best if self._chosen is None else self._chosen))
         self.fill(self._columns(), len(ids), int(wanted[0]) if len(wanted) else 0)
 
     def _columns(self) -> list[TableColumn]:
         state = self._state
+        evaluations = self.evaluations
+        fitness = evaluations.fitness_name
+        # One that the rows are sorted by comes forward.
+        sorted_by = evaluations.metric_of(self.order or "")
+        leading = evaluations.beside_fitness
+        trailing = evaluations.uncounted
+        if sorted_by in trailing:
+            leading.append(sorted_by)
+            trailing.remove(sorted_by)
+        if not evaluations.criteria.goals:
+            leading += trailing
+            trailing = []
+
+        scores = list(map(self._metric_column, leading))
+        if self._gap:
+            scores.append(TableColumn("gap", _NUMBER_WIDTH, self._gap_of))
+        if self._has_flaws():
+            # Early enough to be in view at 80 columns.
+            scores.insert(2, TableColumn("", 11, self._flaw))
+        origin_width = min(10, max(map(len, ["origin", *state.vectors.origin_words])))
         columns = [
             TableColumn("rank", max(4, len(str(len(self._members))) + 1), self._rank),
-            TableColumn("id", max(3, len(str(len(state.evaluations)))) + 1, self._id_cell),
-            TableColumn(vector_text.score_name(state), 10, self._fitness),
+            TableColumn("id", max(3, len(str(len(state.vectors)))) + 1, self._id_cell),
+            TableColumn(fitness, width_for(fitness, 10), self._fitness),
+            *scores,
+            TableColumn(" origin", origin_width + 1, self._origin, right=False),
         ]
-        if state.pairs:
-            columns.append(TableColumn("train", _NUMBER_WIDTH, partial(self._error, 0)))
-            columns.append(TableColumn("validation", 10, partial(self._error, 1)))
-        if self._gap:
-            columns.append(TableColumn("gap", _NUMBER_WIDTH, self._gap_of))
-        origins = min(10, max(map(len, ["origin", *state.evaluations.origin_words])))
-        columns.append(TableColumn(" origin", origins + 1, self._origin, right=False))
         if self._run.unit == "call":
             columns.append(TableColumn("took", 7, self._took))
-        return columns + gene_columns(state.space, self._gene)
+        columns += gene_columns(state.space, self._gene)
+        return columns + list(map(self._metric_column, trailing))
+
+    def _metric_column(self, name: str) -> TableColumn:
+        return TableColumn(name, width_for(name), partial(self._metric, name))
+
+    def _has_flaws(self) -> bool:
+        return any(self.evaluations.having_flaw(self._ids, flaw).any() for flaw in FLAWS)
 
     def _rank(self, row: int) -> Part:
         rank = int(self._ranks[row])
-        text = str(rank) if rank > 0 else "out" if rank else ""
+        text = {_EXTRA: "out", _UNRANKED: ""}.get(rank, str(rank))
         return (f"★{text}", theme.BEST) if self._ids[row] == self._best else text
 
     def _id_cell(self, row: int) -> Part:
@@ -161,32 +204,46 @@ class EvaluationTable(TableView):
 
     def _fitness(self, row: int) -> Part:
         id = int(self._ids[row])
-        if (began := self._run.status.running.get(id)) is not None:
+        began = self._run.status.running.get(id)
+        if began is not None:
             return f"▶ {duration(time.time() - began)}", theme.ACCENT
-        standing = self._state.evaluations.standing(id)
-        if standing is EvaluationStatus.PENDING or id in self._state.course.retries:
+        status = self._state.results.status(id)
+        if status is EvaluationStatus.PENDING or self._state.queue.owed.get(id) == "retry":
             return "queued", theme.DIM
-        if standing is not EvaluationStatus.OK:
-            return standing.word, theme.BAD
-        fitness = brief(self._state.evaluations.measures(id)[2], 10)
-        return fitness, theme.BEST if id == self._best else None
+        if status is not EvaluationStatus.OK:
+            return status.word, theme.BAD
+        fitness = self.evaluations.fitness(id)
+        if self._breaks_limit(id, self.evaluations.fitness_name):
+            return f"!{brief(fitness, 9)}", theme.BAD
+        return brief(fitness, 10), theme.BEST if id == self._best else None
 
-    def _error(self, which: int, row: int) -> Part:
-        return brief(self._state.evaluations.measures(self._ids[row])[which], _NUMBER_WIDTH)
+    def _metric(self, name: str, row: int) -> Part:
+        id = int(self._ids[row])
+        value = self.evaluations.metric(id, name)
+        if self._breaks_limit(id, name):
+            return f"!{brief(value, _NUMBER_WIDTH - 1)}", theme.BAD
+        return brief(value, _NUMBER_WIDTH)
+
+    def _breaks_limit(self, id: int, metric: str) -> bool:
+        return any(limit.name == metric for limit in self.evaluations.broken_limits(id))
+
+    def _flaw(self, row: int) -> Part:
+        return self.evaluations.flaw(int(self._ids[row])) or "", theme.WARN
 
     def _gap_of(self, row: int) -> Part:
-        gap = float(vector_text.gaps(self._state, [self._ids[row]])[0])
-        return brief(None if np.isnan(gap) else gap, _NUMBER_WIDTH)
+        return brief(self.evaluations.gap(int(self._ids[row])), _NUMBER_WIDTH)
 
     def _origin(self, row: int) -> Part:
-        origin = self._state.evaluations.origin(self._ids[row])
+        origin = self._state.vectors.origin(self._ids[row])
         return f" {origin}", theme.NOTE if origin in ("injected", "imported") else None
 
     def _took(self, row: int) -> Part:
-        seconds = float(self._state.evaluations.seconds[self._ids[row]])
+        seconds = float(self._state.results.seconds[self._ids[row]])
         return "-" if np.isnan(seconds) else took(seconds)
 
     def _gene(self, gene: int, width: int, row: int) -> Part:
-        if self._values[0] != (id := int(self._ids[row])):
-            self._values = id, self._state.evaluations.values(id)
-        return brief(self._values[1][gene], width)
+        id = int(self._ids[row])
+        if self._values_of != id:
+            self._values_of = id
+            self._values = self._state.vectors.values(id)
+        return brief(self._values[gene], width)

@@ -1,0 +1,271 @@
+"""The columns of a table of evaluations: their names, their values, and the order of its rows."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from gatui.criteria import Criteria, Limit
+from gatui.errors import BadInput
+from gatui.metrics import PAIR, SINGLE
+from gatui.settings.changes import as_text
+from gatui.space import Floats, Ids, Mask, is_number
+from gatui.state import EvaluationStatus, State
+from gatui.text import one_line
+
+#: What may be wrong with a result that is ok. The first that holds is its row's mark.
+FLAWS = ("incomplete", "outside", "infeasible")
+_FACTS = ("id", "origin", "status", "generation", "seconds")
+
+
+@dataclass(frozen=True)
+class ColumnValues:
+    """One column of some rows."""
+
+    numbers: Floats
+    #: Where it holds words, `numbers` are places in this list.
+    words: list[str] | None = None
+
+
+class Columns:
+    """A session's evaluations under its present criteria, or under earlier ones.
+
+    It keeps the names that it has worked out, so make a new one when the state has changed.
+    """
+
+    def __init__(self, state: State, criteria: Criteria | None = None) -> None:
+        self.state = state
+        self.criteria = criteria or state.criteria
+        self.is_present = self.criteria == state.criteria
+
+    # Metrics
+
+    @cached_property
+    def may_be_pair(self) -> bool:
+        """Before the first result, a pair is expected unless the settings speak against it."""
+        if self.criteria.goals or self.state.results.names:
+            return self.criteria.is_pair
+        fitness = self.state.settings.fitness
+        return not (fitness.maximize or fitness.metrics)
+
+    @cached_property
+    def has_named_metrics(self) -> bool:
+        """Whether there is more to them than a pair of errors, or a single score."""
+        names = set(self.metrics)
+        return bool(self.state.settings.fitness.metrics) or names not in (
+            set(),
+            {*PAIR},
+            {*SINGLE},
+        )
+
+    @property
+    def has_front(self) -> bool:
+        return self.may_be_pair or len(self.criteria.goals) > 1
+
+    @cached_property
+    def fitness_name(self) -> str:
+        if self.may_be_pair:
+            return "fitness"
+        return self.criteria.goals[0].name if self.criteria.goals else "score"
+
+    @cached_property
+    def metrics(self) -> list[str]:
+        """The goals, then those with limits, then the others."""
+        return list(dict.fromkeys([*self.criteria.names, *self.state.results.names]))
+
+    @property
+    def beside_fitness(self) -> list[str]:
+        """The metrics that count, less the one that is the fitness."""
+        has_own_fitness = self.criteria.is_pair or not self.criteria.goals
+        return list(self.criteria.names if has_own_fitness else self.criteria.names[1:])
+
+    @property
+    def uncounted(self) -> list[str]:
+        return self.metrics[len(self.criteria.names) :]
+
+    def metric(self, id: int, name: str) -> float | None:
+        return _known(self.state.results.column(name)[id])
+
+    def fitness(self, id: int) -> float | None:
+        return self.state.fitness(id) if self.is_present else _known(self._fitness([id])[0])
+
+    def gap(self, id: int) -> float | None:
+        """Validation minus train."""
+        return _known(self._gaps([id])[0])
+
+    def broken_limits(self, id: int) -> list[Limit]:
+        if not self.criteria.limits:
+            return []
+        excesses = self.criteria.excess(self._matrix([id]))[0]
+        pairs = zip(self.criteria.limits, excesses, strict=True)
+        return [limit for limit, excess in pairs if excess > 0]
+
+    def flaw(self, id: int) -> str | None:
+        ids = np.array([id])
+        return next((flaw for flaw in FLAWS if self.having_flaw(ids, flaw)[0]), None)
+
+    def having_flaw(self, ids: Ids, flaw: str) -> Mask:
+        is_ok = self._is_ok(ids)
+        if flaw == "outside":
+            return is_ok & ~self.state.vectors.inside[ids]
+        if flaw == "incomplete":
+            return is_ok & ~self.counting(ids) & bool(self.criteria.goals)
+        return self.counting(ids) & ~self.feasible(ids)
+
+    def counting(self, ids: Ids) -> Mask:
+        """Which have a result that is ranked."""
+        return self._loss(ids) < np.inf
+
+    def feasible(self, ids: Ids) -> Mask:
+        if self.is_present:
+            return self.state.ranking.feasible_mask[ids]
+        is_within = self.criteria.violation(self._matrix(ids)) == 0
+        return np.asarray(self.counting(ids) & is_within)
+
+    def ranked(self, vectors: Sequence[int] | Ids) -> Ids:
+        """Each of `vectors` once: the best first, and those that don't count last."""
+        listed = np.zeros(len(self.state.vectors), bool)
+        listed[vectors] = True
+        ids = np.flatnonzero(listed)
+        loss = self._loss(ids)
+        counting = ids[loss < np.inf]
+        if self.criteria.is_scalar:
+            order = np.argsort(loss[loss < np.inf], kind="stable")
+        else:
+            order = self.criteria.order(self._matrix(counting), self._on_front(counting))
+        ranked = counting[order]
+        inside = self.state.vectors.inside[ranked] | (not self.is_present)
+        return np.concatenate([ranked[inside], ranked[~inside], ids[loss == np.inf]])
+
+    def _on_front(self, ids: Ids) -> Mask | None:
+        if not self.criteria.has_several_goals:
+            return None
+        if self.is_present:
+            return np.isin(ids, self.state.ranking.front)
+        feasible = ids[self.feasible(ids)]
+        return np.isin(ids, feasible[self.criteria.front(self._matrix(feasible))])
+
+    def _is_ok(self, ids: Ids) -> Mask:
+        return np.asarray(self.state.results.statuses.array[ids] == EvaluationStatus.OK)
+
+    def _matrix(self, ids: Sequence[int] | Ids) -> Floats:
+        return self.state.results.matrix(self.criteria.names, ids)
+
+    def _loss(self, ids: Ids) -> Floats:
+        if self.is_present:
+            return self.state.ranking.loss[ids]
+        return np.where(self._is_ok(ids), self.criteria.loss(self._matrix(ids)), np.inf)
+
+    def _fitness(self, ids: Sequence[int] | Ids) -> Floats:
+        return self.criteria.fitness(self._matrix(ids))
+
+    def _gaps(self, ids: Sequence[int] | Ids) -> Floats:
+        train, validation = self.state.results.matrix(PAIR, ids).T
+        with np.errstate(over="ignore"):
+            return np.asarray(validation - train)
+
+    # Columns by the names that users type
+
+    @cached_property
+    def names(self) -> list[str]:
+        """The first is the fitness."""
+        scores = list(self._metric_by_name)
+        if self.may_be_pair:
+            scores = ["fitness", *scores, "gap"]
+        feasible = ["feasible"] if self.criteria.limits else []
+        return [*scores, *feasible, *_FACTS, *self._gene_by_name]
+
+    @cached_property
+    def _metric_by_name(self) -> dict[str, str]:
+        """One that has the name of a built-in column goes by `metrics.NAME`."""
+        taken = {"rank", "feasible", *_FACTS}
+        if self.may_be_pair:
+            taken |= {"fitness", "gap"}
+        metrics = self.metrics or (PAIR if self.may_be_pair else SINGLE)
+        return {(f"metrics.{name}" if name in taken else name): name for name in metrics}
+
+    @cached_property
+    def _gene_by_name(self) -> dict[str, int]:
+        """One that has the name of another column goes by `params.NAME`."""
+        taken = {"rank", "feasible", "score", "fitness", *_FACTS, *self._metric_by_name}
+        if self.may_be_pair:
+            taken.add("gap")
+        names = (f"params.{name}" if name in taken else name for name in self.state.space.names)
+        return {name: gene for gene, name in enumerate(names)}
+
+    @property
+    def choice_names(self) -> list[str]:
+        choices = self.state.space.choices
+        return [name for name, gene in self._gene_by_name.items() if choices[gene]]
+
+    def metric_of(self, name: str) -> str | None:
+        """The metric that a column shows, if it shows one."""
+        return self._metric_by_name.get(name)
+
+    def named(self, typed: str) -> str:
+        """The column with this name, or the only one that begins so."""
+        if typed in self.names:
+            return typed
+        wanted = typed.lower()
+        found = [name for name in self.names if name.lower() == wanted]
+        if not found and wanted in ("fitness", "score"):
+            return self.names[0]
+        found = found or [name for name in self.names if name.lower().startswith(wanted)]
+        if len(found) != 1:
+            known = one_line(", ".join(found or self.names), 120)
+            raise BadInput(f"there is no column {one_line(typed, 40)!r}: use one of {known}")
+        return found[0]
+
+    def values(self, ids: Ids, name: str) -> ColumnValues:
+        """`name` is one of `names`."""
+        results = self.state.results
+        vectors = self.state.vectors
+        if name in self._metric_by_name:
+            return ColumnValues(results.column(self._metric_by_name[name])[ids])
+        if name in self._gene_by_name:
+            return self._gene_values(ids, self._gene_by_name[name])
+        match name:
+            case "gap":
+                return ColumnValues(self._gaps(ids))
+            case "feasible":
+                return ColumnValues(self.feasible(ids).astype(float), ["false", "true"])
+            case "id":
+                return ColumnValues(ids.astype(float))
+            case "origin":
+                return ColumnValues(vectors.origins.array[ids], vectors.origin_words)
+            case "status":
+                words = [status.word for status in EvaluationStatus]
+                return ColumnValues(results.statuses.array[ids], words)
+            case "generation":
+                return ColumnValues(self._generations(ids))
+            case "seconds":
+                return ColumnValues(results.seconds.array[ids])
+        return ColumnValues(self._fitness(ids))
+
+    def generation(self, id: int) -> int | None:
+        number = _known(self._generations(np.array([id]))[0])
+        return None if number is None else int(number)
+
+    def _generations(self, ids: Ids) -> Floats:
+        """In an asynchronous search, a vector belongs to none until its result has come."""
+        numbers = self.state.vectors.generations.array[ids]
+        belongs = numbers >= 0
+        if not self.state.line.generational_plan:
+            belongs &= self.state.results.statuses.array[ids] != EvaluationStatus.PENDING
+        return np.where(belongs, numbers, np.nan)
+
+    def _gene_values(self, ids: Ids, gene: int) -> ColumnValues:
+        genes = self.state.vectors.genes
+        numbers = genes.rows.array[ids, gene]
+        choices = genes.vocabulary[gene]
+        if not choices:
+            return ColumnValues(numbers)
+        if all(map(is_number, choices)):
+            return ColumnValues(np.array(choices, float)[numbers.astype(int)])
+        return ColumnValues(numbers, list(map(as_text, choices)))
+
+
+def _known(value: float) -> float | None:
+    return None if math.isnan(value) else float(value)
