@@ -94,7 +94,7 @@ _ACTIONS = (
         "step",
         "Run one generation, or N, and then pause.",
         Session.step,
-        Argument("generations", "number", "N", required=False),
+        Argument("n", "number", "N", required=False),
         examples=("tuning", "tuning 5 && gatui wait tuning"),
         keys=(Key("n", "run one generation", "step"),),
         starts_worker=True,
@@ -140,7 +140,7 @@ _ACTIONS = (
         "rollback",
         "Go back to an earlier generation, and pause. No result is lost.",
         Session.rollback,
-        Argument("generation", "generation", "GENERATION"),
+        Argument("number", "generation", "GENERATION"),
         examples=("tuning 12", "tuning --id 40 --with-settings", "tuning --undo"),
         keys=(Key("r", "roll back to a generation", "rollback"),),
         confirmation=Confirmation(
@@ -223,7 +223,7 @@ _ACTIONS = (
     Action(
         "recount",
         "Set today's count to USED, after requests made elsewhere.",
-        lambda session, used: session.recount(used),
+        Session.recount,
         Argument("used", "number", "USED"),
         examples=("overfit 57",),
     ),

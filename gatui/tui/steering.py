@@ -131,8 +131,8 @@ class Steering:
         else:
             self.perform("set", changes=changes)
 
-    def _rollback_on_this_line(self, generation: int) -> None:
-        self.rollback(self._state.generations.line(self._state.line.head)[generation])
+    def _rollback_on_this_line(self, number: int) -> None:
+        self.rollback(self._state.generations.line(self._state.line.head)[number])
 
     def rollback(self, id: int, on_confirm: Callback = lambda: None) -> None:
         """To a generation of any branch."""
