@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from gatui.space import Floats, Space
-from gatui.strategies.auto.bayes.kernel import squared_distances
+from gatui.strategies.auto.distances import squared_distances
 from gatui.strategies.deduplicator import Deduplicator
 
 #: More draws would push the points into the corners.

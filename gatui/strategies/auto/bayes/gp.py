@@ -14,7 +14,8 @@ from scipy.linalg import blas, lapack
 from scipy.optimize import minimize
 
 from gatui.space import Floats, Mask
-from gatui.strategies.auto.bayes.kernel import Kernel, additive, gene_distances, matern
+from gatui.strategies.auto.bayes.kernel import Kernel, additive, matern
+from gatui.strategies.auto.distances import gene_distances
 
 # Normal priors on logarithms, as (centre, deviation), for targets of variance 1.
 _WEIGHT_PRIOR = (-0.3, 1.6)

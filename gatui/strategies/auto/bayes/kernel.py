@@ -1,4 +1,4 @@
-"""How additive_part two points are expected to score. Points are in unit coordinates.
+"""How alike two points are expected to score. Points are in unit coordinates.
 
 The covariance has two parts. Matérn 5/2, with a weight for each gene, allows any interaction. An
 additive part lets a good value of one gene count in combinations that have never been tried.
@@ -7,14 +7,10 @@ additive part lets a good value of one gene count in combinations that have neve
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.spatial.distance import cdist
 
 from gatui.space import Floats, Mask
+from gatui.strategies.auto.distances import mismatches, squared_distances
 
-#: The squared distance between two unordered choices, where a range has width 1.
-_CHOICE_DISTANCE = 0.4
-#: A gap of d counts as d² + _ROUGHNESS × d: real objectives have kinks and cliffs.
-_ROUGHNESS = 0.45
 #: (frequency, share of the variance) of the waves that make up an ordered gene's own effect.
 _FOURIER_TERMS = ((2, 0.6), (5, 0.3), (9, 0.1))
 
@@ -35,26 +31,6 @@ class Kernel:
         return self.joint * joint + self.separate * additive(left, right, self.unordered)
 
 
-def squared_distances(left: Floats, right: Floats, unordered: Mask, weights: Floats) -> Floats:
-    """`gene_distances` times `weights` for every pair, without an array of pairs by genes."""
-    first = left[:, ~unordered]
-    second = right[:, ~unordered]
-    scale = weights[~unordered]
-    return np.asarray(
-        cdist(first * scale**0.5, second * scale**0.5, "sqeuclidean")
-        + _ROUGHNESS * cdist(first * scale, second * scale, "cityblock")
-        + _mismatches(
-            left[:, unordered], right[:, unordered], _CHOICE_DISTANCE * weights[unordered]
-        )
-    )
-
-
-def gene_distances(differences: Floats, unordered: Mask) -> Floats:
-    """What each gene adds to a squared distance, at weight 1."""
-    gaps = np.abs(differences)
-    return np.where(unordered, _CHOICE_DISTANCE * (gaps > 0), gaps * (gaps + _ROUGHNESS))
-
-
 def matern(squared: Floats) -> tuple[Floats, Floats]:
     """The correlation at a squared distance, and its derivative by that."""
     distance = np.sqrt(5 * squared)
@@ -66,14 +42,10 @@ def matern(squared: Floats) -> tuple[Floats, Floats]:
 def additive(left: Floats, right: Floats, unordered: Mask) -> Floats:
     """The mean, over the genes, of a correlation in that gene alone."""
     ones = np.ones(unordered.sum())
-    matches = len(ones) - _mismatches(left[:, unordered], right[:, unordered], ones)
+    matches = len(ones) - mismatches(left[:, unordered], right[:, unordered], ones)
     return (
         _fourier_features(left[:, ~unordered]) @ _fourier_features(right[:, ~unordered]).T + matches
     ) / len(unordered)
-
-
-def _mismatches(left: Floats, right: Floats, weights: Floats) -> Floats | float:
-    return weights.sum() * cdist(left, right, "hamming", w=weights) if len(weights) else 0.0
 
 
 def _fourier_features(points: Floats) -> Floats:
