@@ -74,6 +74,12 @@ class Retry(_Command, frozen=True):
     id: int | None = None
 
 
+class Kill(_Command, frozen=True):
+    """End one running evaluation."""
+
+    id: int
+
+
 class Strike(_Command, frozen=True):
     """Take a result out of every ranking."""
 
@@ -114,6 +120,7 @@ Command = (
     | Restart
     | Inject
     | Retry
+    | Kill
     | Strike
     | Import
     | Submit

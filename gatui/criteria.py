@@ -132,6 +132,16 @@ class Criteria:
             incomplete |= np.isnan(column)
         return np.where(incomplete, np.inf, loss)
 
+    @property
+    def loss_weights(self) -> dict[str, float]:
+        """The loss as a weighted sum of metrics. Empty for a gap, and for several goals."""
+        if not self.goals or self.seeks_gap or self.has_several_goals:
+            return {}
+        factors = [1.0] if self.train_factor is None else [self.train_factor, 1.0]
+        sign = -1.0 if self.maximizes else 1.0
+        pairs = zip(self.goals, factors, strict=True)
+        return {goal.name: sign * factor for goal, factor in pairs if factor}
+
     def turned(self, values: Floats) -> Floats:
         """The losses of fitnesses, or the fitnesses of losses."""
         return -values if self.maximizes else values

@@ -31,6 +31,8 @@ Cause = Literal[
     "total",
     "target",
     "generations",
+    "time",
+    "patience",
     "strategy",
     # Failed
     "failures",
@@ -48,6 +50,7 @@ EventKind = Literal[
     "restart",
     "inject",
     "retry",
+    "kill",
     "strike",
     "unstrike",
     "import",
@@ -123,7 +126,7 @@ class Result(_Record, tag="results", frozen=True):
     #: Numbers that came without names: one score, or train and validation.
     scores: tuple[float, ...] = ()
     #: `unanswered` is set aside after the server's faults, until the server answers for another.
-    status: Literal["ok", "failed", "unanswered"] = "ok"
+    status: Literal["ok", "failed", "unanswered", "stopped"] = "ok"
     reason: str = ""
     #: None for an import.
     seconds: float | None = None
@@ -136,6 +139,9 @@ class Result(_Record, tag="results", frozen=True):
     call: int | None = None
     #: The metrics are only candidates for the score, so none is a goal until the user says so.
     doubtful: bool = False
+    #: Of one that was stopped: what the search takes for its end, and the seconds that it spared.
+    estimate: dict[str, float] = {}
+    saved: float = 0.0
 
 
 class Reread(_Record, tag="rereads", frozen=True):
@@ -143,6 +149,19 @@ class Reread(_Record, tag="rereads", frozen=True):
 
     id: int
     metrics: dict[str, float]
+
+
+class Reports(_Record, tag="reports", frozen=True):
+    """What a running call has reported since its last such record. Never empty."""
+
+    id: int
+    call: int
+    at: float
+    steps: list[float]
+    #: A value for each step. None where a report lacks the metric, or gave no finite number.
+    metrics: dict[str, list[float | None]]
+    #: They were read from printed lines, and not given to `trial.report`.
+    printed: bool = False
 
 
 class Miss(_Record, tag="misses", frozen=True):
@@ -251,6 +270,7 @@ Record = (
     | Call
     | Result
     | Reread
+    | Reports
     | Miss
     | Generation
     | Submission

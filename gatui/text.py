@@ -6,6 +6,17 @@ _ESCAPE_CODE = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(?:\x07|\
 _CONTROL = re.compile(
     "[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]"
 )
+_PART_OF_DURATION = re.compile(r"(\d{1,15}(?:\.\d*)?|\.\d+)\s*([a-z]*)", re.ASCII)
+_SECONDS_IN = {
+    unit: seconds
+    for units, seconds in (
+        (("", "s", "sec", "secs", "second", "seconds"), 1),
+        (("m", "min", "mins", "minute", "minutes"), 60),
+        (("h", "hr", "hrs", "hour", "hours"), 3600),
+        (("d", "day", "days"), 86_400),
+    )
+    for unit in units
+}
 
 
 def plain(text: str) -> str:
@@ -34,6 +45,17 @@ def duration(seconds: float) -> str:
     if hours:
         return f"{hours}h {minute:02}m"
     return f"{minutes}m {second:02}s" if minutes else f"{second}s"
+
+
+def seconds_in(text: str | float) -> float | None:
+    """Reads a duration as people write it: 8h, 1d 12h, 90 minutes, or bare seconds."""
+    words = str(text).strip().lower()
+    parts = _PART_OF_DURATION.findall(words)
+    if _PART_OF_DURATION.sub("", words).strip() or (len(parts) > 1 and not parts[-1][1]):
+        return None
+    if not all(unit in _SECONDS_IN for _, unit in parts):
+        return None
+    return sum(float(count) * _SECONDS_IN[unit] for count, unit in parts) or None
 
 
 def counted(count: int, noun: str) -> str:

@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass
 
-from gatui.records import Cause, RunState
+from gatui.records import Cause, Event, RunState
 from gatui.state import EvaluationStatus, State
-from gatui.text import counted, number, one_line
+from gatui.text import counted, duration, number, one_line, seconds_in
 
 #: Failures in a row that end a run: before any success, and after one.
 _FAILURES_AT_FIRST = 8
@@ -24,17 +24,44 @@ class Ending:
 FAILURES = Ending("failed", "failures", "the objective keeps failing")
 
 
-def limit_reached(state: State) -> Ending | None:
+def limit_reached(state: State, now: float) -> Ending | None:
     target = state.settings.search.target
     if target is not None and _reaches(state, target):
         return Ending("finished", "target", f"the target of {number(target)} is reached")
     total = state.settings.budget.total
     if total is not None and state.calls.spent >= total:
         return Ending("finished", "total", f"the total budget of {counted(total, 'call')} is spent")
+    seconds = seconds_in(state.settings.budget.time or 0)
+    if seconds and state.control.seconds_run_at(now) >= seconds:
+        return Ending("finished", "time", f"the time budget of {duration(seconds)} is spent")
+    patience = state.settings.search.patience
+    if patience is not None and _results_since_best(state) >= patience:
+        return Ending("finished", "patience", f"no new best in {counted(patience, 'result')}")
     last = state.settings.search.generations
     if last is not None and state.next_generation > last and not state.queue.having("retry"):
         return Ending("finished", "generations", f"the last generation, {last}, is complete")
     return None
+
+
+def _results_since_best(state: State) -> int:
+    """With several goals, any new member of the front is a new best. Steering begins anew."""
+    best = state.ranking.best
+    if best is None:
+        return 0
+    leaders = [best, *state.ranking.front] if state.criteria.has_several_goals else [best]
+    since = int(state.results.places.array[leaders].max()) + 1
+    for logged in reversed(state.control.events):
+        if logged.results <= since:
+            break
+        if _changes_the_search(logged.event):
+            since = logged.results
+    return state.results.count - since
+
+
+def _changes_the_search(event: Event) -> bool:
+    kinds = ("rollback", "restart", "inject", "retry", "import", "strike", "objective")
+    keys = ("fitness.", "space.", "search.strategy")
+    return event.kind in kinds or any(key.startswith(keys) for key in event.changes)
 
 
 def _reaches(state: State, target: float) -> bool:

@@ -14,6 +14,8 @@ def observations_of(state: State) -> Observations:
     rows = slice(len(arrived)) if state.arrivals.in_order else arrived
     metrics = state.ranking.metrics()[rows]
     loss = state.ranking.loss[rows]
+    if state.results.estimates:
+        metrics, loss = _with_estimates(state, metrics, loss)
     if genes.choices_changed:
         loss = np.where(np.isnan(genes.genomes(rows)).any(axis=1), np.inf, loss)
     valid = loss < np.inf
@@ -40,6 +42,20 @@ def observations_of(state: State) -> Observations:
         population=population[valid[population]],
         find=find,
     )
+
+
+def _with_estimates(state: State, metrics: Floats, loss: Floats) -> tuple[Floats, Floats]:
+    """A stopped evaluation teaches the search, as if it had ended where it was expected to."""
+    estimates = state.results.estimates
+    names = state.criteria.names
+    rows = state.arrivals.rows.array[list(estimates)]
+    estimated = np.array([[e.get(name, np.nan) for name in names] for e in estimates.values()])
+    has_arrived = rows >= 0
+    metrics = metrics.copy()
+    loss = loss.copy()
+    metrics[rows[has_arrived]] = estimated[has_arrived]
+    loss[rows[has_arrived]] = state.criteria.loss(estimated[has_arrived])
+    return metrics, loss
 
 
 def pending_vectors(state: State) -> list[int]:

@@ -6,7 +6,7 @@ from itertools import islice
 
 from gatui.decisions import limits, planning, results
 from gatui.decisions.limits import Ending
-from gatui.records import Event, Generation, Record
+from gatui.records import Event, Generation, Record, Result
 from gatui.settings.rules import has_server
 from gatui.state import State
 from gatui.strategies.base import Done
@@ -55,6 +55,8 @@ def schedule(
     state: State, conditions: Conditions, plan: Callable[[int], planning.Planned]
 ) -> Decision:
     """`plan` takes a count, and answers as `planning.next_plan` does."""
+    if ended := _killed_with_no_result(state):
+        return Append(ended)
     if not conditions.stop and limits.seems_broken(state):
         return limits.FAILURES
     slots = _free_slots(state, conditions)
@@ -68,7 +70,7 @@ def schedule(
         return StayPaused()
     if pause := results.pause_for_a_goal(state, conditions.session, conditions.now):
         return Append([pause])
-    if ending := limits.limit_reached(state):
+    if ending := limits.limit_reached(state, conditions.now):
         return _finish(state, conditions, ending)
     if due:
         return StartCalls(due[:slots])
@@ -81,6 +83,14 @@ def schedule(
         return StartCalls([])
     reason = planned.reason if isinstance(planned, Done) else planning.NOTHING_NEW
     return _finish(state, conditions, Ending("finished", "strategy", reason))
+
+
+def _killed_with_no_result(state: State) -> list[Record]:
+    """Where the worker or the call was lost before it could say so. They are not run again."""
+    if not state.calls.killed:
+        return []
+    vectors = sorted(state.calls.killed - state.calls.running_vectors().keys())
+    return [Result(v, (), "stopped", "killed", version=state.control.version) for v in vectors]
 
 
 def _free_slots(state: State, conditions: Conditions) -> int:

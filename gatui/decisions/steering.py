@@ -6,10 +6,11 @@ from gatui import commands
 from gatui.decisions import imports
 from gatui.decisions.edits import edit_event
 from gatui.errors import BadInput
+from gatui.metrics import listed
 from gatui.records import Cause, Event, Record
 from gatui.settings.catalog import catalog, value_of
 from gatui.settings.changes import Changes, as_text
-from gatui.settings.rules import waits_for_next_plan
+from gatui.settings.rules import has_server, waits_for_next_plan
 from gatui.state import EvaluationStatus, State
 from gatui.text import counted
 
@@ -39,6 +40,8 @@ def decide(state: State, command: commands.Command, now: float, *, live: bool) -
             return imports.inject(state, command, now)
         case commands.Retry():
             return [_retry(state, command, now)]
+        case commands.Kill():
+            return [_kill(state, command.id, now, live=live)]
         case commands.Strike():
             return [_strike(state, command, now)]
         case commands.Import():
@@ -101,16 +104,32 @@ def _retry(state: State, command: commands.Retry, now: float) -> Event:
     else:
         _check_retry(state, command.id)
         ids = [command.id]
-    return Event("retry", now, f"{counted(len(ids), 'failed evaluation')} to try again", ids=ids)
+    summary = f"{counted(len(ids), 'failed evaluation')} to try again"
+    if command.id is not None and state.results.status(command.id) is EvaluationStatus.STOPPED:
+        summary = f"evaluation {command.id} is to run to its end"
+    return Event("retry", now, summary, ids=ids)
 
 
 def _check_retry(state: State, vector: int) -> None:
     status = state.status_of(vector)
     lacks_a_metric = status is EvaluationStatus.OK and state.missing_metrics(vector)
-    if status not in _FAILURES and not lacks_a_metric:
-        raise BadInput(f"evaluation {vector} is {status.word}: only a failed one is retried")
+    if status not in (*_FAILURES, EvaluationStatus.STOPPED) and not lacks_a_metric:
+        raise BadInput(
+            f"evaluation {vector} is {status.word}: only a failed or a stopped one is retried"
+        )
     if not state.inside(vector):
         raise BadInput(f"evaluation {vector} lies outside the present space")
+
+
+def _kill(state: State, vector: int, now: float, *, live: bool) -> Event:
+    status = state.status_of(vector)
+    running = state.calls.running_vectors() if live else {}
+    if vector not in running:
+        others = f"{listed(map(str, running))} can be killed" if running else "none is running"
+        raise BadInput(f"evaluation {vector} is {status.word}, not running: {others}")
+    if has_server(state.settings.objective):
+        raise BadInput("a request is paid for once it is sent, so its reply is awaited")
+    return Event("kill", now, f"killed evaluation {vector}", ids=[vector])
 
 
 def _strike(state: State, command: commands.Strike, now: float) -> Event:

@@ -12,6 +12,7 @@ import numpy as np
 
 from gatui import commands, records
 from gatui.criteria import Criteria
+from gatui.curves import Curve
 from gatui.decisions.edits import edit_event, why_unused
 from gatui.decisions.limits import limit_reached
 from gatui.decisions.results import is_asking
@@ -129,6 +130,11 @@ class History:
         """An evaluation's latest result, with its output and the reason for a failure."""
         place = int(self.state.results.places[id])
         return None if place < 0 else self._store.get(records.Result, place)
+
+    def curve(self, id: int) -> Curve:
+        """What an evaluation has reported so far."""
+        self.state.status_of(id)
+        return self._store.curve(id)
 
     def generations(self) -> Iterator[GenerationRow]:
         """The completed ones of every branch, oldest first."""

@@ -216,6 +216,10 @@ class Session:
         """Queues a failed evaluation, or all of them, for another try."""
         return self._send(commands.Retry(id))
 
+    def kill(self, id: int) -> str:
+        """Ends one running evaluation. It counts against the budget, and is not run again."""
+        return self._send(commands.Kill(id))
+
     def strike(self, id: int, *, undo: bool = False) -> str:
         return self._send(commands.Strike(id, undo))
 

@@ -12,7 +12,7 @@ from gatui.errors import BadSetting
 from gatui.settings.catalog import GENE_RANGES, METRICS, NOTIFY_URLS, PARAMS, value_of
 from gatui.settings.changes import Changes, as_text, checked_changes, with_changes
 from gatui.settings.schema import Budget, Metric, Objective, Param, Settings, SpaceTable
-from gatui.text import one_line
+from gatui.text import one_line, seconds_in
 
 KINDS = ("url", "python", "command", "function", "demo")
 
@@ -22,8 +22,8 @@ def has_server(objective: Objective) -> bool:
 
 
 def waits_for_next_plan(key: str) -> bool:
-    at_once = ("search.generations", "search.target", "search.strategy")
-    return key.startswith("search.") and key not in at_once
+    at_once = ("generations", "target", "patience", "early_stop", "strategy")
+    return key.startswith("search.") and key.removeprefix("search.") not in at_once
 
 
 def _default_reserve(settings: Settings) -> int:
@@ -192,6 +192,8 @@ def _check_metrics(metrics: Mapping[str, Metric]) -> None:
 
 
 def _check_budget(budget: Budget) -> None:
+    if budget.time is not None and not seconds_in(budget.time):
+        raise _refuse("budget.time", budget.time, 'must be a time such as "8h", "90m" or "1d 12h"')
     if not re.fullmatch(r"([01]?[0-9]|2[0-3]):[0-5][0-9]", budget.resets_at):
         raise _refuse("budget.resets_at", budget.resets_at, "must be a time from 00:00 to 23:59")
     if budget.timezone is not None:

@@ -114,6 +114,9 @@ class Budget(Table, frozen=True):
     timezone: A[str | None, _help("The zone of resets_at; the machine's by default.")] = None
     on_reset: A[Literal["run", "pause"], _help("What the run does at the reset.")] = "run"
     total: A[Count | None, _help("Evaluation calls in all. Then the run is finished.")] = None
+    time: A[
+        str | float | None, _help('Of running: "8h", "1d 12h", or seconds. Then it is finished.')
+    ] = None
 
 
 class Sbx(Table, frozen=True):
@@ -161,6 +164,11 @@ class Search(Table, frozen=True):
         _help("Finished after this generation. The first is 0."),
     ] = None
     target: A[float | None, _help("Finished once the best fitness is this good.")] = None
+    patience: A[Count | None, _help("Finished after this many results with no new best.")] = None
+    early_stop: A[
+        bool | None,
+        _help("Stop hopeless evaluations. By default on for trial.report, off for printed lines."),
+    ] = None
     population: A[int, Meta(ge=2, le=limits.POPULATION), _help("Vectors in a population.")] = 30
     batch: A[
         A[int, Meta(ge=1, le=limits.WORKERS)] | None,

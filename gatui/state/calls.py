@@ -14,6 +14,8 @@ class Calls:
 
     #: By their numbers, oldest first.
     running: dict[int, Call] = field(default_factory=dict)
+    #: The vectors that the user has killed, until they have a result.
+    killed: set[int] = field(default_factory=set)
     made: int = 0
     #: Those that may have reached the objective.
     spent: int = 0
@@ -28,13 +30,14 @@ class Calls:
         self.spent += 1
         self.count_request(call.at)
 
-    def end(self, record: Result | Miss) -> None:
+    def end(self, record: Result | Miss) -> Call | None:
         # Format 1 has no call numbers, and never two calls of one vector at a time.
         number = self.running_call_of(record.id) if record.call is None else record.call
         call = None if number is None else self.running.pop(number, None)
         if call and isinstance(record, Miss) and record.free:
             self.spent -= 1
             self.adjustments.append((call.at, -1))
+        return call
 
     def running_call_of(self, vector: int) -> int | None:
         for number, call in self.running.items():

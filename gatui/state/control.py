@@ -11,11 +11,12 @@ from gatui.settings.changes import with_changes
 
 
 class LoggedEvent(Struct):
-    """An event, with the calls spent and the current line's last generation just before it."""
+    """An event, with the calls spent, the line's last generation and the results before it."""
 
     event: Event
     spent: int
     head: int | None
+    results: int
 
 
 class Submitted(Struct):
@@ -42,6 +43,11 @@ class Control:
     worker: Start | None = None
     ledger: str | None = None
 
+    #: The seconds that the run had been running for when the present phase began.
+    seconds_run: float = 0.0
+    #: The last time at which the worker is known to have been alive.
+    last_seen: float = 0.0
+
     paused: bool = False
     pause_reason: str | None = None
     pause_cause: Cause | None = None
@@ -59,10 +65,14 @@ class Control:
     def apply(self, record: records.Record) -> None:
         match record:
             case Phase():
+                self.seconds_run = self.seconds_run_at(record.at)
                 self.phase = record
                 if record.ended:
                     self.worker = None
             case Start():
+                if self.worker and self.phase.state == "running":  # it has died
+                    self.seconds_run = self.seconds_run_at(self.last_seen)
+                    self.phase = Phase(record.at, "running")
                 self.worker = record
             case Submission():
                 self.submissions.append(Submitted(record))
@@ -98,6 +108,12 @@ class Control:
         self.steps -= 1
         if self.steps == 0 and not self.paused:
             self._pause("the step is done", "step")
+
+    def seconds_run_at(self, now: float) -> float:
+        """Pauses, waits and the time with no worker don't count."""
+        if self.phase.state != "running":
+            return self.seconds_run
+        return self.seconds_run + max(0.0, now - self.phase.at)
 
     def paused_phase(self, now: float, *, ended: bool = False) -> Phase:
         return Phase(now, "paused", self.pause_reason, ended=ended, cause=self.pause_cause)

@@ -21,6 +21,8 @@ class EvaluationStatus(IntEnum):
     UNANSWERED = 3
     STRUCK = 4
     DISOWNED = 5
+    #: Killed, or stopped early.
+    STOPPED = 6
 
     @property
     def word(self) -> str:
@@ -54,6 +56,10 @@ class Results:
     first_is_doubtful: bool
     #: Each result of the vectors that have several.
     repeated: dict[int, list[Metrics]]
+    #: What the search takes for the end of each stopped evaluation, where that could be told.
+    estimates: dict[int, Metrics]
+    #: The seconds that stopping early has spared.
+    saved: float
     #: Results in the log, and vectors that have one of any kind.
     count: int
     settled: int
@@ -71,6 +77,8 @@ class Results:
         self.first_names = []
         self.first_is_doubtful = False
         self.repeated = {}
+        self.estimates = {}
+        self.saved = 0.0
         self.count = 0
         self.settled = 0
         self.failure_streak = []
@@ -97,6 +105,10 @@ class Results:
             if not self.first_names:
                 self.first_is_doubtful = result.doubtful
             self._add_metrics(vector, result.metrics or named(result.scores), before in SCORED)
+        self.estimates.pop(vector, None)
+        if result.estimate:
+            self.estimates[vector] = result.estimate
+        self.saved += result.saved
         if before is not EvaluationStatus.STRUCK:
             self.statuses[vector] = _CODES[result.status]
         self.places[vector] = self.count - 1
@@ -120,6 +132,7 @@ class Results:
         self.names = []
         self.first_names = []
         self.failure_streak = []
+        self.estimates = {}
 
     def status(self, vector: int) -> EvaluationStatus:
         return _STATUSES[int(self.statuses[vector])]

@@ -18,6 +18,7 @@ from gatui.state.generations import Generations
 from gatui.state.line import Line
 from gatui.state.queue import CallQueue
 from gatui.state.ranking import Ranking
+from gatui.state.reports import ReportIndex
 from gatui.state.results import SCORED, EvaluationStatus, Results
 from gatui.state.vectors import Vectors
 
@@ -32,6 +33,7 @@ class State:
         self.results = Results()
         self.arrivals = Arrivals()
         self.calls = Calls()
+        self.reports = ReportIndex()
         self.queue = CallQueue()
         self.line = Line()
         self.generations = Generations()
@@ -41,7 +43,7 @@ class State:
     def parts(self) -> list[object]:
         """All that a checkpoint keeps. The rest is derived from them."""
         columns = [self.vectors, self.vectors.genes, self.results, self.arrivals, self.generations]
-        return [self.control, self.calls, self.queue, self.line, *columns]
+        return [self.control, self.calls, self.reports, self.queue, self.line, *columns]
 
     def become(self, other: "State") -> None:
         """For a reader whose log was replaced: those who hold this state see the new one."""
@@ -158,13 +160,17 @@ class State:
                 self.arrivals.add_vector()
             case records.Call():
                 self.calls.begin(record)
+                self.control.last_seen = record.at
+            case records.Reports():
+                self.reports.add(record)
+                self.control.last_seen = record.at
             case records.Result():
                 self._apply_result(record)
             case records.Reread():
                 self.results.extend(record.id, record.metrics)
                 self.rank_again()
             case records.Miss():
-                self.calls.end(record)
+                self._end_call(record)
             case records.Plan():
                 self._apply_plan(record)
             case records.Generation():
@@ -190,13 +196,22 @@ class State:
                 self.calls.adjustments.append((submission.at, -1))
             case records.Start() | records.Phase(ended=True):
                 self.calls.running.clear()
+                self.reports.running.clear()
+
+    def _end_call(self, record: records.Result | records.Miss) -> None:
+        if record.call is not None:
+            self.reports.running.pop(record.call, None)
+        call = self.calls.end(record)
+        if call and isinstance(record, records.Result):
+            self.control.last_seen = max(self.control.last_seen, call.at + (record.seconds or 0))
 
     def _apply_result(self, result: records.Result) -> None:
         vector = result.id
         before = self.results.status(vector)
         is_first_success = not self.results.first_names
         if result.call is not None or result.seconds is not None:  # an import has neither
-            self.calls.end(result)
+            self._end_call(result)
+        self.calls.killed.discard(vector)
         self.results.add(result, self.calls.spent)
 
         was_planned = self.queue.remove(vector) == "planned"
@@ -263,7 +278,9 @@ class State:
 
     def _apply_event(self, event: records.Event) -> None:
         before = self.settings
-        self.control.apply_event(LoggedEvent(event, self.calls.spent, self.line.head))
+        self.control.apply_event(
+            LoggedEvent(event, self.calls.spent, self.line.head, self.results.count)
+        )
         if event.changes:
             self._adopt_settings(before)
         match event.kind:
@@ -273,7 +290,10 @@ class State:
                 self.line.joining.update(dict.fromkeys(event.ids, "user"))
             case "retry":
                 self.queue.add_urgent(event.ids, "retry")
+                self.reports.start_again(event.ids)
                 self.results.failure_streak.clear()
+            case "kill":
+                self.calls.killed.update(event.ids)
             case "strike" | "unstrike":
                 status = EvaluationStatus.STRUCK if event.kind == "strike" else EvaluationStatus.OK
                 self.results.mark(event.ids, status)

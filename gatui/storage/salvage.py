@@ -97,6 +97,9 @@ class Salvage:
                 return None
             case records.Vector() if record.id != len(state.vectors):
                 return None
+            case records.Reports():
+                call = state.calls.running_call_of(record.id)
+                return None if call is None or not known(record.id) else replace(record, call=call)
             case records.Result() if not known(record.id):
                 return None
             case records.Reread() if not (known(record.id) and settled(record.id)):
@@ -113,7 +116,7 @@ class Salvage:
             case records.Event():
                 if record.generation is not None and record.generation >= len(state.generations):
                     return None
-                usable = known if record.kind == "inject" else settled
+                usable = known if record.kind in ("inject", "kill") else settled
                 return replace(record, ids=list(filter(usable, record.ids)))
             case records.Submission():
                 return replace(record, id=len(state.control.submissions))

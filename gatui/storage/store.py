@@ -9,6 +9,7 @@ from typing import TypeVar
 import msgspec
 
 from gatui import records
+from gatui.curves import Curve
 from gatui.state import State
 from gatui.state.snapshot import snapshot
 from gatui.status import Snapshot
@@ -84,6 +85,11 @@ class Store:
 
     def get(self, kind: type[R], place: int) -> R:
         return msgspec.convert(self.database.table(records.table_of(kind)).get(doc_id=place), kind)
+
+    def curve(self, vector: int) -> Curve:
+        table = records.table_of(records.Reports)
+        batches = (self._log.read(table, place) for place in self.state.reports.places(vector))
+        return Curve.of(batch for batch in batches if isinstance(batch, records.Reports))
 
     def snapshot(self) -> Snapshot:
         return snapshot(self.state, self.folder.name, time.time())

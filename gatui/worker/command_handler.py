@@ -137,6 +137,6 @@ def _why_idle(state: State, session: str, now: float) -> str | None:
     """Why a resume starts nothing, if it doesn't."""
     if pause := results.pause_for_a_goal(state, session, now):
         return f"there is nothing to run yet: {pause.summary}"
-    if ending := limit_reached(state):
+    if ending := limit_reached(state, now):
         return f"there is nothing to run until a limit is raised: {ending.reason}"
     return None

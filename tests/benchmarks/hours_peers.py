@@ -30,7 +30,9 @@ def finished_trials(task, space, epochs, sampler, pruner, seed, workers, seconds
     def start(now):
         trial = study.ask()
         accuracies, times = task.curve([_suggest(trial, name, p) for name, p in space.items()])
-        heapq.heappush(next_epochs, (now + times[0], trial.number, 1, trial, accuracies, now + times))
+        heapq.heappush(
+            next_epochs, (now + times[0], trial.number, 1, trial, accuracies, now + times)
+        )
 
     for _ in range(workers):
         start(0.0)

@@ -1,7 +1,7 @@
 """Surrogates of real tuning problems, from YAHPO Gym (Pfisterer et al., 2022).
 
-The networks were fitted to the LCBench training runs of Zimmer, Lindauer and Hutter (2021). The models
-are not part of gatui: give the folder of a `yahpo_data` checkout.
+The networks were fitted to the LCBench training runs of Zimmer, Lindauer and Hutter (2021). The
+models are not part of gatui: give the folder of a `yahpo_data` checkout.
 """
 
 import json

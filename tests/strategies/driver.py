@@ -2,19 +2,33 @@
 
 import heapq
 import math
+from collections.abc import Sequence
+from dataclasses import asdict
+from typing import NamedTuple
 
 import msgspec
 import numpy as np
+from msgspec.structs import replace
 
 from gatui import records
+from gatui.curves import Curve
 from gatui.decisions import planning, results
 from gatui.decisions.edits import edit_event
 from gatui.decisions.limits import Ending
 from gatui.decisions.observations import observations_of
 from gatui.decisions.schedule import Append, Conditions, StartCalls, StayPaused, schedule
+from gatui.decisions.stopping import EarlyStopping
+from gatui.executors.runner.boundary import BoundaryCheck
 from gatui.settings import Settings
 from gatui.settings.rules import DERIVED, edited
 from gatui.state import State
+
+
+class Training(NamedTuple):
+    """What is reported after each step from 1 on, and the seconds from the start until then."""
+
+    reports: list[dict]
+    seconds: Sequence[float]
 
 
 class Run:
@@ -22,7 +36,8 @@ class Run:
 
     None, or a score that is not finite, is a failure. Other settings are given by dotted key:
     `Run(f, {"size": 2, "low": 0, "high": 1}, "auto", settings={"objective.workers": 4})`.
-    `duration` takes the values too, and says how long their evaluation lasts on `clock`.
+    `duration` takes the values too, and says how long their evaluation lasts on `clock`. An
+    objective with a learning curve returns `Training`, whose last report is its result.
     """
 
     def __init__(self, objective, space, strategy="auto", seed=1, settings=None, duration=None):
@@ -46,8 +61,12 @@ class Run:
         self.clock = 0.0
         #: Why the run last ended by itself.
         self.finished = None
-        #: The running calls, as (when it ends, its number).
+        self.stopping = EarlyStopping(self.state, self.curve_of)
+        self._reports = []
+        #: The running calls, as (when it next reports or ends, its number, its steps until then).
         self._ends = []
+        self._returned = {}
+        self._checks = {}
 
     @property
     def history(self):
@@ -69,6 +88,11 @@ class Run:
         self.state.apply(record)
         if isinstance(record, records.Plan):
             self.plans.append(record)
+        elif isinstance(record, records.Reports):
+            self._reports.append(record)
+
+    def curve_of(self, vector):
+        return Curve.of(self._reports[place] for place in self.state.reports.places(vector))
 
     def event(self, kind, **fields):
         """Steers: `event("strike", ids=[3])`, `event("rollback", generation=2)`."""
@@ -94,9 +118,10 @@ class Run:
         count = count or self.state.settings.search.batch
         return planning.next_plan(self.state, count, self.plans.__getitem__)
 
-    def run(self, calls=math.inf, generations=math.inf, target=None):
+    def run(self, calls=math.inf, generations=math.inf, target=None, until=math.inf):
         """Goes on for that many more results or generations, or until the loss reaches `target`.
 
+        It also returns when `clock` passes `until`.
         It resumes a paused run. Calls that are running when it returns go on at the next `run`.
         """
         last_call = len(self.calls) + calls
@@ -104,8 +129,9 @@ class Run:
         self.finished = None
         if self.state.control.paused:
             self.event("resume")
+        self.record(records.Phase(self.clock, "running"))
         while len(self.state.generations) < last_generation:
-            enough = len(self.calls) >= last_call or self._reached(target)
+            enough = len(self.calls) >= last_call or self._reached(target) or self.clock > until
             stop = Ending("stopped", "user", "enough") if enough else None
             match schedule(self.state, Conditions(self.clock, stop=stop), self.next_plan):
                 case Append(new):
@@ -115,7 +141,7 @@ class Run:
                     for vector in vectors:
                         self._start(vector)
                 case _ if self._ends and not enough:
-                    self._end_next_call()
+                    self._advance_to_next_result()
                 case Ending(reason=reason) if not enough:
                     self.finished = reason
                     break
@@ -132,24 +158,54 @@ class Run:
         return ranking.feasible(ranking.best) and ranking.loss[ranking.best] <= target
 
     def _start(self, vector):
-        seconds = self.duration(self.state.vectors.values(vector))
-        heapq.heappush(self._ends, (self.clock + seconds, self.state.calls.made))
+        values = self.state.vectors.values(vector)
+        number = self.state.calls.made
+        returned = self.objective(values)
+        self._returned[number] = returned
+        self._checks[number] = BoundaryCheck()
+        seconds = returned.seconds[0] if isinstance(returned, Training) else self.duration(values)
+        heapq.heappush(self._ends, (self.clock + seconds, number, 1))
         self.record(records.Call(vector, self.clock))
 
-    def _end_next_call(self):
-        self.clock, number = heapq.heappop(self._ends)
-        call = self.state.calls.running[number]
-        values = self.state.vectors.values(call.id)
-        self.calls.append(values)
-        numbers = _numbers(self.objective(values))
-        result = records.Result(call.id, seconds=self.clock - call.at, call=number, **numbers)
-        for record in results.records_for(self.state, result, self.clock):
+    def _advance_to_next_result(self):
+        while True:
+            self.clock, number, step = heapq.heappop(self._ends)
+            call = self.state.calls.running[number]
+            result = records.Result(call.id, seconds=self.clock - call.at, call=number)
+            returned = self._returned[number]
+            if not isinstance(returned, Training):
+                return self._end(
+                    results.records_for(self.state, _with(result, returned), self.clock)
+                )
+            metrics = returned.reports[step - 1]
+            if self._report(number, step, metrics):
+                return self._end([self.stopping.stopped_result(result, killed=False)])
+            if step == len(returned.reports):
+                return self._end(
+                    results.records_for(self.state, _with(result, metrics), self.clock)
+                )
+            heapq.heappush(self._ends, (call.at + returned.seconds[step], number, step + 1))
+
+    def _report(self, number, step, metrics):
+        """Whether the evaluation stops here."""
+        boundary = self.stopping.boundary(number)
+        check = self._checks[number]
+        check.boundary = boundary and asdict(boundary)
+        columns = {name: [float(value)] for name, value in metrics.items()}
+        vector = self.state.calls.running[number].id
+        self.record(records.Reports(vector, number, self.clock, [step], columns))
+        return check.should_stop(step, metrics, printed=False)
+
+    def _end(self, new):
+        del self._returned[new[0].call], self._checks[new[0].call]
+        self.calls.append(self.state.vectors.values(new[0].id))
+        for record in new:
             self.record(record)
         self.curve.append(self.best)
         self.times.append(self.clock)
 
 
-def _numbers(returned):
+def _with(result, returned):
     if isinstance(returned, dict):
-        return {"metrics": {name: float(value) for name, value in returned.items()}}
-    return {"scores": tuple(np.atleast_1d(np.array(returned, float)).tolist())}
+        return replace(result, metrics={name: float(value) for name, value in returned.items()})
+    return replace(result, scores=tuple(np.atleast_1d(np.array(returned, float)).tolist()))

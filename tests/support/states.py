@@ -19,6 +19,6 @@ def contents(state):
                 found[type(part).__name__, name] = (value.array.shape, value.array.tobytes())
             elif name in declared:
                 found[type(part).__name__, name] = (
-                    value if name == "derived" else to_builtins(value)
+                    value if isinstance(value, set) else to_builtins(value)
                 )
     return found

@@ -1,0 +1,215 @@
+"""Which running evaluations may be stopped early, and what is recorded of one that was."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
+
+import numpy as np
+from msgspec.structs import replace
+
+from gatui.criteria import lowest
+from gatui.curves import Boundary, Curve
+from gatui.metrics import Metrics
+from gatui.records import Result
+from gatui.space import Floats, Ids
+from gatui.state import State
+from gatui.strategies import blas
+from gatui.text import duration, number
+
+if TYPE_CHECKING:
+    from gatui.strategies.stopping import FinishedRun, StoppingRule
+
+#: The rule learns from this many of the best finished runs, and as many of the latest.
+_RUNS = 30
+
+
+def is_on(state: State) -> bool:
+    """By default only for `trial.report`: a line that a script prints may mean anything."""
+    chosen = state.settings.search.early_stop
+    has_reports = state.reports.has_called or (bool(chosen) and state.reports.has_printed)
+    return has_reports and chosen is not False
+
+
+@dataclass(frozen=True)
+class _Model:
+    """The rule, and what it was made from."""
+
+    key: object
+    weights: dict[str, float]
+    rule: "StoppingRule | None" = None
+    best: int = -1
+    #: Of a finished run.
+    usual_seconds: float = 0.0
+    last_step: float = 0.0
+    #: Those that it has given, by vector and cost.
+    boundaries: dict[tuple[int, float], Boundary] = field(default_factory=dict)
+
+
+class EarlyStopping:
+    """Its answers depend on the state alone. It keeps only its last model, for speed."""
+
+    def __init__(self, state: State, read_curve: Callable[[int], Curve]) -> None:
+        self._state = state
+        self._read_curve = read_curve
+        self._model = _Model(None, {})
+        self._curves: dict[tuple[int, int], Curve] = {}
+
+    def boundary(self, call: int) -> Boundary | None:
+        """For a running call. It changes as results come, and as the call's pace shows."""
+        state = self._state
+        vector = state.calls.running[call].id
+        # What the user asked for runs to its end.
+        is_asked_for = state.queue.owed.get(vector) == "retry"
+        if not is_on(state) or is_asked_for or state.vectors.origin(vector) == "injected":
+            return None
+        model = self._present_model()
+        if model.rule is None or not state.inside(vector):
+            return None
+        key = (vector, self._cost(call, model))
+        if key not in model.boundaries:
+            with blas.one_thread():
+                ceilings = model.rule.ceilings(state.vectors.genes.genomes(vector), key[1])
+            for_printed = bool(state.settings.search.early_stop)
+            steps = list(ceilings)
+            model.boundaries[key] = Boundary(
+                model.weights, steps, [*ceilings.values()], for_printed
+            )
+        return model.boundaries[key]
+
+    def stopped_result(self, result: Result, *, killed: bool) -> Result:
+        """`result` of a call that was ended, with the reason and what the search may learn."""
+        curve = self._read_curve(result.id)
+        result = replace(result, status="stopped")
+        where = f" at step {number(curve.steps[-1])}" if len(curve) else ""
+        with blas.one_thread():
+            model = self._present_model()
+            estimate = self._estimate(model, result.id, curve)
+        if killed:
+            return replace(result, reason=f"killed{where}", estimate=estimate)
+        state = self._state
+        watched = [name for name in model.weights if name in curve.latest()]
+        had = ", ".join(f"{name} {number(curve.latest()[name])}" for name in watched)
+        best = number(state.fitness(model.best)) if model.rule else "so far"
+        reason = f"with {had or 'no finite value'}{where}, it was unlikely to beat the best, {best}"
+        saved = _seconds_left(curve, model.last_step, result.seconds or 0.0)
+        if saved >= 1:
+            reason += f"; that saved about {duration(saved)}"
+        return replace(result, reason=reason, estimate=estimate, saved=float(f"{saved:.4g}"))
+
+    def _cost(self, call: int, model: _Model) -> float:
+        """As a multiple of the usual. A run that must not depend on timing takes all as alike."""
+        state = self._state
+        report = state.reports.running.get(call)
+        depends_on_timing = (
+            not state.line.generational_plan and state.settings.objective.workers > 1
+        )
+        if not (report and depends_on_timing and model.usual_seconds and report.step > 0):
+            return 1.0
+        seconds = (report.at - state.calls.running[call].at) * model.last_step / report.step
+        # In factors of two, so that the boundary rarely changes.
+        return float(2.0 ** np.round(np.log2(np.clip(seconds / model.usual_seconds, 0.25, 16))))
+
+    def _estimate(self, model: _Model, vector: int, curve: Curve) -> Metrics:
+        """The best's metrics, with the last goal moved to give the loss that the rule expects."""
+        state = self._state
+        if model.rule is None or not len(curve) or not state.inside(vector):
+            return {}
+        so_far = float(np.fmin.reduce(curve.weighted(model.weights), initial=np.inf))
+        genome = state.vectors.genes.genomes(vector)
+        loss = model.rule.estimate(genome, float(curve.steps.max()), so_far)
+        if loss is None or not np.isfinite(loss):
+            return {}
+        metrics = state.results.metrics(model.best)
+        estimate = {name: metrics[name] for name in state.criteria.names}
+        goal = state.criteria.goals[-1]
+        behind = loss - float(state.ranking.loss[model.best])
+        estimate[goal.name] += -behind if goal.maximize else behind
+        return estimate
+
+    def _present_model(self) -> _Model:
+        state = self._state
+        key = (len(state.arrivals.vectors), len(state.control.events))
+        if self._model.key != key:
+            self._model = self._new_model(key)
+        return self._model
+
+    def _new_model(self, key: object) -> _Model:
+        state = self._state
+        finished = _finished(state)
+        if not len(finished) or not state.reports.last:
+            return _Model(key, {})
+        loss = state.ranking.loss[finished]
+        feasible = finished[state.ranking.feasible_mask[finished]]
+        if not len(feasible):
+            return _Model(key, {})
+        best = int(feasible[state.ranking.loss[feasible].argmin()])
+        chosen = np.union1d(finished[lowest(loss, _RUNS)], finished[-_RUNS:]).tolist()
+        curves = self._curves_of(chosen)
+        weights = _weights(state, curves)
+        runs = [_finished_run(state, v, curve, weights) for v, curve in curves.items() if weights]
+        usable = [run for run in runs if run]
+        if not usable:
+            return _Model(key, weights)
+        from gatui.strategies.stopping import StoppingRule  # with SciPy, slow to load
+
+        rule = StoppingRule(state.space, usable, float(state.ranking.loss[best]))
+        usual_seconds = float(np.nan_to_num(state.results.seconds.array[list(curves)]).mean())
+        last_step = float(np.median([run.steps[-1] for run in usable]))
+        return _Model(key, weights, rule, best, usual_seconds, last_step)
+
+    def _curves_of(self, vectors: list[int]) -> dict[int, Curve]:
+        last = self._state.reports.last
+        keys = [(vector, last[vector]) for vector in vectors if vector in last]
+        self._curves = {key: self._curves.get(key) or self._read_curve(key[0]) for key in keys}
+        return {vector: curve for (vector, _), curve in self._curves.items()}
+
+
+def _finished(state: State) -> Ids:
+    """In order of arrival, so that a generational run doesn't depend on timing."""
+    arrived: Ids = state.arrivals.vectors.array
+    return arrived[(state.ranking.loss[arrived] < np.inf) & state.vectors.inside[arrived]]
+
+
+def _weights(state: State, curves: dict[int, Curve]) -> dict[str, float]:
+    """How reports give the loss. Empty where they don't, or no one loss says what is hopeless."""
+    weights = state.criteria.loss_weights
+    reported = dict.fromkeys(name for curve in curves.values() for name in curve.metrics)
+    if weights.keys() <= reported.keys():
+        return weights
+    if len(weights) > 1:
+        return {}
+    # A bare result is mostly one of the values that were reported under another name, or none.
+    ((goal, weight),) = weights.items()
+    for name in reported:
+        results = [(state.results.metrics(v)[goal], c.metrics.get(name)) for v, c in curves.items()]
+        if all(values is not None and np.isclose(values, r).any() for r, values in results):
+            return {name: weight}
+    return {}
+
+
+def _finished_run(
+    state: State, vector: int, curve: Curve, weights: dict[str, float]
+) -> "FinishedRun | None":
+    from gatui.strategies.stopping import FinishedRun
+
+    so_far: Floats = np.fmin.accumulate(curve.weighted(weights))
+    # Where steps repeat or go back, each counts when it is first reached.
+    furthest = np.maximum.accumulate(curve.steps)
+    is_new = np.r_[True, furthest[1:] > furthest[:-1]] & np.isfinite(so_far)
+    if np.count_nonzero(is_new) < 2:
+        return None
+    genome = state.vectors.genes.genomes(vector)
+    return FinishedRun(
+        genome, curve.steps[is_new], so_far[is_new], float(state.ranking.loss[vector])
+    )
+
+
+def _seconds_left(curve: Curve, last_step: float, seconds: float) -> float:
+    """At the pace that it had."""
+    if len(curve) < 2:
+        return seconds * max(0.0, last_step - 1)
+    done = float(np.ptp(curve.steps))
+    if not done:
+        return 0.0
+    step_length = done / (len(curve) - 1)
+    return seconds * max(0.0, last_step - float(curve.steps.max())) / (done + step_length)

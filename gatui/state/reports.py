@@ -1,0 +1,60 @@
+"""Where each evaluation's reports are in the log. The curves themselves stay on the disk."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+from msgspec import Struct
+
+from gatui.records import Reports
+from gatui.state.column import Column
+
+
+class LatestReport(Struct):
+    """Of a running call."""
+
+    step: float
+    #: The last finite value of each metric.
+    metrics: dict[str, float]
+    at: float
+
+
+@dataclass
+class ReportIndex:
+    """Each vector's batches of reports form a chain, from the last one back."""
+
+    #: By vector: the place of its last batch in the log's table.
+    last: dict[int, int] = field(default_factory=dict)
+    #: By place: that of the same vector's batch before it, or -1.
+    previous: Column = field(default_factory=lambda: Column(np.int32))
+    #: By the number of a running call.
+    running: dict[int, LatestReport] = field(default_factory=dict)
+    #: Whether any report has come from `trial.report`, and whether any from a printed line.
+    has_called: bool = False
+    has_printed: bool = False
+
+    def add(self, batch: Reports) -> None:
+        self.previous.append(self.last.get(batch.id, -1))
+        self.last[batch.id] = len(self.previous) - 1
+        self.has_printed |= batch.printed
+        self.has_called |= not batch.printed
+        latest = self.running.setdefault(batch.call, LatestReport(0, {}, batch.at))
+        latest.step = batch.steps[-1]
+        latest.at = batch.at
+        for name, values in batch.metrics.items():
+            given = [value for value in values if value is not None]
+            if given:
+                latest.metrics[name] = given[-1]
+
+    def start_again(self, vectors: list[int]) -> None:
+        """A retry makes a new curve. An interrupted evaluation goes on with the one that it had."""
+        for vector in vectors:
+            self.last.pop(vector, None)
+
+    def places(self, vector: int) -> list[int]:
+        """Of a vector's batches, oldest first."""
+        places = []
+        place = self.last.get(vector, -1)
+        while place >= 0:
+            places.append(place)
+            place = int(self.previous[place])
+        return places[::-1]
