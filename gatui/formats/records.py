@@ -52,7 +52,8 @@ class _RecordReader:
     def __init__(self, space: Space, session: SessionMetrics) -> None:
         self.rows = RowCollector(space)
         self._session = session
-        self._columns = lru_cache(64)(lambda keys, nested: Columns(keys, space, session, nested))
+        self._space = space
+        self._columns = lru_cache(256)(self._understand)
         self._is_vector = lru_cache(64)(
             lambda keys: len(keys) == space.size and bool(gene_columns(keys, space))
         )
@@ -167,8 +168,11 @@ class _RecordReader:
         return record | {METRIC_PREFIX + name: value for name, value in metrics.items()}
 
     def _columns_of(self, record: dict[str, Any]) -> Columns:
-        nested = [c for c, cell in enumerate(record.values()) if isinstance(cell, (list, dict))]
-        return self._columns(tuple(record), tuple(nested))
+        return self._columns(tuple(record), tuple(map(type, record.values())))
+
+    def _understand(self, keys: tuple[str, ...], types: tuple[type, ...]) -> Columns:
+        nested = [column for column, kind in enumerate(types) if kind in (list, dict)]
+        return Columns(keys, self._space, self._session, nested)
 
     def _add_object(self, record: dict[str, Any]) -> None:
         record = self._flattened(record)

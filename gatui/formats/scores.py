@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from functools import cached_property
 
 from gatui import limits
 from gatui.errors import BadInput
@@ -33,7 +34,7 @@ class SessionMetrics:
     #: Whether a higher score, or a higher pair, is better.
     maximize: bool = False
 
-    @property
+    @cached_property
     def are_named(self) -> bool:
         return not set(self.counted) <= {*SINGLE, *PAIR}
 

@@ -5,6 +5,7 @@ import time
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from itertools import islice
 from typing import Any
 
 import msgspec
@@ -40,6 +41,9 @@ __all__ = [
     "SubmitPreview",
     "Submitted",
 ]
+
+#: So many evaluations are gathered at a time.
+_BLOCK = 1024
 
 
 @dataclass(frozen=True)
@@ -105,7 +109,7 @@ class History:
             status=status,
             origin=state.vectors.origin(id),
             generation=None if generation < 0 else generation,
-            seconds=None if math.isnan(seconds) else float(f"{seconds:.4g}"),
+            seconds=_rounded(seconds),
             metrics=metrics,
             feasible=state.ranking.feasible(id),
             repeats=state.results.repeats(id),
@@ -124,7 +128,53 @@ class History:
 
     def evaluations(self, ids: Iterable[int] | None = None) -> Iterator[EvaluationRow]:
         """By default all that have a result of any kind, oldest first."""
-        return map(self.evaluation, self.settled() if ids is None else ids)
+        remaining = iter(self.settled() if ids is None else ids)
+        while block := list(islice(remaining, _BLOCK)):
+            yield from self._block_of_evaluations(block)
+
+    def _block_of_evaluations(self, ids: list[int]) -> Iterator[EvaluationRow]:
+        """The same as `evaluation` gives. Ordinary results are gathered together, for speed."""
+        state = self.state
+        results = state.results
+        vectors = state.vectors
+        state.status_of(min(ids))
+        state.status_of(max(ids))
+        places = np.array(ids)
+        loss = state.ranking.loss[places]
+        numbers = results.values.array[places]
+        is_ordinary = (loss < np.inf) & ~np.isnan(numbers).any(axis=1)
+        feasible = state.criteria.violation(state.ranking.metrics(places)) == 0
+        columns = [
+            is_ordinary,
+            state.criteria.turned(loss),
+            numbers,
+            vectors.origins.array[places],
+            vectors.generations.array[places],
+            results.seconds.array[places],
+            feasible,
+            vectors.inside[places],
+        ]
+        rows = zip(ids, *(column.tolist() for column in columns), strict=True)
+        for id, ordinary, fitness, row, origin, generation, seconds, within, inside in rows:
+            if not ordinary or id in results.repeated:
+                yield self.evaluation(id)
+                continue
+            metrics = dict(zip(results.columns, row, strict=False))
+            yield EvaluationRow(
+                id=id,
+                values=state.space.shown(vectors.values(id)),
+                train=metrics.get("train"),
+                validation=metrics.get("validation"),
+                fitness=fitness,
+                status="ok",
+                origin=vectors.origin_words[origin],
+                generation=None if generation < 0 else generation,
+                seconds=_rounded(seconds),
+                metrics=metrics,
+                feasible=within,
+                repeats=1,
+                in_space=inside,
+            )
 
     def result(self, id: int) -> records.Result | None:
         """An evaluation's latest result, with its output and the reason for a failure."""
@@ -247,6 +297,10 @@ class History:
         if self.state.results.places.array[id] < 0:
             raise IndexError(id)
         return msgspec.structs.asdict(self.evaluation(id))
+
+
+def _rounded(seconds: float) -> float | None:
+    return None if math.isnan(seconds) else float(f"{seconds:.4g}")
 
 
 def _iso(moment: float) -> str:

@@ -92,6 +92,21 @@ def test_a_session_with_named_metrics_comes_back_whole(project, tuning, format):
     assert {feasible for *_, feasible in results(copy)[0]} == {True, False}
 
 
+def test_rows_in_bulk_are_the_rows_one_by_one(project, tuning):
+    session = tuning(fitness={"metrics": GOALS}, **{"search.generations": 3})
+    work(session)
+    project.write(
+        "log.csv", "lr,depth,accuracy,latency,memory,metrics_id\n9,4,1,1,1,1\n8,4,1,1,1,\n"
+    )
+    session.import_log("log.csv")
+    session.strike(0)
+    history = session.history
+    history.refresh()
+    rows = list(history.evaluations())
+    assert rows == list(map(history.evaluation, history.settled()))
+    assert {row.in_space for row in rows} == {row.feasible for row in rows} == {True, False}
+
+
 def test_export_takes_a_path_and_its_suffix_chooses_the_format(project):
     session = project.session(**{"search.generations": 1})
     best = work(session).best
