@@ -54,8 +54,8 @@ class ScoreColumns:
             self._take_metrics(exported)
         else:
             self._take_unnamed()
-        #: A row needs a finite value of each.
-        self.required = session.counted if self.metrics else ()
+        #: A row needs a finite value of each. A lone metric would be ranked without a goal.
+        self.required = session.counted or (() if exported else tuple(self.metrics))
 
     def __bool__(self) -> bool:
         return bool(self.metrics or self.pair) or self.score is not None

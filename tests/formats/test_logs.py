@@ -126,6 +126,11 @@ def test_a_row_needs_the_metrics_that_count_and_no_others(read):
         read("w0,w1,w2,ms,loss\n1,2,3,4,5", counted=("ms", "ram"))
 
 
+def test_half_a_row_does_not_make_its_metric_the_score(read):
+    log = read("w0,w1,w2,train_loss,val_accuracy\n1,2,3,,0.9\n2,2,3,0.5,0.8")
+    assert log.skipped == {"no finite train_loss": [2]}
+
+
 def test_records_with_an_object_of_metrics(read):
     log = read('{"vector": [1, 2, 3], "metrics": {"a": 4, "b": 5}}', counted=("b", "a"))
     assert log.rows[0].scores == {"a": 4, "b": 5}
