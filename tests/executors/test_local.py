@@ -103,7 +103,7 @@ def test_a_dict_gives_metrics(launch):
     everything = """types.MappingProxyType({
         "b": np.float32(0.5), "a": np.array([2]), "fits": np.True_, "gone": None, 3: 4,
         "val": {"loss": 1, "top": {"k": False}}, "model": object(), "note": "0.3", "curve": [1, 2],
-        "predictions": np.ones(9), "two\\nlines": float("inf")})"""
+        "predictions": np.ones(9), "dtype": np.float32, "two\\nlines": float("inf")})"""
     metrics = run(executor, everything).metrics
     assert list(metrics)[:2] == ["b", "a"]
     assert math.isnan(metrics.pop("gone"))

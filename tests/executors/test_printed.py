@@ -70,6 +70,7 @@ def test_a_pair(line):
         *["Warning: 3 samples were dropped", "Finished: 0 errors", "Saved: 1 file", "Done 100%"],
         *["loss: 1.5 k", "size: 3 million", "loss=0.31 epoch=3", "exit=0", "Error: 404"],
         *["loss_scale: 1024", "train_time=12 val_time=3", "[[1. 2.]\n [3. 4.]]", "drag: 0.3"],
+        *["ınf", "loss: ınf"],
         *["val_loss: 0.31\ntrain_loss: 0.1", "accuracy: 0.9\nloss: 0.3", "loss: 0.3\ndone"],
     ],
 )
@@ -117,6 +118,7 @@ def test_candidates_with_no_label_can_be_named(output, candidates):
         ("loss", "epoch 10 loss 0.31 val_loss 0.5"),
         ("loss", "loss: 0.31, val loss: 0.5, loss_scale: 8, loss/aux=3, aux loss: 7"),
         ("loss", "loss: 0.31\nval loss: 0.5\ntrain-loss: 0.6\nloss improved"),
+        ("loss", "evaluating...loss: 0.31\nloss 3 epochs ago was lower"),
         ("loss", "Final loss: 0.31"),
         ("loss", "took 12 s loss: 0.31"),
         ("loss", "12:30:01 INFO loss=0.31"),

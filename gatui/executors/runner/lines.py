@@ -10,10 +10,10 @@ _CONSTANTS = {"true": 1.0, "false": 0.0, "none": math.nan, "null": math.nan}
 
 # The quantifiers are possessive, so that no line takes more than linear time.
 _DIGITS = r"(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[ed][-+]?[0-9]+)?"
-_NUMBER = rf"[-+]?(?>{_DIGITS}|(?:nan|inf|infinity)\b)"
-_START = r"(?<![\w./@^+-])"
+_NUMBER = rf"[-+]?(?>{_DIGITS}|(?a:nan|inf|infinity)\b)"
+_START = r"(?:(?<![\w./@^+-])|(?<=\.\.))"
 # A log's level, or `final`, is no part of the name that follows it.
-_WORD = r"(?!(?:nan|inf|info|debug)\b|final\ [a-z])[^\W\d][\w./@^-]*+(?:'s)?"
+_WORD = r"(?!(?:nan|inf|info|debug)\b|final\ [a-z])[^\W\d](?:[\w/@^-]++|\.(?!\.))*+(?:'s)?"
 _LABEL = rf"{_WORD}(?:\ {_WORD}){{0,3}}(?:\ ?\([\w%/]{{1,12}}\))?"
 _KEY = r"""(?:"[^"]{1,100}+"|'[^']{1,100}+')(?=\s*+:)"""
 _VALUE = rf"""
@@ -39,6 +39,7 @@ _MULTIPLIER = re.compile(
     r"[kmb]\b| (?:[kmb]|thousand|million|billion)\b(?!\s*+[-+.0-9:=])", re.IGNORECASE
 )
 _DECIMAL_COMMA = re.compile(r",[0-9]")
+_SENTENCE = re.compile(r"(?: [a-z]++){2,}+[.!]?\s*+$")
 _LIST = re.compile(rf"(?:,\s*+|\s++){_NUMBER}\s*+(?:$|[,)\]])", re.IGNORECASE)
 
 # A log's time and level, R's index or a booster's round, and the name of a number's type.
@@ -108,7 +109,7 @@ class LineReader:
         elif token["sign"] and _LIST.match(token.string, token.end()) and not _goes_on(token):
             yield Reading(path, len(keys), None, False, token.span())
             yield _unlabelled(number, token.span("number"))
-        elif not _goes_on(token):
+        elif not _goes_on(token) and not _is_a_count(token):
             is_clear = bool(token["sign"]) or (_is_decimal(number) and len(words) <= 2)
             span = (token.start(), token.end("number"))
             yield Reading(path, len(keys), _to_float(number), is_clear, span)
@@ -142,6 +143,12 @@ def _goes_on(token: re.Match[str]) -> bool:
     if _CONTINUATION.match(line, token.end()) or _MULTIPLIER.match(line, token.end("number")):
         return True
     return not _is_decimal(token["number"]) and bool(_DECIMAL_COMMA.match(line, token.end()))
+
+
+def _is_a_count(token: re.Match[str]) -> bool:
+    """As in `the loss 3 epochs ago was lower`."""
+    is_plain_integer = not token["sign"] and token["number"].isdigit()
+    return is_plain_integer and bool(_SENTENCE.match(token.string, token.end()))
 
 
 def _unlabelled(number: str, span: tuple[int, int]) -> Reading:

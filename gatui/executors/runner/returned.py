@@ -1,5 +1,6 @@
 """Turns what a function returned into plain data."""
 
+import contextlib
 import reprlib
 from collections.abc import Iterator, Mapping
 from itertools import count
@@ -31,7 +32,7 @@ def reply_for(result: object) -> RunnerReply:
 
 def _is_mapping(value: Any) -> bool:
     """A pandas Series is one if it has names. Otherwise it is an array."""
-    if hasattr(value, "items") and hasattr(value, "tolist"):
+    if hasattr(type(value), "items") and hasattr(type(value), "tolist"):
         return any(isinstance(key, str) for key, _ in value.items())
     return isinstance(value, Mapping)
 
@@ -51,11 +52,14 @@ def _plain(mapping: Any, depth: int, entries: Iterator[int]) -> dict[str, Any]:
 def _scalar(value: Any) -> float | str | None:
     if value is None:
         return None
-    # An array of predictions is not worth converting.
-    if any(size != 1 for size in getattr(value, "shape", ())):
-        return type(value).__name__
-    native = value.item() if hasattr(value, "item") else value
-    return float(native) if hasattr(native, "__float__") else type(value).__name__
+    # A dict may hold anything beside its numbers, and none of that may cost the evaluation.
+    with contextlib.suppress(Exception):
+        # An array of predictions is not worth converting.
+        if all(size == 1 for size in getattr(value, "shape", ())):
+            native = value.item() if hasattr(value, "item") else value
+            if hasattr(native, "__float__"):
+                return float(native)
+    return type(value).__name__
 
 
 def _scores(result: Any) -> tuple[float, ...] | None:
