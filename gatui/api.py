@@ -183,7 +183,9 @@ def _result(session: Session, progress: bool) -> Result:
         session.stop()
         session.wait(until=runs_long)
         raise
-    if status.state == "paused" and status.cause in ("metrics", "wrong_type"):
+    if status.state == "paused" and status.cause == "wrong_type":
+        raise BadInput(f"{session.name} is paused: {status.reason}.")
+    if status.state == "paused" and status.cause == "metrics":
         raise BadInput(
             f"{session.name} is paused: {status.reason}.\n"
             f"Its results are kept: call minimize again with name={session.name!r} and metrics=..."

@@ -20,7 +20,7 @@ from gatui.cli.console import Answers, asking, choose, confirm, has_terminal, sa
 from gatui.cli.watching import name_to_type
 from gatui.commands import Submit
 from gatui.errors import BadInput, GatuiError
-from gatui.session import Receipt, Session
+from gatui.session import Session, SubmitOutcome
 from gatui.session.actions import ACTIONS, Action, Argument
 from gatui.session.session import longest_running, runs_long
 from gatui.session.status_text import values_in_words
@@ -51,7 +51,7 @@ def _simple_command(action: Action) -> Handler:
         session = Session.open(name)
         arguments = _arguments(action, typed)
 
-        def start(answers: Answers) -> str | Receipt:
+        def start(answers: Answers) -> str | SubmitOutcome:
             session.key = answers.key
             return action.perform(session, keep_scores=answers.keep_scores, **arguments)
 
@@ -159,7 +159,7 @@ def submit(name: str, best: bool, id: int | None, vector: str | None, yes: bool)
     if not yes:
         chosen = _confirmed(session, chosen)
 
-    def send(answers: Answers) -> Receipt:
+    def send(answers: Answers) -> SubmitOutcome:
         session.key = answers.key
         return session.submit(chosen.id, vector=chosen.vector)
 

@@ -71,6 +71,6 @@ def report_end(session: Session, status: Status) -> None:
             f"Its results are kept. Pick a metric in 'gatui attach {name}', or run: "
             f"gatui set {name} fitness.metrics.NAME=min (or max) && gatui resume {name}"
         )
-    if status.state in ("failed", "dead"):
+    if status.state in ("failed", "dead") or status.cause == "wrong_type":
         raise GatuiError(f"{status.name}: {state_in_words(status)}")
     say(status_in_words(status))

@@ -4,7 +4,7 @@ from concurrent.futures import Future
 from dataclasses import dataclass
 from typing import Protocol, runtime_checkable
 
-from gatui.objectives.outcomes import Outcome, Receipt
+from gatui.objectives.outcomes import Outcome, SubmitOutcome
 from gatui.settings import Value
 
 
@@ -40,5 +40,5 @@ class Executor(Protocol):
 class Submitter(Protocol):
     """An executor whose objective is a server that takes submissions."""
 
-    def submit(self, values: list[Value], timeout: float | None) -> "Future[Receipt]":
+    def submit(self, values: list[Value], timeout: float | None) -> "Future[SubmitOutcome]":
         """Sends the vector once. The future always ends with a receipt."""

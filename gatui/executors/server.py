@@ -6,7 +6,7 @@ from concurrent.futures import Future
 from gatui.executors.base import CallOrder
 from gatui.executors.threads import ThreadedExecutor, in_thread
 from gatui.objectives.client import ServerClient
-from gatui.objectives.outcomes import Outcome, Receipt
+from gatui.objectives.outcomes import Outcome, SubmitOutcome
 from gatui.settings import Objective, Value
 
 
@@ -22,10 +22,10 @@ class ServerExecutor(ThreadedExecutor):
     def evaluate(self, order: CallOrder) -> Outcome:
         return self._client.score(order.values, order.timeout, order.metrics)
 
-    def submit(self, values: list[Value], timeout: float | None) -> Future[Receipt]:
+    def submit(self, values: list[Value], timeout: float | None) -> Future[SubmitOutcome]:
         return in_thread(
             lambda: self._client.submit(values, timeout),
-            lambda cause: Receipt("unknown", f"the request broke off: {cause}"),
+            lambda cause: SubmitOutcome("unknown", f"the request broke off: {cause}"),
         )
 
     def shrink(self, workers: int) -> None:

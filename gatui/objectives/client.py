@@ -12,7 +12,7 @@ import requests
 from gatui.errors import BadInput, KeyNeeded
 from gatui.objectives.files import locate
 from gatui.objectives.key import needs_key, scrubber, sendable
-from gatui.objectives.outcomes import Outcome, Receipt
+from gatui.objectives.outcomes import Outcome, SubmitOutcome
 from gatui.objectives.replies import ReplyReader
 from gatui.objectives.transport import HttpReply, Transport
 from gatui.settings import Objective, Value
@@ -56,7 +56,7 @@ class ServerClient:
         reply = self._post(self._errors_url, values, timeout)
         return self._reader.outcome(reply, time.monotonic() - began, metrics)
 
-    def submit(self, values: Sequence[Value], timeout: float | None) -> Receipt:
+    def submit(self, values: Sequence[Value], timeout: float | None) -> SubmitOutcome:
         return self._reader.receipt(self._post(self._submit_url, values, timeout))
 
     def close(self) -> None:

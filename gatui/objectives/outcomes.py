@@ -48,14 +48,14 @@ class Fault:
 class Refused:
     """The server wants no more requests."""
 
-    words: str
+    message: str
 
 
 Outcome = Scored | Failed | Fault | Refused
 
 
 @dataclass(frozen=True)
-class Receipt:
+class SubmitOutcome:
     """How a submit ended. Only `unsent` costs nothing, and `unknown` may have been accepted."""
 
     status: SubmitStatus

@@ -11,7 +11,7 @@ from typing import Any
 
 from gatui import limits
 from gatui.objectives.mappings import leaves
-from gatui.objectives.outcomes import Failed, Fault, Outcome, Receipt, Refused, Scored
+from gatui.objectives.outcomes import Failed, Fault, Outcome, Refused, Scored, SubmitOutcome
 from gatui.objectives.reply_metrics import scored_by
 from gatui.objectives.transport import HttpReply
 from gatui.settings import Objective
@@ -54,19 +54,19 @@ class ReplyReader:
             retry_after=_retry_after(reply),
         )
 
-    def receipt(self, reply: HttpReply) -> Receipt:
+    def receipt(self, reply: HttpReply) -> SubmitOutcome:
         if not reply.sent:
-            return Receipt("unsent", self._problem(reply))
+            return SubmitOutcome("unsent", self._problem(reply))
         if self._is_refusal(reply):
-            return Receipt("refused", self._message(reply) or _status(reply))
+            return SubmitOutcome("refused", self._message(reply) or _status(reply))
         if 400 <= reply.status < 500:
-            return Receipt("rejected", self._problem(reply))
+            return SubmitOutcome("rejected", self._problem(reply))
         if not _succeeded(reply):
-            return Receipt("unknown", self._problem(reply))
+            return SubmitOutcome("unknown", self._problem(reply))
         message = self._message(reply) or _status(reply)
         # A whole page may come from a login portal or a maintenance notice on the way.
         doubtful = _PAGE.match(_text(reply)) and "successfully submitted" not in message
-        return Receipt("unknown" if doubtful else "accepted", message)
+        return SubmitOutcome("unknown" if doubtful else "accepted", message)
 
     def _answer(self, reply: HttpReply) -> object:
         """The part of the JSON that should have the scores. A null score is NaN."""

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Literal
 
-from gatui.objectives.outcomes import Receipt
+from gatui.objectives.outcomes import SubmitOutcome
 from gatui.session.session import Session
 
 ArgumentKind = Literal["number", "generation", "evaluation", "assignments", "vectors"]
@@ -60,7 +60,7 @@ class Action:
     name: str
     help: str
     #: Takes the session, and then the argument and the flags by their keywords.
-    perform: Callable[..., str | Receipt]
+    perform: Callable[..., str | SubmitOutcome]
     argument: Argument | None = None
     flags: tuple[Flag, ...] = ()
     #: What follows `gatui NAME` in the shell. An action with none is only on the screen.

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any, BinaryIO, cast
 
 from gatui import commands
 from gatui.errors import BadInput, GatuiError, NoWorker, SecondWorker
-from gatui.objectives.outcomes import Receipt
+from gatui.objectives.outcomes import SubmitOutcome
 from gatui.session import channel
 from gatui.session.live_status import stored_status
 from gatui.settings.rules import has_server
@@ -227,11 +227,11 @@ class Session:
         """Corrects today's count, for requests that were made elsewhere."""
         return self._send(commands.Recount(used))
 
-    def submit(self, id: int | None = None, *, vector: object = None) -> Receipt:
+    def submit(self, id: int | None = None, *, vector: object = None) -> SubmitOutcome:
         """Sends an evaluation's vector, or `vector`, or with neither the best. It does not ask."""
         reply = channel.send(self.folder, self.submission(id, vector), self.key)
         assert reply.submitted is not None
-        return Receipt(reply.submitted, reply.message)
+        return SubmitOutcome(reply.submitted, reply.message)
 
     def import_log(
         self,

@@ -11,7 +11,7 @@ from textual.strip import Strip
 from gatui.analysis.columns import Columns
 from gatui.errors import BadInput, GatuiError, ObjectiveChanged
 from gatui.metrics import listed
-from gatui.session import Receipt
+from gatui.session import SubmitOutcome
 from gatui.session.actions import ACTIONS
 from gatui.session.history import EvaluationStatus, SubmitPreview
 from gatui.session.keys import sendable
@@ -29,7 +29,7 @@ from gatui.tui.widgets.lines import Draw
 _ECHO_SECONDS = 0.1
 
 
-Call = Callable[..., str | Receipt]
+Call = Callable[..., str | SubmitOutcome]
 
 
 class Steering:
@@ -250,7 +250,7 @@ class Steering:
             Answer("D", "disown them", disown),
         )
 
-    def _outcome(self, answer: str | Receipt) -> Feedback:
+    def _outcome(self, answer: str | SubmitOutcome) -> Feedback:
         if isinstance(answer, str):
             return answer, theme.GOOD
         if answer.status == "refused":

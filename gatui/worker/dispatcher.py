@@ -79,7 +79,7 @@ class Dispatcher:
                 self._backoff.clear_suspicion(vector)
                 self._record_result(call, vector, outcome, now)
             case Refused():
-                words = one_line(outcome.words)
+                words = one_line(outcome.message)
                 reset = quota_day.trusted_bounds(self._state.settings.budget, now)[1]
                 self._backoff.note_refusal(words, now, reset)
                 self._store.add(Miss(vector, f"refused: {words}", call=call))

@@ -11,7 +11,7 @@ from gatui.commands import Reply, Submit
 from gatui.errors import BadInput, GatuiError
 from gatui.executors.base import Submitter
 from gatui.metrics import PAIR
-from gatui.objectives.outcomes import Receipt
+from gatui.objectives.outcomes import SubmitOutcome
 from gatui.settings import Value
 from gatui.settings.rules import has_server
 from gatui.state import State
@@ -52,7 +52,7 @@ class Submits:
         self._quota = quota
         self._backoff = backoff
         #: By the command's id.
-        self.in_flight: dict[str, tuple[records.Submission, Future[Receipt]]] = {}
+        self.in_flight: dict[str, tuple[records.Submission, Future[SubmitOutcome]]] = {}
 
     def begin(self, ticket: str, command: Submit) -> bool:
         """False if it has to wait for objective.min_interval, and should be asked again."""
@@ -106,7 +106,7 @@ class Submits:
             )
         return denial is None
 
-    def _write_down(self, submission: records.Submission) -> Receipt:
+    def _write_down(self, submission: records.Submission) -> SubmitOutcome:
         state = self._store.state
         path = self._store.folder.submission(submission.id)
         choice: dict[str, object] = {
@@ -121,4 +121,4 @@ class Submits:
             choice["feasible"] = state.ranking.feasible(vector)
         with replacing(path) as file:
             file.write(msgspec.json.format(msgspec.json.encode(choice)) + b"\n")
-        return Receipt("accepted", f"written to {path}")
+        return SubmitOutcome("accepted", f"written to {path}")

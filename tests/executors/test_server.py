@@ -12,7 +12,7 @@ from gatui import limits
 from gatui.errors import BadInput, KeyNeeded
 from gatui.executors import open_executor
 from gatui.executors.base import Submitter
-from gatui.objectives.outcomes import Failed, Fault, Receipt, Refused, Scored
+from gatui.objectives.outcomes import Failed, Fault, Refused, Scored, SubmitOutcome
 from gatui.settings import Objective
 from tests.support import faulty_server as faults
 from tests.support.calls import StartedCall
@@ -65,7 +65,9 @@ def test_the_default_protocol(server, connect):
     executor = connect()
     assert isinstance(executor, Submitter)
     assert StartedCall(executor, [0.1, 1e-300], 20).result().scores == pytest.approx((0.01, 1.81))
-    assert executor.submit([2.0], 20).result() == Receipt("accepted", "successfully submitted")
+    assert executor.submit([2.0], 20).result() == SubmitOutcome(
+        "accepted", "successfully submitted"
+    )
     assert [(call.path, call.fields) for call in server.calls] == [
         ("/geterrors", {"id": KEY, "vector": "[0.1, 1e-300]"}),
         ("/submit", {"id": KEY, "vector": "[2.0]"}),
