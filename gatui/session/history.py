@@ -253,7 +253,7 @@ class History:
 
     def limit_reached(self) -> str | None:
         """The limit that must be raised before the run can go on, in words."""
-        ending = limit_reached(self.state)
+        ending = limit_reached(self.state, time.time())
         return ending.reason if ending else None
 
     @property
