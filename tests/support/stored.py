@@ -56,4 +56,4 @@ def assert_same_exports(session, fixture, later_events=0):
 
 
 def _rows(table):
-    return list(csv.DictReader(io.StringIO(table.decode())))
+    return list(csv.DictReader(io.StringIO(table.decode("utf-8-sig"))))
