@@ -4,7 +4,13 @@ import re
 from collections.abc import Container, Sequence
 
 from gatui.errors import BadInput
-from gatui.formats.genes import gene_columns, named_columns, numbered_columns, simplified
+from gatui.formats.genes import (
+    METRIC_PREFIX,
+    gene_columns,
+    named_columns,
+    numbered_columns,
+    simplified,
+)
 from gatui.formats.headers import ColumnTitles
 from gatui.formats.outcomes import Check, check_for
 from gatui.formats.scores import ScoreColumns, SessionMetrics
@@ -32,7 +38,7 @@ class NoVector(BadInput):
     """These names are not those of a log's record at all."""
 
 
-class Columns:
+class ColumnRoles:
     """Which columns hold the vector, the scores, the outcome and the generation."""
 
     def __init__(
@@ -85,12 +91,15 @@ class Columns:
             return False
         # The session that takes it has limits of its own.
         titles.remove(titles.matching("feasible|repeats|inspace"))
-        titles.remove([c for c in titles.free if self._header[c] == "metrics"])
-        derived = titles.matching(_DERIVED)
-        if len(titles.free) == len(derived) + len(titles.matching("status")):
-            return False
-        titles.remove(derived)
-        return True
+        others = [column for column, name in titles.free.items() if name != "status"]
+        if "metrics" in self._header:  # a JSON record, whose metrics have keys of their own
+            derived = [c for c in others if not self._header[c].startswith(METRIC_PREFIX)]
+        else:
+            derived = titles.matching(_DERIVED)
+        has_metrics = len(derived) < len(others)
+        if has_metrics:
+            titles.remove(derived)
+        return has_metrics
 
     def _take_checks(self, session: SessionMetrics, exported: bool) -> dict[int, Check]:
         metrics = set(map(simplified, [*session.counted, *session.seen]))

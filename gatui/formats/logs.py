@@ -7,7 +7,7 @@ from pathlib import Path
 
 from gatui import limits
 from gatui.errors import BadInput
-from gatui.formats.columns import Columns, NoVector
+from gatui.formats.columns import ColumnRoles, NoVector
 from gatui.formats.files import read_text
 from gatui.formats.genes import gene_columns
 from gatui.formats.literals import LineError, located
@@ -58,9 +58,9 @@ def _read(
     # Those of the lines that name every gene, and so are hardly a title.
     header_faults: list[BadInput] = []
 
-    def understand(header: list[str], line: int) -> Columns | None:
+    def understand(header: list[str], line: int) -> ColumnRoles | None:
         try:
-            return Columns(header, space, session)
+            return ColumnRoles(header, space, session)
         except NoVector:
             pass
         except BadInput as error:
@@ -91,7 +91,7 @@ def _read(
 
 
 def _read_table(
-    columns: Columns,
+    columns: ColumnRoles,
     header: list[str],
     table: DelimitedTable,
     space: Space,

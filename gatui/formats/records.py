@@ -6,7 +6,7 @@ from functools import lru_cache
 from typing import Any
 
 from gatui.errors import BadInput
-from gatui.formats.columns import GENERATION, Columns, NoVector
+from gatui.formats.columns import GENERATION, ColumnRoles, NoVector
 from gatui.formats.genes import METRIC_PREFIX, gene_columns, simplified
 from gatui.formats.literals import Labelled, LineError, Parser, parse_cell
 from gatui.formats.numbers import PLAIN, quoted
@@ -57,7 +57,7 @@ class _RecordReader:
         self._is_vector = lru_cache(64)(
             lambda keys: len(keys) == space.size and bool(gene_columns(keys, space))
         )
-        self._first_columns: Columns | None = None
+        self._first_columns: ColumnRoles | None = None
         self._tables_in_use: set[str] = set()
         self._why_none = "check that it is the right file"
         self._exported = False
@@ -167,12 +167,12 @@ class _RecordReader:
             return record
         return record | {METRIC_PREFIX + name: value for name, value in metrics.items()}
 
-    def _columns_of(self, record: dict[str, Any]) -> Columns:
+    def _columns_of(self, record: dict[str, Any]) -> ColumnRoles:
         return self._columns(tuple(record), tuple(map(type, record.values())))
 
-    def _understand(self, keys: tuple[str, ...], types: tuple[type, ...]) -> Columns:
+    def _understand(self, keys: tuple[str, ...], types: tuple[type, ...]) -> ColumnRoles:
         nested = [column for column, kind in enumerate(types) if kind in (list, dict)]
-        return Columns(keys, self._space, self._session, nested)
+        return ColumnRoles(keys, self._space, self._session, nested)
 
     def _add_object(self, record: dict[str, Any]) -> None:
         record = self._flattened(record)

@@ -9,10 +9,10 @@ from typing import Any
 from msgspec import Struct
 
 from gatui.errors import BadInput
-from gatui.formats.columns import Columns
+from gatui.formats.columns import ColumnRoles
 from gatui.formats.genes import GeneReader, UnknownChoice, not_a_number
 from gatui.formats.literals import parse_cell
-from gatui.formats.numbers import PLAIN, NumberFormat, is_missing, quoted
+from gatui.formats.numbers import PLAIN, NumberFormat, is_missing, looks_numeric, quoted
 from gatui.metrics import Metrics
 from gatui.settings import Value
 from gatui.space import Space, choice_key, is_number
@@ -76,7 +76,7 @@ class RowCollector:
     def skip(self, reason: str) -> None:
         self._skipped[reason].append((self._line, self.count))
 
-    def add_record(self, cells: Sequence[Any], columns: Columns, *, bare: bool) -> int | None:
+    def add_record(self, cells: Sequence[Any], columns: ColumnRoles, *, bare: bool) -> int | None:
         """Like `add`, for a table's row, whose cells are `bare` text, or an object's values."""
         for column, check in columns.checks.items():
             reason = check(cells[column])
@@ -164,7 +164,7 @@ class RowCollector:
             "item" if by_item else "line",
         )
 
-    def _scores(self, cells: Sequence[Any], columns: Columns) -> tuple[float, ...]:
+    def _scores(self, cells: Sequence[Any], columns: ColumnRoles) -> tuple[float, ...]:
         pair = columns.scores.pair
         single = columns.scores.score
         scores = [self.score(cells[column], columns.labels[column]) for column in pair]
@@ -181,11 +181,15 @@ class RowCollector:
             return tuple(self.score(score, label) for score in cell)
         return (self.score(cell, label),)
 
-    def _metrics(self, cells: Sequence[Any], columns: Columns) -> Metrics:
+    def _metrics(self, cells: Sequence[Any], columns: ColumnRoles) -> Metrics:
         """The finite ones."""
         metrics = {}
         for name, column in columns.scores.metrics.items():
-            value = self.score(cells[column], columns.labels[column])
+            cell = cells[column]
+            is_optional = name not in columns.scores.required
+            if is_optional and isinstance(cell, str) and not looks_numeric(cell):
+                continue  # such as a remark that was added to an export
+            value = self.score(cell, columns.labels[column])
             if math.isfinite(value):
                 metrics[name] = value
         return metrics

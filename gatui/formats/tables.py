@@ -26,7 +26,7 @@ _HAS_VALUES = re.compile(
     r"""[{=]|(?::\s|["']:)\s*+[-\d"']|:\s*+[\[(]|^\W*?\[|[\[(]\s*+-?\d++[.,]"""
 )
 #: The end of the header of our own export, where a metric's name may be any text.
-_EXPORTED_METRICS = re.compile(r"seconds[,;\t]feasible[,;\t].*")
+_EXPORTED_METRICS = re.compile(r"seconds\W+feasible\W.*", re.IGNORECASE)
 _PADDED_QUOTE = re.compile(r'(?<!")" ++(?=[\r\n]*$)')
 
 

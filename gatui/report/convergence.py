@@ -6,7 +6,7 @@ import numpy as np
 
 from gatui.analysis import series
 from gatui.analysis.axes import Scale
-from gatui.report.figures import Axis, Figure, Flag, Trace
+from gatui.report.figures import Axis, Figure, MarkLabel, Trace
 from gatui.report.wording import fitness_name
 from gatui.session.history import History
 from gatui.space import Floats, Ids
@@ -70,7 +70,7 @@ def convergence_figures(history: History) -> list[Figure]:
 
 
 def _figure(
-    title: str, measure: str, curves: list[_Curve], x: Axis, flags: list[Flag], maximize: bool
+    title: str, measure: str, curves: list[_Curve], x: Axis, flags: list[MarkLabel], maximize: bool
 ) -> Figure:
     everything = np.concatenate([curve.values for curve in curves])
     highest = float(everything.max())
@@ -100,7 +100,7 @@ def _steps(curve: _Curve, x: Axis, y: Axis) -> str:
     return f"M{xs[0]:g} {ys[0]:g}{turns}H{xs[-1]:g}"
 
 
-def _flags(marks: list[series.Mark], axis: Axis) -> list[Flag]:
+def _flags(marks: list[series.Mark], axis: Axis) -> list[MarkLabel]:
     places = axis.place([mark.spent for mark in marks]).tolist()
     groups: list[tuple[float, list[series.Mark]]] = []
     for x, mark in zip(places, marks, strict=True):
@@ -111,5 +111,5 @@ def _flags(marks: list[series.Mark], axis: Axis) -> list[Flag]:
     for x, group in groups:
         letters = {series.MARKS[mark.kind][0] for mark in group}
         summary = "; ".join(mark.summary for mark in group[:5])
-        flags.append(Flag(x, letters.pop() if len(letters) == 1 else "+", summary))
+        flags.append(MarkLabel(x, letters.pop() if len(letters) == 1 else "+", summary))
     return flags

@@ -66,7 +66,7 @@ class Trace:
 
 
 @dataclass(frozen=True)
-class Flag:
+class MarkLabel:
     """The marks at one place of a plot."""
 
     x: float
@@ -82,5 +82,5 @@ class Figure:
     x: Axis
     y: Axis
     traces: list[Trace]
-    flags: list[Flag] = field(default_factory=list)
+    flags: list[MarkLabel] = field(default_factory=list)
     note: str = ""

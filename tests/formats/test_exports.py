@@ -122,6 +122,18 @@ def test_the_last_generation_comes_back_without_struck_results(tmp_path, form):
     assert log.skipped == {"the status is 'struck'": [5]}
 
 
+@pytest.mark.parametrize("scores", [(1.0,), (1.0, 2.0), {"a": 1.0, "b": 2.0}])
+def test_remarks_may_be_added_to_an_export(tmp_path, scores):
+    rows = [evaluation(0, [0.5], scores)]
+    records = json.loads(export("json", rows, vector(1)))
+    records["evaluations"][0]["remark"] = "checked"
+    metrics = list(scores) if isinstance(scores, dict) else []
+    header, row = cells(export("csv", rows, vector(1), metrics=metrics))
+    for text in (json.dumps(records), f"{','.join(header)},remark\n{','.join(row)},checked"):
+        (tmp_path / "log").write_text(text)
+        assert read_log(tmp_path / "log", vector(1)).rows[0].scores == scores
+
+
 def test_stock_tinydb_opens_it(tmp_path):
     rows = [evaluation(id, [id], (id / 3,)) for id in range(3)]
     (tmp_path / "db").write_bytes(export("tinydb", rows, vector(1)))
