@@ -51,7 +51,7 @@ def test_each_kind_of_failure_costs_one_evaluation_and_can_be_retried(project):
     assert "Traceback" in output
     assert status.best.fitness == 88
 
-    with pytest.raises(BadInput, match="only a failed one"):
+    with pytest.raises(BadInput, match="only a failed or a stopped one"):
         session.retry(0)
     session.retry(4)
     assert work(session).best.id == 4
