@@ -57,6 +57,7 @@ EventKind = Literal[
     "submit",
     "recount",
     "objective",
+    "storage",
 ]
 
 

@@ -141,6 +141,7 @@ def attach(name: str, read_only: bool) -> None:
 def resume(name: str, detach: bool, headless: bool, keep_scores: bool | None) -> None:
     session = Session.open(name)
     mode = _mode(detach, headless)
+    session.folder.worker_lock().await_heartbeat()
     status = session.status()
     if headless and status.state == "running":
         raise GatuiError(f"{session.name} has a worker already: pid {status.pid} on {status.host}")

@@ -88,7 +88,8 @@ class Transport:
                 exchange.send(
                     request,
                     stream=True,
-                    timeout=(timeout, None),  # a socket's deadline counts suspended time
+                    # Only for connecting: a socket's own deadline counts suspended time.
+                    timeout=None if timeout is None else (timeout, None),
                     verify=self._bundle,
                     proxies=self._proxies,
                 ) as response,

@@ -8,6 +8,7 @@ from gatui.storage.folder import Folder
 from gatui.storage.inbox import Inbox
 
 _POLL = 0.003
+_LONGEST_POLL = 0.1
 _PATIENCE = 120.0
 
 
@@ -20,8 +21,11 @@ def send(folder: Folder, command: Command, key: str | None) -> Reply:
 
 
 def _exchange(folder: Folder, command: Command, key: str | None) -> Reply:
-    inbox, lock = Inbox(folder), folder.writer_lock()
-    deadline = time.monotonic() + _PATIENCE
+    folder.await_history()
+    folder.hold()
+    inbox = Inbox(folder)
+    lock = folder.writer_lock()
+    began = time.monotonic()
     ticket = inbox.post(command)
     try:
         while (reply := inbox.reply_to(ticket)) is None:
@@ -31,16 +35,18 @@ def _exchange(folder: Folder, command: Command, key: str | None) -> Reply:
                         handle_without_worker,  # with NumPy, slow to load
                     )
 
-                    handle_without_worker(folder, ticket, key)
+                    handle_without_worker(folder, ticket, key, lock)
                 finally:
                     lock.release()
                 continue
-            if time.monotonic() > deadline and not isinstance(command, Submit | Import):
+            waited = time.monotonic() - began
+            if waited > _PATIENCE and not isinstance(command, Submit | Import):
                 raise GatuiError(
                     f"the worker of {folder.name} has not answered for {_PATIENCE:.0f} s, "
                     "so the command is withdrawn"
                 )
-            time.sleep(_POLL)
+            time.sleep(min(_POLL + waited / 20, _LONGEST_POLL))
+            folder.follow()
     finally:
         inbox.withdraw(ticket)
     return reply

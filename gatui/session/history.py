@@ -72,6 +72,8 @@ class History:
     """A reader of one session, which follows its writer."""
 
     def __init__(self, folder: Folder) -> None:
+        folder.await_history()
+        folder.hold()
         self._store = Store(folder)
         #: The fold of all records, in columns. Read it; don't change it.
         self.state = self._store.state

@@ -1,5 +1,6 @@
 """A session's status now: its snapshot, with the clock, the worker's lock and the shared ledger."""
 
+import socket
 import time
 from collections.abc import Callable
 
@@ -7,9 +8,10 @@ from msgspec.structs import replace
 
 from gatui import quota_day
 from gatui.status import Snapshot, Spending, Status
-from gatui.storage import ledger, summary
+from gatui.storage import ledger, reserve, summary
 from gatui.storage.folder import Folder
-from gatui.text import one_line
+from gatui.storage.locks import EXPIRY
+from gatui.text import counted, one_line
 
 
 def stored_status(folder: Folder) -> Status:
@@ -18,6 +20,7 @@ def stored_status(folder: Folder) -> Status:
     def take_snapshot() -> Snapshot:
         if cached := summary.load(folder, live=folder.has_worker()):
             return cached
+        folder.await_history()
         from gatui.storage.store import Store  # with NumPy, slow to load
 
         return Store(folder).snapshot()
@@ -30,13 +33,42 @@ def status_now(folder: Folder, take_snapshot: Callable[[], Snapshot]) -> Status:
     was_alive = folder.has_worker()
     snapshot = take_snapshot()
     status = replace(snapshot.status, name=folder.name, budget=_spending(snapshot))
-    if status.ended or was_alive or folder.has_worker():
+    if status.ended:
         return status
+    if was_alive or folder.has_worker():
+        return _while_alive(folder, status)
     lost = replace(status, pid=None, host=None, until=None, running={}, cause=None)
-    if folder.last_words.exists() and (words := folder.last_words.read_text(errors="replace")):
-        return replace(lost, state="failed", cause="storage", reason=one_line(words))
-    worker = f"pid {status.pid} on {one_line(status.host or '?')}"
-    return replace(lost, state="dead", reason=f"the worker ({worker}) vanished; resume to go on")
+    reason = f"the worker (pid {status.pid} on {one_line(status.host or '?')}) vanished"
+    overflow = reserve.read(folder)
+    if overflow and overflow.phase.ended:
+        last = overflow.phase
+        reason = f"{last.reason}{_kept(overflow)}"
+        return replace(lost, state=last.state, cause=last.cause, reason=reason)
+    return replace(lost, state="dead", reason=f"{reason}{_kept(overflow)}; resume to go on")
+
+
+def _while_alive(folder: Folder, status: Status) -> Status:
+    """With what the worker can't put in the history."""
+    waiting = replace(status, state="waiting", cause="storage", until=None)
+    if status.host != socket.gethostname() and folder.worker_lock().is_silent():
+        reason = (
+            f"the worker on {one_line(status.host or '?')} gives no sign of life; "
+            f"after {EXPIRY:.0f} s of that it counts as dead"
+        )
+        return replace(status, reason=reason)
+    if overflow := reserve.read(folder):
+        reason = f"{overflow.phase.reason}{_kept(overflow)}"
+        return replace(waiting, reason=reason, running=overflow.running)
+    if folder.no_room.exists():
+        reason = "can't write the history: the disk takes no writes. Results wait in memory"
+        return replace(waiting, reason=reason)
+    return status
+
+
+def _kept(overflow: reserve.Overflow | None) -> str:
+    if not (overflow and overflow.results):
+        return ""
+    return f" ({counted(overflow.results, 'result')} kept in reserve)"
 
 
 def _spending(snapshot: Snapshot) -> Spending:

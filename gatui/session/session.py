@@ -33,6 +33,8 @@ if TYPE_CHECKING:
 #: An evaluation that has run for this many seconds is not killed without asking.
 LONG_EVALUATION = 30.0
 _POLL = 0.05
+#: A worker whose lock files were removed has made new ones after this many seconds.
+_RELOCK = 0.5
 
 
 def all_sessions() -> list[Session]:
@@ -141,8 +143,13 @@ class Session:
     ) -> Status:
         """Returns the status once the worker has ended, `until` holds, or the time is up."""
         deadline = time.monotonic() + (float("inf") if timeout is None else timeout)
+        self.folder.await_history()
+        self.folder.hold()
         while True:
             status = self.status()
+            if status.state == "dead":
+                time.sleep(_RELOCK)
+                status = self.status()
             over = status.ended and not self.folder.has_worker()
             if over or (until and until(status)) or time.monotonic() >= deadline:
                 return status

@@ -75,8 +75,7 @@ def load(path: Path, log: Log) -> State | None:
     state.vectors.genes.adopt(state.space)
     state.rank_again()
     log.offsets = offsets
-    log.size = contents.size
-    log.checksum = contents.checksum
+    log.skip_to(contents.size, contents.checksum)
     return state
 
 

@@ -1,15 +1,32 @@
-"""Private files, written whole or not at all, and locks on them."""
+"""Private files, written whole or not at all, and what tells one file from another."""
 
 import fcntl
 import os
-import time
-from collections.abc import Iterator
-from contextlib import contextmanager
+import sys
+import zlib
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import BinaryIO
+from typing import BinaryIO, NamedTuple
+
+from gatui.text import one_line
 
 PRIVATE_FILE = 0o600
 PRIVATE_FOLDER = 0o700
+_BLOCK = 1 << 20
+
+
+class Stamp(NamedTuple):
+    """Changes whenever a file is written or replaced, even by a program that keeps its times."""
+
+    inode: int
+    size: int
+    modified: int
+    changed: int
+
+    @classmethod
+    def of(cls, stat: os.stat_result) -> "Stamp":
+        return cls(stat.st_ino, stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns)
 
 
 def open_private(path: str | Path, flags: int) -> int:
@@ -33,46 +50,66 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
 def sync_folder(path: Path) -> None:
     descriptor = os.open(path, os.O_RDONLY)
     try:
-        os.fsync(descriptor)
+        sync_file(descriptor)
     finally:
         os.close(descriptor)
 
 
-class Lock:
-    """The system lets go of it when its holder dies."""
-
-    def __init__(self, path: Path) -> None:
-        self._path = path
-        self._descriptor: int | None = None
-
-    def acquire(self, patience: float = 0.0) -> bool:
-        descriptor = open_private(self._path, os.O_RDWR | os.O_CREAT)
-        deadline = time.monotonic() + patience
-        while not _try_lock(descriptor, fcntl.LOCK_EX):
-            if time.monotonic() >= deadline:
-                os.close(descriptor)
-                return False
-            time.sleep(0.005)
-        self._descriptor = descriptor
-        return True
-
-    def release(self) -> None:
-        if self._descriptor is not None:
-            os.close(self._descriptor)
-            self._descriptor = None
-
-    def is_held(self) -> bool:
-        """The probe is shared, so that viewers never take each other for the holder."""
-        try:
-            with self._path.open("rb") as file:
-                return not _try_lock(file.fileno(), fcntl.LOCK_SH)
-        except FileNotFoundError:
-            return False
+def failed_write(error: OSError) -> str:
+    """A long path loses its start, so that the cause still fits on a line of the screen."""
+    name = "/".join(Path(error.filename).parts[-2:]) if error.filename else "a file"
+    return one_line(f"can't write {name}: {error.strerror or error}")
 
 
-def _try_lock(descriptor: int, kind: int) -> bool:
+def stamp_at(path: Path) -> Stamp | None:
     try:
-        fcntl.flock(descriptor, kind | fcntl.LOCK_NB)
-    except BlockingIOError:
+        return Stamp.of(path.stat())
+    except FileNotFoundError:
+        return None
+
+
+def is_same_file(path: Path, descriptor: int) -> bool:
+    try:
+        return os.path.samestat(path.stat(), os.fstat(descriptor))
+    except OSError:
         return False
-    return True
+
+
+def path_of(descriptor: int) -> Path | None:
+    """Where an open file or folder is now, if it still has a name."""
+    try:
+        if sys.platform == "darwin":
+            found = fcntl.fcntl(descriptor, fcntl.F_GETPATH, bytes(1024))
+            path = Path(os.fsdecode(found.rstrip(b"\0")))
+        else:
+            path = Path(f"/proc/self/fd/{descriptor}").readlink()
+    except OSError:
+        return None
+    return path if is_same_file(path, descriptor) else None
+
+
+def blocks_of(descriptor: int, start: int, end: int) -> Iterator[bytes]:
+    for place in range(start, end, _BLOCK):
+        yield os.pread(descriptor, min(_BLOCK, end - place), place)
+
+
+def checksum_of(blocks: Iterable[bytes]) -> int:
+    checksum = 0
+    for block in blocks:
+        checksum = zlib.crc32(block, checksum)
+    return checksum
+
+
+def write_at(descriptor: int, data: bytes | bytearray, place: int) -> None:
+    written = 0
+    while written < len(data):
+        written += os.pwrite(descriptor, data[written:], place + written)
+
+
+def sync_file(descriptor: int) -> None:
+    """macOS's fsync leaves the data in the drive's cache, where a power cut loses it."""
+    if sys.platform == "darwin":
+        with suppress(OSError):  # a network file system has only fsync
+            fcntl.fcntl(descriptor, fcntl.F_FULLFSYNC)
+            return
+    os.fsync(descriptor)

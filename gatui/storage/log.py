@@ -15,12 +15,22 @@ import msgspec
 
 from gatui import records
 from gatui.errors import BadInput, Damaged
-from gatui.storage.files import open_private, replacing, sync_folder
+from gatui.storage.backup import Backup
+from gatui.storage.files import (
+    Stamp,
+    blocks_of,
+    checksum_of,
+    open_private,
+    replacing,
+    stamp_at,
+    sync_file,
+    sync_folder,
+)
 
 _decode = msgspec.json.Decoder(records.Record).decode
 _TABLES = {kind: records.table_of(kind) for kind in get_args(records.Record)}
-_BLOCK = 1 << 20
 SEAL_START = b'"'
+_SEAL_BYTES = 11
 
 
 class _Format(msgspec.Struct):
@@ -46,17 +56,19 @@ def looks_like_ours(path: Path) -> bool:
         return file.read(len(start)) == start
 
 
-def check_format(path: Path) -> None:
+def check_format(path: Path) -> int | None:
+    """Returns its format. None if that can't be read, and reading the rest reports the damage."""
     with path.open("rb") as file:
         first_line = file.readline()
     try:
         found = msgspec.json.decode(first_line, type=_Format).format
     except (msgspec.DecodeError, UnicodeDecodeError):
-        return  # reading it reports the damage
+        return None
     if found > records.FORMAT:
         raise BadInput(
             f"{path} has format {found}, and this gatui reads up to {records.FORMAT}: upgrade gatui"
         )
+    return found
 
 
 def _commit_of(record: records.Record) -> bytes:
@@ -71,12 +83,19 @@ class Log:
         self.path = path
         self.writable = writable
         self._descriptor = -1
+        #: It is given every commit.
+        self.backup: Backup | None = None
         self.reopen()
 
     def _open(self) -> None:
-        descriptor = open_private(self.path, os.O_RDWR if self.writable else os.O_RDONLY)
+        # With O_APPEND, a write to a file that another program has cut short shows in its size.
+        flags = os.O_RDWR | os.O_APPEND if self.writable else os.O_RDONLY
+        self._use(open_private(self.path, flags))
+
+    def _use(self, descriptor: int) -> None:
         self.close()
         self._descriptor = descriptor
+        self.restamp()
 
     def reopen(self) -> None:
         """Begins again, with the file that has the name now."""
@@ -86,8 +105,16 @@ class Log:
         #: The length and the CRC-32 of all that has been committed and read.
         self.size = 0
         self.checksum = 0
+        self._last_seal = b""
+        #: What follows `size`, and how much of that has been sealed, and written.
         self._uncommitted = bytearray()
-        self._trimmed = False
+        self._sealed = 0
+        self._written = 0
+
+    def skip_to(self, size: int, checksum: int) -> None:
+        self.size = size
+        self.checksum = checksum
+        self._last_seal = os.pread(self._descriptor, _SEAL_BYTES, size - _SEAL_BYTES)
 
     def close(self) -> None:
         if self._descriptor >= 0:
@@ -97,12 +124,46 @@ class Log:
     def __del__(self) -> None:
         self.close()
 
-    def was_replaced(self) -> bool:
-        """Whether another file has taken its name, as after an upgrade."""
-        try:
-            return not os.path.samestat(self.path.stat(), os.fstat(self._descriptor))
-        except FileNotFoundError:
+    @property
+    def descriptor(self) -> int:
+        return self._descriptor
+
+    def restamp(self) -> None:
+        #: The file as it was last known to be.
+        self.stamp = Stamp.of(os.fstat(self._descriptor))
+
+    def is_unchanged(self) -> bool:
+        return stamp_at(self.path) == self.stamp
+
+    def is_sound(self) -> bool:
+        """Whether the open file holds what it should. This reads all of it."""
+        has_its_size = os.fstat(self._descriptor).st_size == self.stamp.size
+        return has_its_size and self.checksum_of(self.size) == self.checksum
+
+    def adopt_copy(self) -> None:
+        """For a writer that has put all that was committed in a new file of the same name."""
+        self._open()
+        self._written = 0
+
+    def follow_name(self) -> bool:
+        """For a reader: whether the file of this name begins with all that has been read.
+
+        If so, reading goes on in that file.
+        """
+        found = Stamp.of(self.path.stat())
+        if found == self.stamp:
+            return True
+        if found.inode == self.stamp.inode and found.size > self.stamp.size:
+            length = len(self._last_seal)
+            if os.pread(self._descriptor, length, self.size - length) == self._last_seal:
+                self.stamp = found
+                return True
+        descriptor = open_private(self.path, os.O_RDONLY)
+        if checksum_of(blocks_of(descriptor, 0, self.size)) != self.checksum:
+            os.close(descriptor)
             return False
+        self._use(descriptor)
+        return True
 
     def rewrite(self, header: records.Header, last: records.Record) -> None:
         """Atomically gives the file another first record. `last` is added, and is left unread."""
@@ -114,12 +175,12 @@ class Log:
         with replacing(self.path) as draft:
             os.fchmod(draft.fileno(), os.fstat(self._descriptor).st_mode & 0o777)
             draft.write(first)
-            for block in self._blocks(old_length, self.size):
+            for block in self.blocks(old_length, self.size):
                 draft.write(block)
                 checksum = zlib.crc32(block, checksum)
             draft.write(_commit_of(last))
             draft.flush()
-            os.fsync(draft.fileno())
+            sync_file(draft.fileno())
         sync_folder(self.path.parent)
         self._open()
         growth = len(first) - old_length
@@ -128,15 +189,11 @@ class Log:
         for table, offsets in self.offsets.items():
             self.offsets[table] = array("q", [at + growth if at else 0 for at in offsets])
 
-    def _blocks(self, start: int, end: int) -> Iterator[bytes]:
-        for place in range(start, end, _BLOCK):
-            yield os.pread(self._descriptor, min(_BLOCK, end - place), place)
+    def blocks(self, start: int, end: int) -> Iterator[bytes]:
+        return blocks_of(self._descriptor, start, end)
 
     def checksum_of(self, size: int) -> int:
-        checksum = 0
-        for block in self._blocks(0, size):
-            checksum = zlib.crc32(block, checksum)
-        return checksum
+        return checksum_of(self.blocks(0, size))
 
     def read_new(self) -> Iterator[records.Record]:
         """The records that were committed since the last call."""
@@ -170,6 +227,7 @@ class Log:
             offset += len(line)
             yield record
         self.size = offset + len(last_line)
+        self._last_seal = last_line
         self.checksum = zlib.crc32(last_line, zlib.crc32(commit, self.checksum))
 
     def _check_lines(self, lines: list[bytes]) -> None:
@@ -180,7 +238,7 @@ class Log:
             offset += len(line)
 
     def damaged(self, offset: int, why: str) -> Damaged:
-        line = 1 + sum(block.count(b"\n") for block in self._blocks(0, offset))
+        line = 1 + sum(block.count(b"\n") for block in self.blocks(0, offset))
         return Damaged(
             f"{self.path} is damaged at line {line} (byte {offset}): {why}.\n"
             f"'gatui repair {self.path.parent.name}' copies all that can be read to a new session."
@@ -210,20 +268,44 @@ class Log:
         self._uncommitted += line + b"\n"
         return len(self.offsets[table]) - 1
 
+    @property
+    def has_unwritten(self) -> bool:
+        return bool(self._uncommitted)
+
+    def unwritten(self) -> bytes:
+        """What is to follow `size`, as whole commits. Those bytes never change again."""
+        if len(self._uncommitted) > self._sealed:
+            self._uncommitted += seal(self._uncommitted[self._sealed :])
+            self._sealed = len(self._uncommitted)
+        return bytes(self._uncommitted)
+
     def commit(self) -> None:
         """Puts all that was appended on the disk. After an error it can be tried again."""
         if not self._uncommitted:
             return
-        if not self._trimmed:
-            os.ftruncate(self._descriptor, self.size)
-        self._trimmed = False
-        last_line = seal(self._uncommitted)
-        with open(self._descriptor, "wb", closefd=False) as file:
-            file.seek(self.size)
-            file.write(self._uncommitted)
-            file.write(last_line)
-        os.fsync(self._descriptor)
-        self._trimmed = True
-        self.size += len(self._uncommitted) + len(last_line)
-        self.checksum = zlib.crc32(last_line, zlib.crc32(self._uncommitted, self.checksum))
+        commits = self.unwritten()
+        try:
+            self._write(commits)
+        except OSError as error:
+            raise OSError(error.errno, error.strerror, str(self.path)) from None
+        self.size += len(commits)
+        self.checksum = zlib.crc32(commits, self.checksum)
+        if self.backup:
+            self.backup.add(commits)
         self._uncommitted.clear()
+        self._sealed = 0
+
+    def _write(self, commits: bytes) -> None:
+        if self.stamp.size > self.size + self._written:
+            os.ftruncate(self._descriptor, self.size + self._written)
+        end = self.size + self._written
+        try:
+            while self._written < len(commits):
+                self._written += os.write(self._descriptor, commits[self._written :])
+                end = self.size + self._written
+            # After a failed sync the system may have dropped the data, so all is written again.
+            self._written = 0
+            sync_file(self._descriptor)
+        finally:
+            # The size is the one it should have, so that another program's change still shows.
+            self.stamp = Stamp.of(os.fstat(self._descriptor))._replace(size=end)

@@ -2,7 +2,7 @@
 
 import os
 import time
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from typing import TypeVar
 
@@ -10,13 +10,16 @@ import msgspec
 
 from gatui import records
 from gatui.curves import Curve
+from gatui.errors import Damaged
 from gatui.state import State
 from gatui.state.snapshot import snapshot
 from gatui.status import Snapshot
-from gatui.storage import checkpoint, summary, upgrade
+from gatui.storage import checkpoint, reserve, summary, upgrade
 from gatui.storage.database import Database
-from gatui.storage.files import open_private, sync_folder
+from gatui.storage.files import Stamp, open_private, sync_folder
 from gatui.storage.folder import Folder
+from gatui.storage.guard import Guard, restore_from_link
+from gatui.storage.locks import Lock
 from gatui.storage.log import Log, check_format
 
 R = TypeVar("R", bound=records.Record)
@@ -25,6 +28,8 @@ R = TypeVar("R", bound=records.Record)
 _LEAST_TAIL = 1 << 19
 #: A checkpoint's cost grows with the history, so one waits until the log has grown by this share.
 _TAIL_SHARE = 0.05
+#: Seconds that a reader gives a live worker to put its history back.
+_RESTORE_SECONDS = 5.0
 
 
 def begin_history(folder: Folder, header: records.Header) -> None:
@@ -39,13 +44,31 @@ def begin_history(folder: Folder, header: records.Header) -> None:
 class Store:
     """Only the holder of the writer's lock may open one that is `writable`."""
 
-    def __init__(self, folder: Folder, writable: bool = False) -> None:
+    def __init__(self, folder: Folder, writable: bool = False, *, lock: Lock | None = None) -> None:
+        """`lock` is the writer's. It is taken again if its files are replaced."""
         check_format(folder.history)
+        if writable:
+            restore_from_link(folder)
+            reserve.move_to_history(folder)
         self.folder = folder
         self._log = Log(folder.history, writable)
         self.database = Database(self._log)
-        self._published = -1
+        self._guard = Guard(folder, self._log, [lock] if lock else []) if writable else None
+        self._reserve = reserve.Reserve(folder)
+        self._uses_reserve = False
+        #: How many results are not in the history's file yet.
+        self.unwritten_results = 0
+        self._published: Stamp | None = None
+        #: Since when the file has not been the one that the state was read from.
+        self._differs_since: float | None = None
+        self._is_half_read = False
         self.state = self._read_state()
+
+    def protect(self, worker_lock: Lock, on_displaced: Callable[[str], None]) -> None:
+        """Prepares a worker for a history that is replaced, and for a disk that fills."""
+        assert self._guard
+        self._guard.protect(worker_lock, on_displaced)
+        self._reserve.prepare()
 
     @property
     def size(self) -> int:
@@ -54,14 +77,35 @@ class Store:
 
     def refresh(self) -> bool:
         """Catches up with the writer, and says whether there was anything new."""
-        if self._log.was_replaced():
-            check_format(self.folder.history)
-            self._log.reopen()
-            self.state.become(self._read_state())
-            return True
+        self.folder.follow()
+        self._log.path = self.folder.history
         before = self._log.size
-        self._fold(self.state, self._log.read_new())
-        return self._log.size != before
+        try:
+            if not self._is_half_read and self._log.follow_name():
+                self._fold(self.state, self._log.read_new())
+                self._differs_since = None
+                return self._log.size != before
+            found = check_format(self.folder.history) or 0
+            is_upgraded = found > self.state.control.header.format
+        except FileNotFoundError:
+            return False
+        except Damaged:
+            if not self.folder.has_worker():
+                raise
+            is_upgraded = False
+        if not is_upgraded and self._may_be_restored():
+            return self._log.size != before
+        self._log.reopen()
+        self._is_half_read = True
+        self.state.become(self._read_state())
+        self._is_half_read = False
+        self._differs_since = None
+        return True
+
+    def _may_be_restored(self) -> bool:
+        now = time.monotonic()
+        self._differs_since = self._differs_since or now
+        return now < self._differs_since + _RESTORE_SECONDS and self.folder.has_worker()
 
     def _read_state(self) -> State:
         state = checkpoint.load(self.folder.checkpoint, self._log)
@@ -101,6 +145,7 @@ class Store:
         for record in new:
             self.database.table(records.table_of(type(record))).insert(msgspec.to_builtins(record))
             self.state.apply(record)
+            self.unwritten_results += isinstance(record, records.Result)
 
     def _upgrade(self) -> None:
         header, marker = upgrade.upgraded(self.state.control.header)
@@ -110,25 +155,60 @@ class Store:
         self._checkpointed = 0
 
     def commit(self) -> None:
+        """After an `OSError` nothing is lost, and it can be tried again."""
+        assert self._guard
+        self._guard.check(now=self._log.has_unwritten)
+        while self._guard.notices:
+            self.add(records.Event("storage", time.time(), self._guard.notices.pop(0)))
         self.database.commit()
+        self.unwritten_results = 0
+        if self._uses_reserve:
+            self._uses_reserve = False
+            self._reserve.prepare()
+
+    def save_to_reserve(self, phase: records.Phase) -> bool:
+        """For when `commit` fails. Whether all that it would have written is on the disk."""
+        if not self._uses_reserve:
+            self._uses_reserve = True
+            self._drop_summary()
+        overflow = reserve.Overflow(
+            size=self._log.size,
+            checksum=self._log.checksum,
+            commits=self._log.unwritten(),
+            phase=phase,
+            results=self.unwritten_results,
+            running=self.state.calls.running_vectors(),
+        )
+        return self._reserve.save(overflow)
 
     @property
     def unpublished(self) -> bool:
-        return self._published != self._log.size
+        return self._published != self._log.stamp
 
     def publish(self, *, last: bool = False) -> None:
         """Commits, and brings the caches up to date. A cache that can't be written is dropped."""
+        assert self._guard
         self.commit()
+        if last:
+            self._guard.finish()
+            self.commit()
+            reserve.discard(self.folder)
         size = self._log.size
-        self._published = size
+        self._published = self._log.stamp
         try:
-            summary.save(self.folder, self.snapshot())
+            summary.save(self.folder, self.snapshot(), self._log.stamp)
         except OSError:
-            self.folder.summary.unlink(missing_ok=True)
+            self._drop_summary()
         if size - self._checkpointed > max(_LEAST_TAIL, 0 if last else _TAIL_SHARE * size):
             self._checkpointed = size
             with suppress(OSError):
                 checkpoint.save(self.folder.checkpoint, self.state, self._log)
 
+    def _drop_summary(self) -> None:
+        with suppress(OSError):
+            self.folder.summary.unlink()
+
     def close(self) -> None:
+        if self._log.backup:
+            self._log.backup.close()
         self.database.close()

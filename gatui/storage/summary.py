@@ -3,18 +3,21 @@
 import msgspec
 
 from gatui.status import Snapshot
-from gatui.storage.files import replacing
+from gatui.storage.files import Stamp, replacing, stamp_at
 from gatui.storage.folder import Folder
 
 
 class _Summary(msgspec.Struct):
-    stamp: tuple[int, int]
+    """A snapshot, and the history that it was taken of."""
+
+    stamp: Stamp
     snapshot: Snapshot
 
 
-def save(folder: Folder, snapshot: Snapshot) -> None:
+def save(folder: Folder, snapshot: Snapshot, stamp: Stamp) -> None:
+    """`stamp` is of the file as the writer left it, so that a change by another shows."""
     with replacing(folder.summary) as file:
-        file.write(msgspec.json.encode(_Summary(_stamp(folder), snapshot)))
+        file.write(msgspec.json.encode(_Summary(stamp, snapshot)))
 
 
 def load(folder: Folder, *, live: bool) -> Snapshot | None:
@@ -23,11 +26,6 @@ def load(folder: Folder, *, live: bool) -> Snapshot | None:
         summary = msgspec.json.decode(folder.summary.read_bytes(), type=_Summary)
     except (OSError, msgspec.DecodeError, UnicodeDecodeError):
         return None
-    if summary.stamp == _stamp(folder) or (live and not summary.snapshot.status.ended):
+    if summary.stamp == stamp_at(folder.history) or (live and not summary.snapshot.status.ended):
         return summary.snapshot
     return None
-
-
-def _stamp(folder: Folder) -> tuple[int, int]:
-    stat = folder.history.stat()
-    return stat.st_size, stat.st_mtime_ns

@@ -69,7 +69,7 @@ class Run:
     def refresh(self) -> None:
         folder = self.session.folder
         try:
-            if not folder.history.exists():
+            if not (folder.has_worker() or folder.history.exists()):
                 raise GatuiError(f"it has been removed or moved from {folder.path}")
             self.status = self.history.status()
             self.error = None

@@ -13,6 +13,7 @@ from gatui.errors import BadInput, GatuiError, NoWorker
 from gatui.executors.base import Submitter
 from gatui.records import Event
 from gatui.state import State
+from gatui.storage.files import failed_write
 from gatui.storage.inbox import Inbox
 from gatui.storage.store import Store
 from gatui.worker.backoff import Backoff
@@ -34,6 +35,9 @@ class CommandHandler:
         self._store = store
         self._take_up_changes = take_up_changes
         self._inbox = Inbox(store.folder)
+        self._inbox.prepare()
+        #: Why nothing can be recorded now. Only a stop or a pause is taken meanwhile.
+        self.obstacle: str | None = None
         self._replies: dict[str, Reply] = {}
         self.quota = Quota(store)
         self.backoff = Backoff()
@@ -62,6 +66,8 @@ class CommandHandler:
                     continue
                 if reply := self._reply_before_a_crash(ticket):
                     self._replies[ticket] = reply
+                elif self.obstacle and not isinstance(command, commands.Stop | commands.Pause):
+                    raise GatuiError(f"nothing has changed: the worker {self.obstacle}")
                 elif isinstance(command, commands.Submit):
                     self.submit_waits |= not self.submits.begin(ticket, command)
                 else:
@@ -69,12 +75,17 @@ class CommandHandler:
                     done.append(command)
             except GatuiError as error:
                 self._replies[ticket] = Reply.refusing(error)
+            except OSError as error:
+                self._replies[ticket] = Reply.refusing(GatuiError(failed_write(error)))
         self._replies.update(self.submits.ended())
         return done
 
     def acknowledge(self) -> None:
         """Publishes first, so that whoever is answered finds the status up to date."""
         self._store.publish()
+        self.answer()
+
+    def answer(self) -> None:
         while self._replies:
             self._inbox.answer(*self._replies.popitem())
 

@@ -1,6 +1,8 @@
 """Calls of the objective: recorded before they are made, and again as they end."""
 
 import time
+from collections import deque
+from contextlib import suppress
 
 from msgspec.structs import replace
 
@@ -32,6 +34,8 @@ class Dispatcher:
         self._backoff = backoff
         #: The numbers of calls that are recorded, and that the executor does not have yet.
         self._unsent: list[int] = []
+        #: Outcomes that are not recorded yet. An error with one must not lose the others.
+        self._ended: deque[tuple[int, Outcome]] = deque()
 
     def start(self, vectors: list[int], before: float) -> Phase | Denial | None:
         """Returns what held a call back, if anything did. None is made after the time `before`."""
@@ -54,15 +58,20 @@ class Dispatcher:
 
     def cancel_unsent(self, reason: str) -> None:
         while self._unsent:
-            self._settle(self._unsent.pop(), Fault(reason, reached=False))
+            number = self._unsent.pop()
+            call = self._state.calls.running[number]
+            self._store.add(Miss(call.id, reason, free=True, call=number))
+            with suppress(OSError):  # then the day's count errs on the safe side
+                self._quota.refund(call.at, time.time())
 
     def collect(self, patience: float) -> None:
         """Records the calls that have ended, after waiting that long at most for the first."""
         if not self._state.calls.running:
             time.sleep(patience)
             return
-        for call, outcome in self._objective.executor.poll(patience):
-            self._settle(call, outcome)
+        self._ended += self._objective.executor.poll(0.0 if self._ended else patience)
+        while self._ended:
+            self._settle(*self._ended.popleft())
 
     def _send(self, call: int) -> None:
         settings = self._state.settings

@@ -9,15 +9,18 @@ from gatui.decisions.results import is_asking
 from gatui.executors.base import Submitter
 from gatui.records import Phase
 from gatui.storage.folder import Folder
+from gatui.storage.locks import Lock
 from gatui.storage.store import Store
 from gatui.worker.command_handler import CommandHandler
 
 _POLL = 0.005
 
 
-def handle_without_worker(folder: Folder, ticket: str, typed_key: str | None) -> None:
-    """The caller holds the writer's lock."""
-    with closing(Store(folder, writable=True)) as store, ExitStack() as executors:
+def handle_without_worker(
+    folder: Folder, ticket: str, typed_key: str | None, lock: Lock | None = None
+) -> None:
+    """The caller holds the writer's `lock`."""
+    with closing(Store(folder, writable=True, lock=lock)) as store, ExitStack() as executors:
 
         @cache
         def server() -> Submitter:

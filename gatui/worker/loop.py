@@ -54,6 +54,8 @@ class Loop:
         #: Commands from signal handlers.
         self.interruptions: list[commands.Stop] = []
         self._stop: commands.Stop | None = None
+        #: How often it has been told to stop.
+        self.stops = 0
         self._kill_at = math.inf
         self._wake_at = math.inf
         #: When the strategy last had nothing to propose: the log's length, and its answer.
@@ -80,6 +82,16 @@ class Loop:
                 published = now
                 self.handler.acknowledge()
             self.dispatcher.collect(max(0.0, min(_TICK, self._wake_at - time.time())))
+
+    def hold(self, waiting: Phase) -> Phase:
+        """A turn that starts nothing and writes nothing, for while the disk is full."""
+        self.dispatcher.collect(_TICK)
+        self._serve()
+        stop = self._conditions().stop
+        phase = self._ending(stop) if stop and not self.handler.busy else waiting
+        if not phase.ended:
+            self._enter(phase)
+        return phase
 
     def _enter(self, phase: Phase) -> None:
         if replace(self._state.control.phase, at=phase.at) != phase:
@@ -119,6 +131,7 @@ class Loop:
             # A request is already paid for and has a deadline, so only a second stop drops it.
             self._kill_at = time.time() + _GRACE
         self._stop = stop
+        self.stops += 1
 
     def _advance(self) -> Phase:
         """Does all that can be done now, and says where that leaves the run."""

@@ -7,22 +7,21 @@ import time
 import traceback
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
-from pathlib import Path
 
 from gatui.commands import Resume, Stop
 from gatui.decisions import limits
-from gatui.errors import SecondWorker
+from gatui.errors import GatuiError, SecondWorker
 from gatui.records import Cause, Event, Phase, Start
-from gatui.storage.files import open_private, replacing
+from gatui.storage.files import failed_write
 from gatui.storage.folder import Folder
+from gatui.storage.locks import Lock
 from gatui.storage.store import Store
 from gatui.text import counted, one_line
+from gatui.worker.disk_wait import DiskWait
 from gatui.worker.launch import Launch
 from gatui.worker.loop import Loop
 from gatui.worker.notify import Notifier
 from gatui.worker.objective import OpenObjective
-
-_SPARE_BYTES = 1 << 18
 
 
 def run_worker(
@@ -33,8 +32,9 @@ def run_worker(
     A worker that a script is waiting for ends, paused, where only the user can say how to go on.
     """
     with ExitStack() as held:
-        held.enter_context(_writing(folder))
-        store = held.enter_context(closing(Store(folder, writable=True)))
+        held.enter_context(_explaining_failed_writes())
+        lock = held.enter_context(_writing(folder))
+        store = held.enter_context(closing(Store(folder, writable=True, lock=lock)))
         objective = held.enter_context(closing(OpenObjective(store, order.key, order.function)))
         keep_scores = order.first.keep_scores if isinstance(order.first, Resume) else None
         change = objective.take_up_changes(keep_scores)
@@ -48,27 +48,39 @@ def run_worker(
             raise _second_worker(folder)
         held.callback(alive.release)
         message = _begin(store, loop, order, change, objective.key)
+        store.protect(
+            alive, lambda reason: loop.interruptions.append(Stop(False, reason, "storage"))
+        )
         on_start("\n".join(filter(None, [message, notifier.warning])))
         try:
-            last = loop.run()
+            last = DiskWait(store, loop, notifier.tell).run()
         except Exception as error:
             last = _after_error(store, loop, error)
         objective.close()
-        _end(store, loop, last)
+        last = _end(store, loop, last)
         notifier.tell(last)
     notifier.wait()
     return last
 
 
 @contextmanager
-def _writing(folder: Folder) -> Iterator[None]:
+def _explaining_failed_writes() -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise GatuiError(failed_write(error)) from error
+
+
+@contextmanager
+def _writing(folder: Folder) -> Iterator[Lock]:
     lock = folder.writer_lock()
     # A command may be writing, or a worker may be on its way out.
     while not lock.acquire(patience=1.0):
+        folder.worker_lock().await_heartbeat()
         if folder.has_worker():
             raise _second_worker(folder)
     try:
-        yield
+        yield lock
     finally:
         lock.release()
 
@@ -104,7 +116,6 @@ def _handling_signals(loop: Loop) -> Iterator[None]:
 
 def _begin(store: Store, loop: Loop, order: Launch, change: Event | None, key: str | None) -> str:
     now = time.time()
-    folder = store.folder
     said = []
     store.add(Start(now, os.getpid(), socket.gethostname()))
     loop.handler.quota.join(key, now)
@@ -120,19 +131,14 @@ def _begin(store: Store, loop: Loop, order: Launch, change: Event | None, key: s
     control = store.state.control
     now = time.time()
     store.add(control.paused_phase(now) if control.paused else Phase(now, "running"))
-    folder.last_words.unlink(missing_ok=True)
     store.publish()
-    with suppress(OSError), open(folder.spare, "wb", opener=open_private) as spare:
-        spare.write(os.urandom(_SPARE_BYTES))  # zeros might take no room
     return "\n".join(said)
 
 
 def _after_error(store: Store, loop: Loop, error: Exception) -> Phase:
     """Waits for the calls that are under way, since they are paid for."""
-    store.folder.spare.unlink(missing_ok=True)
-    if isinstance(error, OSError):
-        where = Path(error.filename).name if error.filename else "the history"
-        reason = f"can't write {where}: {error.strerror or error}. Make room, then resume"
+    if isinstance(error, GatuiError):
+        reason = one_line(str(error), 400)
     else:
         with suppress(OSError):
             traceback.print_exception(error)
@@ -142,19 +148,21 @@ def _after_error(store: Store, loop: Loop, error: Exception) -> Phase:
     with suppress(Exception):
         while store.state.calls.running and not loop.interruptions:
             loop.dispatcher.collect(0.1)
-            with suppress(OSError):
+            with suppress(OSError, GatuiError):
                 store.commit()
-    cause: Cause = "storage" if isinstance(error, OSError) else "error"
+    cause: Cause = "storage" if isinstance(error, GatuiError) else "error"
     return Phase(time.time(), "failed", reason, ended=True, cause=cause)
 
 
-def _end(store: Store, loop: Loop, last: Phase) -> None:
-    folder = store.folder
-    folder.spare.unlink(missing_ok=True)
+def _end(store: Store, loop: Loop, last: Phase) -> Phase:
     store.add(last)
     try:
         store.publish(last=True)
-        loop.handler.acknowledge()
     except OSError:
-        with suppress(OSError), replacing(folder.last_words) as file:
-            file.write((last.reason or "").encode())
+        store.save_to_reserve(last)
+    except GatuiError as error:
+        last = Phase(last.at, "failed", one_line(str(error), 400), ended=True, cause="storage")
+        store.save_to_reserve(last)
+    with suppress(OSError):
+        loop.handler.answer()
+    return last

@@ -16,7 +16,7 @@ from gatui.settings import Value
 from gatui.settings.rules import has_server
 from gatui.state import State
 from gatui.state.control import Submitted
-from gatui.storage.files import replacing
+from gatui.storage.files import failed_write, replacing
 from gatui.storage.store import Store
 from gatui.text import one_line
 from gatui.worker.backoff import Backoff
@@ -67,12 +67,20 @@ class Submits:
         what = "a vector" if evaluation is None else f"evaluation {evaluation}"
         event = records.Event("submit", now, f"submitted {what}", ticket, count=number)
         self._store.add(event, submission)
-        self._store.commit()
-        if server:
-            future = server.submit(values, state.settings.objective.timeout)
-        else:
-            future = Future()
-            future.set_result(self._write_down(submission))
+        try:
+            self._store.commit()
+            if server:
+                future = server.submit(values, state.settings.objective.timeout)
+            else:
+                future = Future()
+                future.set_result(self._write_down(submission))
+        except OSError as error:
+            if server:
+                self._store.add(records.Receipt(number, "unsent", failed_write(error)))
+                self._quota.refund(now, now)
+            else:
+                self._store.add(records.Receipt(number, "rejected", failed_write(error)))
+            raise
         self.in_flight[ticket] = submission, future
         return True
 

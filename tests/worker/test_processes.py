@@ -1,7 +1,6 @@
 """The worker as a process: kills, stops, signals and rivals."""
 
 import os
-import resource
 import shutil
 import signal
 import subprocess
@@ -173,29 +172,6 @@ def test_viewers_are_harmless_and_a_second_worker_is_refused(project):
         work(session)
     assert (session.status().pid, session.folder.history.stat().st_size) == (pid, size)
     assert session.status().host == os.uname().nodename
-
-
-def test_a_full_disk_stops_the_run_with_the_cause_and_it_resumes(project, server, monkeypatch):
-    monkeypatch.setenv("PYTHONDONTWRITEBYTECODE", "1")  # the limit would cut Python's caches short
-    settings = {"objective": {"url": server.url}, "budget": {"total": 60}}
-    session = project.session("a", **settings)
-
-    def little_room():
-        resource.setrlimit(resource.RLIMIT_FSIZE, (9000, 9000))
-
-    failure = project.gatui("resume", "a", expect=1, preexec_fn=little_room).stderr
-    assert "File too large" in failure
-    status = session.status()
-    assert status.state == "failed" and "File too large" in status.reason
-    assert len(server.calls) - 1 <= status.evaluations <= len(server.calls) < 60
-    assert status.budget.used_total == len(server.calls)
-
-    lost = len(server.calls) - status.evaluations
-    session.set({"budget.total": 60 + lost})
-    assert work(session).state == "finished"
-    unbroken = project.session("b", **settings)
-    work(unbroken)
-    assert populations(session) == populations(unbroken)
 
 
 def test_a_project_that_is_copied_elsewhere_resumes_there(project, tmp_path_factory, monkeypatch):

@@ -1,0 +1,109 @@
+"""The disk fills while evaluations run, and stays full."""
+
+import resource
+import time
+
+import pytest
+
+from gatui.errors import GatuiError
+from tests.support import disk
+from tests.support.project import eventually, is_gone, kill_worker, populations, work
+from tests.support.terminal import Terminal
+
+pytestmark = pytest.mark.skipif(not disk.CAN_FILL, reason="it needs Linux's prlimit")
+SETTINGS = {"objective": {"workers": 4}, "budget": {"total": 12}}
+
+
+def filled(project, room):
+    """Four results have come in, and the worker can't write past `room(history)` bytes."""
+    session = project.session(**SETTINGS)
+    project.hold_after(0)
+    session.resume()
+    eventually(lambda: len(project.calls) == len(session.status().running) == 4)
+    pid = session.status().pid
+    disk.fill(pid, room(session.folder.history.stat().st_size))
+    project.release()
+    return session, pid
+
+
+def waiting(session, words):
+    def check():
+        status = session.status()
+        assert not status.ended, status.reason
+        return status.state == "waiting" and words in status.reason and status
+
+    return eventually(check)
+
+
+def half_a_record(size):
+    return size + 30
+
+
+def nothing(size):
+    return 0
+
+
+@pytest.mark.parametrize("room", [half_a_record, nothing])
+def test_results_wait_and_the_run_goes_on_by_itself(project, room):
+    session, pid = filled(project, room)
+    status = waiting(session, "4 results" if room is half_a_record else "wait in memory")
+    assert status.cause == "storage" and "can't write" in status.reason
+    with pytest.raises(GatuiError, match="nothing has changed"):
+        session.set({"budget.total": 50})
+    with Terminal("attach", "a") as terminal:
+        terminal.wait_for("waiting", "can't write")
+    assert len(project.calls) == 4
+
+    disk.make_room(pid)
+    status = session.wait()
+    assert (status.state, status.evaluations, len(project.calls)) == ("finished", 12, 12)
+    unbroken = project.session("b", **SETTINGS)
+    work(unbroken)
+    assert populations(session) == populations(unbroken)
+
+
+@pytest.mark.parametrize("how", ["stop", "kill"])
+def test_results_outlive_a_worker_that_ends_before_there_is_room(project, monkeypatch, how):
+    monkeypatch.setenv("PYTHONDONTWRITEBYTECODE", "1")  # the limit would cut Python's caches short
+    session, pid = filled(project, half_a_record)
+    assert "File too large" in waiting(session, "4 results").reason
+
+    def no_room():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (0, 0))
+
+    if how == "stop":
+        project.gatui("stop", "a", preexec_fn=no_room)
+        eventually(lambda: is_gone(pid))
+    else:
+        kill_worker(session)
+    status = session.status()
+    assert status.state == {"stop": "stopped", "kill": "dead"}[how] and "4 results" in status.reason
+    assert "can't write" in project.gatui("resume", "a", expect=1, preexec_fn=no_room).stderr
+    assert work(session).evaluations == len(project.calls) == 12
+
+
+def test_a_stop_waits_for_room_where_the_results_are_only_in_memory(project):
+    session, pid = filled(project, nothing)
+    waiting(session, "wait in memory")
+    session.stop(kill=False)
+    time.sleep(1)
+    disk.make_room(pid)
+    status = session.wait()
+    assert (status.state, status.evaluations, len(project.calls)) == ("stopped", 4, 4)
+
+
+def test_no_request_is_sent_that_the_ledger_could_not_count(project, server, own_home):
+    session = project.session(objective={"url": server.url}, budget={"per_day": 50, "total": 12})
+    session.step()
+    eventually(lambda: session.status().state == "paused")
+    # The ledgers' disk fails by itself, while the session's has room.
+    ledgers = own_home / "state" / "gatui" / "ledgers"
+    ledgers.rename(ledgers.with_name("aside"))
+    ledgers.touch()
+    session.resume()
+    assert "ledgers" in waiting(session, "can't write").reason
+    assert session.set({"budget.total": 13}) and len(server.calls) == 6
+    ledgers.unlink()
+    ledgers.with_name("aside").replace(ledgers)
+    status = session.wait()
+    assert status.evaluations == status.budget.used_today == len(server.calls) == 13
