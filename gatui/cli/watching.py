@@ -68,8 +68,8 @@ def report_end(session: Session, status: Status) -> None:
         name = name_to_type(session)
         raise GatuiError(
             f"{status.name}: {state_in_words(status)}\n"
-            f"Its results are kept. Pick a metric in 'gatui attach {name}', or run: "
-            f"gatui set {name} fitness.metrics.NAME=min (or max) && gatui resume {name}"
+            f"Its results are kept. Pick a metric in 'gatui attach {name}', "
+            f"or set fitness.metrics and run 'gatui resume {name}'"
         )
     if status.state in ("failed", "dead") or status.cause == "wrong_type":
         raise GatuiError(f"{status.name}: {state_in_words(status)}")

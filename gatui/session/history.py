@@ -18,7 +18,7 @@ from gatui.decisions.edits import edit_event, why_unused
 from gatui.decisions.limits import limit_reached
 from gatui.decisions.results import is_asking
 from gatui.formats.exports import EvaluationRow, GenerationRow
-from gatui.metrics import Metrics, listed
+from gatui.metrics import Metrics, higher_is_better, listed
 from gatui.session.live_status import status_now
 from gatui.settings import Settings, Value
 from gatui.state import EvaluationStatus, State
@@ -272,7 +272,9 @@ class History:
             ids = unranked
         if not len(ids):
             return {}
-        return results.metrics(int(ids[results.places.array[ids].argmax()]))
+        metrics = results.metrics(int(ids[results.places.array[ids].argmax()]))
+        usual_first = sorted(metrics, key=lambda name: higher_is_better(name) is None)
+        return {name: metrics[name] for name in usual_first}
 
     def preview_submit(self, command: commands.Submit) -> SubmitPreview:
         values, evaluation = chosen_vector(self.state, command)

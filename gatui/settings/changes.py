@@ -1,6 +1,7 @@
 """Changes to settings, as dotted keys: from a config's tables, or typed as KEY=VALUE."""
 
 import json
+import re
 import tomllib
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
@@ -13,6 +14,7 @@ from gatui.settings.schema import Metric, Param, Settings
 from gatui.text import one_line
 
 Changes = dict[str, Any]
+_BARE_KEY = re.compile(r"[A-Za-z0-9_-]+")
 _OFF = ("", "none", "null", "off")
 
 
@@ -57,7 +59,10 @@ def as_text(value: object) -> str:
 def _toml(value: object) -> str:
     value = msgspec.to_builtins(value)
     if isinstance(value, dict):
-        pairs = (f"{k if k.isalnum() else json.dumps(k)} = {_toml(v)}" for k, v in value.items())
+        pairs = (
+            f"{k if _BARE_KEY.fullmatch(k) else json.dumps(k)} = {_toml(v)}"
+            for k, v in value.items()
+        )
         return f"{{ {', '.join(pairs)} }}" if value else "{}"
     if isinstance(value, list | tuple):
         return f"[{', '.join(map(_toml, value))}]"

@@ -25,6 +25,26 @@ PARAMS = {
     "depth": {"low": 1, "high": 5, "int": True},
     "kernel": {"choices": ["rbf", "[b]線形", HOSTILE]},
 }
+#: Users' text: markup, a space, a dot, signs of comparison, and the name of a built-in column.
+ODD_METRIC = "[b]top-1 a.b>=5"
+MODEL = f"""
+def score(p):
+    accuracy = 1 - 0.5 / p.depth - p.lr
+    others = {{f"f1_{{n}}": accuracy / (n + 2) for n in range(15)}}
+    odd = {{{ODD_METRIC!r}: -p.lr, "seconds": 7.0 * p.depth}}
+    return {{"accuracy": accuracy, "latency": p.depth + p.lr, "memory": p.depth / 2}} | odd | others
+"""
+MODEL_TABLES = {
+    "space": {"params": {"lr": PARAMS["lr"], "depth": {"low": 1, "high": 12, "int": True}}},
+    "fitness": {
+        "metrics": {
+            "accuracy": {"goal": "max"},
+            "latency": {"goal": "min"},
+            "memory": {"at_most": 4},
+        }
+    },
+    "search": {"strategy": "elitist", "generations": 1, "population": 12},
+}
 
 
 @pytest.fixture(scope="session")
@@ -34,13 +54,14 @@ def templates(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("GATUI_SESSIONS", str(home / "sessions"))
         patch.setenv("XDG_STATE_HOME", str(home / "state"))
-        for name in ("pairs", "tuning"):
+        for name in ("pairs", "tuning", "model"):
             (home / name).mkdir()
         search = {"strategy": "sbx", "generations": 3, "sbx": {"mutation_rate": 0.5}}
         work(Project(home / "pairs").session("pairs", PAIRS, search=search))
         search = {"strategy": "elitist", "generations": 2, "population": 10}
         tables = {"space": {"params": PARAMS}, "fitness": {"maximize": True}, "search": search}
         work(Project(home / "tuning").session("tuning", TUNING, **tables))
+        work(Project(home / "model").session("model", MODEL, **MODEL_TABLES))
     return home / "sessions"
 
 
@@ -59,6 +80,12 @@ def pairs(templates):
 def tuning(templates):
     """Named parameters and one score, with failures, and markup wherever text can go."""
     return _copy(templates, "tuning")
+
+
+@pytest.fixture
+def model(templates):
+    """Two goals, a limit that some results break, and twenty metrics in all."""
+    return _copy(templates, "model")
 
 
 @pytest.fixture

@@ -95,7 +95,9 @@ class Pilot:
     @property
     def rows(self):
         """The ids in a table of evaluations, from the top."""
-        found = re.findall(r"^│[› ] *(?:★?(?:\d+|out) +)?(\d+) +[\d▶qfs]", self.text, re.MULTILINE)
+        found = re.findall(
+            r"^│[› ] *(?:★?(?:\d+|out) +)?(\d+) +[-!\d▶qfs]", self.text, re.MULTILINE
+        )
         return list(map(int, found))
 
     @property

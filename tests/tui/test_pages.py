@@ -139,7 +139,7 @@ def test_the_log_follows_and_filters(show, pairs):
     assert "started as pid" in ui.press("escape")
 
 
-@pytest.mark.parametrize("kind", ["empty", "tuning"])
+@pytest.mark.parametrize("kind", ["empty", "tuning", "model"])
 def test_no_key_breaks_a_page_with_nothing_or_odd_things_on_it(show, project, kind, request):
     ui = show(project.session() if kind == "empty" else request.getfixturevalue(kind))
     home = ui.app.screen
@@ -149,7 +149,7 @@ def test_no_key_breaks_a_page_with_nothing_or_odd_things_on_it(show, project, ki
         assert "\x1b" not in ui.text
         for binding in page.working_keys() if page is not home else ():
             inherited = binding.key in ("space", "escape", "q", "ctrl+c", "question_mark", "colon")
-            if not inherited and not (binding.group == STEER and name == "settings"):
+            if not inherited and not (binding.group == STEER and name in ("settings", "metrics")):
                 ui.burst(binding.key)
             if ui.app.screen is not page:
                 ui.burst("escape")

@@ -53,7 +53,8 @@ class ComparisonPage(RunPage):
             return self._settings()
         columns = Columns(state)
         bests = [population[0] for population in ranked]
-        medians = [population[len(population) // 2] for population in ranked]
+        by_fitness = [sorted(ids, key=state.ranking.loss.item) for ids in ranked]
+        medians = [ids[len(ids) // 2] for ids in by_fitness]
         winner = state.ranking.ranked(bests)[0]
 
         def metrics(names: list[str]) -> list[list[Part]]:

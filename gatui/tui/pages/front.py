@@ -96,9 +96,7 @@ class FrontPage(ListPage, ChartPage):
         drawn = []
         if not feasible.all():
             drawn.append(points("infeasible", counting[~feasible], "dim red", "×"))
-        drawn.append(
-            points("all" if feasible.all() else "feasible", counting[feasible], "dim", ".")
-        )
+        drawn.append(points("all" if feasible.all() else "rest", counting[feasible], "dim", "."))
         drawn.append(points("front", self._front, "cyan", "o"))
         selected = self.table.selected
         if selected is not None and np.isfinite(ranking.metrics([selected])[:, plotted]).all():

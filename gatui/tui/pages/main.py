@@ -96,8 +96,10 @@ class MainPage(ListPage):
             hints.append("f front")
         if self._columns.has_named_metrics:
             hints.append("m metrics")
+        if not (self._columns.has_front and self._columns.has_named_metrics):
+            hints.append("l log")
         self.table.set_title(tabs, self.table.summary)
-        self.table.set_subtitle(" · ".join([*hints, "l log", "tab list"]))
+        self.table.set_subtitle(" · ".join([*hints, "tab list"]))
         self._best.set_title(*self._best_title())
         self.call_later(self._ask_for_metrics)
 

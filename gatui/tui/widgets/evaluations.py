@@ -181,11 +181,13 @@ class EvaluationTable(TableView):
             TableColumn("id", max(3, len(str(len(state.vectors)))) + 1, self._id_cell),
             TableColumn(fitness, width_for(fitness, 10), self._fitness),
             *scores,
-            TableColumn(" origin", origin_width + 1, self._origin, right=False),
         ]
+        facts = [TableColumn(" origin", origin_width + 1, self._origin, right=False)]
         if self._run.unit == "call":
-            columns.append(TableColumn("took", 7, self._took))
-        columns += gene_columns(state.space, self._gene)
+            facts.append(TableColumn("took", 7, self._took))
+        genes = gene_columns(state.space, self._gene)
+        # Several metrics leave room for little else, and the genes say more.
+        columns += genes + facts if evaluations.has_named_metrics else facts + genes
         return columns + list(map(self._metric_column, trailing))
 
     def _metric_column(self, name: str) -> TableColumn:
