@@ -42,6 +42,7 @@ PAGES = {
     "inject": "i",
     "command": "colon",
     "filter": "slash",
+    "goals": "m",
     "log": "l",
     "stop": "X",
     "help": "question_mark",
@@ -56,6 +57,19 @@ def score(p):
         raise MemoryError("the trees do not fit in memory")
     return 0.97 - 0.02 * (math.log10(p.lr) + 3) ** 2 - 0.1 / p.depth - 0.03 * (p.kernel != "rbf")
 """
+METRICS_MODEL = """
+import math
+
+def score(p):
+    accuracy = 0.97 - 0.02 * (math.log10(p.lr) + 3) ** 2 - 0.3 / p.depth
+    latency = 3.1 * p.depth + len(p.kernel)
+    return {"accuracy": accuracy, "latency": latency, "memory": 0.45 * p.depth, "f1": accuracy**2}
+"""
+PARAMS = {
+    "lr": {"low": 1e-5, "high": 0.1, "log": True},
+    "depth": {"low": 1, "high": 12, "int": True},
+    "kernel": {"choices": ["rbf", "linear", "polynomial"]},
+}
 _COLOURS = ("2e3440", "f7768e", "9ece6a", "e0af68", "7aa2f7", "bb9af7", "7dcfff", "c0caf5")
 _NORMAL = [tuple(bytes.fromhex(colour)) for colour in _COLOURS]
 THEME = TerminalTheme((26, 27, 38), _NORMAL[7], _NORMAL, [(86, 95, 137), *_NORMAL[1:]])
@@ -88,19 +102,27 @@ def overfit_run():
 
 def tuning_run(home):
     (home / "model.py").write_text(MODEL)
-    params = {
-        "lr": {"low": 1e-5, "high": 0.1, "log": True},
-        "depth": {"low": 1, "high": 12, "int": True},
-        "kernel": {"choices": ["rbf", "linear", "polynomial"]},
-    }
     settings = {
         "objective.python": "model.py:score",
-        "space.params": params,
+        "space.params": PARAMS,
         "fitness.maximize": True,
         "search": {"strategy": "elitist", "seed": 1, "population": 12},
     }
     with creating("tuning", resolved(settings, home)) as session:
         run_for(session, 6)
+    return session
+
+
+def metrics_run(home):
+    (home / "metrics.py").write_text(METRICS_MODEL)
+    settings = {
+        "objective.python": "metrics.py:score",
+        "space.params": PARAMS,
+        "fitness.metrics": {"accuracy": "max", "latency": "min", "memory": {"at_most": 4}},
+        "search": {"strategy": "elitist", "seed": 1, "population": 12},
+    }
+    with creating("model", resolved(settings, home)) as session:
+        run_for(session, 1)
     return session
 
 
@@ -141,7 +163,7 @@ async def draw(first_page, keys, size, path):
     app = GatuiApp(first_page)
     async with app.run_test(size=size) as pilot:
         await pilot.press(*keys.split())
-        await pilot.pause(0.5 if app.screen.query("Chart") else 0.1)
+        await pilot.pause(0.5 if app.screen.query("ChartView") else 0.1)
         await pilot.pause()
         path.write_text(svg_of(app))
 
@@ -155,13 +177,14 @@ def main():
         home = Path(folder)
         os.environ |= {"GATUI_SESSIONS": str(home / "s"), "XDG_STATE_HOME": str(home / "state")}
         sessions = [tuning_run(home)] if sys.argv[1:] else []
-        sessions.insert(0, overfit_run())
+        sessions = [overfit_run(), metrics_run(home), *sessions]
         out = Path(sys.argv[1]) if sys.argv[1:] else Path(__file__).with_name("images")
         out.mkdir(exist_ok=True)
         try:
             for page, size in IN_THE_DOCS.items():
                 draw_session(sessions[0], page, size, out / f"{page}.svg")
             sessions[0].pause()
+            draw_session(sessions[1], "main", (100, 28), out / "metrics.svg")
             for size in ((80, 24), (160, 50)) if sys.argv[1:] else ():
                 asyncio.run(draw(SessionsPage, "", size, out / f"sessions-{size[0]}.svg"))
                 for session in sessions:

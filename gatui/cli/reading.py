@@ -46,7 +46,7 @@ def status(name: str, json: bool) -> None:
 @session_name
 @click.option("--timeout", type=click.FloatRange(0), help="Seconds; then it exits 1.")
 def wait(name: str, timeout: float | None) -> None:
-    """Wait until a run ends or pauses. Exits 1 if it has failed, or lacks a metric."""
+    """Wait until a run ends or pauses. Exits 1 if it has failed, or has no score."""
 
     def at_rest(now: Status) -> bool:
         return now.state == "paused" and not now.running

@@ -23,13 +23,13 @@ def metrics_table(session):
 
 
 def line_of(ui, id):
-    return re.search(rf"^│[› ] *(?:★?(?:\d+|out) +)?{id} .*", ui.text, re.MULTILINE)[0]
+    return re.search(rf"^│[› ].{{4}} +{id} .*", ui.text, re.MULTILINE)[0]
 
 
 def test_the_main_page_leads_with_the_goals_and_the_limits(show, model):
     ui, best = show(model), model.best
     assert f"best #{best.id} · accuracy {number(best.fitness)}" in ui.text
-    assert f"latency {number(best.metrics['latency'])}  memory 4" in ui.text
+    assert "latency {latency:.6g}  memory {memory:.6g}".format(**best.metrics) in ui.text
     assert re.search(r"rank +id +accuracy +latency +memory +lr +depth", ui.text)
     assert "f front · m metrics · tab list" in ui.text and ui.cursor[:2] == ["★1", str(best.id)]
     assert "f1_14" in ui.burst(*["right"] * 30)

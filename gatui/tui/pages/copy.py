@@ -42,8 +42,10 @@ class CopyPage(FormPage):
         return [_spelled(choice) for choice in self.state.space.choices[self._genes[name]]]
 
     def remark(self, name: str) -> str:
-        space, gene = self.state.space, self._genes[name]
-        if choices := space.choices[gene]:
+        space = self.state.space
+        gene = self._genes[name]
+        choices = space.choices[gene]
+        if choices:
             return "one of " + ", ".join(map(brief, choices[:20]))
         kind = "a whole number " if space.discrete[gene] else ""
         return f"{kind}from {number(space.low[gene])} to {number(space.high[gene])}"

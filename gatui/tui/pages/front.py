@@ -46,6 +46,7 @@ class FrontPage(ListPage, ChartPage):
             raise BadInput("a front needs two goals: m lists the metrics")
         super().__init__(run)
         self.table = EvaluationTable(run, "front", gap=columns.may_be_pair)
+        self.table.empty = "There is no front until a result counts."
         if columns.may_be_pair:
             self.table.order = "train"
         self._front: list[int] = []
@@ -65,9 +66,8 @@ class FrontPage(ListPage, ChartPage):
         criteria = self.state.criteria
         goals = "both errors" if self.table.evaluations.may_be_pair else "every goal"
         title = f"Pareto front: {len(self._front):,} that no other beats on {goals}"
-        self.table.empty = "There is no front until a result counts."
-        if criteria.limits:
-            self.table.empty = "There is no front until a result is within all limits."
+        if criteria.limits and not self._front:
+            title = "There is no front until a result is within all limits"
         self.table.set_title(title, self.table.summary)
         self._plotted = self.table.selected
         self.replot()
