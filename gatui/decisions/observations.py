@@ -16,8 +16,6 @@ def observations_of(state: State) -> Observations:
     loss = state.ranking.loss[rows]
     if state.results.estimates:
         metrics, loss = _with_estimates(state, metrics, loss)
-    if genes.choices_changed:
-        loss = np.where(np.isnan(genes.genomes(rows)).any(axis=1), np.inf, loss)
     valid = loss < np.inf
     if state.criteria.limits:
         loss = state.criteria.search_loss(np.where(valid[:, None], metrics, np.nan))
@@ -39,6 +37,7 @@ def observations_of(state: State) -> Observations:
         loss=loss,
         valid=valid,
         failed=state.results.statuses.array[rows] == int(EvaluationStatus.FAILED),
+        plans=_proposing_plans(state, rows),
         population=population[valid[population]],
         find=find,
     )
@@ -56,6 +55,16 @@ def _with_estimates(state: State, metrics: Floats, loss: Floats) -> tuple[Floats
     metrics[rows[has_arrived]] = estimated[has_arrived]
     loss[rows[has_arrived]] = state.criteria.loss(estimated[has_arrived])
     return metrics, loss
+
+
+def _proposing_plans(state: State, rows: slice | Ids) -> Ids:
+    """An injected vector joins a plan, but no strategy proposed it."""
+    vectors = state.vectors
+    plans: Ids = vectors.plans.array[rows]
+    if "injected" not in vectors.origin_words:
+        return plans
+    injected = vectors.origins.array[rows] == vectors.origin_words.index("injected")
+    return np.where(injected, -1, plans)
 
 
 def pending_vectors(state: State) -> list[int]:

@@ -116,8 +116,17 @@ def _ask_strategy(state: State, count: int, pending: list[int], memo: Memo) -> A
     assert search.seed is not None
     rng = np.random.default_rng([search.seed, state.line.plans])
     genomes = state.vectors.genes.genomes(np.array(pending, np.int64))
+    request = Request(
+        observations=observations_of(state),
+        pending=genomes,
+        count=count,
+        memo=memo,
+        search=search,
+        rng=rng,
+        plan=state.line.plans,
+        resumes=state.control.resumes,
+    )
     with blas.one_thread():
-        request = Request(observations_of(state), genomes, count, memo, search, rng)
         return strategies.load(search.strategy).propose(request)
 
 

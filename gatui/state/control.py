@@ -42,6 +42,8 @@ class Control:
     #: The worker that has not ended. It may have died.
     worker: Start | None = None
     ledger: str | None = None
+    #: How many workers have started after the strategy had ended the run.
+    resumes: int = 0
 
     #: The seconds that the run had been running for when the present phase began.
     seconds_run: float = 0.0
@@ -74,6 +76,8 @@ class Control:
                     self.seconds_run = self.seconds_run_at(self.last_seen)
                     self.phase = Phase(record.at, "running")
                 self.worker = record
+                if self.phase.cause == "strategy":
+                    self.resumes += 1
             case Submission():
                 self.submissions.append(Submitted(record))
             case records.Receipt():

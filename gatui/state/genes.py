@@ -40,10 +40,6 @@ class Genes:
                 self._recoded[gene] = np.full(len(words), math.nan)
                 self._recoded[gene][present] = np.arange(len(present))
 
-    @property
-    def choices_changed(self) -> bool:
-        return bool(self._recoded)
-
     def append(self, values: Sequence[Value]) -> None:
         self.rows.append(self._row(values))
 

@@ -1,5 +1,6 @@
 """What a strategy is given, and what it answers. It keeps nothing between calls."""
 
+import zlib
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Protocol, TypeVar
@@ -49,6 +50,8 @@ class Observations:
     #: Has a result that counts. Other rows have failed or were struck out.
     valid: Mask
     failed: Mask
+    #: The number of the plan that proposed each row, or -1 where it was imported or injected.
+    plans: Ids
     #: The rows of the parent generation's valid members, best first. Empty at the start of a line.
     population: Ids
     #: The row that has a result for this genome, good or failed, if any.
@@ -56,6 +59,11 @@ class Observations:
 
     def __len__(self) -> int:
         return len(self.loss)
+
+    @property
+    def criteria_checksum(self) -> int:
+        """For a memo, to notice an edit of the fitness."""
+        return zlib.crc32(repr(self.criteria).encode())
 
 
 @dataclass(frozen=True)
@@ -72,6 +80,22 @@ class Request:
     memo: Memo
     search: Search
     rng: np.random.Generator
+    #: The number of the plan that a proposal becomes. It only grows, also after a rollback.
+    plan: int
+    #: How many times the session has been resumed after a strategy was `Done`.
+    resumes: int
+
+    @property
+    def workers(self) -> int:
+        """How many evaluations run at once."""
+        return len(self.pending) + self.count
+
+    def is_overdue(self, asked: int) -> bool:
+        """Whether to stop counting on what was proposed when there were `asked` rows.
+
+        By then the other workers have delivered two results each.
+        """
+        return len(self.observations) - asked >= 2 * len(self.pending)
 
 
 @dataclass(frozen=True)

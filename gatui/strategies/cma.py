@@ -1,11 +1,13 @@
 """CMA-ES, from the `cmaes` library, with restarts that double the population.
 
-The memo names the evaluations that the present run asked for. Its state is rebuilt by telling
-it those, and only those: one distant injected vector would blow its step size up.
+The memo names the plans of the present run. Its state is rebuilt by telling it their results, and
+only those: one distant injected vector would blow its step size up. A generation is the next
+results to arrive, so that `auto` can sample while others are pending.
 """
 
 import zlib
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import msgspec
@@ -27,7 +29,6 @@ from gatui.strategies.base import (
 from gatui.strategies.coordinates import Coordinates
 from gatui.strategies.deduplicator import EXHAUSTED, Deduplicator
 from gatui.strategies.replay import Replay
-from gatui.strategies.selection import best_inside
 
 #: With more genes than this, only the diagonal of the covariance is learnt.
 FULL_COVARIANCE_GENES = 100
@@ -45,24 +46,22 @@ _replay: Replay[Any] = Replay()
 class CmaMemo(msgspec.Struct, omit_defaults=True):
     """One run of CMA-ES, from its first mean until it stalls."""
 
+    #: The population, before any restart.
     size: int
-    #: How many evaluations the session had when it began.
+    #: How many rows there were when it began.
     since: int
+    #: The numbers of its plans, as [first, past the last].
+    plans: list[list[int]]
     restarts: int = 0
-    #: The ids that it asked for, as [first, past the last].
-    spans: list[list[int]] = []
-    #: A checksum of the first `told` of their losses, to notice a strike or another fitness.
+    #: A checksum of its first `told` results, to notice a strike or another fitness.
     told: int = 0
     check: int = 0
 
-    def rows(self) -> Ids:
-        return np.concatenate([np.arange(0), *(np.arange(*span) for span in self.spans)])
-
-    def ask(self, first: int, count: int) -> None:
-        if self.spans and self.spans[-1][1] == first:
-            self.spans[-1][1] += count
+    def add_plan(self, number: int) -> None:
+        if self.plans and self.plans[-1][1] == number:
+            self.plans[-1][1] += 1
         else:
-            self.spans.append([first, first + count])
+            self.plans.append([number, number + 1])
 
 
 def refusal(space: Space, search: Search) -> str | None:
@@ -79,132 +78,146 @@ def is_generational(space: Space, search: Search) -> bool:
 def propose(request: Request) -> Answer:
     observations = request.observations
     size = request.search.population
-    answer = sample(observations, observations.loss, request.memo, size, size, request.rng)
+    answer = sample(replace(request, count=size), observations.loss, size)
     if isinstance(answer, Proposal):
         return replace(answer, kept=observations.population[:1].tolist())
     return answer
 
 
-def sample(
-    observations: Observations,
-    loss: Floats,
-    memo: Memo,
-    size: int,
-    count: int,
-    rng: np.random.Generator,
-) -> Answer:
-    """`count` children of a run whose population is `size` before any restart."""
+def sample(request: Request, loss: Floats, size: int) -> Answer:
+    """Children of a run that lowers `loss`, with a population of `size` before any restart."""
+    observations = request.observations
     coordinates = Coordinates(observations.space)
-    deduplicator = Deduplicator(observations)
+    deduplicator = Deduplicator(observations, request.pending)
     if coordinates.size == 0 or (observations.failed.any() and not observations.valid.any()):
-        return _random_vectors(deduplicator, count, rng)
+        return _random_vectors(request, deduplicator)
     size = max(size, _MIN_POPULATION)
-    run = parsed_memo(memo, CmaMemo) or CmaMemo(size, len(loss))
-    rows = run.rows()
-    if (
-        run.size != size
-        or len(run.spans) > _MAX_SPANS
-        # A child that a dropped plan had already named kept that id, instead of taking the next.
-        or rows.max(initial=-1) >= len(loss)
-        or run.check != _checksum(observations, loss, coordinates, run, rows[: run.told])
-    ):
-        run = CmaMemo(size, len(loss))
-    optimizer = _optimizer(observations, loss, coordinates, run)
-    if optimizer.generation and (
-        optimizer.should_stop() or optimizer.generation >= _MAX_GENERATIONS
-    ):
-        run = CmaMemo(size, len(loss), run.restarts + 1)
-        optimizer = _optimizer(observations, loss, coordinates, run)
 
-    centre, scales = _initial_distribution(observations, loss, coordinates, run)
-    optimizer.reseed_rng(int(rng.integers(2**32)))
+    def new_run(restarts: int) -> _Run:
+        return _Run(observations, loss, coordinates, CmaMemo(size, len(loss), [], restarts))
+
+    memo = parsed_memo(request.memo, CmaMemo)
+    run = new_run(0) if memo is None else _Run(observations, loss, coordinates, memo)
+    if run.memo.size != size or not run.can_continue():
+        run = new_run(0)
+    if run.has_stalled():
+        run = new_run(run.memo.restarts + 1)
+
+    run.optimizer.reseed_rng(int(request.rng.integers(2**32)))
     children = []
-    for _ in range(count):
-        draws = (coordinates.genome(centre + scales * optimizer.ask()) for _ in range(_DRAWS))
+    for _ in range(request.count):
+        draws = (run.draw() for _ in range(_DRAWS))
         genome = next(filter(deduplicator.claim, draws), None)
         if genome is None:
             break
         children.append(Child(genome, "cma"))
-    rows = run.rows()
-    run.told = len(rows)
-    run.check = _checksum(observations, loss, coordinates, run, rows)
     if not children:
         # It has shrunk to one vector, such as a corner of the box.
-        after = CmaMemo(size, len(loss), run.restarts + 1)
-        after.check = _checksum(observations, loss, coordinates, after, after.rows())
-        return _random_vectors(deduplicator, count, rng, msgspec.to_builtins(after))
-    run.ask(len(loss), len(children))
-    note = f"CMA-ES, generation {optimizer.generation + 1}"
-    if run.restarts:
-        note += f" of restart {run.restarts}"
-    return Proposal(children, note, memo=msgspec.to_builtins(run))
+        return _random_vectors(request, deduplicator, new_run(run.memo.restarts + 1))
+    run.memo.add_plan(request.plan)
+    note = f"CMA-ES, generation {run.optimizer.generation + 1}"
+    if run.memo.restarts:
+        note += f" of restart {run.memo.restarts}"
+    return Proposal(children, note, memo=run.saved())
+
+
+@dataclass(frozen=True)
+class _Run:
+    """The run that `memo` describes."""
+
+    observations: Observations
+    loss: Floats
+    coordinates: Coordinates
+    memo: CmaMemo
+
+    def can_continue(self) -> bool:
+        memo = self.memo
+        return len(memo.plans) <= _MAX_SPANS and memo.check == self._checksum(memo.told)
+
+    def has_stalled(self) -> bool:
+        generation = self.optimizer.generation
+        return bool(generation and (self.optimizer.should_stop() or generation >= _MAX_GENERATIONS))
+
+    def draw(self) -> Floats:
+        centre, scales = self._initial_distribution
+        return self.coordinates.genome(centre + scales * self.optimizer.ask())
+
+    def saved(self) -> Memo:
+        self.memo.told = len(self._rows)
+        self.memo.check = self._checksum(self.memo.told)
+        return dict(msgspec.to_builtins(self.memo))
+
+    @cached_property
+    def optimizer(self) -> Any:
+        """The library's optimizer, in units of the first step sizes, told each whole generation."""
+        import cmaes  # it loads scipy.stats, which takes a second
+
+        genomes = self.observations.genomes
+        genes = self.coordinates.size
+        rows = self._rows
+        size = self.memo.size << min(self.memo.restarts, _MAX_DOUBLINGS)
+        centre, scales = self._initial_distribution
+        full = genes <= FULL_COVARIANCE_GENES and size * genes**2 <= _MAX_PRODUCTS
+        kind = cmaes.CMA if full else cmaes.SepCMA
+
+        def tell(optimizer: Any, generation: int) -> Any:
+            told = rows[generation * size : (generation + 1) * size]
+            steps = (self.coordinates.points(genomes[told]) - centre) / scales
+            loss = _comparable(self.loss[told], self.loss[rows[:size]])
+            optimizer.tell(list(zip(steps, loss, strict=True)))
+            return optimizer
+
+        def inputs(generations: int) -> bytes:
+            told = rows[: generations * size]
+            latest = genomes[told[-size:]].ravel()
+            return np.concatenate([[size], centre, scales, self.loss[told], latest]).tobytes()
+
+        def first() -> Any:
+            return kind(np.zeros(genes), 1.0, population_size=size)
+
+        return _replay.after(len(rows) // size, first, tell, inputs)
+
+    @cached_property
+    def _rows(self) -> Ids:
+        """The results of its own plans."""
+        plans = self.observations.plans[self.memo.since :]
+        own = np.zeros(len(plans), bool)
+        for first, end in self.memo.plans:
+            own |= (first <= plans) & (plans < end)
+        return self.memo.since + np.flatnonzero(own)
+
+    @cached_property
+    def _initial_distribution(self) -> tuple[Floats, Floats]:
+        """The first mean, and each gene's first step size. The best may lie outside the space."""
+        coordinates = self.coordinates
+        good = lowest(self.loss[: self.memo.since], 4 * self.memo.size)
+        points = coordinates.clip(coordinates.points(self.observations.genomes[good]))
+        points = np.where(np.isnan(points), coordinates.middle, points)
+        centre = points[0] if len(good) else coordinates.start()
+        start = centre if coordinates.space.start is None else coordinates.start()
+        scales = coordinates.guessed_scales(start)
+        if not self.memo.restarts and len(good) >= self.memo.size:
+            spread = points.std(axis=0)
+            scales = np.where(spread > 0, np.maximum(spread, 1e-3 * scales), scales)
+        return centre, scales
+
+    def _checksum(self, told: int) -> int:
+        # Not of the losses: under a limit they move with later results, though their order stays.
+        rows = self._rows[:told]
+        metrics = self.observations.metrics[rows[self.observations.valid[rows]]]
+        numbers = np.concatenate([*self._initial_distribution, metrics.ravel()])
+        criteria = self.observations.criteria_checksum if len(metrics) else 0
+        return zlib.crc32(numbers.data, criteria)
 
 
 def _random_vectors(
-    deduplicator: Deduplicator, count: int, rng: np.random.Generator, memo: Memo | None = None
+    request: Request, deduplicator: Deduplicator, run: _Run | None = None
 ) -> Answer:
-    genomes = (deduplicator.claim_random(rng) for _ in range(count))
+    genomes = (deduplicator.claim_random(request.rng) for _ in range(request.count))
     children = [Child(genome, "random") for genome in genomes if genome is not None]
     if not children:
         return Done(EXHAUSTED)
-    return Proposal(children, "trying random vectors", memo=memo or {})
-
-
-def _initial_distribution(
-    observations: Observations, loss: Floats, coordinates: Coordinates, run: CmaMemo
-) -> tuple[Floats, Floats]:
-    """The first mean, and each gene's first step size."""
-    known = loss[: run.since]
-    best = best_inside(observations, known)
-    centre = coordinates.start() if best is None else coordinates.points(observations.genomes[best])
-    start = centre if observations.space.start is None else coordinates.start()
-    scales = coordinates.guessed_scales(start)
-    good = lowest(known, 4 * run.size)
-    if not run.restarts and len(good) >= run.size:
-        spread = coordinates.clip(coordinates.points(observations.genomes[good])).std(axis=0)
-        scales = np.where(spread > 0, np.maximum(spread, 1e-3 * scales), scales)
-    return centre, scales
-
-
-def _checksum(
-    observations: Observations, loss: Floats, coordinates: Coordinates, run: CmaMemo, rows: Ids
-) -> int:
-    return zlib.crc32(
-        np.concatenate(
-            [*_initial_distribution(observations, loss, coordinates, run), loss[rows]]
-        ).data
-    )
-
-
-def _optimizer(
-    observations: Observations, loss: Floats, coordinates: Coordinates, run: CmaMemo
-) -> Any:
-    """The library's optimizer, in units of the first step sizes, told each whole generation."""
-    import cmaes  # it loads scipy.stats, which takes a second
-
-    rows = run.rows()
-    size = run.size << min(run.restarts, _MAX_DOUBLINGS)
-    centre, scales = _initial_distribution(observations, loss, coordinates, run)
-    full = coordinates.size <= FULL_COVARIANCE_GENES and size * coordinates.size**2 <= _MAX_PRODUCTS
-    kind = cmaes.CMA if full else cmaes.SepCMA
-
-    def tell(optimizer: Any, generation: int) -> Any:
-        told = rows[generation * size : (generation + 1) * size]
-        steps = (coordinates.points(observations.genomes[told]) - centre) / scales
-        optimizer.tell(list(zip(steps, _comparable(loss[told], loss[rows[:size]]), strict=True)))
-        return optimizer
-
-    def inputs(generations: int) -> bytes:
-        told = rows[: generations * size]
-        genes = [observations.genomes[told[-size:]].ravel()]
-        return np.concatenate([[size], centre, scales, loss[told], *genes]).tobytes()
-
-    return _replay.after(
-        len(rows) // size,
-        lambda: kind(np.zeros(coordinates.size), 1.0, population_size=size),
-        tell,
-        inputs,
-    )
+    return Proposal(children, "trying random vectors", memo=run.saved() if run else {})
 
 
 def _comparable(loss: Floats, first: Floats) -> Floats:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from gatui.space import Floats, Space
+from gatui.space import Floats, Mask, Space
 
 _BOX_SHARE = 0.2
 # The least scale of a gene, and the greatest distance of a point, that leave room for powers.
@@ -17,12 +17,14 @@ class Coordinates:
     would round away a gene of 1e-12 in [-10, 10].
     """
 
-    def __init__(self, space: Space) -> None:
+    def __init__(self, space: Space, also: Mask | bool = False) -> None:
+        """`also` marks fixed genes that a point holds all the same."""
         self.space = space
-        self._free = np.flatnonzero(space.low < space.high)
-        self._log = space.log[self._free]
-        self.size = len(self._free)
-        _, exponents = np.frexp((space.high / 2 - space.low / 2)[self._free])
+        #: The gene of each coordinate.
+        self.genes = np.flatnonzero((space.low < space.high) | also)
+        self._log = space.log[self.genes]
+        self.size = len(self.genes)
+        _, exponents = np.frexp((space.high / 2 - space.low / 2)[self.genes])
         self._units = np.ldexp(1.0, exponents - 1)
         self._units[self._log] = 1.0
         self.low = self.points(space.low)
@@ -31,7 +33,7 @@ class Coordinates:
         self.middle: Floats = self.low + self.width / 2
 
     def points(self, genomes: Floats) -> Floats:
-        genes = genomes[..., self._free]
+        genes = genomes[..., self.genes]
         genes[..., self._log] = np.log(np.maximum(genes[..., self._log], np.finfo(float).tiny))
         with np.errstate(over="ignore"):
             return np.asarray(np.clip(genes / self._units, -_MAX_DISTANCE, _MAX_DISTANCE))
@@ -41,7 +43,7 @@ class Coordinates:
         genes = self.clip(point) * self._units
         genes[self._log] = np.exp(genes[self._log])
         genome = self.space.low.copy()
-        genome[self._free] = genes
+        genome[self.genes] = genes
         return self.space.snap(genome)
 
     def moved(self, genome: Floats, gene: int, to: float) -> Floats:
@@ -49,7 +51,7 @@ class Coordinates:
         point = self.points(genome)
         point[gene] = to
         moved = genome.copy()
-        moved[self._free[gene]] = self.genome(point)[self._free[gene]]
+        moved[self.genes[gene]] = self.genome(point)[self.genes[gene]]
         return moved
 
     def clip(self, points: Floats) -> Floats:

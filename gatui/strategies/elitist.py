@@ -8,6 +8,7 @@ from gatui.space import Floats, Ids, Space
 from gatui.strategies import operators
 from gatui.strategies.base import Answer, Child, Done, Observations, Proposal, Request
 from gatui.strategies.deduplicator import EXHAUSTED, Deduplicator
+from gatui.strategies.selection import projected
 
 #: Mutations tried on a child that has been seen, before a random one takes its place.
 _MUTATIONS = 8
@@ -44,10 +45,11 @@ def propose(request: Request) -> Answer:
     kept = elite[:1].tolist()
     for member in elite[1:].tolist():
         mutates = rng.random() < settings.mutation_prob
-        if not (
-            mutates and add_new(space.snap(observations.genomes[member]), (member,), "mutant", True)
-        ):
-            kept.append(member)
+        if mutates:
+            genome = projected(space, observations.genomes[member], rng)
+            if add_new(genome, (member,), "mutant", mutate=True):
+                continue
+        kept.append(member)
 
     if len(elite):
         count = min(round(settings.crossed * size), size - len(elite))
@@ -60,10 +62,10 @@ def propose(request: Request) -> Answer:
         children.append(Child(space.start, "start"))
 
     while len(kept) + len(children) < size:
-        genome = deduplicator.claim_random(rng)
-        if genome is None:
+        drawn = deduplicator.claim_random(rng)
+        if drawn is None:
             break
-        children.append(Child(genome, "random"))
+        children.append(Child(drawn, "random"))
     note = f"breeding from the best {len(elite)}" if len(elite) else "first population"
     return Proposal(children, note, kept) if children else Done(EXHAUSTED)
 
@@ -72,7 +74,7 @@ def _crossed(observations: Observations, pairs: Ids, rng: Generator) -> Floats:
     first = observations.genomes[pairs[:, 0]]
     second = observations.genomes[pairs[:, 1]]
     bias = first_parents_share(observations.loss[pairs], observations.loss[observations.population])
-    return observations.space.snap(operators.biased_uniform(first, second, bias, rng))
+    return projected(observations.space, operators.biased_uniform(first, second, bias, rng), rng)
 
 
 def first_parents_share(losses: Floats, population_losses: Floats) -> Floats:

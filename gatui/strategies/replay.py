@@ -36,3 +36,7 @@ class Replay(Generic[_State]):
             state = advance(state, step)
         self._kept[:] = [(steps, inputs(steps), state)]
         return state
+
+    def value(self, build: Callable[[], _State], inputs: Hashable) -> _State:
+        """For a state that is built in one go."""
+        return self.after(0, build, lambda state, _: state, lambda _: inputs)

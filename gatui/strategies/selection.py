@@ -3,7 +3,7 @@
 import numpy as np
 
 from gatui.criteria import lowest
-from gatui.space import Floats, Ids
+from gatui.space import Floats, Ids, Mask, Space
 from gatui.strategies.base import Observations
 
 
@@ -26,6 +26,21 @@ def lowest_inside(observations: Observations, loss: Floats, count: int) -> Ids:
         left[rows] = np.inf
         block = min(8 * block, 4096)
     return found[:count]
+
+
+def agree_on_fixed_genes(space: Space, genomes: Floats) -> Mask:
+    """Which genomes have the one allowed value of each gene whose low is its high."""
+    fixed = space.low == space.high
+    return np.asarray((genomes[:, fixed] == space.low[fixed]).all(axis=1))
+
+
+def projected(space: Space, genomes: Floats, rng: np.random.Generator) -> Floats:
+    """The nearest genomes in the space. A dropped choice becomes a random one."""
+    dropped = np.isnan(genomes)
+    if dropped.any():
+        draws = space.sample(rng, genomes.size // space.size).reshape(genomes.shape)
+        genomes = np.where(dropped, draws, genomes)
+    return space.snap(genomes)
 
 
 def spread_over_ranks(loss: Floats, count: int) -> Ids:

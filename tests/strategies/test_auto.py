@@ -10,6 +10,7 @@ import pytest
 from gatui.practice import replica
 from gatui.strategies import auto
 from gatui.strategies.auto import continuous
+from gatui.strategies.auto.exact.checks import CHECKS
 from gatui.strategies.auto.local import descent
 from tests.strategies.driver import Run
 
@@ -21,6 +22,10 @@ pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
 
 def box(size):
     return {"size": size, "low": -5, "high": 5}
+
+
+def batches(size):
+    return {"search.batch": size, "search.asynchronous": False}
 
 
 def rosenbrock(values):
@@ -40,7 +45,7 @@ def calls_made(run, **limits):
 def test_it_solves_the_replica_ends_and_follows_a_new_train_factor():
     run = Run(replica.errors, REPLICA)
     assert calls_made(run, calls=200, target=1.01 * OPTIMUM) <= 80
-    assert calls_made(run, calls=100) <= 8
+    assert calls_made(run, calls=100) == CHECKS
     assert run.finished.startswith("converged: ")
     assert run.best == pytest.approx(OPTIMUM)
     assert run.best_values[0] == 10
@@ -58,7 +63,7 @@ def test_it_solves_the_replica_ends_and_follows_a_new_train_factor():
 
 
 def test_it_finds_scales_twelve_orders_apart_without_a_start():
-    run = Run(replica.errors, {"size": 11, "low": -10, "high": 10}, settings={"search.batch": 4})
+    run = Run(replica.errors, {"size": 11, "low": -10, "high": 10}, settings=batches(4))
     assert run.run(calls=100, target=1.01 * OPTIMUM).best <= 1.01 * OPTIMUM
 
 
@@ -80,7 +85,7 @@ def test_a_stuck_genetic_run_pays_off():
 def test_root_mean_squared_errors_are_solved_exactly():
     rng = np.random.default_rng(0)
     x, y = rng.standard_normal((2, 20, 3)) * [1, 1e3, 1e6], rng.standard_normal((2, 20))
-    run = Run(lambda w: np.sqrt(np.mean((x @ w - y) ** 2, axis=1)), box(3)).run(calls=25)
+    run = Run(lambda w: np.sqrt(np.mean((x @ w - y) ** 2, axis=1)), box(3)).run(calls=21 + CHECKS)
     assert run.finished.startswith("converged")
     for gene, factor in itertools.product(range(3), (0.999, 1.001)):
         nearby = np.array(run.best_values)
@@ -91,7 +96,7 @@ def test_root_mean_squared_errors_are_solved_exactly():
 @pytest.mark.parametrize("maximize", [False, True])
 def test_a_slope_ends_in_its_corner(maximize):
     run = Run(lambda v: v[0] - 2 * v[1], box(2), settings={"fitness.maximize": maximize})
-    assert run.run(calls=30).finished.startswith("converged")
+    assert run.run(calls=26 + CHECKS).finished.startswith("converged")
     assert run.best_values == ([5, -5] if maximize else [-5, 5])
 
 
@@ -115,7 +120,7 @@ def test_it_goes_on_where_no_model_is_exact(name):
 
 @pytest.mark.parametrize(("batch", "calls"), [(1, 220), (8, 400)])
 def test_it_follows_a_curved_valley(batch, calls):
-    run = Run(rosenbrock, box(3), settings={"search.batch": batch}).run(calls=calls, target=1e-8)
+    run = Run(rosenbrock, box(3), settings=batches(batch)).run(calls=calls, target=1e-8)
     assert run.best <= 1e-8
     assert {len(plan.members) for plan in run.plans} == {batch}
 
@@ -186,7 +191,7 @@ def test_losing_the_cache_changes_no_bit(monkeypatch):
     monkeypatch.setattr(continuous, "LONGEST_DESCENT", 25)
 
     def calls(forget):
-        run = Run(lambda v: round(rosenbrock(v) ** 0.5, 1), box(2), settings={"search.batch": 2})
+        run = Run(lambda v: round(rosenbrock(v) ** 0.5, 1), box(2), settings=batches(2))
         for generation in range(60):
             if generation == 8:
                 run.add([4, 4])
@@ -202,6 +207,6 @@ def test_losing_the_cache_changes_no_bit(monkeypatch):
 
 @pytest.mark.parametrize(("size", "note"), [(50, "local model"), (auto.MODELLED_GENES + 1, "CMA")])
 def test_many_genes(size, note):
-    run = Run(bowl, {**box(size), "start": [-3] * size}, settings={"search.batch": 10})
+    run = Run(bowl, {**box(size), "start": [-3] * size}, settings=batches(10))
     assert run.run(calls=150).best < 0.9 * run.curve[0]
     assert note in run.plans[-1].note

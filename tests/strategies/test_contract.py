@@ -29,7 +29,7 @@ SPACES = {
     },
     "grid": {"params": {"a": [1, 2, 3], "b": [0.5, 0.1, 0.9], "c": [10, 20, 40]}},
 }
-SMALL = {"search.population": 6, "search.batch": 3}
+SMALL = {"search.population": 6, "search.batch": 3, "search.asynchronous": False}
 
 
 def bowl(values):
@@ -166,3 +166,31 @@ def test_only_auto_brings_an_old_lines_vectors_into_a_new_one(strategy):
     old = len(run.state.vectors)
     run.event("restart")
     assert (min(run.run(generations=1).state.population) < old) == (strategy == "auto")
+
+
+def sized(values):
+    return {"loss": bowl(values), "size": values[0]}
+
+
+LIMITED = {"fitness.metrics": {"loss": {"goal": "min"}, "size": {"at_least": 2}}}
+
+
+def test_it_moves_towards_the_best_within_a_limit(strategy):
+    settings = {"search.population": 10, "search.sbx.init": "random", **LIMITED}
+    run = Run(sized, {"size": 2, "low": -5, "high": 5}, strategy, settings=settings).run(calls=300)
+    assert run.finished is None
+    assert run.best_values[0] >= 2
+    assert run.best < bowl([2, 0.3]) + 1
+
+
+def test_auto_keeps_to_a_limit_in_a_mixed_space():
+    space = {"params": {"x": {"low": -5, "high": 5}, "n": [0, 1, 2]}}
+    run = Run(sized, space, settings=LIMITED).run(calls=50)
+    assert run.best_values == [pytest.approx(2.1, abs=0.1), 0]
+
+
+def test_the_optimum_of_one_goal_does_not_end_a_run_with_two(strategy):
+    settings = {"fitness.metrics": {"loss": {"goal": "min"}, "size": {"goal": "max"}}}
+    run = Run(sized, {"size": 2, "low": -5, "high": 5}, strategy, settings=settings).run(calls=80)
+    assert run.finished is None
+    assert len(run.state.ranking.front) > 1

@@ -14,6 +14,7 @@ from gatui.strategies import blas
 from gatui.strategies.auto.bayes import planner
 from gatui.strategies.base import GenomeRows, Observations, Request
 from tests.strategies.driver import Run
+from tests.strategies.test_auto import batches
 
 PARAMS = {
     "rate": {"low": 1e-6, "high": 1, "log": True},
@@ -33,7 +34,7 @@ def bowl(values):
 
 @pytest.mark.parametrize("batch", [1, 5])
 def test_it_finds_a_mixed_optimum_in_few_calls(batch):
-    run = Run(bowl, SPACE, settings={"search.batch": batch}).run(calls=70, target=0.01)
+    run = Run(bowl, SPACE, settings=batches(batch)).run(calls=70, target=0.01)
     assert run.best <= 0.01
     assert {len(plan.members) for plan in run.plans} == {batch}
 
@@ -80,7 +81,11 @@ def test_it_starts_at_the_start():
 
 
 def test_with_nothing_but_failures_it_spreads_out():
-    run = Run(lambda values: None, SPACE).run(calls=20)
+    run = Run(lambda values: None, SPACE)
+    for _ in range(20):
+        run.event("retry")  # or the run would end as broken
+        run.run(calls=1)
+    assert len(run.calls) == 20
     assert {values[3] for values in run.calls} == set("abcd")
     assert np.ptp([values[1] for values in run.calls]) > 0.7
 
@@ -109,7 +114,7 @@ def test_under_a_negative_train_factor_it_closes_the_gap_near_the_lowest_total()
 
 def test_a_batch_larger_than_what_is_left_takes_the_rest():
     space = {"params": {"a": [1, 2, 3], "b": [1, 2, 3], "c": ["x", "y", "z"]}}
-    run = Run(lambda values: values[0] * values[1], space, settings={"search.batch": 10}).run(99)
+    run = Run(lambda values: values[0] * values[1], space, settings=batches(10)).run(99)
     assert sorted(map(tuple, run.calls)) == list(itertools.product([1, 2, 3], [1, 2, 3], "xyz"))
     assert run.finished.startswith("exhausted")
 
@@ -136,10 +141,11 @@ def test_the_largest_inputs_take_little_memory(params, rows, batch):
         loss=loss,
         valid=valid,
         failed=~valid,
+        plans=np.full(rows, -1),
         population=np.empty(0, int),
         find=lambda _: None,
     )
-    request = Request(observations, genomes[:0], batch, {}, Search(), rng)
+    request = Request(observations, genomes[:0], batch, {}, Search(), rng, plan=0, resumes=0)
     tracemalloc.start()
     with blas.one_thread():
         children = planner.propose(request).children

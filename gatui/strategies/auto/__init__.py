@@ -23,7 +23,6 @@ def propose(request: Request) -> Answer:
     # Each method is imported when needed, since it brings its own part of SciPy.
     observations = request.observations
     space = observations.space
-    count = request.count
     if space.discrete.any():
         from gatui.strategies.auto.bayes import planner
 
@@ -31,10 +30,8 @@ def propose(request: Request) -> Answer:
     if space.size > MODELLED_GENES:
         from gatui.strategies import cma
 
-        size = max(count, 4 + int(3 * np.log(space.size)))
-        return cma.sample(
-            observations, losses.blended(observations), request.memo, size, count, request.rng
-        )
+        size = max(request.search.batch or 1, 4 + int(3 * np.log(space.size)))
+        return cma.sample(request, losses.blended(observations), size)
     from gatui.strategies.auto import continuous
 
     return continuous.propose(request)

@@ -9,6 +9,7 @@ import numpy as np
 from gatui.criteria import GAP_TOLERANCE
 from gatui.space import Floats
 from gatui.strategies.base import Observations
+from gatui.strategies.selection import best_inside
 
 _STEEPNESS = 10
 #: Errors are cut off here, so that sums of them don't overflow.
@@ -19,24 +20,31 @@ def seeks_gap(observations: Observations) -> bool:
     return observations.criteria.seeks_gap and bool(observations.valid.any())
 
 
-def total_error(observations: Observations) -> Floats:
+def plain(observations: Observations, known: int) -> Floats:
+    """The observations' loss, with a penalty for limits that only the first `known` rows scale."""
+    return _feasible_first(observations, observations.loss, known)
+
+
+def total_error(observations: Observations, known: int) -> Floats:
     """Train + validation, as a loss."""
-    return _feasible_first(observations, _total(observations))
+    return _feasible_first(observations, _total(observations), known)
+
+
+def penalized_gap(observations: Observations, known: int) -> Floats:
+    """The gap, rising steeply as the total nears the limit that the first `known` rows set."""
+    total = total_error(observations, known)
+    best = best_inside(observations, total[:known])
+    lowest = total.min() if best is None else total[best]
+    excess = np.maximum(total - lowest - 0.8 * GAP_TOLERANCE * abs(lowest), 0)
+    return _feasible_first(observations, np.hypot(_gap(observations), _STEEPNESS * excess), known)
 
 
 def blended(observations: Observations) -> Floats:
     """One loss for a method that can't take turns."""
     if not seeks_gap(observations):
         return observations.loss
-    return _feasible_first(observations, _total(observations) + _gap(observations))
-
-
-def penalized_gap(observations: Observations, known: int) -> Floats:
-    """The gap, rising steeply as the total nears the limit that the first `known` rows set."""
-    total = total_error(observations)
-    lowest = total[:known].min() if observations.valid[:known].any() else total.min()
-    excess = np.maximum(total - lowest - 0.8 * GAP_TOLERANCE * abs(lowest), 0)
-    return _feasible_first(observations, np.hypot(_gap(observations), _STEEPNESS * excess))
+    loss = _total(observations) + _gap(observations)
+    return _feasible_first(observations, loss, len(observations))
 
 
 def without_penalty(loss: Floats) -> Floats:
@@ -60,13 +68,22 @@ def _gap(observations: Observations) -> Floats:
     return np.where(observations.valid, np.minimum(observations.loss, _HUGE), np.inf)
 
 
-def _feasible_first(observations: Observations, loss: Floats) -> Floats:
-    """`loss`, with the rows that break a limit behind all others, in the criteria's order."""
-    if not observations.criteria.limits:
+def _feasible_first(observations: Observations, loss: Floats, known: int) -> Floats:
+    """`loss`, with the rows that break a limit behind the first `known` rows that break none.
+
+    Later results then change no earlier loss, which would make a descent replay its model.
+    """
+    criteria = observations.criteria
+    if not criteria.limits:
         return loss
-    violation = observations.criteria.violation(observations.metrics)
-    feasible = observations.valid & (violation == 0)
-    if not feasible.any():
-        return _gap(observations)
-    penalty = _gap(observations) - _gap(observations)[feasible].max()
-    return np.where(feasible, loss, loss[feasible].max() + penalty)
+    violation = criteria.violation(observations.metrics)
+    infeasible = observations.valid & (violation > 0)
+    feasible = np.flatnonzero(observations.valid & ~infeasible)
+    if not len(feasible):
+        return observations.loss
+    reference = np.clip(loss[feasible[feasible <= max(known - 1, feasible[0])]], -_HUGE, _HUGE)
+    worst = reference.max()
+    scale = np.ptp(reference) or abs(worst) or 1.0
+    with np.errstate(over="ignore"):
+        penalized = np.nextafter(worst + np.minimum(scale * violation, _HUGE), np.inf)
+    return np.where(infeasible, penalized, loss)

@@ -13,10 +13,12 @@ _DRAWS = 4
 
 
 def maximin(
-    space: Space, tried: Floats, deduplicator: Deduplicator, rng: np.random.Generator
+    space: Space, taken: Floats, deduplicator: Deduplicator, rng: np.random.Generator
 ) -> Iterator[Floats]:
-    """Each is the farthest of a few random points. Ends only when the space is exhausted."""
-    taken = space.to_unit(tried)
+    """Genomes far from `taken`, which is in unit coordinates, until the space is exhausted.
+
+    Each is the farthest of a few random ones.
+    """
     weights = np.ones(space.size)
     while True:
         draws = space.sample(rng, _DRAWS)

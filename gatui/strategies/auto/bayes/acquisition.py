@@ -28,22 +28,27 @@ def log_expected_improvement(mean: Floats, variance: Floats, best: float) -> Flo
 class Acquisition:
     """A model of the losses and, where something has failed, a second one of that."""
 
-    def __init__(self, space: Space, training: TrainingSet) -> None:
-        points = space.to_unit(training.genomes)
+    def __init__(self, space: Space, training: TrainingSet, pending: Floats) -> None:
+        """`pending` is in unit coordinates, as are the points that the methods take."""
+        points = training.points
         targets = warped(training.loss)
         kernel = fit(points, targets, space.unordered)
         self._losses = Posterior(kernel, points, targets)
         # The model's opinion, since under noise the lowest result is partly luck.
-        self._best = float(self._losses.predict(points[: training.ranked])[0].min())
+        self._best = float(self._losses.predict(training.contenders)[0].min())
         self._failures = None
         if len(training.failed):
-            failed = space.to_unit(training.failed)
+            failed = training.failed
             both = np.vstack([points, failed])
             # A failure leaves no doubt worth paying for, and no hope of a record.
             imputed = np.maximum(self._losses.predict(failed)[0], self._best)
             self._losses = Posterior(kernel, both, np.r_[targets, imputed])
             labels = np.r_[-np.ones(len(points)), np.ones(len(failed))]
             self._failures = Posterior(fit(both, labels, space.unordered), both, labels)
+        if len(pending):
+            expected = self._losses.predict(pending)[0]
+            self._losses = self._losses.believing(pending, expected)
+            self._best = min(self._best, float(expected.min()))
 
     def log_ei(self, points: Floats) -> Floats:
         mean, variance, _ = self._losses.predict(points)

@@ -4,9 +4,8 @@ from collections.abc import Callable
 
 import numpy as np
 
-from gatui.space import Floats
+from gatui.space import Floats, Space
 from gatui.strategies.auto.bayes.mutation import mutated
-from gatui.strategies.base import Observations
 
 _RANDOM = 100
 _NEIGHBOURS = 250
@@ -15,14 +14,14 @@ _OFFSPRING = 150
 
 
 def shortlist(
-    observations: Observations,
+    space: Space,
+    is_new: Callable[[Floats], bool],
     incumbents: Floats,
     log_ei: Callable[[Floats], Floats],
     count: int,
     rng: np.random.Generator,
 ) -> Floats:
-    """At most `count` distinct unpaid genomes, best first. `log_ei` takes unit coordinates."""
-    space = observations.space
+    """At most `count` distinct new genomes, best first. `log_ei` takes unit coordinates."""
     pool = np.empty((0, space.size))
     values = np.empty(0)
 
@@ -33,7 +32,7 @@ def shortlist(
         found: dict[bytes, Floats] = {}
         for genome in pool[np.argsort(-values, kind="stable")]:
             key = genome.tobytes()
-            if key not in found and observations.find(genome) is None:
+            if key not in found and is_new(genome):
                 found[key] = genome
                 if len(found) == wanted:
                     break

@@ -30,15 +30,25 @@ _MEAN_SHIFT = 0.4
 class Posterior:
     """What the process believes once it has seen `targets` at `points`."""
 
-    def __init__(self, kernel: Kernel, points: Floats, targets: Floats) -> None:
+    def __init__(
+        self, kernel: Kernel, points: Floats, targets: Floats, level: float | None = None
+    ) -> None:
         self.kernel = kernel
         self._points = points
+        self._targets = targets
         covariance = kernel(points, points) + kernel.noise * np.eye(len(points))
         self._whiten = lapack.dtrtri(np.linalg.cholesky(covariance), lower=True)[0]
         ones = self._whiten.sum(axis=1)
         whitened = self._whiten @ targets
-        self._level = ones @ whitened / (ones @ ones) - _MEAN_SHIFT
+        if level is None:
+            level = ones @ whitened / (ones @ ones) - _MEAN_SHIFT
+        self._level = level
         self._residuals = whitened - self._level * ones
+
+    def believing(self, points: Floats, targets: Floats) -> "Posterior":
+        """As if `points` had scored `targets`: the kriging believer."""
+        both = np.vstack([self._points, points])
+        return Posterior(self.kernel, both, np.r_[self._targets, targets], self._level)
 
     def predict(self, points: Floats) -> tuple[Floats, Floats, Floats]:
         """Means, variances, and columns whose products are the covariance that the data removed."""

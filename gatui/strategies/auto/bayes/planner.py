@@ -14,7 +14,8 @@ from gatui.strategies.base import Answer, Child, Done, Observations, Proposal, R
 from gatui.strategies.deduplicator import EXHAUSTED, Deduplicator
 
 _FIRST_RESULTS = 7
-_INCUMBENTS = 3
+#: The model and the spreading take this many pending vectors into account: the latest.
+_MAX_PENDING = 128
 #: How many more candidates a batch chooses from, for each member after the first.
 _CANDIDATES_EACH = 100
 _MAX_CANDIDATES = 2_000
@@ -36,17 +37,22 @@ def propose(request: Request) -> Answer:
         children.append(Child(space.start, "start"))
 
     training = select(observations, _sought_loss(observations, rng), rng)
-    if training.ranked < _FIRST_RESULTS:
-        note = f"spreading out: {training.ranked} of the {_FIRST_RESULTS} results for a first model"
+    pending = request.pending[space.contains(request.pending)]
+    pending = space.to_unit(pending[-_MAX_PENDING:])
+    results = len(training.loss)
+    if results < _FIRST_RESULTS:
+        note = f"spreading out: {results} of the {_FIRST_RESULTS} results for a first model"
     elif not (training.loss / 2 > training.loss.min() / 2).any():
         note = "spreading out: all results are equal so far"
     else:
-        picks = _modelled(observations, training, wanted - len(children), rng)
+        picks = _modelled(request, training, pending, deduplicator, wanted - len(children))
         children += [Child(genome, "model") for genome in picks if deduplicator.claim(genome)]
-        note = f"seeking improvement with a model of {len(training.loss)} results"
+        note = f"seeking improvement with a model of {results} results"
         note += ", avoiding what failed" if len(training.failed) else ""
 
-    spread = maximin(space, np.vstack([training.genomes, training.failed]), deduplicator, rng)
+    spread = maximin(
+        space, np.vstack([training.points, training.failed, pending]), deduplicator, rng
+    )
     children += [Child(genome, "spread") for genome in islice(spread, wanted - len(children))]
     return Proposal(children, note) if children else Done(EXHAUSTED)
 
@@ -55,19 +61,20 @@ def _sought_loss(observations: Observations, rng: np.random.Generator) -> Floats
     if not losses.seeks_gap(observations):
         return observations.loss
     if rng.random() < 0.5:
-        return losses.total_error(observations)
-    return losses.penalized_gap(observations, len(observations.loss))
+        return losses.total_error(observations, len(observations))
+    return losses.penalized_gap(observations, len(observations))
 
 
 def _modelled(
-    observations: Observations, training: TrainingSet, count: int, rng: np.random.Generator
+    request: Request, training: TrainingSet, pending: Floats, deduplicator: Deduplicator, count: int
 ) -> Floats:
     """At most `count` genomes: the model may find fewer in a space that is nearly exhausted."""
-    space = observations.space
-    incumbents = training.genomes[:_INCUMBENTS]
+    space = request.observations.space
+    rng = request.rng
+    incumbents = training.incumbents
     if count == 0 or space.points == 1:
         return incumbents[:0]
-    acquisition = Acquisition(space, training)
+    acquisition = Acquisition(space, training, pending)
     candidates = min(1 + _CANDIDATES_EACH * (count - 1), _MAX_CANDIDATES)
     must_move = rng.random() < _DISCRETE_MOVES
     best = space.to_unit(incumbents[0])
@@ -76,5 +83,5 @@ def _modelled(
         stays = ~((points != best) & space.discrete).any(axis=1)
         return acquisition.log_ei(points) - np.where(must_move & stays, _PENALTY, 0.0)
 
-    pool = shortlist(observations, incumbents, log_ei, candidates, rng)
+    pool = shortlist(space, deduplicator.is_new, incumbents, log_ei, candidates, rng)
     return pool if len(pool) <= count else pool[acquisition.batch(space.to_unit(pool), count)]

@@ -4,13 +4,17 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from gatui.space import Floats, Ids, Mask
+from gatui.criteria import lowest
+from gatui.space import Floats, Ids, Mask, Space
 from gatui.strategies.base import Observations
-from gatui.strategies.selection import lowest_inside
+from gatui.strategies.selection import lowest_inside, projected
 
 #: A model's cost is cubic in its rows, so it sees at most this many results and failures.
 _RESULTS = 120
 _FAILURES = 40
+_INCUMBENTS = 3
+#: Results farther outside the space than this many of its widths say nothing about it.
+_MAX_WIDTHS = 1e4
 #: The warp is about linear up to this share of the lower quartile's excess, then logarithmic.
 _WARP_OFFSET = 0.3
 _WARP_LIMIT = 8.0
@@ -20,22 +24,36 @@ _WARP_LIMIT = 8.0
 class TrainingSet:
     """What the models are fitted to."""
 
-    #: Genomes with a result. The first `ranked` lie in the space and are the best, best first.
-    genomes: Floats
+    #: The results, in unit coordinates. Some may lie outside the space.
+    points: Floats
     loss: Floats
-    ranked: int
     failed: Floats
+    #: Genomes in the space to search around, best first.
+    incumbents: Floats
+    #: The points of the space that may be the best so far.
+    contenders: Floats
 
 
 def select(observations: Observations, loss: Floats, rng: np.random.Generator) -> TrainingSet:
-    best = lowest_inside(observations, loss, _RESULTS // 2)
+    space = observations.space
+    inside = lowest_inside(observations, loss, _RESULTS // 2)
+    # After an edit of the space, the best results may all lie outside it.
+    best = lowest(loss, _RESULTS // 4)
+    outside = _usable(observations, best[~np.isin(best, inside)])
     others = np.isfinite(loss)
-    others[best] = False
-    rows = np.r_[best, _subsample(observations, others, _RESULTS - len(best), rng)]
+    others[inside] = False
+    others[outside] = False
+    sample = _subsample(observations, others, _RESULTS - len(inside) - len(outside), rng)
+    rows = np.r_[inside, outside, sample]
     failed = _subsample(observations, observations.failed, _FAILURES, rng)
-    return TrainingSet(
-        observations.genomes[rows], loss[rows], len(best), observations.genomes[failed]
-    )
+    points = _unit_points(space, observations.genomes[np.r_[rows, failed]])
+
+    leading = np.r_[inside[:_INCUMBENTS], outside[np.isin(outside, best[:_INCUMBENTS])]]
+    if not len(leading):
+        leading = rows[lowest(loss[rows], _INCUMBENTS)]
+    incumbents = projected(space, observations.genomes[leading], rng)
+    contenders = points[: len(inside)] if len(inside) else space.to_unit(incumbents)
+    return TrainingSet(points[: len(rows)], loss[rows], points[len(rows) :], incumbents, contenders)
 
 
 def warped(loss: Floats) -> Floats:
@@ -56,6 +74,24 @@ def _subsample(
     if len(rows) > count:
         earlier, latest = np.split(rows, [len(rows) - count // 2])
         rows = np.r_[rng.choice(earlier, count - len(latest), replace=False), latest]
-    # Rows a little outside the bounds still teach. Far ones, and dropped choices, don't.
-    near = np.abs(observations.space.to_unit(observations.genomes[rows]) - 0.5) <= 1
-    return np.asarray(rows[near.all(axis=1)])
+    return _usable(observations, rows)
+
+
+def _usable(observations: Observations, rows: Ids) -> Ids:
+    """Those of `rows` that are near enough to the space to say something about it."""
+    space = observations.space
+    far = np.abs(space.to_unit(observations.genomes[rows])) > _MAX_WIDTHS
+    return np.asarray(rows[~(far & (space.low < space.high)).any(axis=1)])
+
+
+def _unit_points(space: Space, genomes: Floats) -> Floats:
+    """Unit coordinates, squeezed so that no point is more than one width outside the space."""
+    points = np.clip(space.to_unit(genomes), -1e300, 1e300)
+    # A dropped choice is unlike any other. The place of a dropped number is not known.
+    points = np.where(np.isnan(points), np.where(space.unordered, -1.0, 0.5), points)
+    fixed = space.low == space.high
+    nearest = np.where(fixed, space.to_unit(space.low), np.clip(points, 0, 1))
+    overshoot = points - nearest
+    farthest = np.abs(overshoot).max(axis=0, initial=np.finfo(float).tiny)
+    # A fixed gene has no width, so its farthest value makes one.
+    return np.asarray(nearest + overshoot / np.where(fixed, farthest, np.maximum(farthest, 1)))

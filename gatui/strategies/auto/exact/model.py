@@ -1,17 +1,18 @@
 """An exact model of the errors, and its optimum within the bounds."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import Enum, auto
 
 import numpy as np
 from scipy.optimize import minimize
 
-from gatui.criteria import GAP_TOLERANCE
+from gatui.criteria import GAP_TOLERANCE, gap_ceiling
 from gatui.space import Floats
 from gatui.strategies.auto import losses
 from gatui.strategies.auto.local.trust_region import Expansion, LinearConstraints, solve_subproblem
 from gatui.strategies.base import Observations
 from gatui.strategies.coordinates import Coordinates
+from gatui.strategies.selection import best_inside
 
 # Relative gains that are not worth an evaluation.
 _NO_GAIN = 3e-12
@@ -38,6 +39,11 @@ class Quadratic:
     hessian: Floats
     #: The error is the square root of the quadratic.
     rooted: bool
+
+    def values(self, z: Floats) -> Floats:
+        """The error at each row of `z`."""
+        values = self.constant + ((self.gradient + z @ self.hessian / 2) * z).sum(axis=1)
+        return np.asarray(np.sqrt(np.maximum(values, 0)) if self.rooted else values)
 
     def at(self, z: Floats) -> Expansion:
         """The error, with a Hessian that is never too flat."""
@@ -68,23 +74,43 @@ class ExactModel:
         if criteria.seeks_gap:
             sought = criteria.goal_losses(np.ones((1, 2)))[0].tolist()
         else:
-            sought = weights = criteria.turned(np.array(weights)).tolist()
+            sought = criteria.turned(np.array(weights)).tolist()
         z = self._lowest(sought)
         if z is None:
             return NoModel.UNDETERMINED
         point = self._point(z)
         value = self._value(sought, z)
-        if sought is weights:
-            best = self._value(weights, 0 * z)
+        if not criteria.seeks_gap:
+            best = self._value(sought, 0 * z)
             return point if best - value > self._min_gain(best) else None
-        lowest_total = float(losses.total_error(observations).min())
+        total = losses.total_error(observations, len(observations))
+        lowest_total = total[best_inside(observations, total)]
         if value < lowest_total - _NO_GAP_GAIN * abs(value) - self.precision:
             return point
-        z = self._smallest_gap(weights, sought, z, lowest_total)
-        valid = observations.valid
-        gap = observations.loss[valid][criteria.contenders(observations.metrics[valid])].min()
-        gain = gap - abs(self._value(weights, z))
+        z = self._smallest_gap(weights, sought, z, float(lowest_total))
+        gaps = np.where(total <= gap_ceiling(lowest_total), observations.loss, np.inf)
+        gain = gaps[best_inside(observations, gaps)] - abs(self._value(weights, z))
         return self._point(z) if gain > _NO_GAP_GAIN * abs(value) + self.precision else None
+
+    def predict(self, genomes: Floats) -> Floats:
+        """The metrics, a row for each genome."""
+        offsets = (self.coordinates.points(genomes) - self.centre) / self.scales
+        z = np.asarray(np.linalg.solve(self.axes.T, offsets.T).T, float)
+        return np.column_stack([error.values(z) for error in self.errors])
+
+    def restricted(self, coordinates: Coordinates) -> "ExactModel":
+        """With the genes that `coordinates` lacks held at the centre's values."""
+        kept = np.isin(self.coordinates.genes, coordinates.genes)
+        # The old z is the new z @ plane.T, and the new one is as round as the old.
+        plane, triangle = np.linalg.qr(np.linalg.inv(self.axes)[kept].T)
+        errors = [
+            replace(error, gradient=error.gradient @ plane, hessian=plane.T @ error.hessian @ plane)
+            for error in self.errors
+        ]
+        axes = np.linalg.inv(triangle.T)
+        return ExactModel(
+            coordinates, self.centre[kept], self.scales[kept], axes, errors, self.precision
+        )
 
     def _value(self, weights: list[float], z: Floats) -> float:
         return self._at(weights, z).value

@@ -12,6 +12,8 @@ from gatui.strategies.coordinates import Coordinates
 _CANDIDATES = 60
 _NEWTON_STEPS = 3
 _BACKTRACKS = 3
+_MAX_PENDING = 32
+_PENDING_RADII = 10
 # How many standard deviations a candidate is credited with: the first of a batch, and the rest.
 _KAPPA = 2.6
 _BATCH_KAPPA = 6.0
@@ -49,9 +51,10 @@ def points_around(
     radius: float,
     wide: bool,
     failures: Floats,
+    pending: Floats,
     rng: np.random.Generator,
 ) -> Iterator[Floats]:
-    """Endless points, each chosen as if the results of the earlier ones were known.
+    """Endless points, each chosen as if the earlier ones and the `pending` ones had results.
 
     With `wide` they all keep their distance from `z`, which averages roughness out.
     """
@@ -59,6 +62,11 @@ def points_around(
     nearest = (length + 1e-3 * radius) * 0.25
     farthest = max(length, 1.1 * radius)
     kappa = _KAPPA
+    running = gp.to_z(pending)
+    distances = np.linalg.norm(running - z, axis=1)
+    nearby = np.argsort(distances, kind="stable")[:_MAX_PENDING]
+    # A far one says little about the candidates, and would drown their covariance in rounding.
+    running = running[nearby[distances[nearby] < _PENDING_RADII * max(farthest, 1)]]
     while True:
         if wide:
             nearest = farthest / 2
@@ -69,7 +77,11 @@ def points_around(
         offsets = directions * (lengths / np.linalg.norm(directions, axis=1))[:, None]
         points = coordinates.clip(gp.centre + (z + offsets) @ gp.basis)
         candidates = gp.to_z(points)
-        mean, covariance, noise = gp.predict(candidates)
+        mean, covariance, noise = gp.predict(np.vstack([candidates, running]))
+        for row in range(_CANDIDATES, len(mean)):
+            covariance = _conditioned(covariance, noise, row)
+        mean = mean[:_CANDIDATES]
+        covariance = covariance[:_CANDIDATES, :_CANDIDATES]
         mean[_near_failure(candidates, gp.to_z(failures))] = np.inf
         for _ in range(_CANDIDATES // 8):
             bounds = mean - kappa * np.sqrt(np.maximum(covariance.diagonal(), 0))

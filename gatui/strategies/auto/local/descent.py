@@ -1,9 +1,10 @@
 """A trust-region descent on the local model, from its first probes until it stalls."""
 
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from enum import IntEnum
+from functools import cached_property
 
 import msgspec
 import numpy as np
@@ -12,10 +13,10 @@ from gatui.criteria import lowest
 from gatui.space import Floats, Ids
 from gatui.strategies.auto.local import acquisition, probes
 from gatui.strategies.auto.local.window import Window, capacity, whitening
-from gatui.strategies.base import Observations
+from gatui.strategies.base import Observations, Request
 from gatui.strategies.coordinates import MIN_SCALE, Coordinates
 from gatui.strategies.replay import Replay
-from gatui.strategies.selection import spread_over_ranks
+from gatui.strategies.selection import agree_on_fixed_genes, best_inside, spread_over_ranks
 
 _FIRST_RADIUS = 1.4
 _SMALL_RADIUS = 1e-2
@@ -34,35 +35,73 @@ class WarmStart(IntEnum):
     BEST = 2
 
 
-class DescentMemo(msgspec.Struct, array_like=True):
+class DescentMemo(msgspec.Struct, array_like=True, omit_defaults=True):
     """Where a descent is. The rest of it is rebuilt from the observations."""
 
     #: The row that it starts from.
     origin: int
     #: How many rows there were when it began.
     since: int
+    #: The number of its first plan.
+    first_plan: int
     warm_start: WarmStart
     #: Above 1, it assumes for a while that the objective is rough, and narrows that much slower.
     slowdown: int = 1
     #: How many rows there were when the probes were done; 0 until then.
     probed: int = 0
     radius: float = _FIRST_RADIUS
-    #: The length of the last step, and how many rows there were then.
+    #: The length of the last step.
     step: float = 0.0
+    #: How many rows there were at the last step or probe.
     asked: int = 0
     rough: bool = False
+    #: See `probes.probe`. Only kept where probes overlap.
+    usual_effect: float | None = None
 
 
 @dataclass(frozen=True)
 class Descent:
     """The descent that `memo` describes, as it lowers `loss`."""
 
-    observations: Observations
+    request: Request
     loss: Floats
     coordinates: Coordinates
     memo: DescentMemo
 
-    def probing(self) -> probes.Probing:
+    @property
+    def observations(self) -> Observations:
+        return self.request.observations
+
+    def next_probes(self, is_pending: Callable[[Floats], bool]) -> probes.Probing | None:
+        """None once the probes are done, or the last ones are overdue. This moves `memo` on."""
+        memo = self.memo
+        if memo.probed:
+            return None
+        probing = self._probing(is_pending)
+        if probing.pending and probing.usual is not None and np.isfinite(probing.usual):
+            memo.usual_effect = probing.usual
+        if probing.wanted:
+            memo.asked = len(self.loss)
+            return probing
+        if probing.pending and not self.request.is_overdue(memo.asked):
+            return probing
+        memo.probed = len(self.loss)
+        memo.asked = 0
+        return None
+
+    @cached_property
+    def _own_loss(self) -> Floats:
+        """Without the late results of earlier plans, where they would pull it back."""
+        memo = self.memo
+        if memo.warm_start != WarmStart.NONE:
+            return self.loss
+        plans = self.observations.plans
+        late = (plans >= 0) & (plans < memo.first_plan)
+        late[: memo.since] = False
+        late[memo.origin] = False
+        return np.where(late, np.inf, self.loss)
+
+    def _probing(self, is_pending: Callable[[Floats], bool]) -> probes.Probing:
         """The probes: of every gene, or of those that the inherited results hardly moved."""
         coordinates = self.coordinates
         genomes = self.observations.genomes
@@ -77,14 +116,23 @@ class Descent:
             scales = np.where(unknown, scales, np.maximum(spreads, MIN_SCALE))
         loss = self.loss[: self.memo.probed or None]
         genes = np.flatnonzero(unknown)
-        return probes.probe(self.observations, loss, coordinates, origin, genes, scales)
+        return probes.probe(
+            self.observations,
+            loss,
+            coordinates,
+            origin,
+            genes,
+            scales,
+            is_pending,
+            self.memo.usual_effect,
+        )
 
     def stalled(self, tolerance: float) -> bool:
         """Whether it has stopped gaining, or gains too slowly to catch up with an earlier one."""
         memo = self.memo
         if memo.radius < _MIN_RADIUS:
             return True
-        own = self.loss[memo.probed :]
+        own = self._own_loss[memo.probed :]
         patience = (3 * self.coordinates.size + 10) * memo.slowdown
         if memo.rough or memo.radius > _SMALL_RADIUS:
             patience *= 3
@@ -92,10 +140,11 @@ class Descent:
             return False
         best = float(own.min())
         gain = float(own[:-patience].min()) - best
-        enough = tolerance * abs(best) + 0.1 * (best - float(self.loss.min()))
+        record = float(self.loss[best_inside(self.observations, self.loss)])
+        enough = tolerance * abs(best) + 0.1 * (best - record)
         return not gain > enough
 
-    def points(self, rng: np.random.Generator) -> Iterator[Floats]:
+    def points(self) -> Iterator[Floats]:
         """The next points, most promising first. This moves `memo` on."""
         memo = self.memo
         coordinates = self.coordinates
@@ -108,8 +157,12 @@ class Descent:
         z = acquisition.minimum(gp, coordinates, 0.7 * radius if window.rough else radius)
         memo.step = _rounded(np.linalg.norm(z) * gp.unit)
         memo.asked = len(self.loss)
+        rng = self.request.rng
         wide = window.rough and rng.random() < 0.8
-        return acquisition.points_around(gp, coordinates, z, radius, wide, self._failures(), rng)
+        pending = coordinates.points(self.request.pending)
+        return acquisition.points_around(
+            gp, coordinates, z, radius, wide, self._failures(), pending, rng
+        )
 
     def _failures(self) -> Floats:
         """The latest points that gave no usable result."""
@@ -126,10 +179,16 @@ class Descent:
             return radius
         size = self.coordinates.size
         gp = window.gp
-        latest = self.loss[memo.asked :]
+        latest = self._own_loss[memo.asked :]
         best = window.loss.min()
         succeeded = latest.min(initial=np.inf) <= best
         tries = len(latest) ** 0.5
+        max_growth = 2.0
+        if len(self.request.pending):
+            # Each result is then a step of its own, and a share of what a batch would do.
+            share = self.request.workers**-0.5
+            tries = len(latest) * min(2 * share, 1)
+            max_growth **= share
         if window.rough and not memo.rough:
             radius = max(radius, 0.7 * gp.unit)
         elif window.rough:
@@ -141,7 +200,7 @@ class Descent:
         elif np.count_nonzero(window.loss == best) > 1:
             radius *= 1.5  # a plateau
         else:
-            radius = np.clip(2 * memo.step, radius * np.exp(-0.2 / size), 2 * radius)
+            radius = np.clip(2 * memo.step, radius * np.exp(-0.2 / size), max_growth * radius)
         # Steps that drown in the noise would end the descent before it is found to be rough.
         return radius if window.rough else max(radius, 2 * gp.resolution() * gp.unit)
 
@@ -164,7 +223,7 @@ class Descent:
 
         def advance(window: Window, step: int) -> Window:
             row = memo.probed + step
-            if not (np.isfinite(self.loss[row]) and coordinates.space.contains(genomes[row])):
+            if not (np.isfinite(self._own_loss[row]) and coordinates.space.contains(genomes[row])):
                 return window
             if step % stride == 0:
                 window = window.refitted(assume_rough=step < assumed_rough)
@@ -175,8 +234,15 @@ class Descent:
             origin = genomes[memo.origin]
             scales = probes.first_scales(coordinates, origin)
             geometry = [coordinates.low, coordinates.high, scales, origin, genomes[end - 1]]
-            fixed = (memo.origin, memo.since, memo.warm_start, memo.slowdown, memo.probed)
-            results = self.loss[:end].tobytes() + self.observations.failed[:end].tobytes()
+            fixed = (
+                memo.origin,
+                memo.since,
+                memo.warm_start,
+                memo.slowdown,
+                memo.probed,
+                memo.usual_effect,
+            )
+            results = self._own_loss[:end].tobytes() + self.observations.failed[:end].tobytes()
             return fixed, zlib.crc32(results), np.concatenate(geometry).tobytes()
 
         return _replay.after(len(self.loss) - memo.probed, self._first_window, advance, inputs)
@@ -184,16 +250,19 @@ class Descent:
     def _first_window(self) -> Window:
         memo = self.memo
         coordinates = self.coordinates
-        probing = self.probing()
+        # A probe that came too late for this joins the window as any result does.
+        probing = self._probing(is_pending=lambda _: True)
         own = np.arange(memo.since, memo.probed)[-capacity(coordinates.size) :]
         rows = np.unique(np.r_[memo.origin, self._inherited(), np.array(probing.rows, int), own])
-        rows = rows[np.isfinite(self.loss[rows])]
+        rows = rows[np.isfinite(self._own_loss[rows])]
         genomes = self.observations.genomes[rows]
         points = coordinates.points(genomes)
         loss = self.loss[rows]
 
         # The centre must be in the space. Worse results a little outside it still teach.
         near = (np.abs(points - coordinates.clip(points)) < 10 * coordinates.width).all(axis=1)
+        # A point lacks the fixed genes, so another value of one would look like noise.
+        near &= agree_on_fixed_genes(coordinates.space, genomes)
         useful = coordinates.space.contains(genomes) | (near & (loss > self.loss[memo.origin]))
         best = np.flatnonzero(useful)[loss[useful].argmin()]
         offsets = points - points[best]

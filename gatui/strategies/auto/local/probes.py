@@ -1,6 +1,7 @@
 """Finds each gene's scale by moving it alone, until its step has an effect like the others'."""
 
 from collections import defaultdict
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -29,8 +30,11 @@ class Probing:
     scales: Floats
     #: The probes that have been paid for.
     rows: list[int]
-    #: The genomes to try next. With none, the scales are known.
+    #: The genomes to try next. With none, and none pending, the scales are known.
     wanted: list[Floats]
+    pending: int
+    #: The effect that a step should have, once enough of the first probes are in.
+    usual: float | None
     #: How many probes it takes if every first guess is about right.
     planned: int
 
@@ -42,6 +46,18 @@ def first_scales(coordinates: Coordinates, origin: Floats) -> Floats:
     return scales * np.where(scales < coordinates.box_scales(), 0.5, 0.9)
 
 
+def near(
+    coordinates: Coordinates, origin: Floats, rng: np.random.Generator, scales: Floats | None = None
+) -> Iterator[Floats]:
+    """Endless random genomes about a probe's step from `origin`, for workers that have no probe."""
+    if scales is None:
+        scales = first_scales(coordinates, origin)
+    centre = coordinates.points(origin)
+    size = coordinates.size
+    while size:
+        yield coordinates.genome(centre + scales * rng.standard_normal(size) / size**0.5)
+
+
 def probe(
     observations: Observations,
     loss: Floats,
@@ -49,8 +65,14 @@ def probe(
     origin: Floats,
     genes: Ids,
     guess: Floats,
+    is_pending: Callable[[Floats], bool],
+    usual: float | None = None,
 ) -> Probing:
-    """Probes `genes` around the genome `origin`. It looks its earlier probes up."""
+    """Probes `genes` around the genome `origin`. It looks its earlier probes up.
+
+    A gene whose probe is pending holds up no other. Late results would then change the usual
+    effect, and with it the steps that were taken, so the caller passes the first one back.
+    """
 
     def row_of(genome: Floats) -> int | None:
         row = observations.find(genome)
@@ -66,7 +88,7 @@ def probe(
     rows = []
     wanted = []
     planned = 2 * len(genes)
-    usual = np.nan
+    pending = 0
     differences: _Differences = defaultdict(list)
     for round_number in range(_MAX_ROUNDS):
         changes = {}
@@ -74,7 +96,10 @@ def probe(
             genome = coordinates.moved(origin, gene, centre[gene] + steps[gene])
             row = row_of(genome)
             if row is None:
-                wanted.append(genome)
+                if is_pending(genome):
+                    pending += 1
+                else:
+                    wanted.append(genome)
                 continue
             rows.append(row)
             changes[gene] = float(loss[row]) - level
@@ -83,7 +108,9 @@ def probe(
                 differences[gene].append((step, changes[gene]))
         if wanted or not np.isfinite(level):
             break
-        if round_number == 0:
+        if usual is None:
+            if pending > len(changes):
+                break
             usual = _usual_effect(level, list(changes.values()))
         again = []
         for gene, change in changes.items():
@@ -99,15 +126,17 @@ def probe(
                 steps[gene] = inward[gene] * scales[gene] * (2 if factor == 1 else 1)
         genes = np.array(again, np.int64)
     if wanted or not differences:
-        return Probing(scales, rows, wanted, planned)
+        return Probing(scales, rows, wanted, pending, usual, planned)
 
     slopes, curvatures = _parabolas(differences, scales)
     # If the genes don't interact, each one's own minimum is the answer.
     damped = np.maximum(2 * curvatures, np.abs(slopes) / _MAX_SEPARABLE_STEP + 1e-300)
     separable = coordinates.genome(centre - scales * slopes / damped)
-    if len(differences) == coordinates.size >= _MIN_SEPARABLE_GENES and row_of(separable) is None:
+    complete = len(differences) == coordinates.size >= _MIN_SEPARABLE_GENES and not pending
+    if complete and row_of(separable) is None and not is_pending(separable):
         wanted.append(separable)
-    return Probing(_balanced(scales, slopes, curvatures, 2 * box_scales), rows, wanted, planned)
+    balanced = _balanced(scales, slopes, curvatures, 2 * box_scales)
+    return Probing(balanced, rows, wanted, pending, usual, planned)
 
 
 def _parabolas(differences: _Differences, scales: Floats) -> tuple[Floats, Floats]:
