@@ -1,6 +1,5 @@
 """The Python API: `gatui.minimize` and `gatui.open`."""
 
-import pickle
 import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import nullcontext
@@ -8,13 +7,11 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-import cloudpickle
-
 from gatui.commands import Resume
 from gatui.errors import BadInput, GatuiError, ObjectiveChanged
 from gatui.records import RunState
 from gatui.session import Session, unused_name
-from gatui.session.create import creating, resolved, version_of
+from gatui.session.create import PickledFunction, creating, pickled, resolved, version_of
 from gatui.session.progress import showing_progress
 from gatui.session.session import runs_long
 from gatui.session.vectors import builtin
@@ -93,7 +90,7 @@ def minimize(
     A second call with the same `name` goes on where the first ended. If the function has
     changed by then, `keep_scores` must say whether the earlier scores still count.
     """
-    function = _pickled(score)
+    function = pickled(score)
     asked = {
         "budget.total": budget,
         "objective.workers": workers,
@@ -137,20 +134,11 @@ def _space_table(space: object) -> Any:
     return table
 
 
-def _pickled(score: object) -> bytes:
-    if not callable(score):
-        raise BadInput(f"score must be a function, not {type(score).__name__}")
-    try:
-        return bytes(cloudpickle.dumps(score))
-    except (pickle.PicklingError, TypeError, RuntimeError) as error:
-        raise BadInput(
-            f"the function can't be sent to another process ({error}): "
-            "make what it needs inside it, instead of capturing that"
-        ) from None
-
-
-def _go_on(session: Session, changes: Changes, function: bytes, keep_scores: bool | None) -> None:
-    status, (wanted, _) = session.status(), resolved(changes, Path.cwd())
+def _go_on(
+    session: Session, changes: Changes, function: PickledFunction, keep_scores: bool | None
+) -> None:
+    status = session.status()
+    wanted = resolved(changes, Path.cwd()).settings
     present = status.settings
     if not present.objective.function:
         raise BadInput(f"{session.name} was not started by gatui.minimize: choose another name")
@@ -169,7 +157,7 @@ def _go_on(session: Session, changes: Changes, function: bytes, keep_scores: boo
     }:
         session.set(edits)
     if session.folder.has_worker():
-        session.resume()
+        session.resume(keep_scores=keep_scores)
     else:
         session.launch(Resume(None, keep_scores), function)
 
@@ -183,6 +171,12 @@ def _result(session: Session, progress: bool) -> Result:
         session.stop()
         session.wait(until=runs_long)
         raise
+    if status.state == "paused" and status.cause == "objective":
+        raise ObjectiveChanged(
+            f"{session.name} is paused: {(status.reason or '').partition(';')[0]}.\n"
+            f"Call minimize again with name={session.name!r}, and keep_scores=True if its scores "
+            "still count or False if they don't"
+        )
     if status.state == "paused" and status.cause == "wrong_type":
         raise BadInput(f"{session.name} is paused: {status.reason}.")
     if status.state == "paused" and status.cause == "metrics":

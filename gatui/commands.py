@@ -31,6 +31,10 @@ class Resume(_Command, frozen=True):
     steps: int | None = None
     #: If the objective has changed: whether the scores of its earlier version still count.
     keep_scores: bool | None = None
+    #: If the config file has been edited: whether to apply that.
+    apply_config: bool | None = None
+    #: The absolute path of the session's config file, if it is to be another from now on.
+    config: str | None = None
 
 
 class Stop(_Command, frozen=True):

@@ -29,6 +29,14 @@ class ObjectiveChanged(BadInput):
     """The user must say whether the scores of the objective's earlier version still count."""
 
 
+class ConfigChanged(BadInput):
+    """The user must say whether to apply the edits of the session's config file."""
+
+
+class BadConfigEdit(BadInput):
+    """The edits of the session's config file can't be applied. The user may ignore them."""
+
+
 class NoWorker(GatuiError):
     """The command needs a worker, and none is alive."""
 

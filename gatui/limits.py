@@ -13,6 +13,7 @@ PRINTED_METRICS = 30
 INTEGER = 2**53
 # Beyond this, the square of a gene overflows.
 BOUND = 1e150
+WATCHED_FILES = 100_000
 NESTING = 32
 CONFIG_BYTES = 1 << 20
 VECTOR_FILE_BYTES = 16 << 20

@@ -257,6 +257,44 @@ class Account(_Record, tag="accounts", frozen=True):
     ledger: str
 
 
+class Location(_Record, tag="locations", frozen=True):
+    """Where the project is. Each relative path starts from the session's folder."""
+
+    directory: str
+    relative_directory: str
+    #: The user has named the directory, so it doesn't follow a copy of the session.
+    is_fixed: bool = False
+    config: str | None = None
+    relative_config: str | None = None
+
+
+class ConfigDigests(_Record, tag="configs", frozen=True):
+    """What the config said when it was last applied or ignored. Digests can hold no secret."""
+
+    #: By dotted key. A table, such as space.params, has a digest for each value in it.
+    values: dict[str, Any]
+    #: Of the file that space.start names.
+    start_file: str | None = None
+    #: Why the config could not be read, if the user has chosen to ignore that.
+    ignored_error: str | None = None
+
+
+class ObjectiveFiles(_Record, tag="files", frozen=True):
+    """The digests of the objective's present version. Paths start from its directory."""
+
+    #: Of the settings that say what is called. None until a worker has read the code.
+    identity: str | None = None
+    code: dict[str, str] = {}
+    #: The modules among `code` that only running the function has shown.
+    loaded: list[str] = []
+    #: By entry of objective.watch.
+    watched: dict[str, dict[str, str]] = {}
+    #: Files that the objective was seen to write. A * stands for a number.
+    outputs: list[str] = []
+    #: The number of the first call to be made with these files.
+    first_call: int = 0
+
+
 class Upgrade(_Record, tag="upgrades", frozen=True):
     """The records before this one were stored in an earlier format."""
 
@@ -280,6 +318,9 @@ Record = (
     | Start
     | Phase
     | Account
+    | Location
+    | ConfigDigests
+    | ObjectiveFiles
     | Upgrade
 )
 

@@ -97,8 +97,18 @@ def any_file(
 
 flag = partial(click.option, is_flag=True)
 session_name = click.argument("name", shell_complete=_session_names)
-keep_scores_option = click.option(
+_keep_scores_option = click.option(
     "--keep-scores/--discard-scores",
     default=None,
     help="If the objective has changed: whether its earlier scores still count.",
 )
+_apply_config_option = click.option(
+    "--apply-config/--ignore-config",
+    default=None,
+    help="If the config file has been edited: whether to apply that.",
+)
+
+
+def answer_options(handler: Handler) -> Handler:
+    """The answers to what a resume may ask, for scripts."""
+    return _apply_config_option(_keep_scores_option(handler))

@@ -9,7 +9,14 @@ from typing import NoReturn, TypeVar
 
 import click
 
-from gatui.errors import BadInput, GatuiError, KeyNeeded, ObjectiveChanged
+from gatui.errors import (
+    BadConfigEdit,
+    BadInput,
+    ConfigChanged,
+    GatuiError,
+    KeyNeeded,
+    ObjectiveChanged,
+)
 from gatui.text import plain
 
 T = TypeVar("T")
@@ -56,11 +63,16 @@ class Answers:
 
     key: str | None = None
     keep_scores: bool | None = None
+    apply_config: bool | None = None
 
 
-def asking(action: Callable[[Answers], T], keep_scores: bool | None = None) -> T:
+def asking(
+    action: Callable[[Answers], T],
+    keep_scores: bool | None = None,
+    apply_config: bool | None = None,
+) -> T:
     """Does `action`, and in a terminal asks for what it turns out to need."""
-    answers = Answers(keep_scores=keep_scores)
+    answers = Answers(keep_scores=keep_scores, apply_config=apply_config)
     while True:
         try:
             return action(answers)
@@ -75,6 +87,18 @@ def asking(action: Callable[[Answers], T], keep_scores: bool | None = None) -> T
                 raise
             say(str(error).partition("\n")[0])
             answers.keep_scores = choose("Keep or discard them?", "keep", "discard") == "keep"
+        except ConfigChanged as error:
+            if not has_terminal():
+                raise
+            say(str(error).partition("\n")[0])
+            answers.apply_config = choose("Apply or ignore that?", "apply", "ignore") == "apply"
+        except BadConfigEdit as error:
+            if not has_terminal():
+                raise
+            say(str(error).partition("\n")[0])
+            if choose("Ignore the file's edits, or cancel?", "ignore", "cancel") == "cancel":
+                raise BadInput("nothing has changed: mend the file, and resume again") from None
+            answers.apply_config = False
 
 
 @contextmanager

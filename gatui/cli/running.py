@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Literal
 import click
 
 from gatui.cli import watching
-from gatui.cli.app import Handler, action_command, command, flag, keep_scores_option, session_name
+from gatui.cli.app import Handler, action_command, answer_options, command, flag, session_name
 from gatui.cli.console import Answers, asking, has_terminal, say
 from gatui.commands import Pause, Resume
 from gatui.errors import BadInput, GatuiError
@@ -137,8 +137,20 @@ def attach(name: str, read_only: bool) -> None:
 @session_name
 @_detach_option
 @_headless_option
-@keep_scores_option
-def resume(name: str, detach: bool, headless: bool, keep_scores: bool | None) -> None:
+@answer_options
+@click.option(
+    "--config",
+    type=click.Path(path_type=Path, readable=False),
+    help="The session's config file from now on, if it has been renamed.",
+)
+def resume(
+    name: str,
+    detach: bool,
+    headless: bool,
+    keep_scores: bool | None,
+    apply_config: bool | None,
+    config: Path | None,
+) -> None:
     session = Session.open(name)
     mode = _mode(detach, headless)
     session.folder.worker_lock().await_heartbeat()
@@ -149,11 +161,20 @@ def resume(name: str, detach: bool, headless: bool, keep_scores: bool | None) ->
     def go_on(answers: Answers) -> None:
         session.key = answers.key
         if mode == "headless" and status.ended:
-            watching.work_here(session, Resume(None, answers.keep_scores))
+            path = str(config.absolute()) if config else None
+            watching.work_here(
+                session, Resume(None, answers.keep_scores, answers.apply_config, path)
+            )
         else:
-            say(session.resume(keep_scores=answers.keep_scores))
+            say(
+                session.resume(
+                    keep_scores=answers.keep_scores,
+                    apply_config=answers.apply_config,
+                    config=config,
+                )
+            )
 
-    asking(go_on, keep_scores)
+    asking(go_on, keep_scores, apply_config)
     if mode != "headless" or status.ended:
         _stay(session, mode)
     elif headless:

@@ -11,9 +11,9 @@ import click
 from gatui.cli.app import (
     Handler,
     action_command,
+    answer_options,
     any_file,
     flag,
-    keep_scores_option,
     session_name,
 )
 from gatui.cli.console import Answers, asking, choose, confirm, has_terminal, say
@@ -47,16 +47,23 @@ def _say_and_remind(session: Session, message: str) -> None:
 
 
 def _simple_command(action: Action) -> Handler:
-    def steer(name: str, keep_scores: bool | None = None, **typed: Any) -> None:
+    def steer(
+        name: str, keep_scores: bool | None = None, apply_config: bool | None = None, **typed: Any
+    ) -> None:
         session = Session.open(name)
         arguments = _arguments(action, typed)
 
         def start(answers: Answers) -> str | SubmitOutcome:
             session.key = answers.key
-            return action.perform(session, keep_scores=answers.keep_scores, **arguments)
+            return action.perform(
+                session,
+                keep_scores=answers.keep_scores,
+                apply_config=answers.apply_config,
+                **arguments,
+            )
 
         if action.starts_worker:
-            message = asking(start, keep_scores)
+            message = asking(start, keep_scores, apply_config)
         else:
             message = action.perform(session, **arguments)
         if action.needs_resume:
@@ -66,7 +73,7 @@ def _simple_command(action: Action) -> Handler:
 
     # As with decorators, the last to be applied is the first to be listed.
     if action.starts_worker:
-        keep_scores_option(steer)
+        answer_options(steer)
     for declared in reversed(action.flags):
         flag(declared.option, declared.name, help=declared.help)(steer)
     if action.argument:

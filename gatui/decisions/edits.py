@@ -17,7 +17,12 @@ from gatui.space import Space
 from gatui.state import State
 from gatui.text import one_line
 
-_LIVE_OBJECTIVE = ("objective.workers", "objective.timeout", "objective.min_interval")
+_LIVE_OBJECTIVE = (
+    "objective.workers",
+    "objective.timeout",
+    "objective.min_interval",
+    "objective.watch",
+)
 _FIXED = {
     "objective.demo": "start a new session instead",
     "space.size": "start a new session instead",
@@ -95,7 +100,8 @@ def edit_event(state: State, asked: Mapping[str, Any], now: float, *, live: bool
         )
     check_fit(after, new_start="space.start" in changes)
     replan = after.space != before.space or after.search.strategy != before.search.strategy
-    summary = "; ".join(_described(before, after, key) for key in changes)
+    differing = [key for key in changes if value_of(after, key) != value_of(before, key)]
+    summary = "; ".join(_described(before, after, key) for key in differing or changes)
     return Event("set", now, summary, changes=changes, derived=derived, replan=replan)
 
 

@@ -11,6 +11,7 @@ from gatui import limits
 
 if TYPE_CHECKING:
     from gatui.executors.base import Executor
+    from gatui.objectives.own_code import OwnCode
     from gatui.settings import Objective
 
 # The first of these settings that is set picks the module and the class.
@@ -25,16 +26,22 @@ _KINDS = {
 
 
 def open_executor(
-    objective: Objective, names: tuple[str, ...] | None, *, key: str | None, function: bytes | None
+    objective: Objective,
+    names: tuple[str, ...] | None,
+    *,
+    key: str | None,
+    function: bytes | None,
+    code: OwnCode | None = None,
 ) -> Executor:
     """Raises BadInput for whatever can be found wrong without an evaluation.
 
     `names` is None for a plain vector, and `function` is the pickle of what `minimize` was given.
+    `code` is the version to run, and by default is read from the disk.
     """
     _allow_open_files()
     module, name = next(kind for setting, kind in _KINDS.items() if getattr(objective, setting))
     kind = getattr(importlib.import_module(f"{__name__}.{module}"), name)
-    executor: Executor = kind(objective, names, key=key, function=function)
+    executor: Executor = kind(objective, names, key=key, function=function, code=code)
     return executor
 
 

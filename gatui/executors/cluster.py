@@ -16,6 +16,7 @@ from gatui.executors.jobs import PreparedJob
 from gatui.executors.runner.messages import Job, RunnerReply, RunnerRequest
 from gatui.executors.threads import ThreadedExecutor
 from gatui.objectives.outcomes import Fault, Outcome
+from gatui.objectives.own_code import OwnCode
 from gatui.settings import Objective
 from gatui.text import one_line
 
@@ -40,11 +41,12 @@ class ClusterExecutor(ThreadedExecutor):
         names: Sequence[str] | None,
         *,
         function: bytes | None,
+        code: OwnCode | None = None,
         **_: object,
     ) -> None:
         super().__init__()
         self._address = str(objective.scheduler)
-        self._prepared = PreparedJob(objective, names, function)
+        self._prepared = PreparedJob(objective, names, function, code)
         self._lock = threading.Lock()
         self._closed = False
         try:

@@ -4,7 +4,6 @@ import math
 import os
 from collections.abc import Sequence
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
 from gatui import limits
@@ -14,9 +13,11 @@ from gatui.executors.printed import printed_outcome
 from gatui.executors.runner.messages import Job, RunnerReply, RunnerRequest
 from gatui.metrics import listed
 from gatui.objectives import files
-from gatui.objectives.command import CommandTemplate, scripts
+from gatui.objectives.command import CommandTemplate
+from gatui.objectives.file_index import FileIndex
 from gatui.objectives.mappings import leaves, metrics_in
 from gatui.objectives.outcomes import Failed, Fault, Outcome, Scored
+from gatui.objectives.own_code import OwnCode, find_own_code
 from gatui.objectives.version import describe
 from gatui.settings import Objective
 from gatui.text import one_line, plain
@@ -26,22 +27,26 @@ class PreparedJob:
     """The job that a pool runs for an objective, and the meaning of the pool's replies."""
 
     def __init__(
-        self, objective: Objective, names: Sequence[str] | None, function: bytes | None
+        self,
+        objective: Objective,
+        names: Sequence[str] | None,
+        function: bytes | None,
+        code: OwnCode | None = None,
     ) -> None:
+        self._code = code or find_own_code(objective, FileIndex({}))
         self._name = describe(objective)
         self._command: CommandTemplate | None = None
         self.job = Job(
             directory=str(files.locate(objective, ".").absolute()),
             names=tuple(names) if names else None,
-            sources={},
+            sources=dict(self._code.sources),
+            import_path=self._code.import_path,
             secret_variable=objective.key_env,
             output_bytes=4 * limits.OUTPUT_CHARACTERS,
         )
         if objective.command:
             self._command = CommandTemplate(objective.command, names)
             self.job["program"] = self._command.program
-            for script in scripts(objective):
-                self._add_source(script, "objective.command")
         elif objective.python:
             self._add_function(files.reference(objective))
         elif function:
@@ -54,26 +59,22 @@ class PreparedJob:
 
     def _add_function(self, reference: files.FunctionReference) -> None:
         self.job["attribute"] = reference.attribute
-        file = self._add_source(reference.file, "objective.python") if reference.file else ""
         if reference.module:
             self.job["module"] = reference.module
         else:
-            self.job["file"] = file
-
-    def _add_source(self, path: Path, setting: str) -> str:
-        name = os.path.relpath(path, self.job["directory"])
-        self.job["sources"][name] = files.read(path, setting)
-        return name
+            self.job["file"] = os.path.relpath(str(reference.file), self.job["directory"])
 
     def request(self, order: CallOrder) -> RunnerRequest:
         argument = self._command.arguments(order.values) if self._command else order.values
         return RunnerRequest(argument=argument, timeout=order.timeout, metrics=order.metrics)
 
     def require_ready(self, reply: RunnerReply, where: str = "") -> None:
+        self._code.imported.update(reply.get("sources", {}))
         if reply["kind"] != "ready":
             raise BadInput(f"Cannot use {self._name}{where}: {one_line(reply['reason'], 500)}")
 
     def outcome(self, reply: RunnerReply) -> Outcome:
+        self._code.imported.update(reply.get("sources", {}))
         reason = one_line(reply.get("reason", ""), 300)
         if reply["kind"] == "load_error":
             return Fault(f"cannot load {self._name}: {reason}", reached=False)

@@ -8,6 +8,7 @@ from gatui.executors.jobs import PreparedJob
 from gatui.executors.runner.pool import Pool
 from gatui.executors.threads import ThreadedExecutor
 from gatui.objectives.outcomes import Outcome
+from gatui.objectives.own_code import OwnCode
 from gatui.settings import Objective
 
 
@@ -20,10 +21,11 @@ class LocalExecutor(ThreadedExecutor):
         names: Sequence[str] | None,
         *,
         function: bytes | None,
+        code: OwnCode | None = None,
         **_: object,
     ) -> None:
         super().__init__()
-        self._prepared = PreparedJob(objective, names, function)
+        self._prepared = PreparedJob(objective, names, function, code)
         self._pool = Pool(self._prepared.job, _cores(), objective.workers)
         try:
             self._prepared.require_ready(self._pool.check())

@@ -27,10 +27,12 @@ class PoolPlugin(WorkerPlugin):
         self._scratch = Path(tempfile.mkdtemp(prefix="gatui-", dir=worker.local_directory))
         _write(self._scratch / self.name, self._runner)
         directory = Path(self._job["directory"])
-        own = {name: code for name, code in self._job["sources"].items() if name[:3] != "../"}
+        own = self._job["sources"]
         # Path.exists raises where the folder is someone else's.
         if not all(os.access(directory / name, os.R_OK) for name in (".", *own)):
-            directory = self._scratch / "project"
+            # Deep enough that the modules above the project stay within the scratch folder.
+            depth = max((Path(name).parts.count("..") for name in own), default=0)
+            directory = self._scratch.joinpath(*["project"] * (depth + 1))
             _write(directory, own)
         sys.path.append(str(self._scratch))
         try:
@@ -106,7 +108,7 @@ def task(name: str, key: str, request: Any) -> Callable[[], Any]:
 
 
 def _write(folder: Path, files: dict[str, bytes]) -> None:
-    folder.mkdir()
+    folder.mkdir(parents=True)
     for name, content in files.items():
         path = folder / name
         path.parent.mkdir(parents=True, exist_ok=True)

@@ -6,18 +6,10 @@ import re
 import shlex
 from collections.abc import Sequence
 from decimal import Decimal
-from pathlib import Path
 
 from gatui.errors import BadInput
-from gatui.objectives.files import locate, module_file
-from gatui.settings import Objective, Value
+from gatui.settings import Value
 from gatui.text import one_line
-
-_INTERPRETER = re.compile(
-    r"(python|pypy|(ba|da|z|k|c|tc|fi)?sh|Rscript|julia|node|perl|ruby|lua|php|octave)[\d.]*"
-)
-_SCRIPT = re.compile(r".+\.(py|sh|bash|zsh|r|jl|m|js|mjs|ts|pl|rb|lua|php|awk|tcl)", re.IGNORECASE)
-_OUTPUT_OPTION = re.compile(r"-o|\d?>>?|--?[\w-]*(out|output|save|log|dest|write)([-_][\w-]*)?")
 
 
 def split(command: str) -> list[str]:
@@ -87,47 +79,3 @@ class CommandTemplate:
         words = zip(self._words, self._marked_words, strict=True)
         kept = [word for word, marked in words if marked not in left_out]
         return [self._placeholder.sub(fill, word) for word in kept] or [""]
-
-
-def scripts(objective: Objective) -> list[Path]:
-    """The user's own programs that the command names. Only those sure to run may be missing."""
-    program, *arguments = split(objective.command or "")
-    found = []
-    interpreted = _INTERPRETER.fullmatch(Path(program).name)
-    if "/" in program and "{" not in program and not interpreted:
-        path = locate(objective, program)
-        installed = (path.parent.parent / "pyvenv.cfg").exists()
-        if _SCRIPT.fullmatch(program) or (_is_inside(objective, path) and not installed):
-            found.append(path)
-    first = next((word for word in arguments if word != "-u"), "")
-    if interpreted and _SCRIPT.fullmatch(first) and "{" not in first and first[0] != "-":
-        found.append(locate(objective, first))
-    words = [part for word in arguments for part in _parts(word)]
-    for before, word in zip(["", *words], words, strict=False):
-        if before == "-m":
-            file = module_file(objective, word)
-            if file and _is_inside(objective, file) and "site-packages" not in file.parts:
-                found.append(file)
-        elif not _OUTPUT_OPTION.fullmatch(before) and _is_script(locate(objective, word)):
-            found.append(locate(objective, word))
-    return list(dict.fromkeys(found))
-
-
-def _parts(word: str) -> list[str]:
-    """Opens up --option=file and the text after sh -c."""
-    parts = re.split(r"[\s=;]+", word)
-    return parts if len(parts) == 1 or word.startswith("-") else [word, *parts]
-
-
-def _is_inside(objective: Objective, path: Path) -> bool:
-    return path.is_relative_to(locate(objective, "."))
-
-
-def _is_script(path: Path) -> bool:
-    try:
-        if not path.is_file() or _INTERPRETER.fullmatch(path.name):
-            return False
-        with path.open("rb") as file:
-            return bool(_SCRIPT.fullmatch(path.name)) or file.read(2) == b"#!"
-    except OSError:
-        return False

@@ -2,38 +2,67 @@
 
 import hashlib
 import re
+from urllib.parse import urlsplit
 
-from gatui.objectives import command, files
+from msgspec.structs import replace
+
+from gatui.objectives import files
+from gatui.objectives.own_code import entry_files
 from gatui.settings import Objective
 from gatui.text import one_line
 
 
 def fingerprint(objective: Objective) -> str:
-    """Changes when the objective does, and not when its folder moves. Runs none of its code."""
-    digests = b"".join(hashlib.sha256(part).digest() for part in _identity(objective))
+    """Covers the settings and the files that they name, and not where the folder lies."""
+    setting = "objective.command" if objective.command else "objective.python"
+    contents = [files.read(path, setting) for path in entry_files(objective)]
+    return _digest(_words(objective) + contents)
+
+
+def identity(objective: Objective) -> str:
+    """Covers the settings alone."""
+    return _digest(_words(objective))
+
+
+def is_same_call(before: Objective, after: Objective) -> bool:
+    """Whether the settings name the same objective. It looks at no file."""
+    names = ("url", "errors_path", "scores_at", "python", "command")
+    return all(getattr(before, name) == getattr(after, name) for name in names)
+
+
+def differs_only_in_port(before: Objective, after: Objective) -> bool:
+    """Or in its scheme: then it is the same server, unless the user says otherwise."""
+    if not (before.url and after.url):
+        return False
+    old = urlsplit(before.url)
+    new = urlsplit(after.url)
+    moved = old._replace(scheme=new.scheme, netloc=new.netloc).geturl()
+    if old == new or old.hostname != new.hostname:
+        return False
+    return identity(replace(before, url=moved)) == identity(after)
+
+
+def _digest(parts: list[bytes]) -> str:
+    digests = b"".join(hashlib.sha256(part).digest() for part in parts)
     return hashlib.sha256(digests).hexdigest()[:12]
 
 
-def _identity(objective: Objective) -> list[bytes]:
-    contents = []
+def _words(objective: Objective) -> list[bytes]:
     if objective.url:
         words = ["url", objective.url.rstrip("/"), objective.errors_path.lstrip("/")]
         words += objective.scores_at
     elif objective.python:
         reference = files.reference(objective)
         words = ["python", reference.attribute]
-        if reference.file:
-            contents = [files.read(reference.file, "objective.python")]
-        else:
+        if not reference.file:
             words.append(objective.python)
     elif objective.command:
         words = ["command", objective.command]
-        contents = [files.read(path, "objective.command") for path in command.scripts(objective)]
     elif objective.function:
         words = ["function", objective.function]
     else:
         words = ["demo"]
-    return [word.encode(errors="surrogatepass") for word in words] + contents
+    return [word.encode(errors="surrogatepass") for word in words]
 
 
 def describe(objective: Objective) -> str:

@@ -67,7 +67,7 @@ class Action:
     examples: tuple[str, ...] = ()
     keys: tuple[Key, ...] = ()
     confirmation: Confirmation | None = None
-    #: It may start a worker, so it takes `keep_scores` and may need the server's key.
+    #: It may start a worker, so it takes a resume's answers and may need the server's key.
     starts_worker: bool = False
     #: It takes effect only once the run goes on.
     needs_resume: bool = False

@@ -26,6 +26,7 @@ from gatui.worker.launch import Launch, launch
 if TYPE_CHECKING:
     from tinydb import TinyDB
 
+    from gatui.objectives.pickling import PickledFunction
     from gatui.records import Phase
     from gatui.session.history import History
     from gatui.session.imports import ImportReport
@@ -157,18 +158,31 @@ class Session:
 
     # Running
 
-    def resume(self, *, keep_scores: bool | None = None) -> str:
+    def resume(
+        self,
+        *,
+        keep_scores: bool | None = None,
+        apply_config: bool | None = None,
+        config: str | Path | None = None,
+    ) -> str:
         """Goes on, in a detached worker if none is alive.
 
         If the objective has changed, `keep_scores` must say whether its earlier scores still count.
+        If the config file has been edited, `apply_config` must say whether to apply that.
+        `config` is the session's config file from now on.
         """
-        return self._go_on(commands.Resume(None, keep_scores))
+        path = None if config is None else str(Path(config).absolute())
+        return self._go_on(commands.Resume(None, keep_scores, apply_config, path))
 
     def launch(
-        self, first: commands.Pause | commands.Resume | None = None, function: bytes | None = None
+        self,
+        first: commands.Pause | commands.Resume | None = None,
+        function: PickledFunction | None = None,
     ) -> str:
-        """Starts a detached worker. `function` is the pickled objective of `gatui.minimize`."""
-        return launch(self.folder, Launch(first, self.key, function))
+        """Starts a detached worker. `function` is the objective of `gatui.minimize`."""
+        if function is None:
+            return launch(self.folder, Launch(first, self.key))
+        return launch(self.folder, Launch(first, self.key, function.content, function.modules))
 
     def work(
         self, first: commands.Pause | commands.Resume | None, on_start: Callable[[str], None]
@@ -178,9 +192,11 @@ class Session:
 
         return run_worker(self.folder, Launch(first, self.key), on_start)
 
-    def step(self, n: int = 1, *, keep_scores: bool | None = None) -> str:
+    def step(
+        self, n: int = 1, *, keep_scores: bool | None = None, apply_config: bool | None = None
+    ) -> str:
         """Has `n` generations run, and then pauses. It does not wait for them."""
-        return self._go_on(commands.Resume(n, keep_scores))
+        return self._go_on(commands.Resume(n, keep_scores, apply_config))
 
     def pause(self) -> str:
         return self._send(commands.Pause())
@@ -198,6 +214,10 @@ class Session:
         """Takes dotted keys. With `replan`, the open plan is dropped so that they hold at once."""
         if isinstance(start := changes.get("space.start"), str | Mapping):
             changes = {**changes, "space.start": self._one_vector(start)}
+        if isinstance(directory := changes.get("objective.directory"), str):
+            # The worker may have been started from elsewhere.
+            absolute = os.path.abspath(os.path.expanduser(directory))  # noqa: PTH100, PTH111
+            changes = {**changes, "objective.directory": absolute}
         return self._send(commands.Set(dict(changes), replan))
 
     def rollback(

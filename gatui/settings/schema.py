@@ -37,6 +37,10 @@ class Objective(Table, frozen=True):
     directory: A[
         str | None, _help("Where relative paths start and evaluations run: the config's folder.")
     ] = None
+    watch: A[
+        tuple[str, ...],
+        _help('More files whose change is a change of the objective: ["data/*.csv"].'),
+    ] = ()
     workers: A[int, Meta(ge=1, le=limits.WORKERS), _help("Evaluations at a time.")] = 1
     timeout: A[
         A[float, Meta(gt=0, le=_A_YEAR)] | None,

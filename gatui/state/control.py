@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from gatui import records
 from gatui.records import Cause, Event, Header, Phase, Start, Submission, SubmitStatus
@@ -37,6 +38,11 @@ class Control:
     derived: set[str]
     fingerprint: str
     phase: Phase
+    location: records.Location
+    #: None for a session that was made without a config, or in format 1.
+    config: records.ConfigDigests | None = None
+    files: records.ObjectiveFiles = field(default_factory=records.ObjectiveFiles)
+    began_in_format_1: bool = False
     #: The objective's version, which each new result carries.
     version: int = 0
     #: The worker that has not ended. It may have died.
@@ -62,7 +68,11 @@ class Control:
     @classmethod
     def at_start(cls, header: Header) -> "Control":
         phase = Phase(header.created, "stopped", "it has not been started", ended=True)
-        return cls(header, header.settings, set(header.derived), header.fingerprint, phase)
+        settings = header.settings
+        location = records.Location(settings.objective.directory or "", header.relative_directory)
+        control = cls(header, settings, set(header.derived), header.fingerprint, phase, location)
+        control.began_in_format_1 = header.format == 1
+        return control
 
     def apply(self, record: records.Record) -> None:
         match record:
@@ -86,13 +96,23 @@ class Control:
                 submitted.reply = record.reply
             case records.Account():
                 self.ledger = record.ledger
+            case records.Location():
+                self.location = record
+                moved = {"objective.directory": record.directory}
+                self.settings = with_changes(self.settings, moved)
+            case records.ConfigDigests():
+                self.config = record
+            case records.ObjectiveFiles():
+                self.files = record
 
     def apply_event(self, logged: LoggedEvent) -> None:
         event = logged.event
         self.events.append(logged)
         if event.changes:
-            self.derived -= event.changes.keys() - set(event.derived)
+            self.derived = (self.derived - event.changes.keys()) | set(event.derived)
             self.settings = with_changes(self.settings, event.changes)
+        if directory := event.changes.get("objective.directory"):
+            self.location = replace(self.location, directory=directory, is_fixed=True)
         match event.kind:
             case "pause":
                 self._pause(event.summary, event.cause or "user")

@@ -178,6 +178,7 @@ class State:
             case records.Event():
                 self._apply_event(record)
             case records.Upgrade():
+                self.control.began_in_format_1 |= record.format == 1
                 self.line.forget_memos()
             case _:
                 self.control.apply(record)

@@ -33,6 +33,7 @@ class Folder:
         self.inbox = self.path / "inbox"
         self.summary = self.path / "summary.cache"
         self.checkpoint = self.path / "state.cache"
+        self.digests = self.path / "digests.cache"
         #: A detached worker's standard error.
         self.worker_log = self.path / "worker.log"
         #: Room that a worker sets aside, for the results that a full disk keeps waiting.
@@ -141,7 +142,7 @@ def make(name: str) -> Folder:
         folder.path.mkdir(PRIVATE_FOLDER)
     except FileExistsError:
         raise BadInput(
-            f"{folder.path} exists already: go on with 'gatui resume {name}', "
-            "or choose another --name"
+            f"{folder.path} exists already: go on with 'gatui resume {name}', which offers to "
+            "apply your edits of the config, or choose another --name"
         ) from None
     return folder

@@ -32,10 +32,11 @@ _TAIL_SHARE = 0.05
 _RESTORE_SECONDS = 5.0
 
 
-def begin_history(folder: Folder, header: records.Header) -> None:
+def begin_history(folder: Folder, header: records.Header, *more: records.Record) -> None:
     os.close(open_private(folder.history, os.O_WRONLY | os.O_CREAT | os.O_EXCL))
     with Database(Log(folder.history, writable=True)) as database:
-        database.table(records.table_of(records.Header)).insert(msgspec.to_builtins(header))
+        for record in (header, *more):
+            database.table(records.table_of(type(record))).insert(msgspec.to_builtins(record))
         database.commit()
     sync_folder(folder.path)
     sync_folder(folder.path.parent)

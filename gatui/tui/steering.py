@@ -9,7 +9,7 @@ from typing import Any
 from textual.strip import Strip
 
 from gatui.analysis.columns import Columns
-from gatui.errors import BadInput, GatuiError, ObjectiveChanged
+from gatui.errors import BadConfigEdit, BadInput, ConfigChanged, GatuiError, ObjectiveChanged
 from gatui.metrics import listed
 from gatui.session import SubmitOutcome
 from gatui.session.actions import ACTIONS
@@ -234,6 +234,8 @@ class Steering:
             app.show_message(*await feedback)
         except ObjectiveChanged as error:
             self._ask_about_old_scores(call, error)
+        except (ConfigChanged, BadConfigEdit) as error:
+            self._ask_about_the_config(call, error)
         except (GatuiError, OSError) as error:
             app.show_message(str(error), theme.BAD)
         app.follow(now=True)
@@ -249,6 +251,14 @@ class Steering:
             Answer("K", "keep the old scores", keep),
             Answer("D", "disown them", disown),
         )
+
+    def _ask_about_the_config(self, call: Call, error: ConfigChanged | BadConfigEdit) -> None:
+        apply = partial(self._start, partial(call, apply_config=True))
+        ignore = partial(self._start, partial(call, apply_config=False))
+        answers = [Answer("I", "ignore the edits", ignore)]
+        if isinstance(error, ConfigChanged):
+            answers.insert(0, Answer("Y", "apply them", apply))
+        self._ask("The config has been edited", str(error).partition("\n")[0], *answers)
 
     def _outcome(self, answer: str | SubmitOutcome) -> Feedback:
         if isinstance(answer, str):

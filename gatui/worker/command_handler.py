@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable
+from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
@@ -21,6 +22,9 @@ from gatui.worker.quota import Quota
 from gatui.worker.stored_output import rereads_for
 from gatui.worker.submits import Submits, reply_for
 
+if TYPE_CHECKING:
+    from gatui.worker.objective import OpenObjective
+
 
 class CommandHandler:
     """Serves the inbox, for the worker or for a command that has found none."""
@@ -29,11 +33,11 @@ class CommandHandler:
         self,
         store: Store,
         server: Callable[[], Submitter],
-        take_up_changes: Callable[[bool | None], Event | None] | None = None,
+        objective: "OpenObjective | None" = None,
     ) -> None:
-        """Only a worker has an objective to `take_up_changes` of."""
+        """Only a worker has an `objective`."""
         self._store = store
-        self._take_up_changes = take_up_changes
+        self._objective = objective
         self._inbox = Inbox(store.folder)
         self._inbox.prepare()
         #: Why nothing can be recorded now. Only a stop or a pause is taken meanwhile.
@@ -89,16 +93,12 @@ class CommandHandler:
         while self._replies:
             self._inbox.answer(*self._replies.popitem())
 
-    def carry_out(self, command: Command, ticket: str = "") -> str:
+    def carry_out(self, command: Command, ticket: str = "", *, is_taken_up: bool = False) -> str:
         state = self._store.state
         now = time.time()
         said = []
         if isinstance(command, commands.Resume):
-            if not self._take_up_changes:
-                raise NoWorker("no worker is alive")
-            if change := self._take_up_changes(command.keep_scores):
-                self._store.add(change)
-                said.append(change.summary)
+            said += [] if is_taken_up else self._take_up_changes(command, now)
             self.backoff.reset()
         if isinstance(command, commands.Set):
             # These are facts about stored outputs, so they stand even if the edit is refused.
@@ -108,20 +108,35 @@ class CommandHandler:
         if isinstance(command, commands.Recount):
             decided: steering.Records = [self._recount(command, now)]
         else:
-            decided = steering.decide(state, command, now, live=bool(self._take_up_changes))
+            decided = steering.decide(state, command, now, live=bool(self._objective))
         *others, event = decided
         assert isinstance(event, Event)
         if isinstance(command, commands.Import) and (command.dry_run or not event.count):
             return event.summary
+        unmatched = []
+        if "objective.watch" in event.changes:
+            from gatui.worker.objective import files_under, unmatched_entries  # slow to load
+
+            files = files_under(self._store, event.changes["objective.watch"])
+            others.append(files)
+            unmatched = unmatched_entries(files)
         self._store.add(*others, replace(event, command=ticket))
-        said += [event.summary, *edits.remarks(state, event)]
+        said += [event.summary, *edits.remarks(state, event), *unmatched]
         if isinstance(command, commands.Resume):
             said[-1] = _why_idle(state, self._store.folder.name, now) or said[-1]
         elif _edits_the_fitness(event) and (answered := results.end_of_asking(state, now)):
             self._store.add(answered)
-            goes_on = self._take_up_changes and not state.control.paused
+            goes_on = self._objective and not state.control.paused
             said.append("the run goes on" if goes_on else "the run can be resumed now")
         return "\n".join(said)
+
+    def _take_up_changes(self, resume: commands.Resume, now: float) -> list[str]:
+        if not self._objective:
+            raise NoWorker("no worker is alive")
+        taken = self._objective.take_up_changes(resume, is_submitting=bool(self.submits.in_flight))
+        self._store.add(*taken.records)
+        self.quota.join(self._objective.key, now)
+        return taken.said
 
     def _recount(self, command: commands.Recount, now: float) -> Event:
         if not 0 <= command.used_today <= limits.INTEGER:

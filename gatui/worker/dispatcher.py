@@ -48,6 +48,10 @@ class Dispatcher:
             obstacle = self._backoff.waiting(now) or self._quota.take(now)
             if obstacle:
                 break
+            # Only now, so that no file is looked at while the worker waits.
+            if not self._objective.guard.allows_a_call():
+                self._quota.refund(now, now)
+                break
             self._unsent.append(self._state.calls.made)
             self._store.add(Call(vector, _to_milliseconds(now)))
         self._store.commit()
@@ -70,6 +74,9 @@ class Dispatcher:
             time.sleep(patience)
             return
         self._ended += self._objective.executor.poll(0.0 if self._ended else patience)
+        if self._ended:
+            scored = [call for call, outcome in self._ended if isinstance(outcome, Scored)]
+            self._objective.guard.after_calls(scored)
         while self._ended:
             self._settle(*self._ended.popleft())
 
@@ -83,10 +90,15 @@ class Dispatcher:
         now = time.time()
         vector = self._state.calls.running[call].id
         match outcome:
+            case Failed() if self._objective.guard.doubts(call):
+                # It may have met a half-saved file, so the vector is still owed a call.
+                reason = f"the objective changed while it ran: {outcome.reason}"
+                self._store.add(Miss(vector, reason, call=call))
             case Scored() | Failed():
                 self._backoff.note_answer()
                 self._backoff.clear_suspicion(vector)
                 self._record_result(call, vector, outcome, now)
+                self._objective.guard.withhold(call, vector)
             case Refused():
                 words = one_line(outcome.message)
                 reset = quota_day.trusted_bounds(self._state.settings.budget, now)[1]

@@ -20,6 +20,8 @@ class Launch(msgspec.Struct, frozen=True):
     key: str | None = None
     #: From gatui.minimize, pickled.
     function: bytes | None = None
+    #: The modules that its pickle refers to.
+    modules: tuple[str, ...] = ()
 
 
 def launch(folder: Folder, order: Launch) -> str:

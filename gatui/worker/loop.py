@@ -47,9 +47,7 @@ class Loop:
         self._objective = objective
         self._notify = notify
         self._waits_for_user = waits_for_user
-        self.handler = CommandHandler(
-            store, lambda: cast(Submitter, objective.executor), objective.take_up_changes
-        )
+        self.handler = CommandHandler(store, lambda: cast(Submitter, objective.executor), objective)
         self.dispatcher = Dispatcher(store, objective, self.handler.quota, self.handler.backoff)
         #: Commands from signal handlers.
         self.interruptions: list[commands.Stop] = []
@@ -117,9 +115,9 @@ class Loop:
                 case commands.Resume():
                     self._stop = None
                     self._kill_at = math.inf
-                case commands.Set():
-                    self._objective.executor.shrink(self._state.settings.objective.workers)
-                    self._watch_for_reset()
+            if isinstance(command, commands.Set | commands.Resume):  # the config may be applied
+                self._objective.executor.shrink(self._state.settings.objective.workers)
+                self._watch_for_reset()
 
     def _watch_for_reset(self) -> None:
         self._next_reset = quota_day.trusted_bounds(self._state.settings.budget, time.time())[1]
@@ -170,10 +168,6 @@ class Loop:
         running = Phase(time.time(), "running")
         if not vectors or self.handler.submit_waits:
             return running
-        if self._objective.script_has_changed():
-            reason = "the command's script has changed; resume to go on"
-            self.handler.carry_out(commands.Pause(reason, "objective"))
-            return None
         # No call may fall in a new day before `_serve` has seen the reset.
         obstacle = self.dispatcher.start(vectors, before=self._next_reset)
         if obstacle is None:
@@ -199,6 +193,9 @@ class Loop:
     def _paused(self) -> Phase:
         control = self._state.control
         gives_up = control.pause_cause in ("metrics", "wrong_type") and not self._waits_for_user
+        # Only a new call of gatui.minimize can say what to do about its changed function.
+        if control.pause_cause == "objective" and control.settings.objective.function:
+            gives_up = True
         return control.paused_phase(time.time(), ended=gives_up and not self._state.calls.running)
 
     def _ending(self, ending: Ending) -> Phase:

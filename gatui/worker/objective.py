@@ -1,104 +1,247 @@
 """A session's objective, opened; and whether it is still the one that gave the scores."""
 
-import os
 import time
-from pathlib import Path
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 
 from msgspec.structs import replace
 
+from gatui.commands import Resume
 from gatui.errors import BadInput, GatuiError, ObjectiveChanged
 from gatui.executors import open_executor
 from gatui.executors.base import Executor
 from gatui.objectives.key import find_key, needs_key
-from gatui.objectives.version import describe, fingerprint
-from gatui.records import Event
+from gatui.objectives.own_code import OwnCode, entry_files
+from gatui.objectives.version import describe, differs_only_in_port, fingerprint, is_same_call
+from gatui.records import Event, ObjectiveFiles, Record, Start, table_of
 from gatui.settings import Objective
+from gatui.settings.rules import has_server
 from gatui.state import EvaluationStatus
 from gatui.storage.store import Store
-from gatui.text import counted
+from gatui.text import counted, one_line
+from gatui.worker.config_edits import ConfigEdits
+from gatui.worker.edit_guard import EditGuard, release, withheld
+from gatui.worker.location import find_project, in_its_directory
+from gatui.worker.objective_files import (
+    FileScanner,
+    Scan,
+    changed_files,
+    in_words,
+    modified_since,
+    with_new_entries,
+)
+
+#: What an open executor goes on working under.
+_LIVE = {"workers": 1, "timeout": None, "min_interval": 0.0, "watch": ()}
+
+
+@dataclass
+class TakenUp:
+    """What a resume has found changed: the records of that, and what to tell the user."""
+
+    records: list[Record] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+    is_new_version: bool = False
+
+    @property
+    def said(self) -> list[str]:
+        events = [record for record in self.records if isinstance(record, Event)]
+        return [event.summary for event in events] + self.notes
 
 
 class OpenObjective:
-    """Holds the executor, which is opened at its first use."""
+    """Holds the executor. A worker opens it by taking up the changes; a submit at its first use."""
 
-    def __init__(self, store: Store, typed_key: str | None, function: bytes | None = None) -> None:
+    def __init__(
+        self,
+        store: Store,
+        typed_key: str | None,
+        function: bytes | None = None,
+        modules: Sequence[str] = (),
+    ) -> None:
         self._store = store
+        self._state = store.state
+        self._typed_key = typed_key
         self._function = function
-        objective = self.settings
-        if objective.function and not function:
+        if self._state.settings.objective.function and not function:
             raise BadInput(
                 f"{store.folder.name} runs a function that was given to gatui.minimize: "
                 "call that again with the same name"
             )
-        self.key = (typed_key or find_key(objective)) if needs_key(objective) else None
+        self.key: str | None = None
+        self._scanner = FileScanner(store.folder, modules)
         self._executor: Executor | None = None
-
-    @property
-    def settings(self) -> Objective:
-        """With a directory that exists on this machine."""
-        objective = self._store.state.settings.objective
-        folder = self._store.folder
-        relative = self._store.state.control.header.relative_directory
-        places = [objective.directory, os.path.normpath(folder.path / relative)]
-        if not (objective.python or objective.command):
-            places.append(str(folder.path))  # it needs no files
-        for place in places:
-            if place and Path(place).is_dir():
-                return replace(objective, directory=str(Path(place).absolute()))
-        raise BadInput(
-            f"the objective's folder, {objective.directory}, is not on this machine: "
-            f"run 'gatui set {folder.name} objective.directory=FOLDER'"
-        )
+        self._opened_with: Objective | None = None
+        self._guard: EditGuard | None = None
 
     @property
     def executor(self) -> Executor:
         if self._executor is None:
-            self._executor = self._open()
+            return self._open(settings_here(self._store), OwnCode())
         return self._executor
 
-    def check(self) -> None:
-        """Raises whatever can be found wrong without an evaluation."""
-        self._executor = self.executor
+    @property
+    def guard(self) -> EditGuard:
+        assert self._guard is not None
+        return self._guard
 
     def close(self) -> None:
         if self._executor:
             self._executor.close()
             self._executor = None
+        self._scanner.save()
 
-    def script_has_changed(self) -> bool:
-        """A function's source is read once, but a command's script by every evaluation."""
-        if not self._store.state.settings.objective.command:
+    def take_up_changes(self, resume: Resume, *, is_submitting: bool = False) -> TakenUp:
+        """Looks at the project's place, the config and the objective's files, and opens that.
+
+        The caller must add the records. After an error or a question, nothing has changed.
+        """
+        state = self._state
+        folder = self._store.folder
+        has_started = self._executor is not None
+        is_busy = has_started and (is_submitting or bool(state.calls.running))
+        location = find_project(folder, state.control.location, state.settings.objective)
+        edits = ConfigEdits(state, folder, location, resume)
+        config = edits.take_up(is_busy=is_busy, has_started=has_started)
+        objective = in_its_directory(config.settings.objective, config.location, folder)
+        taken = TakenUp(config.records)
+        if config.location != state.control.location:
+            taken.records.append(config.location)
+
+        recorded = state.control.files
+        scan = self._scanner.scan(objective, recorded)
+        self._scanner.save()
+        what = self._what_changed(objective, scan, resume)
+        if what is None:
+            if self._guard is None or not self._guard.awaits_another_call([]):
+                self._record_files(taken, scan.files)
+            self._settle_withheld(taken, resume.keep_scores)
+        else:
+            if is_busy:
+                running = counted(len(state.calls.running) or 1, "running evaluation")
+                raise GatuiError(f"{describe(objective)} has changed: wait for {running}, or stop")
+            keep_scores = resume.keep_scores
+            if keep_scores is None and not what and self._only_its_port_is_new(objective):
+                keep_scores = True
+            self._begin_version(taken, objective, what, keep_scores)
+            if recorded.loaded:  # the new version may not import them
+                scan = self._scanner.scan(objective, replace(recorded, loaded=[]))
+            taken.records.append(replace(scan.files, first_call=state.calls.made))
+
+        if what is not None or (self._opened_with != replace(objective, **_LIVE) and not is_busy):
+            self._open(objective, scan.code)
+            self._guard = EditGuard(self._store, self._scanner, objective, scan.code)
+            taken.notes += unmatched_entries(scan.files)
+        return taken
+
+    def _only_its_port_is_new(self, objective: Objective) -> bool:
+        """By an edit of the config, to which the user has said yes."""
+        before = self._state.settings.objective
+        if not differs_only_in_port(before, objective):
             return False
-        try:
-            return fingerprint(self.settings) != self._store.state.control.fingerprint
-        except BadInput:
-            return True
+        return fingerprint(before) == self._state.control.fingerprint
 
-    def take_up_changes(self, keep_scores: bool | None) -> Event | None:
-        """If the objective has changed, opens it anew and returns the event to record."""
-        state = self._store.state
-        objective = self.settings
-        present = fingerprint(objective)
-        if present == state.control.fingerprint:
-            return None
-        if self._executor and state.calls.running:
-            running = counted(len(state.calls.running), "running evaluation")
-            raise GatuiError(f"{describe(objective)} has changed: wait for {running}, or stop")
-        scores = len(state.results.having(EvaluationStatus.OK))
+    def _what_changed(self, objective: Objective, scan: Scan, resume: Resume) -> str | None:
+        """The files in words, which is empty if only a setting has. None if nothing has."""
+        recorded = self._state.control.files
+        changed = changed_files(recorded, scan.files, objective.watch)
+        if recorded.identity is not None:
+            if recorded.identity != scan.files.identity:
+                return in_words(changed)
+            is_answered = resume.keep_scores is not None
+            if self._guard and self._guard.awaits_another_call(changed) and not is_answered:
+                return None
+        elif fingerprint(objective) != self._state.control.fingerprint:
+            # The fingerprint doesn't say which of these it is, or whether a setting is.
+            is_same = is_same_call(self._state.control.header.settings.objective, objective)
+            entries = entry_files(objective) if is_same else []
+            return one_line(" or ".join(path.name for path in entries))
+        elif self._state.control.began_in_format_1 and (started := self._last_start()):
+            changed += modified_since(started, objective, scan, self._store.folder)
+        return in_words(changed) or None
+
+    def _last_start(self) -> float | None:
+        starts = len(self._store.database.table(table_of(Start)))
+        return self._store.get(Start, starts - 1).at if starts else None
+
+    def _record_files(self, taken: TakenUp, files: ObjectiveFiles) -> None:
+        recorded = self._state.control.files
+        needs_none = has_server(self._state.settings.objective) and not files.watched
+        if files == recorded or (needs_none and not recorded.watched):
+            return
+        if recorded.identity is None or files.watched.keys() != recorded.watched.keys():
+            files = replace(files, first_call=self._state.calls.made)
+        taken.records.append(files)
+
+    def _settle_withheld(self, taken: TakenUp, keep_scores: bool | None) -> None:
+        """Where an edit has been undone, nobody can tell which version ran meanwhile."""
+        vectors = withheld(self._state)
+        if vectors and keep_scores:
+            taken.records.append(release(vectors))
+        elif vectors and self._state.control.pause_cause == "objective":
+            struck = counted(len(vectors), "evaluation")
+            taken.notes.append(f"the objective is as before; {struck} that ran meanwhile stay out")
+
+    def _begin_version(
+        self, taken: TakenUp, objective: Objective, what: str, keep_scores: bool | None
+    ) -> None:
+        doubtful = withheld(self._state)
+        scores = len(self._state.results.having(EvaluationStatus.OK)) + len(doubtful)
+        files = f" ({what})" if what else ""
         if scores and keep_scores is None:
+            answers = "--keep-scores or --discard-scores"
+            if objective.function:
+                answers = "pass keep_scores=True or keep_scores=False"
             raise ObjectiveChanged(
-                f"{describe(objective)} has changed since it gave this session's {scores:,} scores."
-                "\nSay whether they still count: --keep-scores or --discard-scores."
+                f"{describe(objective)} has changed{files} since it gave this session's "
+                f"{counted(scores, 'score')}.\nSay whether they still count: {answers}."
             )
-        renewed = self._open()
-        self.close()
-        self._executor = renewed
         disown = bool(scores) and not keep_scores
-        verdict = "no longer count" if disown else "still count"
-        summary = f"the objective changed; its {scores:,} earlier scores {verdict}"
-        return Event("objective", time.time(), summary, fingerprint=present, disown=disown)
+        summary = f"the objective changed{files}"
+        if scores:
+            verdict = "no longer count" if disown else "still count"
+            summary += f"; its {scores:,} earlier scores {verdict}"
+        present = fingerprint(objective)
+        event = Event("objective", time.time(), summary, fingerprint=present, disown=disown)
+        taken.records.append(event)
+        if doubtful and not disown:
+            taken.records.append(release(doubtful))
+        taken.is_new_version = True
 
-    def _open(self) -> Executor:
-        space = self._store.state.space
+    def _open(self, objective: Objective, code: OwnCode) -> Executor:
+        key = (self._typed_key or find_key(objective)) if needs_key(objective) else None
+        space = self._state.space
         names = space.names if space.named else None
-        return open_executor(self.settings, names, key=self.key, function=self._function)
+        executor = open_executor(objective, names, key=key, function=self._function, code=code)
+        self.close()
+        self.key = key
+        self._executor = executor
+        self._opened_with = replace(objective, **_LIVE)
+        return executor
+
+
+def settings_here(store: Store) -> Objective:
+    """With the directory that the project has now."""
+    objective = store.state.settings.objective
+    location = find_project(store.folder, store.state.control.location, objective)
+    return in_its_directory(objective, location, store.folder)
+
+
+def unmatched_entries(files: ObjectiveFiles) -> list[str]:
+    return [
+        f"objective.watch: no file matches {one_line(entry, 60)}"
+        for entry, matches in files.watched.items()
+        if not (matches or entry.startswith("!"))
+    ]
+
+
+def files_under(store: Store, watch: Sequence[str]) -> ObjectiveFiles:
+    """The record that goes with an edit of `objective.watch`: changes count from now on."""
+    recorded = store.state.control.files
+    scanner = FileScanner(store.folder)
+    objective = replace(settings_here(store), watch=tuple(watch))
+    present = scanner.scan_watched(objective, recorded).files
+    if recorded.identity and any(entry.startswith("!") for entry in recorded.watched):
+        present = scanner.scan(objective, recorded).files
+    scanner.save()
+    return with_new_entries(recorded, present, store.state.calls.made)

@@ -21,7 +21,7 @@ from gatui.worker.disk_wait import DiskWait
 from gatui.worker.launch import Launch
 from gatui.worker.loop import Loop
 from gatui.worker.notify import Notifier
-from gatui.worker.objective import OpenObjective
+from gatui.worker.objective import OpenObjective, TakenUp
 
 
 def run_worker(
@@ -35,11 +35,13 @@ def run_worker(
         held.enter_context(_explaining_failed_writes())
         lock = held.enter_context(_writing(folder))
         store = held.enter_context(closing(Store(folder, writable=True, lock=lock)))
-        objective = held.enter_context(closing(OpenObjective(store, order.key, order.function)))
-        keep_scores = order.first.keep_scores if isinstance(order.first, Resume) else None
-        change = objective.take_up_changes(keep_scores)
-        objective.check()
-        notifier = Notifier(folder.name, store.state.settings, objective.settings.directory)
+        objective = OpenObjective(store, order.key, order.function, order.modules)
+        held.callback(objective.close)
+        resume = order.first if isinstance(order.first, Resume) else Resume()
+        taken = objective.take_up_changes(resume)
+        store.add(Start(time.time(), os.getpid(), socket.gethostname()), *taken.records)
+        settings = store.state.settings
+        notifier = Notifier(folder.name, settings, settings.objective.directory)
         loop = Loop(store, objective, notifier.tell, waits_for_user=waits_for_user)
         held.enter_context(_handling_signals(loop))
 
@@ -47,7 +49,7 @@ def run_worker(
         if not alive.acquire(patience=1.0):
             raise _second_worker(folder)
         held.callback(alive.release)
-        message = _begin(store, loop, order, change, objective.key)
+        message = _begin(store, loop, order, taken, objective.key)
         store.protect(
             alive, lambda reason: loop.interruptions.append(Stop(False, reason, "storage"))
         )
@@ -114,20 +116,16 @@ def _handling_signals(loop: Loop) -> Iterator[None]:
             signal.signal(number, handler)
 
 
-def _begin(store: Store, loop: Loop, order: Launch, change: Event | None, key: str | None) -> str:
+def _begin(store: Store, loop: Loop, order: Launch, taken: TakenUp, key: str | None) -> str:
     now = time.time()
-    said = []
-    store.add(Start(now, os.getpid(), socket.gethostname()))
+    said = taken.said
     loop.handler.quota.join(key, now)
-    if change:
-        store.add(change)
-        said.append(change.summary)
-    failed = limits.failures_to_retry(store.state, new_version=bool(change))
+    failed = limits.failures_to_retry(store.state, new_version=taken.is_new_version)
     if failed is not None:
         said.append(f"trying {counted(len(failed), 'failed evaluation')} again")
         store.add(Event("retry", now, said[-1], ids=failed))
     if order.first:
-        said.append(loop.handler.carry_out(order.first))
+        said.append(loop.handler.carry_out(order.first, is_taken_up=True))
     control = store.state.control
     now = time.time()
     store.add(control.paused_phase(now) if control.paused else Phase(now, "running"))

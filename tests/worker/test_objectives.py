@@ -179,7 +179,7 @@ def test_a_script_that_is_edited_in_mid_run_pauses_it(project):
     eventually(lambda: session.status().evaluations)
     project.write("new.py", "print(7)")
     (project.path / "new.py").replace(project.path / "score.py")
-    assert "script has changed" in reaches(session, "paused").reason
+    assert "has changed (score.py)" in reaches(session, "paused").reason
     with pytest.raises(ObjectiveChanged):
         session.resume()
 

@@ -121,7 +121,7 @@ def main() -> None:
     channel: Any = socket.socket(fileno=CHANNEL).makefile("rwb")
     job: Job = receive(channel)
     pid = os.getpid()
-    snapshot = SourceSnapshot(job["directory"], job["sources"])
+    snapshot = SourceSnapshot(job["directory"], job["sources"], job["import_path"])
     try:
         function = _load(job, snapshot)
     except BaseException as error:

@@ -16,6 +16,8 @@ class Job(TypedDict):
     names: tuple[str, ...] | None
     #: The user's code as it was first read, by its path from `directory`.
     sources: dict[str, bytes]
+    #: The folders that those modules are imported from.
+    import_path: list[str]
     secret_variable: str
     output_bytes: int
     function: NotRequired[bytes]

@@ -136,7 +136,9 @@ class Pool:
             reply = {"kind": "load_error", "reason": "its supervisor ended while loading it."}
         if reply["kind"] == "ready" and request:
             self._keep_sources(reply)
+            loaded = reply.get("sources", {})
             reply = supervisor.request(request)
+            reply["sources"] = loaded | reply.get("sources", {})
         return self._release(supervisor, reply)
 
     def _release(self, supervisor: _Supervisor, reply: RunnerReply) -> RunnerReply:
@@ -152,7 +154,7 @@ class Pool:
         return reply
 
     def _keep_sources(self, reply: RunnerReply) -> None:
-        new = reply.pop("sources", None)
+        new = reply.get("sources")
         if new:
             with self._lock:
                 self._job["sources"] = new | self._job["sources"]

@@ -13,13 +13,15 @@ from typing import Any
 class SourceSnapshot:
     """An import hook for the given sources, and for whatever else lies in `directory`."""
 
-    def __init__(self, directory: str, sources: dict[str, bytes]) -> None:
+    def __init__(self, directory: str, sources: dict[str, bytes], import_path: list[str]) -> None:
         self._directory = directory
         self._sources = sources
         self._folders = [directory]
         self._library = sysconfig.get_path("stdlib")
         self._unreported: dict[str, bytes] = {}
         sys.path.insert(0, directory)
+        # A Dask worker may not have the PYTHONPATH or the editable install that found them.
+        sys.path += [os.path.normpath(Path(directory, folder)) for folder in import_path]
         sys.meta_path.insert(sys.meta_path.index(PathFinder), self)
 
     def import_file(self, file: str) -> ModuleType:
@@ -37,7 +39,7 @@ class SourceSnapshot:
         return module
 
     def find_spec(self, name: str, path: Any, target: Any = None) -> ModuleSpec | None:
-        spec = PathFinder.find_spec(name, path, target)
+        spec = PathFinder.find_spec(name, path, target) or self._deleted(name, path or sys.path)
         if spec and isinstance(spec.loader, SourceFileLoader) and self._covers(spec.loader.path):
             spec.loader = _Loader(name, spec.loader.path, self.read(spec.loader.path))
         return spec
@@ -53,6 +55,15 @@ class SourceSnapshot:
         new = self._unreported
         self._unreported = {}
         return new
+
+    def _deleted(self, name: str, folders: list[str]) -> ModuleSpec | None:
+        """A module of the snapshot whose file is gone."""
+        last = name.rpartition(".")[2]
+        for folder in folders:
+            for file in (Path(folder, last, "__init__.py"), Path(folder, f"{last}.py")):
+                if os.path.relpath(file, self._directory) in self._sources:
+                    return importlib.util.spec_from_file_location(name, file)
+        return None
 
     def _covers(self, path: str) -> bool:
         if os.path.relpath(path, self._directory) in self._sources:

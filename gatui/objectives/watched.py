@@ -1,0 +1,93 @@
+"""The files that `objective.watch` names."""
+
+# With many files, making a Path for each would take most of the time.
+# ruff: noqa: PTH110, PTH111, PTH112, PTH118, PTH119, PTH120, PTH207
+
+import glob
+import os
+from collections.abc import Callable, Iterator, Sequence
+from fnmatch import fnmatchcase
+
+from gatui import limits
+from gatui.errors import BadInput
+from gatui.objectives.file_index import FileIndex
+from gatui.text import one_line
+
+#: By entry of `objective.watch`, the digest of each file that it matches.
+Watched = dict[str, dict[str, str]]
+
+
+def is_excluded(name: str, watch: Sequence[str]) -> bool:
+    """Whether an entry such as "!results.csv" or "!logs" leaves a file out."""
+    patterns = [os.path.normpath(entry[1:]) for entry in watch if entry.startswith("!")]
+    return any(fnmatchcase(name, each) or fnmatchcase(name, f"{each}/*") for each in patterns)
+
+
+def find_watched(
+    directory: str, watch: Sequence[str], index: FileIndex, is_left_out: Callable[[str], bool]
+) -> Watched:
+    watched: Watched = {}
+    room = limits.WATCHED_FILES
+    for entry in watch:
+        names = [] if entry.startswith("!") else _matches(directory, entry, index)
+        kept = set()
+        for name in names:
+            if not is_left_out(name):
+                kept.add(name)
+            if len(kept) > room:
+                raise BadInput(
+                    f"objective.watch matches more than {limits.WATCHED_FILES:,} files, with "
+                    f"{one_line(entry, 60)}. Watch a file that lists them instead"
+                )
+        room -= len(kept)
+        digests = {name: index.digest(os.path.join(directory, name)) for name in sorted(kept)}
+        watched[entry] = {name: digest for name, digest in digests.items() if digest}
+    return watched
+
+
+def _matches(directory: str, entry: str, index: FileIndex) -> Iterator[str]:
+    pattern = os.path.normpath(os.path.expanduser(entry))
+    if os.path.lexists(os.path.join(directory, pattern)):  # a name may hold brackets
+        pattern = glob.escape(pattern)
+    for path in _expanded(directory, pattern, index):
+        if not _is_ours(directory, path):
+            yield from _files_at(directory, path, index)
+
+
+def _expanded(directory: str, pattern: str, index: FileIndex) -> Iterator[str]:
+    """Also has the index look at each folder in which a new match would appear."""
+    parent = os.path.dirname(pattern)
+    if pattern == glob.escape(pattern):
+        index.look_at(os.path.join(directory, pattern))
+    elif parent == glob.escape(parent):
+        index.look_at(os.path.join(directory, parent))
+    else:
+        for folder in _expanded(directory, parent, index):
+            if os.path.isdir(os.path.join(directory, folder)) and not _is_ours(directory, folder):
+                index.look_at(os.path.join(directory, folder))
+    if os.path.basename(pattern) == "**":
+        yield parent
+    yield from glob.iglob(pattern, root_dir=directory, recursive=True)
+
+
+def _files_at(directory: str, path: str, index: FileIndex) -> Iterator[str]:
+    """The file itself, or all that are in the folder but for hidden ones."""
+    start = os.path.join(directory, path)
+    if not os.path.isdir(start):
+        yield os.path.relpath(start, directory)
+    for folder, folders, names in os.walk(start):
+        index.look_at(folder)
+        folders[:] = [name for name in folders if name[0] != "." and not _is_ours(folder, name)]
+        for name in names:
+            if name[0] != ".":
+                yield os.path.relpath(os.path.join(folder, name), directory)
+
+
+def _is_ours(directory: str, path: str) -> bool:
+    """Whether it lies in a session's folder or in Python's cache, which a run itself writes."""
+    while path not in ("", os.sep):
+        is_session = os.path.exists(os.path.join(directory, path, "writer.lock"))
+        if is_session or os.path.basename(path) == "__pycache__":
+            return True
+        path = os.path.dirname(path)
+    return False

@@ -1,0 +1,236 @@
+"""Edits of the config file: what it says now, against what it said when it was last read.
+
+Only the values that differ between those two are applied, so that live edits of the others stay.
+"""
+
+import os
+import time
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import msgspec
+from msgspec.structs import replace
+
+from gatui.commands import Resume
+from gatui.decisions.edits import edit_event
+from gatui.errors import BadConfigEdit, BadInput, BadSetting, ConfigChanged
+from gatui.formats import implied
+from gatui.formats.config import read_config
+from gatui.formats.config_digests import digested, digests_of, said_in
+from gatui.objectives.version import differs_only_in_port, is_same_call
+from gatui.records import ConfigDigests, Event, Location, Record
+from gatui.settings import Settings
+from gatui.settings.catalog import NOTIFY_URLS, catalog, setting, value_of
+from gatui.settings.changes import Changes, checked_changes, with_changes
+from gatui.space import Space
+from gatui.state import EvaluationStatus, State
+from gatui.storage.folder import Folder
+from gatui.worker.location import location_of
+from gatui.worker.notify import service_for
+
+_START = "space.start"
+_DIRECTORY = "objective.directory"
+
+
+@dataclass(frozen=True)
+class ConfigOutcome:
+    """The records that take up the config, and the session as they will leave it."""
+
+    records: list[Record]
+    settings: Settings
+    location: Location
+
+
+class ConfigEdits:
+    """One look at a session's config. It changes nothing."""
+
+    def __init__(self, state: State, folder: Folder, location: Location, resume: Resume) -> None:
+        self._state = state
+        self._folder = folder
+        self._resume = resume
+        self._location = location
+        config = resume.config or location.config or self._config_of_format_1()
+        self._config = Path(config) if config else None
+
+    def take_up(self, *, is_busy: bool, has_started: bool) -> ConfigOutcome:
+        """Raises the question that the resume has not answered.
+
+        A worker that `is_busy` has calls under way, and so can't open its objective anew.
+        """
+        config = self._config
+        if config is None or not (self._resume.config or os.path.isfile(config)):  # noqa: PTH113
+            return ConfigOutcome([], self._state.settings, self._location)
+        stored = self._state.control.config
+        try:
+            given = read_config(config)
+        except BadInput as error:
+            if self._resume.config:
+                raise
+            return self._unreadable(error, stored)
+        said = said_in(config, given)
+        present = digests_of(config, said)
+        if stored and present.start_file is None:
+            present = replace(present, start_file=stored.start_file)
+        records: list[Record] = [] if present == stored else [present]
+        if present == stored:
+            return self._outcome(records)
+        try:
+            before = stored or self._digests_at_first(config, said, present)
+            changes = self._changes(config, given, said, before, present)
+            event = self._event(changes, is_busy=is_busy, has_started=has_started)
+        except BadInput as error:
+            if self._resume.apply_config is not False:
+                raise _refusal(config, error) from None
+            return self._outcome(records)
+        if event is None or self._resume.apply_config is False:
+            return self._outcome(records)
+        settings = with_changes(self._state.settings, event.changes)
+        if self._resume.apply_config is None:
+            raise self._question(config, event, settings)
+        if _DIRECTORY in changes:
+            is_fixed = Path(implied.named_directory(said.get(_DIRECTORY))).is_absolute()
+            self._location = replace(self._location, directory=changes[_DIRECTORY])
+            self._location = replace(self._location, is_fixed=is_fixed)
+        event = replace(event, summary=f"from {config.name}: {event.summary}")
+        return self._outcome([*records, event], settings)
+
+    def _outcome(self, records: list[Record], settings: Settings | None = None) -> ConfigOutcome:
+        place = self._location
+        config = str(self._config)
+        location = location_of(self._folder, place.directory, config, is_fixed=place.is_fixed)
+        return ConfigOutcome(records, settings or self._state.settings, location)
+
+    def _unreadable(self, error: BadInput, stored: ConfigDigests | None) -> ConfigOutcome:
+        cause = digested(str(error))
+        if stored is None or stored.ignored_error == cause:
+            return ConfigOutcome([], self._state.settings, self._location)
+        if self._resume.apply_config is not False:
+            raise BadConfigEdit(f"{error}\n{_MEND_OR_IGNORE}")
+        return self._outcome([replace(stored, ignored_error=cause)])
+
+    def _changes(
+        self,
+        config: Path,
+        given: Changes,
+        said: Changes,
+        before: ConfigDigests,
+        present: ConfigDigests,
+    ) -> Changes:
+        settings = self._state.settings
+        changes: Changes = {}
+        for key in before.values | present.values:
+            if before.values.get(key) == present.values.get(key):
+                continue
+            if key in catalog() and isinstance(catalog()[key].default, dict):
+                table = msgspec.to_builtins(value_of(settings, key))
+                changes[key] = _merged(before.values.get(key, {}), said.get(key, {}), table)
+            elif key in said:
+                changes[key] = said[key]
+            elif key in catalog():
+                changes[key] = self._default(key, given)
+        if _DIRECTORY in changes:
+            named = implied.named_directory(changes[_DIRECTORY])
+            changes[_DIRECTORY] = os.path.abspath(config.parent / named)  # noqa: PTH100
+        if changes.get("notify.config") and given.get(NOTIFY_URLS):
+            service_for(setting(NOTIFY_URLS).checked(given[NOTIFY_URLS]))
+            if _DIRECTORY in said or self._location.is_fixed:
+                changes["notify.config"] = str(config)
+        start_is_edited = _START in changes or before.start_file != present.start_file
+        if start_is_edited and _START in said:
+            changes.pop(_START, None)
+            changes[_START] = _start_under(settings, changes, said[_START], config)
+        return changes
+
+    def _default(self, key: str, given: Changes) -> Any:
+        """For a key that has been removed."""
+        if key in ("search.seed", "space.size"):  # drawn at random, or told by the start vector
+            return value_of(self._state.settings, key)
+        if key == "budget.timezone":
+            return implied.local_zone()
+        if key == "search.strategy":
+            return implied.implied_strategy(given)
+        return setting(key).default
+
+    def _event(self, changes: Changes, *, is_busy: bool, has_started: bool) -> Event | None:
+        """None where the session has these values already."""
+        if not changes:
+            return None
+        event = edit_event(self._state, changes, time.time(), live=is_busy)
+        before = self._state.settings
+        after = with_changes(before, event.changes)
+        if has_started and after.notify != before.notify:
+            raise BadInput("[notify] is read when a worker starts, so stop the worker first")
+        return None if after == before else event
+
+    def _question(self, config: Path, event: Event, after: Settings) -> ConfigChanged:
+        state = self._state
+        edits = f"{config.name} has been edited: {event.summary}."
+        if state.control.config is None:
+            edits = f"{config.name} differs from what the session began with: {event.summary}."
+        flags = "Say whether to apply that: --apply-config or --ignore-config"
+        before = state.settings.objective
+        has_scores = len(state.results.having(EvaluationStatus.OK)) > 0
+        if has_scores and differs_only_in_port(before, after.objective):
+            edits += " The scores so far will still count."
+            flags += "; add --discard-scores if that is another server"
+        elif has_scores and not is_same_call(before, after.objective):
+            edits += " That changes the objective."
+            flags += "; to apply it, add --keep-scores or --discard-scores"
+        return ConfigChanged(f"{edits}\n{flags}.")
+
+    def _config_of_format_1(self) -> str | None:
+        """Format 1 has no record of the config, but `gatui run` names a session after it."""
+        settings = self._state.control.header.settings
+        if not self._state.control.began_in_format_1 or settings.objective.function:
+            return None
+        name = settings.notify.config or f"{self._folder.name}.toml"
+        return str(Path(self._location.directory, name))
+
+    def _digests_at_first(
+        self, config: Path, said: Changes, present: ConfigDigests
+    ) -> ConfigDigests:
+        """With no record of the file, the session's first settings stand in for it."""
+        header = self._state.control.header
+        if not self._resume.config and config.stat().st_mtime <= header.created:
+            return present
+        first = header.settings
+        values = dict(present.values)
+        for key in said.keys() & catalog().keys() - {_START, _DIRECTORY}:
+            values[key] = digested(_as_json(value_of(first, key)))
+        with suppress(BadSetting):
+            start = said.get(_START)
+            if start and tuple(_start_under(first, {}, start, config)) != first.space.start:
+                del values[_START]
+        return replace(present, values=values)
+
+
+_MEND_OR_IGNORE = "Mend the file, or go on without its edits: --ignore-config."
+
+
+def _refusal(config: Path, error: BadInput) -> BadConfigEdit:
+    return BadConfigEdit(f"the edits of {config.name} can't be applied: {error}\n{_MEND_OR_IGNORE}")
+
+
+def _merged(digests: Any, new: Any, present: Any) -> Any:
+    """`present`, with those values of `new` that differ from what `digests` were made of."""
+    if not all(isinstance(each, Mapping) for each in (digests, new, present)):
+        return new
+    merged = dict(present)
+    for name in digests | new:
+        if name not in new:
+            merged.pop(name, None)
+        elif digests.get(name) != digested(new[name]):
+            merged[name] = _merged(digests.get(name, {}), new[name], present.get(name))
+    return merged
+
+
+def _start_under(settings: Settings, changes: Changes, start: object, config: Path) -> Any:
+    table = with_changes(settings, checked_changes(settings, changes)).space
+    return implied.start_vector(start, Space(replace(table, start=None)), config.parent)
+
+
+def _as_json(value: object) -> Any:
+    return msgspec.json.decode(msgspec.json.encode(value))

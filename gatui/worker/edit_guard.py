@@ -1,0 +1,221 @@
+"""Notices that the objective's files change in mid-run, before a score of theirs is ranked.
+
+A call may read a file at any moment, so it is the check after a call that decides. If a file has
+changed by then, its result is stored but struck out, until the user says which scores count.
+
+What changes during a version's first call may be that call's own output. It is, if a call that
+began later writes it too.
+"""
+
+import os
+import time
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from gatui.errors import BadInput
+from gatui.objectives.file_index import Signature, digest_of, signature
+from gatui.objectives.own_code import OwnCode, is_installed
+from gatui.records import Event, ObjectiveFiles
+from gatui.settings import Objective
+from gatui.state import EvaluationStatus, State
+from gatui.storage.store import Store
+from gatui.text import counted
+from gatui.worker.objective_files import (
+    FileScanner,
+    Scan,
+    changed_files,
+    in_words,
+    is_left_out,
+    output_name,
+)
+
+#: A call that starts within this many seconds of a check needs no other before it.
+_FRESH = 0.01
+
+
+@dataclass
+class _PossibleOutputs:
+    """The files that changed during the first call, as they were then."""
+
+    signatures: dict[str, Signature | None]
+    #: The first call to begin after that.
+    next_call: int
+    struck: list[int] = field(default_factory=list)
+
+
+class EditGuard:
+    """Guards the version that one executor was opened with."""
+
+    def __init__(self, store: Store, scanner: FileScanner, objective: Objective, code: OwnCode):
+        self._store = store
+        self._state = store.state
+        self._scanner = scanner
+        self._objective = objective
+        self._code = code
+        self._opened = time.time_ns()
+        #: The last look at the files, the record that it was compared with, and what differed.
+        self._scan: Scan | None = None
+        self._compared: ObjectiveFiles | None = None
+        self._changed: list[str] = []
+        self._checked = 0.0
+        #: The calls before this one ran while a file was not as recorded.
+        self._first_sound_call = 0
+        #: The latest call that gave a score and changed nothing.
+        self._last_clean_call = self._state.calls.made - 1
+        self._possible: _PossibleOutputs | None = None
+
+    def allows_a_call(self) -> bool:
+        """If not, it has paused the run."""
+        is_fresh = time.monotonic() < self._checked + _FRESH
+        if (is_fresh and not self._changed) or not self._check():
+            return True
+        if (self._possible or self._state.calls.running) and self._may_be_outputs():
+            return True
+        self._pause()
+        return False
+
+    def after_calls(self, scored: Sequence[int]) -> None:
+        """Comes before their results are recorded. `scored` are the calls that gave a score."""
+        self._record_imports()
+        if not self._check():
+            self._last_clean_call = max([self._last_clean_call, *scored])
+        elif not self._may_be_outputs():
+            self._pause()
+        elif self._possible is None:
+            self._possible = _PossibleOutputs(self._signatures(), self._state.calls.made)
+        elif max(scored, default=-1) >= self._possible.next_call:
+            self._decide_on_outputs(self._possible)
+
+    def doubts(self, call: int) -> bool:
+        """Whether it may have run another version."""
+        return call < self._first_sound_call
+
+    def withhold(self, call: int, vector: int) -> None:
+        """Strikes out the result that has just been recorded, if it may be of another version."""
+        if not (self.doubts(call) or self._possible):
+            return
+        results = self._state.results
+        if results.status(vector) is not EvaluationStatus.OK:
+            return
+        if not self.doubts(call):
+            assert self._possible
+            if len(results.having(EvaluationStatus.OK)) == 1:
+                return  # there is none to rank it with
+            self._possible.struck.append(vector)
+        summary = f"evaluation {vector} is struck out: the objective changed while it ran"
+        self._store.add(Event("strike", time.time(), summary, ids=[vector], cause="objective"))
+
+    def awaits_another_call(self, changed: Sequence[str]) -> bool:
+        """Whether the next call will tell that these are outputs, or not."""
+        return self._possible is not None and set(changed) <= self._possible.signatures.keys()
+
+    def _check(self) -> list[str]:
+        recorded = self._state.control.files
+        if self._scan is None or self._compared is not recorded or self._scan.index.is_stale():
+            objective = self._with_present_watch()
+            # A Dask worker that joins later reads the modules that were not sent.
+            is_live = self._code.is_read_live or (objective.scheduler and recorded.loaded)
+            scan = self._scanner.scan if is_live else self._scanner.scan_watched
+            try:
+                self._scan = scan(objective, recorded)
+                self._changed = changed_files(recorded, self._scan.files, objective.watch)
+            except BadInput as error:
+                self._scan = None
+                self._changed = [str(error)]
+            self._compared = recorded
+        self._checked = time.monotonic()
+        return self._changed
+
+    def _with_present_watch(self) -> Objective:
+        return replace(self._objective, watch=self._state.settings.objective.watch)
+
+    def _pause(self) -> None:
+        self._possible = None
+        self._first_sound_call = self._state.calls.made
+        self._last_clean_call = self._state.calls.made
+        control = self._state.control
+        if not (control.paused and control.pause_cause == "objective"):
+            what = in_words(self._changed) if self._scan else self._changed[0]
+            reason = f"the objective has changed ({what}); resume to go on"
+            self._store.add(Event("pause", time.time(), reason, cause="objective"))
+
+    def _may_be_outputs(self) -> bool:
+        recorded = self._state.control.files
+        if self._scan is None or self._last_clean_call >= recorded.first_call:
+            return False
+        return recorded.code.keys().isdisjoint(self._changed)
+
+    def _signatures(self) -> dict[str, Signature | None]:
+        directory = self._objective.directory or "."
+        return {name: signature(Path(directory, name)) for name in self._changed}
+
+    def _decide_on_outputs(self, possible: _PossibleOutputs) -> None:
+        recorded = self._state.control.files
+        first = {output_name(name, recorded) for name in possible.signatures}
+        again = {
+            output_name(name, recorded)
+            for name, found in self._signatures().items()
+            if found != possible.signatures.get(name)
+        }
+        outputs = first & again
+        if outputs:
+            watched = {
+                entry: {name: digest for name, digest in digests.items() if name not in outputs}
+                for entry, digests in recorded.watched.items()
+            }
+            every_output = sorted({*recorded.outputs, *outputs})
+            self._store.add(replace(recorded, watched=watched, outputs=every_output))
+        if self._check():
+            self._pause()
+            return
+        self._possible = None
+        self._last_clean_call = possible.next_call
+        summary = f"not watching {in_words(sorted(outputs))}, which the objective itself writes"
+        self._store.add(Event("unstrike", time.time(), summary, ids=self._still(possible.struck)))
+
+    def _still(self, struck: list[int]) -> list[int]:
+        status = self._state.results.status
+        return [vector for vector in struck if status(vector) is EvaluationStatus.STRUCK]
+
+    def _record_imports(self) -> None:
+        """Adds the modules that only running the function has shown, as by import_module(name)."""
+        if not self._code.imported:
+            return
+        objective = self._with_present_watch()
+        recorded = self._state.control.files
+        digests = {}
+        while self._code.imported:
+            name, source = self._code.imported.popitem()
+            path = Path(os.path.abspath(Path(objective.directory or ".", name)))  # noqa: PTH100
+            found = signature(path)
+            was_there = found is not None and found[3] < self._opened  # else it is an output
+            if was_there and not (is_installed(path) or is_left_out(name, objective, recorded)):
+                digests[name] = digest_of(source)
+        new = digests.keys() - recorded.code.keys()
+        if not new:
+            return
+        grown = replace(recorded, loaded=sorted({*recorded.loaded, *new}))
+        with suppress(BadInput):  # the next resume reports it
+            digests = self._scanner.scan(objective, grown).files.code | digests
+        self._store.add(replace(grown, code=digests | recorded.code))
+
+
+def withheld(state: State) -> list[int]:
+    """The results that the guard has struck out since the run last went on."""
+    vectors = []
+    for logged in reversed(state.control.events):
+        event = logged.event
+        if event.kind in ("objective", "resume", "step"):
+            break
+        if event.kind == "strike" and event.cause == "objective":
+            vectors += event.ids
+    return sorted({v for v in vectors if state.results.status(v) is EvaluationStatus.STRUCK})
+
+
+def release(vectors: list[int]) -> Event:
+    summary = f"kept {counted(len(vectors), 'evaluation')} that ran during the change"
+    return Event("unstrike", time.time(), summary, ids=vectors)
