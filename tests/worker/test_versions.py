@@ -4,6 +4,7 @@ import os
 import shutil
 import sys
 import time
+from pathlib import Path
 
 import pytest
 
@@ -294,13 +295,11 @@ def test_the_modules_of_a_function_given_to_minimize(project, function):
 
 def test_minimize_ends_where_its_data_changes(project):
     def score(x):
-        with open("calls.txt", "a") as calls:
+        with Path("calls.txt").open("a") as calls:
             calls.write("\n")
             if calls.tell() == 3:
-                with open("base.csv", "w") as data:
-                    data.write("3800")
-        with open("base.csv") as data:
-            return float(data.read())
+                Path("base.csv").write_text("3800")
+        return float(Path("base.csv").read_text())
 
     project.write("base.csv", "5")
     space = {"size": 2, "low": 0, "high": 1}
