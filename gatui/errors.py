@@ -21,6 +21,10 @@ class BadSetting(BadInput):
         self.key = key
 
 
+class DailyLimitNeeded(BadSetting):
+    """The user has not said how many requests the server allows. A terminal can ask."""
+
+
 class KeyNeeded(BadInput):
     """The server's key is neither in the environment nor in a file. A terminal can ask for it."""
 

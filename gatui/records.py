@@ -23,10 +23,12 @@ Cause = Literal[
     "objective",
     "metrics",
     "wrong_type",
+    "address",
     # Waiting
     "quota",
     "refusal",
     "outage",
+    "stall",
     # Finished
     "total",
     "target",
@@ -295,6 +297,17 @@ class ObjectiveFiles(_Record, tag="files", frozen=True):
     first_call: int = 0
 
 
+class ClockJump(_Record, tag="jumps", frozen=True):
+    """The wall clock was set. It may have been right before, or be right now."""
+
+    at: float
+    #: The requests that count as made at `at`, in place of all with a later time.
+    kept: int
+    #: The day that holds `far` is the same real day as that of `since`, and counts from there.
+    far: float
+    since: float
+
+
 class Upgrade(_Record, tag="upgrades", frozen=True):
     """The records before this one were stored in an earlier format."""
 
@@ -321,6 +334,7 @@ Record = (
     | Location
     | ConfigDigests
     | ObjectiveFiles
+    | ClockJump
     | Upgrade
 )
 

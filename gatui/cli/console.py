@@ -17,6 +17,8 @@ from gatui.errors import (
     KeyNeeded,
     ObjectiveChanged,
 )
+from gatui.settings.catalog import PER_DAY, setting
+from gatui.settings.changes import parse_value
 from gatui.text import plain
 
 T = TypeVar("T")
@@ -55,6 +57,19 @@ def choose(question: str, *words: str) -> str:
         for word in words:
             if answer and word.startswith(answer):
                 return word
+
+
+def ask_daily_limit() -> int | None:
+    """There is no default: too high a limit can get the key barred."""
+    while True:
+        question = "How many requests a day does the server allow? (a number, or none)"
+        answer = str(click.prompt(question)).strip()
+        try:
+            limit: int | None = setting(PER_DAY).checked(parse_value(PER_DAY, answer or "?"))
+        except BadInput as error:
+            say(str(error))
+        else:
+            return limit
 
 
 @dataclass

@@ -7,11 +7,12 @@ import click
 
 from gatui.cli import watching
 from gatui.cli.app import Handler, action_command, answer_options, command, flag, session_name
-from gatui.cli.console import Answers, asking, has_terminal, say
+from gatui.cli.console import Answers, ask_daily_limit, asking, has_terminal, say
 from gatui.commands import Pause, Resume
-from gatui.errors import BadInput, GatuiError
+from gatui.errors import BadInput, DailyLimitNeeded, GatuiError
 from gatui.session import Session, unused_name
 from gatui.session.actions import ACTIONS
+from gatui.settings.catalog import PER_DAY
 from gatui.settings.changes import parse_assignments
 
 if TYPE_CHECKING:
@@ -49,8 +50,7 @@ def _start(name: str, settings: "Resolved", mode: Mode, paused: bool) -> Session
 
     def start(answers: Answers) -> Session:
         first = Pause("started paused") if paused else None
-        with creating(name, settings) as session:
-            session.key = answers.key
+        with creating(name, settings, answers.key) as session:
             if mode == "headless":
                 watching.work_here(session, first)
             else:
@@ -116,10 +116,17 @@ def run(
     from gatui.session.create import from_config, name_for
 
     mode = _mode(detach, headless)
-    settings = from_config(config, parse_assignments(overrides))
+    changes = parse_assignments(overrides)
     if name is None:
         name = name_for(config)
-    _stay(_start(name, settings, mode, paused), mode)
+    try:
+        session = _start(name, from_config(config, changes), mode, paused)
+    except DailyLimitNeeded:
+        if not has_terminal():
+            raise
+        changes[PER_DAY] = ask_daily_limit()
+        session = _start(name, from_config(config, changes), mode, paused)
+    _stay(session, mode)
 
 
 @command("attach", "tuning", "tuning --read-only")

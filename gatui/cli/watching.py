@@ -71,6 +71,12 @@ def report_end(session: Session, status: Status) -> None:
             f"Its results are kept. Pick a metric in 'gatui attach {name}', "
             f"or set fitness.metrics and run 'gatui resume {name}'"
         )
+    if status.cause == "address":
+        name = name_to_type(session)
+        raise GatuiError(
+            f"{status.name}: {state_in_words(status)}\n"
+            f"To go on, run: gatui set {name} objective.url=URL && gatui resume {name}"
+        )
     if status.state in ("failed", "dead") or status.cause == "wrong_type":
         raise GatuiError(f"{status.name}: {state_in_words(status)}")
     say(status_in_words(status))

@@ -10,9 +10,10 @@ from gatui.errors import BadInput, BadSetting
 from gatui.metrics import listed
 from gatui.records import Event
 from gatui.settings import Settings, SpaceTable
+from gatui.settings.addresses import ADDRESS_KEYS, check_address, without_query
 from gatui.settings.catalog import METRICS, NOTIFY_URLS, PARAMS, value_of
 from gatui.settings.changes import as_text
-from gatui.settings.rules import edited, waits_for_next_plan
+from gatui.settings.rules import check_limited, edited, waits_for_next_plan
 from gatui.space import Space
 from gatui.state import State
 from gatui.text import one_line
@@ -85,6 +86,9 @@ def edit_event(state: State, asked: Mapping[str, Any], now: float, *, live: bool
             raise
         raise BadSetting(METRICS, f"{error}. {_metrics_seen(state)}") from None
     _check_new_metrics(state, after)
+    check_limited(after, state.control.derived - changes.keys())
+    for key in changes.keys() & ADDRESS_KEYS:
+        check_address(key, value_of(after, key) or "", after.objective, None)
     for key in changes:
         why = why_fixed(key, live=live)
         if why and value_of(after, key) != value_of(before, key):
@@ -143,6 +147,8 @@ def _shape(space: SpaceTable) -> list[tuple[str, bool]]:
 def _described(before: Settings, after: Settings, key: str) -> str:
     old = value_of(before, key)
     new = value_of(after, key)
+    if key in ADDRESS_KEYS and old:
+        old = without_query(old)
     if key in (PARAMS, METRICS) and old != new:
         changed = [name for name in new | old if new.get(name) != old.get(name)]
         return "; ".join(

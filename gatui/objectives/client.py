@@ -5,7 +5,7 @@ import re
 import time
 from collections.abc import Sequence
 from typing import Any
-from urllib.parse import urlsplit
+from urllib.parse import quote, urlsplit
 
 import requests
 
@@ -16,6 +16,7 @@ from gatui.objectives.outcomes import Outcome, SubmitOutcome
 from gatui.objectives.replies import ReplyReader
 from gatui.objectives.transport import HttpReply, Transport
 from gatui.settings import Objective, Value
+from gatui.settings.addresses import KEY_PLACE, without_query
 
 _HEADERS = {
     "User-Agent": "gatui",
@@ -34,12 +35,13 @@ class ServerClient:
         if needs_key(objective) and key is None:
             raise KeyNeeded(f"The server needs a key. Put it in the variable {objective.key_env}.")
         key = sendable(key or "", objective) if needs_key(objective) else None
+        self._key = key or ""
         self._headers = dict(_HEADERS)
         self._fields: dict[str, Any] = {}
         if objective.key_header:
             _check_header(objective.key_header, objective.key_prefix)
             self._headers[objective.key_header] = f"{objective.key_prefix}{key}"
-        elif key:
+        elif key and objective.key_field:
             if objective.key_field == objective.vector_field:
                 raise BadInput("objective.key_field and objective.vector_field must differ.")
             self._fields[objective.key_field] = key
@@ -64,6 +66,7 @@ class ServerClient:
 
     def _post(self, url: str, values: Sequence[Value], timeout: float | None) -> HttpReply:
         vector = dict(zip(self._names, values, strict=True)) if self._names else list(values)
+        url = url.replace(quote(KEY_PLACE), quote(self._key, safe=""))
         request = requests.Request("POST", url, self._headers)
         if self._objective.body == "json":
             request.json = self._fields | {self._objective.vector_field: vector}
@@ -92,7 +95,8 @@ def _address(url: str, path: str) -> str:
             raise ValueError(url)
     except ValueError:  # which requests' InvalidURL is too
         raise BadInput(
-            f"objective.url is {url!r}. Write it as http://host:port or https://host/path."
+            f"objective.url is {without_query(url)!r}. "
+            "Write it as http://host:port or https://host/path."
         ) from None
     return address
 

@@ -2,19 +2,34 @@
 
 import os
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from contextlib import suppress
 from html.entities import codepoint2name
 from pathlib import Path
 
 from gatui.errors import BadInput, KeyNeeded
 from gatui.objectives.files import locate
 from gatui.settings import Objective
+from gatui.settings.addresses import ADDRESS_KEYS, check_address, has_key_place
 
 _KEY_CHARACTERS = 8_192
 
 
 def needs_key(objective: Objective) -> bool:
-    return bool(objective.url and (objective.key_field or objective.key_header))
+    is_sent = objective.key_field or objective.key_header or has_key_place(objective)
+    return bool(objective.url and is_sent)
+
+
+def check_addresses(objective: Objective, given: Mapping[str, object], typed: str | None) -> None:
+    """Refuses settings, by their dotted keys, that would put a key in the session's files."""
+    addresses = {name: text for name, text in given.items() if name in ADDRESS_KEYS}
+    if not addresses:
+        return
+    key = typed
+    with suppress(BadInput):
+        key = key or find_key(objective)
+    for name, address in addresses.items():
+        check_address(name, str(address), objective, key)
 
 
 def find_key(objective: Objective) -> str:

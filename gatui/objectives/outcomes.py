@@ -42,6 +42,8 @@ class Fault:
     #: Whether this vector might be the cause: a 500 or a timeout, but not a 429 or a 503.
     suspect: bool = False
     retry_after: float | None = None
+    #: What to change, where the server says that nothing is at this address.
+    hint: str = ""
 
 
 @dataclass(frozen=True)
@@ -49,6 +51,7 @@ class Refused:
     """The server wants no more requests."""
 
     message: str
+    retry_after: float | None = None
 
 
 Outcome = Scored | Failed | Fault | Refused
@@ -60,3 +63,4 @@ class SubmitOutcome:
 
     status: SubmitStatus
     reply: str
+    retry_after: float | None = field(default=None, repr=False)

@@ -8,18 +8,23 @@ from collections.abc import Callable, Sequence
 from email.utils import mktime_tz, parsedate_tz
 from http.client import responses
 from typing import Any
+from urllib.parse import urlsplit
 
 from gatui import limits
 from gatui.objectives.mappings import leaves
 from gatui.objectives.outcomes import Failed, Fault, Outcome, Refused, Scored, SubmitOutcome
 from gatui.objectives.reply_metrics import scored_by
 from gatui.objectives.transport import HttpReply
+from gatui.records import SubmitStatus
 from gatui.settings import Objective
 from gatui.text import one_line, plain
 
+_WRONG_ADDRESS = {*range(300, 400), 404, 405, 410, 501}
 # Statuses that are about the service or the address, whatever the vector is.
-_VECTOR_INDEPENDENT = {*range(300, 400), 402, 404, 405, 407, 408, 410, 415, 429, 501, 503, 511}
-_PAGE = re.compile(r"\s*<(!doctype|html|head|body|title|h1)", re.IGNORECASE)
+_VECTOR_INDEPENDENT = {*_WRONG_ADDRESS, 402, 407, 408, 415, 429, 503, 511}
+# A gateway sends these in its own words, where it can't reach the server. 52x is Cloudflare's.
+_FROM_A_GATEWAY = {502, 504, *range(520, 531)}
+_PAGE = re.compile(r"\s*<(!doctype|!--|html|head|body|title|h1)", re.IGNORECASE)
 _LONGEST_WAIT = 7 * 24 * 3600.0
 
 
@@ -27,6 +32,7 @@ class ReplyReader:
     """Turns a server's replies into outcomes, with the key taken out of their text."""
 
     def __init__(self, objective: Objective, scrub: Callable[[str], str]) -> None:
+        self._objective = objective
         self._paths = objective.scores_at
         self._refusal = objective.refusal.casefold()
         self._scrub = scrub
@@ -42,7 +48,7 @@ class ReplyReader:
         if scores and all(map(math.isfinite, scores)):
             return Scored(scores, seconds)
         if self._is_refusal(reply):
-            return Refused(self._message(reply) or _status(reply))
+            return Refused(self._message(reply) or _status(reply), _retry_after(reply))
         if scores:
             return Failed(
                 "the server's score is not a finite number", seconds, self._message(reply)
@@ -52,17 +58,21 @@ class ReplyReader:
             reached=reply.sent,
             suspect=reply.sent and reply.status not in _VECTOR_INDEPENDENT,
             retry_after=_retry_after(reply),
+            hint=self._hint(reply, "errors_path") if _is_misaddressed(reply) else "",
         )
 
     def receipt(self, reply: HttpReply) -> SubmitOutcome:
         if not reply.sent:
             return SubmitOutcome("unsent", self._problem(reply))
         if self._is_refusal(reply):
-            return SubmitOutcome("refused", self._message(reply) or _status(reply))
-        if 400 <= reply.status < 500:
-            return SubmitOutcome("rejected", self._problem(reply))
+            return SubmitOutcome(
+                "refused", self._message(reply) or _status(reply), _retry_after(reply)
+            )
+        if reply.status >= 400 and _is_misaddressed(reply):
+            return SubmitOutcome("rejected", self._hint(reply, "submit_path"))
         if not _succeeded(reply):
-            return SubmitOutcome("unknown", self._problem(reply))
+            status: SubmitStatus = "rejected" if 400 <= reply.status < 500 else "unknown"
+            return SubmitOutcome(status, self._problem(reply), _retry_after(reply))
         message = self._message(reply) or _status(reply)
         # A whole page may come from a login portal or a maintenance notice on the way.
         doubtful = _PAGE.match(_text(reply)) and "successfully submitted" not in message
@@ -87,8 +97,30 @@ class ReplyReader:
         return bool(self._refusal) and any(self._refusal in text for text in texts)
 
     def _is_refusal(self, reply: HttpReply) -> bool:
-        said = bool(self._refusal) and self._refusal in _text(reply).casefold()
-        return said or reply.status in (401, 403)
+        if reply.status in (401, 403):
+            return True
+        if reply.status in _FROM_A_GATEWAY:
+            return False
+        # A framework's or a host's error page may well say that the error "has been reported".
+        is_error = reply.status >= 500 or reply.status in _WRONG_ADDRESS
+        if is_error and _PAGE.match(_text(reply)):
+            return False
+        return bool(self._refusal) and self._refusal in _text(reply).casefold()
+
+    def _hint(self, reply: HttpReply, setting: str) -> str:
+        """`setting` names the path that the request went to."""
+        if reply.status < 400:
+            return self._problem(reply)
+        base = urlsplit(self._objective.url or "").path.rstrip("/")
+        path = "/" + getattr(self._objective, setting).partition("?")[0].strip("/")
+        scoring_path = "/" + self._objective.errors_path.partition("?")[0].strip("/")
+        if base.endswith(scoring_path):
+            mend = f"Take {scoring_path} off objective.url, since gatui adds {path}"
+        else:
+            mend = f"Check objective.url and objective.{setting}"
+        words = f"{_status(reply)} for {base}{path}. {mend}"
+        detail = self._message(reply)
+        return one_line(self._safe(f"{words}. It says: {detail}" if detail else words), 300)
 
     def _problem(self, reply: HttpReply) -> str:
         if reply.error and reply.status < 300:
@@ -127,6 +159,11 @@ def _scores(answer: object) -> tuple[float, ...] | None:
         return None
     scores = tuple(math.nan if score is None else score for score in answer)
     return scores if all(isinstance(score, float) for score in scores) else None
+
+
+def _is_misaddressed(reply: HttpReply) -> bool:
+    """A server that names a time to come back has been found."""
+    return reply.status in _WRONG_ADDRESS and not _retry_after(reply)
 
 
 def _succeeded(reply: HttpReply) -> bool:

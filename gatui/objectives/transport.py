@@ -48,8 +48,10 @@ class Transport:
 
     def __init__(self, url: str, ca_file: Path | None) -> None:
         parts = urlsplit(url)
-        self._proxies = {} if _is_loopback(parts.hostname or "") else get_environ_proxies(url)
+        self._proxies = {} if is_loopback(parts.hostname or "") else get_environ_proxies(url)
         self._proxy = select_proxy(url, self._proxies) or ""
+        if self._proxy:
+            _check_proxy(url, self._proxies)
         source, self._bundle = _ca_bundle(ca_file)
         secure = parts.scheme == "https" or ca_file
         self._tls = _tls_context(source, self._bundle) if secure else None
@@ -103,6 +105,8 @@ class Transport:
         sent = exchange.reply.sent
         if isinstance(error, TimeoutError) and error.errno is None:
             detail = f"timed out after {timeout:g} s"
+            if sent:
+                detail += "; for a slow server, raise objective.timeout"
         elif isinstance(error, ssl.SSLCertVerificationError):
             detail = (
                 f"its certificate is not trusted ({error.verify_message}); "
@@ -208,6 +212,21 @@ def _root_cause(error: BaseException) -> BaseException:
     return next((_root_cause(each) for each in inner if isinstance(each, BaseException)), error)
 
 
+def _check_proxy(url: str, proxies: dict[str, str]) -> None:
+    """One that can never work would otherwise pass for an outage. This makes no connection."""
+    request = requests.Request("POST", url).prepare()
+    try:
+        with contextlib.closing(HTTPAdapter()) as adapter:
+            adapter.get_connection_with_tls_context(request, verify=False, proxies=proxies)
+    except ValueError:  # its text may hold the proxy's password
+        scheme = urlsplit(url).scheme
+        variable = f"{scheme}_proxy" if scheme in proxies else "all_proxy"
+        raise BadInput(
+            f"The proxy in the variable {variable} can't be used. "
+            "Write it as http://host:port, https://host:port or socks5h://host:port."
+        ) from None
+
+
 def _ca_bundle(ca_file: Path | None) -> tuple[str, str]:
     if ca_file:
         return "objective.ca_file", str(ca_file)
@@ -232,7 +251,7 @@ def _tls_context(source: str, bundle: str) -> ssl.SSLContext:
     return context
 
 
-def _is_loopback(host: str) -> bool:
+def is_loopback(host: str) -> bool:
     if f".{host}".rstrip(".").endswith(".localhost"):
         return True
     try:

@@ -17,13 +17,15 @@ from gatui.formats import implied
 from gatui.formats.config import read_config
 from gatui.formats.config_digests import digests_of, said_in
 from gatui.objectives.function_hash import version_of
+from gatui.objectives.key import check_addresses
 from gatui.objectives.pickling import PickledFunction, pickled
 from gatui.objectives.version import fingerprint
 from gatui.session.session import Session
 from gatui.settings import Settings
-from gatui.settings.catalog import NOTIFY_URLS, PARAMS, setting
+from gatui.settings.addresses import ADDRESS_KEYS
+from gatui.settings.catalog import NOTIFY_URLS, PARAMS, PER_DAY, setting, value_of
 from gatui.settings.changes import Changes, flattened
-from gatui.settings.rules import DERIVED, edited
+from gatui.settings.rules import DERIVED, check_limited, edited
 from gatui.space import Space
 from gatui.storage import folder as folders
 from gatui.storage.store import begin_history
@@ -46,7 +48,7 @@ class Resolved(NamedTuple):
     """All that a new session is made of."""
 
     settings: Settings
-    #: The keys of the settings that follow others.
+    #: The keys of the settings that follow others, or have yet to be set.
     derived: list[str]
     #: The user has named the objective's directory by an absolute path.
     has_fixed_directory: bool
@@ -90,14 +92,17 @@ def resolved(given: Mapping[str, Any], directory: Path) -> Resolved:
         changes |= _start(start, changes, directory)
     settings, _, _ = edited(Settings(), changes, DERIVED)
     check_fit(settings, new_start=True)
-    derived = [key for key in DERIVED if key not in changes]
+    derived = [key for key in (*DERIVED, PER_DAY) if key not in changes]
     return Resolved(settings, derived, Path(inside).is_absolute())
 
 
 @contextmanager
-def creating(name: str, made_of: Resolved) -> Iterator[Session]:
+def creating(name: str, made_of: Resolved, key: str | None = None) -> Iterator[Session]:
     """A new session. If the block fails before a worker has held it, it is taken away again."""
     settings = made_of.settings
+    addresses = {address: value_of(settings, address) for address in ADDRESS_KEYS}
+    check_addresses(settings.objective, addresses, key)
+    check_limited(settings, made_of.derived)
     directory = settings.objective.directory or "."
     if not Path(directory).is_dir():
         raise BadInput(f"objective.directory is {directory}, but that is no folder")
@@ -122,7 +127,9 @@ def creating(name: str, made_of: Resolved) -> Iterator[Session]:
         raise
     size = folder.history.stat().st_size
     try:
-        yield Session(folder)
+        session = Session(folder)
+        session.key = key
+        yield session
     except BaseException:
         if folder.history.stat().st_size == size and not folder.has_worker():
             shutil.rmtree(folder.path)

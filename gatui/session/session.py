@@ -16,6 +16,8 @@ from gatui.errors import BadInput, GatuiError, NoWorker, SecondWorker
 from gatui.objectives.outcomes import SubmitOutcome
 from gatui.session import channel
 from gatui.session.live_status import stored_status
+from gatui.settings.addresses import ADDRESS_KEYS
+from gatui.settings.changes import checked_changes, flattened, with_changes
 from gatui.settings.rules import has_server
 from gatui.status import Best, Status
 from gatui.storage import folder as folders
@@ -218,6 +220,7 @@ class Session:
             # The worker may have been started from elsewhere.
             absolute = os.path.abspath(os.path.expanduser(directory))  # noqa: PTH100, PTH111
             changes = {**changes, "objective.directory": absolute}
+        self._check_for_a_key(dict(flattened(changes)))
         return self._send(commands.Set(dict(changes), replan))
 
     def rollback(
@@ -298,6 +301,16 @@ class Session:
         if id is not None:
             raise BadInput("give either an id or a vector to submit, not both")
         return commands.Submit(vector=self._one_vector(vector))
+
+    def _check_for_a_key(self, changes: Mapping[str, Any]) -> None:
+        """Here, since a command is a file before the writer can refuse it."""
+        if changes.keys().isdisjoint(ADDRESS_KEYS):
+            return
+        from gatui.objectives.key import check_addresses
+
+        settings = self.status().settings
+        objective = with_changes(settings, checked_changes(settings, changes)).objective
+        check_addresses(objective, changes, self.key)
 
     def _one_vector(self, given: object) -> commands.Given:
         if len(vectors := self.read_vectors(given)) != 1:

@@ -11,11 +11,13 @@ import msgspec
 from msgspec import inspect
 
 from gatui.errors import BadSetting
+from gatui.settings.addresses import ADDRESS_KEYS
 from gatui.settings.schema import Metric, Param, Settings, Table
 from gatui.text import one_line
 
 PARAMS = "space.params"
 METRICS = "fitness.metrics"
+PER_DAY = "budget.per_day"
 GENE_RANGES = "search.sbx.gene_ranges"
 #: Its value is a secret.
 NOTIFY_URLS = "notify.urls"
@@ -38,14 +40,18 @@ class Setting:
         """`value` in its stored form."""
         if (self.options or self.key == "search.strategy") and isinstance(value, str):
             value = value.strip().lower()
+        if self.key == PER_DAY and str(value).lower() == "none":  # TOML has no null
+            return None
         try:
             converted = msgspec.convert(value, self.annotation)
             if _finite(converted):
                 return converted
         except msgspec.ValidationError:
             pass
-        shown = "wrong" if self.key == NOTIFY_URLS else one_line(repr(value), 60)
-        raise BadSetting(self.key, f"{self.key} is {shown}, but must be {self.expects}")
+        may_be_secret = self.key in (NOTIFY_URLS, *ADDRESS_KEYS)
+        shown = "wrong" if may_be_secret else one_line(repr(value), 60)
+        expects = f'{self.expects}, or "none"' if self.key == PER_DAY else self.expects
+        raise BadSetting(self.key, f"{self.key} is {shown}, but must be {expects}")
 
 
 @cache

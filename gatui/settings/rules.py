@@ -8,8 +8,9 @@ from urllib.parse import urlsplit
 from zoneinfo import ZoneInfo
 
 from gatui import limits
-from gatui.errors import BadSetting
-from gatui.settings.catalog import GENE_RANGES, METRICS, NOTIFY_URLS, PARAMS, value_of
+from gatui.errors import BadSetting, DailyLimitNeeded
+from gatui.settings.addresses import KEY_PLACE, check_no_password, without_query
+from gatui.settings.catalog import GENE_RANGES, METRICS, NOTIFY_URLS, PARAMS, PER_DAY, value_of
 from gatui.settings.changes import Changes, as_text, checked_changes, with_changes
 from gatui.settings.schema import Budget, Metric, Objective, Param, Settings, SpaceTable
 from gatui.text import one_line, seconds_in
@@ -76,6 +77,16 @@ def edited(
     return result, asked | followed, list(followed)
 
 
+def check_limited(settings: Settings, unset: Collection[str]) -> None:
+    """A server gets requests without a limit only once the user has said that it has none."""
+    if settings.objective.url and settings.budget.total is None and PER_DAY in unset:
+        raise DailyLimitNeeded(
+            PER_DAY,
+            f"a server needs a limit on its requests: set {PER_DAY} to its daily limit, "
+            'or to "none" if it has none; or set budget.total',
+        )
+
+
 def _refuse(key: str, value: object, why: str) -> BadSetting:
     return BadSetting(key, f"{key} is {one_line(as_text(value), 60)}, but {why}")
 
@@ -107,14 +118,12 @@ def _check_url(url: str) -> None:
     try:
         parts = urlsplit(url)
         sound = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
+        sound = sound and KEY_PLACE not in parts.netloc
     except ValueError:
         sound = False
-    if "@" in url.partition("//")[2].partition("/")[0]:
-        raise BadSetting(
-            "objective.url", "objective.url is stored, so it must hold no password: use key_header"
-        )
+    check_no_password("objective.url", url)
     if not sound:
-        raise _refuse("objective.url", url, "must look like http://host:8765")
+        raise _refuse("objective.url", without_query(url), "must look like http://host:8765")
 
 
 def _check_space(space: SpaceTable) -> None:

@@ -29,7 +29,7 @@ class Table(Struct, frozen=True, forbid_unknown_fields=True):
 
 
 class Objective(Table, frozen=True):
-    url: A[str | None, _help("The scoring server.")] = None
+    url: A[str | None, _help("The scoring server. {key} stands for the key.")] = None
     python: A[str | None, _help("A function: model.py:score or package.module:function.")] = None
     command: A[str | None, _help("A command, with {name} or {vector} for the values.")] = None
     function: A[str | None, _help("Set by gatui.minimize: the function that it was given.")] = None
@@ -59,6 +59,9 @@ class Objective(Table, frozen=True):
     key_field: A[str, _help("The field that carries the key; empty if none is needed.")] = "id"
     key_header: A[str | None, _help("Send the key in this header instead of a field.")] = None
     key_prefix: A[str, _help("Put before the key in the header, such as 'Bearer '.")] = ""
+    public_query: A[
+        tuple[str, ...], _help("Parameters of the URL's query that look like a key, but are none.")
+    ] = ()
     scores_at: A[
         tuple[str, ...],
         Meta(max_length=2),
@@ -109,14 +112,20 @@ class Fitness(Table, frozen=True):
 
 
 class Budget(Table, frozen=True):
-    per_day: A[Count | None, _help("Requests a day, submits too. Then the run waits.")] = None
+    per_day: A[
+        Count | None,
+        _help('Requests a day, submits too. Then the run waits. "none" says there is no limit.'),
+    ] = None
     reserve: A[
         A[int, Meta(ge=0, le=limits.INTEGER)] | None,
         _help("Requests of per_day kept for submits: 1 with a server, else 0."),
     ] = None
     resets_at: A[str, _help("When the daily count starts again, as HH:MM.")] = "00:00"
     timezone: A[str | None, _help("The zone of resets_at; the machine's by default.")] = None
-    on_reset: A[Literal["run", "pause"], _help("What the run does at the reset.")] = "run"
+    on_reset: A[
+        Literal["run", "spend", "pause"],
+        _help("At the reset: run holds a stalled run's requests for most of the day; spend never."),
+    ] = "run"
     total: A[Count | None, _help("Evaluation calls in all. Then the run is finished.")] = None
     time: A[
         str | float | None, _help('Of running: "8h", "1d 12h", or seconds. Then it is finished.')
@@ -187,7 +196,7 @@ class Search(Table, frozen=True):
 
 class Notify(Table, frozen=True):
     urls: A[
-        tuple[str, ...], _help("Apprise URLs to tell when a run ends or is refused. Never stored.")
+        tuple[str, ...], _help("Apprise URLs to tell when a run ends or needs you. Never stored.")
     ] = ()
     config: A[str | None, _help("The file that a worker reads notify.urls from: the config.")] = (
         None

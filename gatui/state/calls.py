@@ -4,8 +4,11 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from gatui.records import Call, Miss, Result
+from gatui.records import Call, ClockJump, Miss, Result
 from gatui.state.column import Column
+
+#: A place in a session's own count: how many requests and corrections came before it.
+Mark = tuple[int, int]
 
 
 @dataclass
@@ -23,12 +26,17 @@ class Calls:
     request_times: Column = field(default_factory=lambda: Column(np.float64))
     #: Changes to the session's own daily count: (time, change).
     adjustments: list[tuple[float, int]] = field(default_factory=list)
+    last_call: float = 0.0
+    jump: ClockJump | None = None
+    #: Each ledger that the session has counted in, and where it left that for another.
+    ledgers_left: list[tuple[str, Mark]] = field(default_factory=list)
 
     def begin(self, call: Call) -> None:
         self.running[self.made] = call
         self.made += 1
         self.spent += 1
         self.count_request(call.at)
+        self.last_call = call.at
 
     def end(self, record: Result | Miss) -> Call | None:
         # Format 1 has no call numbers, and never two calls of one vector at a time.
@@ -61,8 +69,20 @@ class Calls:
         # Kept in order even if the clock steps back.
         self.request_times.append(max(time, self.last_request))
 
-    def requests_since(self, time: float) -> int:
+    @property
+    def mark(self) -> Mark:
+        return len(self.request_times), len(self.adjustments)
+
+    def requests_since(self, time: float, after: Mark = (0, 0)) -> int:
         """This session's own calls and submits, with the user's corrections."""
-        made = len(self.request_times) - int(np.searchsorted(self.request_times.array, time))
-        corrections = sum(change for at, change in self.adjustments if at >= time)
+        times = self.request_times.array[after[0] :]
+        made = len(times) - int(np.searchsorted(times, time))
+        corrections = sum(change for at, change in self.adjustments[after[1] :] if at >= time)
         return max(0, made + corrections)
+
+    def note_jump(self, jump: ClockJump) -> None:
+        self.jump = jump
+        self.last_call = min(self.last_call, jump.at)
+        self.request_times.array = np.minimum(self.request_times.array, jump.at)
+        self.adjustments = [(min(at, jump.at), change) for at, change in self.adjustments]
+        self.adjustments.append((jump.at, jump.kept - self.requests_since(jump.at)))

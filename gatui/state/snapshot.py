@@ -33,7 +33,7 @@ def snapshot(state: State, name: str, now: float) -> Snapshot:
         failed=int(np.count_nonzero(state.results.statuses.array == int(EvaluationStatus.FAILED))),
         best=_best(state),
         budget=Spending(
-            used_today=state.calls.requests_since(quota_day.bounds(budget, now)[0]),
+            used_today=quota_day.used_in(quota_day.bounds(budget, now), state.calls),
             per_day=budget.per_day,
             used_total=state.calls.spent,
             total=budget.total,

@@ -177,6 +177,11 @@ class State:
                 self._apply_generation(record)
             case records.Event():
                 self._apply_event(record)
+            case records.ClockJump():
+                self.calls.note_jump(record)
+            case records.Account() if self.control.ledger:
+                self.calls.ledgers_left.append((self.control.ledger, self.calls.mark))
+                self.control.apply(record)
             case records.Upgrade():
                 self.control.began_in_format_1 |= record.format == 1
                 self.line.forget_memos()

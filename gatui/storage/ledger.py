@@ -1,7 +1,7 @@
 """The daily count of one key at one server, shared by all of a user's sessions.
 
-A ledger is an append-only file of fixed-size entries: a time and the running total. Its name is a
-salted hash, and the salt never leaves the user's state folder.
+A ledger is a file of fixed-size entries, in order of time: a time and the running total. Beside
+it lie its notes. Its name is a salted hash, and the salt never leaves the user's state folder.
 """
 
 import fcntl
@@ -13,14 +13,40 @@ from bisect import bisect_left
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from urllib.parse import urlsplit
+from typing import Any
 
+import msgspec
 import platformdirs
 
-from gatui.storage.files import PRIVATE_FOLDER, open_private
+from gatui.records import Cause, ClockJump
+from gatui.storage.files import PRIVATE_FOLDER, open_private, replacing, sync_file
+from gatui.storage.locks import flock
 
 _ENTRY = struct.Struct("<dq")
 _SALT_BYTES = 32
+
+
+class Block(msgspec.Struct, frozen=True):
+    """The server has said to send nothing more with this key."""
+
+    at: float
+    #: For how long. None until the day resets.
+    seconds: float | None
+    reason: str
+    cause: Cause
+
+
+class LedgerNotes(msgspec.Struct, frozen=True, omit_defaults=True):
+    """What a key's sessions share besides the count."""
+
+    block: Block | None = None
+    jump: ClockJump | None = None
+    #: How far each session from another machine has been taken in: its requests and corrections.
+    sessions: dict[str, tuple[int, int]] = {}
+    #: The running total of each ledger that has been taken in.
+    ledgers: dict[str, int] = {}
+    #: The ledger that has taken this one in.
+    moved_to: str | None = None
 
 
 def _folder() -> Path:
@@ -29,24 +55,25 @@ def _folder() -> Path:
 
 @contextmanager
 def _locked(name: str) -> Iterator[int]:
-    _folder().mkdir(PRIVATE_FOLDER, parents=True, exist_ok=True)
-    descriptor = open_private(_folder() / name, os.O_RDWR | os.O_CREAT)
+    folder = _folder()
+    folder.mkdir(PRIVATE_FOLDER, parents=True, exist_ok=True)
+    descriptor = open_private(folder / name, os.O_RDWR | os.O_CREAT)
     try:
-        fcntl.flock(descriptor, fcntl.LOCK_EX)
+        flock(descriptor, fcntl.LOCK_EX, folder)
         yield descriptor
     finally:
         os.close(descriptor)
 
 
-def name_for(url: str, key: str) -> str:
+def name_for(server: str, key: str) -> str:
     """Two hashes: the first says whose state folder it is, the second which server and key."""
     with _locked("salt") as descriptor:
-        if len(salt := os.pread(descriptor, _SALT_BYTES, 0)) < _SALT_BYTES:
-            os.pwrite(descriptor, salt := os.urandom(_SALT_BYTES), 0)
-            os.fsync(descriptor)
-    parts = urlsplit(url)
-    port = parts.port or {"http": 80, "https": 443}[parts.scheme]
-    account = f"{parts.hostname}:{port}{parts.path.rstrip('/')}\n{key}".encode()
+        salt = os.pread(descriptor, _SALT_BYTES, 0)
+        if len(salt) < _SALT_BYTES:
+            salt = os.urandom(_SALT_BYTES)
+            os.pwrite(descriptor, salt, 0)
+            sync_file(descriptor)
+    account = f"{server}\n{key}".encode()
     owner = hashlib.blake2b(key=salt, digest_size=4).hexdigest()
     return f"{owner}-{hashlib.blake2b(account, key=salt, digest_size=12).hexdigest()}"
 
@@ -67,36 +94,81 @@ def exists(name: str) -> bool:
 class Ledger:
     """Open, and locked against every other process."""
 
-    def __init__(self, descriptor: int) -> None:
+    def __init__(self, descriptor: int, notes_path: Path) -> None:
         self._descriptor = descriptor
         self._entries = os.fstat(descriptor).st_size // _ENTRY.size  # a torn one is written over
+        self._notes_path = notes_path
+        try:
+            self.notes = msgspec.json.decode(notes_path.read_bytes(), type=LedgerNotes)
+        except (FileNotFoundError, ValueError, msgspec.DecodeError):
+            self.notes = LedgerNotes()
+
+    @property
+    def jump(self) -> ClockJump | None:
+        return self.notes.jump
+
+    @property
+    def last_request(self) -> float:
+        return self._entry(self._entries - 1)[0]
+
+    @property
+    def total(self) -> int:
+        return self._entry(self._entries - 1)[1]
+
+    def requests_since(self, time: float) -> int:
+        return max(0, self.total - self._entry(self._first_at(time) - 1)[1])
+
+    def add(self, time: float, change: int, *, sync: bool = True) -> None:
+        last_time, total = self._entry(self._entries - 1)
+        self._write(self._entries, max(time, last_time), total + change)
+        if sync:
+            sync_file(self._descriptor)
+
+    def note(self, **changes: Any) -> None:
+        self.notes = msgspec.structs.replace(self.notes, **changes)
+        with replacing(self._notes_path) as file:
+            file.write(msgspec.json.encode(self.notes))
+
+    def note_jump(self, jump: ClockJump) -> None:
+        """One entry takes the place of those that the clock has yet to reach."""
+        self.note(jump=jump)
+        first = self._first_at(jump.at)
+        self._write(first, jump.at, self._entry(first - 1)[1] + jump.kept)
+        os.ftruncate(self._descriptor, self._entries * _ENTRY.size)
+        sync_file(self._descriptor)
+
+    def _first_at(self, time: float) -> int:
+        return bisect_left(range(self._entries), time, key=lambda place: self._entry(place)[0])
 
     def _entry(self, place: int) -> tuple[float, int]:
         if place < 0:
             return 0.0, 0
         return _ENTRY.unpack(os.pread(self._descriptor, _ENTRY.size, place * _ENTRY.size))
 
-    @property
-    def last_time(self) -> float:
-        return self._entry(self._entries - 1)[0]
+    def _write(self, place: int, time: float, total: int) -> None:
+        """The entry at `place` becomes the last."""
+        unwritten = _ENTRY.pack(time, total)
+        offset = place * _ENTRY.size
+        while unwritten:
+            written = os.pwrite(self._descriptor, unwritten, offset)
+            unwritten = unwritten[written:]
+            offset += written
+        self._entries = place + 1
 
-    def used_since(self, time: float) -> int:
-        first = bisect_left(range(self._entries), time, key=lambda place: self._entry(place)[0])
-        return max(0, self._entry(self._entries - 1)[1] - self._entry(first - 1)[1])
 
-    def add(self, time: float, change: int, *, sync: bool = True) -> None:
-        last_time, total = self._entry(self._entries - 1)
-        entry = _ENTRY.pack(max(time, last_time), total + change)
-        end = self._entries * _ENTRY.size
-        while entry:
-            written = os.pwrite(self._descriptor, entry, end)
-            entry, end = entry[written:], end + written
-        self._entries += 1
-        if sync:
-            os.fsync(self._descriptor)
+@contextmanager
+def opened_itself(name: str) -> Iterator[Ledger]:
+    with _locked(name) as descriptor:
+        yield Ledger(descriptor, _folder() / f"{name}.json")
 
 
 @contextmanager
 def opened(name: str) -> Iterator[Ledger]:
-    with _locked(name) as descriptor:
-        yield Ledger(descriptor)
+    """The ledger of that name, or the one that has taken it in."""
+    with opened_itself(name) as ledger:
+        moved_to = ledger.notes.moved_to
+        if not (moved_to and is_sound(moved_to)):
+            yield ledger
+            return
+    with opened_itself(moved_to) as ledger:
+        yield ledger

@@ -113,6 +113,10 @@ def _next_step(run: Run) -> str:
         return f"s submits; {_how_to_go_on(run)}"
     if run.key_is_doubtful:
         return f"the key may be wrong: {_how_to_change_key(run)}"
+    if status.cause == "stall":
+        return "e edits the settings; :resume spends them now"
+    if status.cause == "address":
+        return "e edits it, then space resumes"
     if status.cause == "quota":
         return "it goes on by itself; e edits the budget"
     return _NEXT_STEPS[status.state]

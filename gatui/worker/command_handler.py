@@ -100,6 +100,7 @@ class CommandHandler:
         if isinstance(command, commands.Resume):
             said += [] if is_taken_up else self._take_up_changes(command, now)
             self.backoff.reset()
+            self.quota.lift_block()
         if isinstance(command, commands.Set):
             # These are facts about stored outputs, so they stand even if the edit is refused.
             rereads = rereads_for(self._store, command.changes)

@@ -6,8 +6,8 @@ from contextlib import suppress
 
 from msgspec.structs import replace
 
-from gatui import quota_day
 from gatui.decisions import results
+from gatui.decisions.address import has_answered, pause_for_address
 from gatui.executors.base import CallOrder
 from gatui.executors.printed import read_stored
 from gatui.metrics import Metrics, named
@@ -16,7 +16,7 @@ from gatui.records import Call, Miss, Phase, Result
 from gatui.state import EvaluationStatus
 from gatui.storage.store import Store
 from gatui.text import one_line
-from gatui.worker.backoff import Backoff
+from gatui.worker.backoff import Backoff, block_for_retry
 from gatui.worker.objective import OpenObjective
 from gatui.worker.quota import Denial, Quota
 
@@ -46,6 +46,8 @@ class Dispatcher:
                 obstacle = Denial(now)
                 break
             obstacle = self._backoff.waiting(now) or self._quota.take(now)
+            if isinstance(obstacle, Denial) and obstacle.block:
+                self._backoff.answered = False  # it may be another session that was refused
             if obstacle:
                 break
             # Only now, so that no file is looked at while the worker waits.
@@ -100,10 +102,9 @@ class Dispatcher:
                 self._record_result(call, vector, outcome, now)
                 self._objective.guard.withhold(call, vector)
             case Refused():
-                words = one_line(outcome.message)
-                reset = quota_day.trusted_bounds(self._state.settings.budget, now)[1]
-                self._backoff.note_refusal(words, now, reset)
-                self._store.add(Miss(vector, f"refused: {words}", call=call))
+                self._store.add(Miss(vector, f"refused: {one_line(outcome.message)}", call=call))
+                block = self._backoff.note_refusal(outcome.message, outcome.retry_after, now)
+                self._quota.block(block)
             case Fault():
                 self._record_fault(call, vector, outcome, now)
 
@@ -141,9 +142,13 @@ class Dispatcher:
         was_answering = self._backoff.answered
         self._backoff.note_fault(fault, now)
         self._store.add(Miss(vector, fault.reason, free=not fault.reached, call=call))
+        if fault.retry_after:
+            self._quota.block(block_for_retry(fault.reason, fault.retry_after, now))
         if not fault.reached:
             self._quota.refund(began, now)
-        elif fault.suspect:
+        elif fault.hint and (self._backoff.address_is_gone or not has_answered(self._state)):
+            self._store.add(pause_for_address(fault.hint, now))
+        elif fault.suspect or fault.hint:
             self._blame(vector, fault.reason, was_answering)
 
     def _blame(self, vector: int, reason: str, was_answering: bool) -> None:

@@ -10,6 +10,7 @@ from msgspec.structs import replace
 
 from gatui import commands, quota_day
 from gatui.decisions import limits, planning
+from gatui.decisions.hold import hold
 from gatui.decisions.limits import Ending
 from gatui.decisions.schedule import Append, Conditions, StartCalls, StayPaused, schedule
 from gatui.executors.base import Submitter
@@ -28,7 +29,7 @@ _PUBLISH = 0.1
 #: How long a stop that kills lets evaluations finish first.
 _GRACE = 2.0
 #: The causes of a wait or a pause that the user gets a notice of.
-_NOTIFIED = ("refusal", "metrics", "wrong_type", "objective")
+_NOTIFIED = ("refusal", "metrics", "wrong_type", "objective", "stall")
 
 
 class Loop:
@@ -58,6 +59,8 @@ class Loop:
         self._wake_at = math.inf
         #: When the strategy last had nothing to propose: the log's length, and its answer.
         self._no_plan: tuple[int, planning.Planned] | None = None
+        #: The hold that is in force, and the log's length when it was decided.
+        self._held: tuple[int, Phase] | None = None
         self._watch_for_reset()
 
     def run(self) -> Phase:
@@ -99,7 +102,9 @@ class Loop:
 
     def _serve(self) -> None:
         budget = self._state.settings.budget
-        if time.time() >= self._next_reset:
+        if time.time() < self._last_reset:  # the clock was set back
+            self._watch_for_reset()
+        elif time.time() >= self._next_reset:
             self._watch_for_reset()
             if budget.per_day and budget.on_reset == "pause" and not self._state.control.paused:
                 reason = "a new day has begun; resume to spend it"
@@ -120,7 +125,8 @@ class Loop:
                 self._watch_for_reset()
 
     def _watch_for_reset(self) -> None:
-        self._next_reset = quota_day.trusted_bounds(self._state.settings.budget, time.time())[1]
+        today = quota_day.trusted_bounds(self._state.settings.budget, time.time())
+        self._last_reset, self._next_reset = today
 
     def _begin_stopping(self, stop: commands.Stop) -> None:
         if stop.kill and self._stop and self._stop.kill:
@@ -169,15 +175,30 @@ class Loop:
         if not vectors or self.handler.submit_waits:
             return running
         # No call may fall in a new day before `_serve` has seen the reset.
-        obstacle = self.dispatcher.start(vectors, before=self._next_reset)
+        obstacle = self._hold() or self.dispatcher.start(vectors, before=self._next_reset)
         if obstacle is None:
             return None
         if isinstance(obstacle, Denial):
             self._wake_at = obstacle.until
-            waiting = running if obstacle.used is None else self._out_of_quota(obstacle)
-        else:
-            waiting = obstacle
-        return running if self._state.calls.running else waiting
+            obstacle = self._denied(obstacle)
+        return running if self._state.calls.running else obstacle
+
+    def _hold(self) -> Phase | None:
+        now = time.time()
+        if self._held:
+            size, phase = self._held
+            if size == self._store.size and phase.at <= now < (phase.until or 0):
+                return replace(phase, at=now)
+        waiting = hold(self._state, now)
+        self._held = (self._store.size, waiting) if waiting else None
+        return waiting
+
+    def _denied(self, denial: Denial) -> Phase:
+        now = time.time()
+        if denial.block:
+            block = denial.block
+            return Phase(now, "waiting", block.reason, denial.until, cause=block.cause)
+        return Phase(now, "running") if denial.used is None else self._out_of_quota(denial)
 
     def _out_of_quota(self, denial: Denial) -> Phase:
         now = time.time()
@@ -196,6 +217,8 @@ class Loop:
         # Only a new call of gatui.minimize can say what to do about its changed function.
         if control.pause_cause == "objective" and control.settings.objective.function:
             gives_up = True
+        # The address can be set only while no worker is using it.
+        gives_up |= control.pause_cause == "address"
         return control.paused_phase(time.time(), ended=gives_up and not self._state.calls.running)
 
     def _ending(self, ending: Ending) -> Phase:

@@ -1,19 +1,27 @@
-"""Whether a request may be sent now: the daily limit, and the least interval between requests."""
+"""Whether a request may be sent now: the daily limit, the least interval, and the server's word."""
 
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import Protocol
+
+from msgspec.structs import replace
 
 from gatui import quota_day
-from gatui.records import Account
+from gatui.records import ClockJump
 from gatui.settings import Budget
-from gatui.state import State
 from gatui.storage import ledger
+from gatui.storage.ledger import Block, Ledger, LedgerNotes
 from gatui.storage.store import Store
+from gatui.worker import account
 
-#: Seconds between looks at a spent quota, which another session may correct.
+#: Seconds between looks at a spent quota or a block, which another session may correct or lift.
 _RECHECK = 0.5
+#: A clock that leaps further ahead than this has been set, or was wrong. A shorter leap is
+#: believed, since a virtual machine that was paused over a weekend sees the same.
+_LONGEST_LEAP = 7 * quota_day.DAY
+#: Both go on while the machine sleeps: the first on Linux, the second on macOS.
+_STEADY_CLOCK = getattr(time, "CLOCK_BOOTTIME", time.CLOCK_MONOTONIC)
 
 
 @dataclass(frozen=True)
@@ -23,26 +31,39 @@ class Denial:
     until: float
     #: The requests used, where it is the day's quota that is spent.
     used: int | None = None
-
-
-class _Count(Protocol):
-    """Where requests are counted."""
-
-    @property
-    def last_time(self) -> float: ...
-    def used_since(self, time: float) -> int: ...
-    def add(self, time: float, change: int, *, sync: bool = True) -> None: ...
+    #: Where it is the server that has said so.
+    block: Block | None = None
 
 
 class _OwnCount:
-    """For a session that shares no key. Its history is its count."""
+    """Stands in for a ledger where a session shares no key. Its history is its count."""
 
-    def __init__(self, state: State) -> None:
-        self.used_since = state.calls.requests_since
-        self.last_time = state.calls.last_request
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        self.notes = LedgerNotes()
+
+    @property
+    def jump(self) -> ClockJump | None:
+        return self._store.state.calls.jump
+
+    @property
+    def last_request(self) -> float:
+        return self._store.state.calls.last_request
+
+    def requests_since(self, time: float) -> int:
+        return self._store.state.calls.requests_since(time)
 
     def add(self, time: float, change: int, *, sync: bool = True) -> None:
-        pass
+        """The caller's record is the entry."""
+
+    def note(self, block: Block | None) -> None:
+        self.notes = LedgerNotes(block)
+
+    def note_jump(self, jump: ClockJump) -> None:
+        self._store.add(jump)
+
+
+_Count = Ledger | _OwnCount
 
 
 class Quota:
@@ -51,66 +72,118 @@ class Quota:
     def __init__(self, store: Store) -> None:
         self._store = store
         self._state = store.state
-        #: The last time that the quota was found spent, and under which budget.
-        self._spent: tuple[float, Budget, Denial] | None = None
+        self._own = _OwnCount(store)
+        #: When evaluations were last denied for long, and under which budget.
+        self._denied: tuple[float, Budget, Denial] | None = None
+        #: The wall clock and the steady one, as they were last read.
+        self._clocks = (time.time(), time.clock_gettime(_STEADY_CLOCK))
 
     def join(self, key: str | None, now: float) -> None:
-        """From here on, counts in the ledger of this server and key."""
-        url = self._state.settings.objective.url
-        if not url:
-            return
-        name = ledger.name_for(url, key or "")
-        previous = self._state.control.ledger
-        if previous and not ledger.same_owner(name, previous):
-            # The session comes from another machine, and so does today's count.
-            since = quota_day.trusted_bounds(self._state.settings.budget, now)[0]
-            with ledger.opened(name) as count:
-                count.add(now, self._state.calls.requests_since(since))
-        if name != previous:
-            self._store.add(Account(name))
+        account.join(self._store, key, now)
 
     def take(self, now: float, *, submit: bool = False) -> Denial | None:
         """Debits one request, unless it is denied. The caller must then record it."""
         settings = self._state.settings
-        per_day = settings.budget.per_day
-        interval = settings.objective.min_interval
-        if self._spent and not submit:
-            found, budget, denial = self._spent
+        if self._denied and not submit:
+            found, budget, denial = self._denied
             if budget == settings.budget and found <= now < min(found + _RECHECK, denial.until):
                 return denial
         with self._count() as count:
-            if per_day is not None:
-                since, reset = quota_day.trusted_bounds(settings.budget, now)
-                used = count.used_since(since)
-                if used >= per_day - (0 if submit else settings.budget.reserve or 0):
-                    self._spent = now, settings.budget, Denial(reset, used)
-                    return Denial(reset, used)
-            # A clock that was set back must not hold the run up for as long.
-            if interval and abs(now - count.last_time) < interval:
-                return Denial(count.last_time + interval)
-            count.add(now, 1, sync=per_day is not None)
+            blocked = self._blocked(self._own, now) or self._blocked(count, now)
+            lasting = blocked or self._spent(count, now, submit)
+            if lasting:
+                self._denied = (now, settings.budget, lasting)
+                return lasting
+            interval = settings.objective.min_interval
+            if interval and now < count.last_request + interval:
+                return Denial(count.last_request + interval)
+            count.add(now, 1, sync=settings.budget.per_day is not None)
         return None
 
     def refund(self, taken: float, now: float) -> None:
         """For a request that never left. One from before the reset is nothing to the new day."""
-        self._spent = None
+        self._denied = None
         if taken >= quota_day.bounds(self._state.settings.budget, now)[0]:
             with self._count() as count:
                 count.add(now, -1, sync=False)
 
     def recount(self, used_today: int, now: float) -> int:
         """Makes today's count `used_today`, and returns the change to the session's own count."""
-        self._spent = None
-        since = quota_day.bounds(self._state.settings.budget, now)[0]
+        self._denied = None
+        today = quota_day.bounds(self._state.settings.budget, now)
         with self._count() as count:
-            count.add(now, used_today - count.used_since(since))
-        return used_today - self._state.calls.requests_since(since)
+            count.add(now, used_today - quota_day.used_in(today, count))
+        return used_today - quota_day.used_in(today, self._own)
+
+    def block(self, block: Block) -> None:
+        """For every session of the key. A block that would last longer stands."""
+        self._denied = None
+        try:
+            with self._count() as count:
+                standing = count.notes.block
+                if not standing or self._end_of(standing) <= self._end_of(block):
+                    count.note(block=block)
+        except OSError:  # on a full disk it still holds for this worker
+            self._own.note(block)
+
+    def lift_block(self) -> None:
+        self._denied = None
+        self._own.note(None)
+        with self._count() as count:
+            if count.notes.block:
+                count.note(block=None)
+
+    def _blocked(self, count: _Count, now: float) -> Denial | None:
+        block = count.notes.block
+        if block is None:
+            return None
+        until = self._end_of(block)
+        if now < until:
+            return Denial(until, block=block)
+        count.note(block=None)
+        return None
+
+    def _end_of(self, block: Block) -> float:
+        if block.seconds is None:
+            return quota_day.trusted_bounds(self._state.settings.budget, block.at)[1]
+        return block.at + block.seconds
+
+    def _spent(self, count: _Count, now: float, submit: bool) -> Denial | None:
+        budget = self._state.settings.budget
+        if budget.per_day is None:
+            return None
+        today = quota_day.trusted_bounds(budget, now)
+        used = quota_day.used_in(today, count)
+        reserve = 0 if submit else budget.reserve or 0
+        return Denial(today[1], used) if used >= budget.per_day - reserve else None
 
     @contextmanager
     def _count(self) -> Iterator[_Count]:
         name = self._state.control.ledger
         if self._state.settings.objective.url and name and ledger.is_sound(name):
             with ledger.opened(name) as shared:
+                self._follow_clock(shared, self._own)
                 yield shared
         else:
-            yield _OwnCount(self._state)
+            self._follow_clock(self._own)
+            yield self._own
+
+    def _follow_clock(self, *counts: _Count) -> None:
+        """Under the ledger's lock, so that no other process can have read the clock later."""
+        budget = self._state.settings.budget
+        now = time.time()
+        steady = time.clock_gettime(_STEADY_CLOCK)
+        then, steady_then = self._clocks
+        self._clocks = (now, steady)
+        expected = then + steady - steady_then
+        for count in counts:
+            jump: ClockJump | None
+            if now > expected + _LONGEST_LEAP:
+                jump = quota_day.jump_ahead(budget, count, expected, now)
+            else:
+                jump = quota_day.jump_back(budget, count, now)
+            if jump:
+                count.note_jump(jump)
+            block = count.notes.block
+            if block and (jump or now < block.at - quota_day.CLOCK_JITTER):
+                count.note(block=replace(block, at=now))

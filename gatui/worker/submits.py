@@ -18,9 +18,11 @@ from gatui.state import State
 from gatui.state.control import Submitted
 from gatui.storage.files import failed_write, replacing
 from gatui.storage.store import Store
-from gatui.text import one_line
-from gatui.worker.backoff import Backoff
+from gatui.worker.backoff import Backoff, block_for_retry
 from gatui.worker.quota import Quota
+
+#: A submit waits for its turn if the server has asked for no more seconds than this.
+_PATIENCE = 30.0
 
 
 def chosen_vector(state: State, command: Submit) -> tuple[list[Value], int | None]:
@@ -55,7 +57,7 @@ class Submits:
         self.in_flight: dict[str, tuple[records.Submission, Future[SubmitOutcome]]] = {}
 
     def begin(self, ticket: str, command: Submit) -> bool:
-        """False if it has to wait for objective.min_interval, and should be asked again."""
+        """False if it has to wait for its turn, and should be asked again."""
         state = self._store.state
         now = time.time()
         values, evaluation = chosen_vector(state, command)
@@ -94,18 +96,21 @@ class Submits:
             if receipt.status == "unsent":
                 self._quota.refund(submission.at, now)
             elif receipt.status == "refused":
-                reset = quota_day.trusted_bounds(state.settings.budget, now)[1]
-                self._backoff.note_refusal(one_line(receipt.reply), now, reset)
+                block = self._backoff.note_refusal(receipt.reply, receipt.retry_after, now)
+                self._quota.block(block)
+            elif receipt.retry_after:
+                self._quota.block(block_for_retry(receipt.reply, receipt.retry_after, now))
             yield ticket, reply_for(state.control.submissions[submission.id])
 
     def _pay(self, now: float) -> bool:
         budget = self._store.state.settings.budget
-        waiting = self._backoff.waiting(now)
-        if waiting and waiting.cause == "refusal":
-            raise GatuiError(
-                f"nothing was sent, because {waiting.reason}\nResume or stop the run first."
-            )
         denial = self._quota.take(now, submit=True)
+        if denial and denial.block and denial.until > now + _PATIENCE:
+            end = quota_day.local_time(budget, denial.until)
+            raise GatuiError(
+                f"nothing was sent, because {denial.block.reason}\nSubmit again after "
+                f"{end:%a %H:%M %Z}, or after 'gatui resume {self._store.folder.name}'."
+            )
         if denial and denial.used is not None:
             reset = quota_day.local_time(budget, denial.until)
             raise GatuiError(

@@ -106,7 +106,10 @@ def test_a_detached_demo_is_steered_by_commands(project):
 )
 def test_bad_input_gets_its_cause_and_status_2_and_changes_nothing(project, line, cause):
     session = project.session()
-    project.write("c.toml", 'objective.url = "http://127.0.0.1:1"\nspace = {size=1, low=0, high=1}')
+    project.write(
+        "c.toml",
+        'objective.url = "http://127.0.0.1:1"\nspace = {size=1, low=0, high=1}\nbudget.total = 9',
+    )
     stored = session.folder.history.read_bytes()
     assert cause in project.gatui(*line.split(), expect=2).stderr
     assert session.folder.history.read_bytes() == stored

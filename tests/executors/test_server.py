@@ -4,6 +4,7 @@ import ssl
 import threading
 import time
 import tracemalloc
+from urllib.parse import quote
 
 import pytest
 import trustme
@@ -17,6 +18,7 @@ from gatui.settings import Objective
 from tests.support import faulty_server as faults
 from tests.support.calls import StartedCall
 from tests.support.faulty_server import FaultyServer
+from tests.support.socks_proxy import SocksProxy
 
 KEY = "Zq7 <s&c/r\"e't+=\\Xv9"
 
@@ -157,7 +159,6 @@ def test_a_score_that_is_not_finite_fails_the_vector(score, body):
         (faults.status(500), True, "500 Internal Server Error: Something went wrong."),
         (faults.reply("[1, 2]", 500), True, "500"),
         (faults.status(503), False, "503"),
-        (faults.status(404), False, "404"),
         (faults.web_page, True, "web page instead of scores: Down for maintenance"),
         (faults.wrong_shape, True, "no such model"),
         *[
@@ -169,7 +170,6 @@ def test_a_score_that_is_not_finite_fails_the_vector(score, body):
         (faults.cut_short, True, "no complete reply"),
         (faults.reply("[1, 2]", 200, {"Content-Encoding": "gzip"}), True, "no complete reply"),
         (faults.endless_body, True, "larger than 1 MB"),
-        (lambda call: faults.endless_body(call, 302, {"Location": "/a"}), False, "redirects to /a"),
     ],
 )
 def test_a_fault_costs_exactly_one_request(server, score, behaviour, suspect, words):
@@ -226,6 +226,46 @@ def test_refusals(score, behaviour, words):
 
 def test_an_empty_refusal_matches_nothing(score):
     assert isinstance(score(faults.refusal, refusal=""), Fault)
+
+
+@pytest.mark.parametrize(
+    ("behaviour", "words"),
+    [
+        (faults.status(404), "404 Not Found for /geterrors. Check objective.url"),
+        (faults.status(404, "<html>This was reported.</html>"), "404"),
+        (faults.status(405), "405"),
+        (lambda call: faults.endless_body(call, 302, {"Location": "/a"}), "redirects to /a"),
+    ],
+)
+def test_a_wrong_address_has_a_hint(server, score, behaviour, words):
+    outcome = score(behaviour)
+    assert outcome == Fault(outcome.reason, reached=True, suspect=False, hint=outcome.hint)
+    assert words in outcome.hint
+    assert len(server.calls) == 1
+
+
+@pytest.mark.parametrize(
+    ("behaviour", "kind"),
+    [
+        *[(faults.gateway_page(code), Fault) for code in (500, 502, 503, 504, 520, 522)],
+        (faults.status(502, "The web server reported a bad gateway error."), Fault),
+        (faults.status(503, "Over the limit: you are reported."), Refused),
+        (faults.status(429, "<html>You are reported.</html>"), Refused),
+    ],
+)
+def test_an_error_page_is_no_refusal_whatever_it_says(score, behaviour, kind):
+    assert isinstance(score(behaviour), kind)
+
+
+def test_the_key_can_go_in_the_address(server, score):
+    url = server.url + "/t/{key}?token={key}"
+    outcome = score(lambda call: call.say(call.path, 404), url=url, key_field="")
+    (call,) = server.calls
+    escaped = quote(KEY, safe="")
+    assert call.path == f"/t/{escaped}/geterrors?token={escaped}"
+    assert list(call.fields) == ["vector"]
+    assert "[key]" in outcome.hint
+    assert "Zq7" not in repr(outcome)
 
 
 def test_a_redirect_is_not_followed(score):
@@ -336,6 +376,28 @@ def test_other_hosts_use_the_proxy(server, score, elsewhere, monkeypatch):
         monkeypatch.setenv("no_proxy", elsewhere)
         assert isinstance(score(url=url), Scored)
     assert (len(proxy.calls), len(server.calls)) == (2, 1)
+
+
+def test_a_socks_proxy_is_used(server, score, elsewhere, monkeypatch):
+    url = f"http://{elsewhere}:{server.port}"
+    with SocksProxy(server.port) as proxy:
+        monkeypatch.setenv("all_proxy", f"socks5h://127.0.0.1:{proxy.port}")
+        assert score(url=url).scores == (10, 4)
+    assert proxy.hosts == [elsewhere]
+    down = score(url=url)
+    assert not down.reached
+    assert "through the proxy" in down.reason
+    assert len(server.calls) == 1
+
+
+@pytest.mark.parametrize(
+    "proxy", ["socks://me:Zq7@127.0.0.1:1", "ftp://127.0.0.1:1", "http://", "http://me:Zq7@:x"]
+)
+def test_a_proxy_that_can_never_work_is_named_at_once(connect, elsewhere, monkeypatch, proxy):
+    monkeypatch.setenv("all_proxy", proxy)
+    with pytest.raises(BadInput, match="all_proxy") as error:
+        connect(url=f"http://{elsewhere}")
+    assert "Zq7" not in str(error.value)
 
 
 def test_a_private_authority(score, tmp_path, monkeypatch):

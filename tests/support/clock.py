@@ -2,7 +2,7 @@
 
 import sys
 import time
-from datetime import datetime
+from datetime import UTC, datetime
 from pathlib import Path
 
 _real_time = time.time
@@ -24,6 +24,9 @@ class Clock:
         draft = self._path.with_suffix(".new")
         draft.write_text(str(datetime.fromisoformat(iso_time).timestamp() - _real_time()))
         draft.replace(self._path)
+
+    def shift(self, seconds):
+        self.set(datetime.fromtimestamp(time.time() + seconds, UTC).isoformat())
 
     def advance_to(self, iso_time):
         if datetime.fromisoformat(iso_time).timestamp() > time.time():

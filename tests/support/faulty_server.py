@@ -93,6 +93,11 @@ def too_many(seconds, as_date=False):
     return behave
 
 
+def gateway_page(code):
+    page = "<!DOCTYPE html><html><p>The web server reported a bad gateway error.</p></html>"
+    return reply(page, code)
+
+
 def redirect(url, code=307):
     return reply("", code, {"Location": url})
 

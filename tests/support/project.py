@@ -150,6 +150,8 @@ class Project:
     def session(self, name="a", model="", **tables):
         """A new session that has not started. By default: sbx, small, on the function of MODEL."""
         settings = {"search.strategy": "sbx", "search.seed": 1, "search.population": 6}
+        if "url" in tables.get("objective", {}):
+            settings["budget.per_day"] = "none"
         if not {"url", "command", "demo", "python"} & tables.get("objective", {}).keys():
             self.write("model.py", MODEL + textwrap.dedent(model))
             settings["objective.python"] = "model.py:score"

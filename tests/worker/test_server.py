@@ -227,6 +227,8 @@ def test_the_key_is_nowhere_even_when_the_server_echoes_it(project, server, own_
     worker = psutil.Process(session.status().pid)
     seen = [str(worker.cmdline()), str(worker.environ())]
     session.stop(), session.wait()
+    session.set({"budget.total": 1})
+    session.resume(), session.wait()  # which lifts the refusal
     server.script.append(faulty.echo_key(200))
     seen.append(session.submit().reply)
     seen += [project.gatui(*line.split()).stdout for line in ("log a", "export a", "report a -o -")]

@@ -8,11 +8,11 @@ from gatui.analysis.advice.presets import Advice, explore
 from gatui.analysis.advice.recent_progress import (
     GENETIC,
     RecentProgress,
-    ranked_population,
     recent_progress,
 )
 from gatui.analysis.series import relative_range
 from gatui.state import State
+from gatui.state.gain import front_grew, gain
 from gatui.text import one_line
 
 #: A gain below this is a stall for a genetic algorithm.
@@ -31,9 +31,10 @@ def notice(state: State) -> Iterator[Advice]:
     if recent is None:
         return
     yield from _gap(state, recent)
-    if _front_grew(state, recent):
+    if front_grew(state, recent.since):
         return
-    if _gain(state, recent) >= (_SLOW if strategy in GENETIC else _STILL):
+    gained = gain(state, int(recent.before[0]), int(recent.after[0]))
+    if gained >= (_SLOW if strategy in GENETIC else _STILL):
         return
     amount = "Under 1%" if strategy in GENETIC else "Nothing"
     evidence = f"{amount} gained in {recent.calls:,} calls"
@@ -54,28 +55,6 @@ def _patience(state: State) -> int:
     if search.strategy in GENETIC:
         return 10 * search.population
     return max(200, 50 * state.space.size, state.calls.spent // 2)
-
-
-def _front_grew(state: State, recent: RecentProgress) -> bool:
-    """With several goals, a run can gain while its first goal stands still."""
-    if not state.criteria.has_several_goals:
-        return False
-    return bool((state.results.spent.array[state.ranking.front] > recent.since).any())
-
-
-def _gain(state: State, recent: RecentProgress) -> float:
-    """As a share of the loss, or of its whole fall where a large offset would hide the gain."""
-    metrics = state.ranking.metrics([recent.before[0], recent.after[0]])
-    violation_then, violation = state.criteria.violation(metrics).tolist()
-    if violation_then:
-        return float(1 - violation / violation_then)
-    loss = state.ranking.loss
-    then = float(loss[recent.before[0]])
-    now = float(loss[recent.after[0]])
-    first = ranked_population(state, 0)
-    fall = float(loss[first[0]]) - now if len(first) else 0.0
-    scale = min(abs(then), fall) if fall > 0 else abs(then)
-    return (then - now) / scale if scale else float(now < then)
 
 
 def _gap(state: State, recent: RecentProgress) -> Iterator[Advice]:

@@ -11,7 +11,7 @@ from gatui.errors import BadInput, BadSetting
 from gatui.session.editing import options_of, why_fixed
 from gatui.settings.catalog import METRICS, PARAMS, catalog, value_of
 from gatui.settings.changes import as_text, checked_changes, parse_value, with_changes
-from gatui.settings.rules import waits_for_next_plan
+from gatui.settings.rules import DERIVED, waits_for_next_plan
 from gatui.tui import theme
 from gatui.tui.keys import STEER, key
 from gatui.tui.pages.form import FormPage
@@ -143,7 +143,8 @@ class SettingsPage(FormPage):
             return "fixed", theme.DIM
         if self._why_unused(name):
             return "unused", theme.DIM
-        return ("automatic", theme.DIM) if name in self.state.control.derived else ""
+        follows = name in self.state.control.derived and name in DERIVED
+        return ("automatic", theme.DIM) if follows else ""
 
     def check(self, name: str, text: str) -> None:
         self.run.history.check_settings(self._changes() | {name: _parsed(name, text)})

@@ -1,0 +1,68 @@
+"""Joins a session to its key's ledger, and brings in today's requests that the ledger lacks."""
+
+from itertools import product
+from urllib.parse import urlsplit
+
+from gatui import quota_day
+from gatui.records import Account
+from gatui.state import State
+from gatui.storage import ledger
+from gatui.storage.store import Store
+
+#: The first of each is the spelling that names a ledger.
+_LOOPBACK_HOSTS = ("127.0.0.1", "localhost", "::1", "0.0.0.0")
+_DEFAULT_PORTS = (443, 80)
+
+
+def join(store: Store, key: str | None, now: float) -> None:
+    """From here on, the session counts in the ledger of its server and this key."""
+    state = store.state
+    url = state.settings.objective.url
+    if not url:
+        return
+    name, *others = (ledger.name_for(server, key or "") for server in _spellings(url))
+    since = quota_day.bounds(state.settings.budget, now)[0]
+    for other in filter(ledger.exists, others):
+        _take_in_ledger(name, other, since, now)
+    previous = state.control.ledger
+    if previous and not ledger.same_owner(name, previous):
+        _take_in_session(name, state, since, now)
+    if name != previous:
+        store.add(Account(name))
+
+
+def _spellings(url: str) -> list[str]:
+    """Of one server. The first names its ledger; 0.1.0 kept a ledger for each."""
+    from gatui.objectives.transport import is_loopback  # with requests, slow to load
+
+    parts = urlsplit(url)
+    host = parts.hostname or ""
+    port = parts.port or {"http": 80, "https": 443}[parts.scheme]
+    hosts = (*_LOOPBACK_HOSTS, host) if is_loopback(host) else (host.rstrip("."), host)
+    ports = _DEFAULT_PORTS if port in _DEFAULT_PORTS else (port,)
+    path = parts.path.rstrip("/")
+    return list(dict.fromkeys(f"{host}:{port}{path}" for host, port in product(hosts, ports)))
+
+
+def _take_in_ledger(name: str, other: str, since: float, now: float) -> None:
+    # Locks are taken in this order alone, and `other` keeps its count for a worker of 0.1.0.
+    with ledger.opened_itself(name) as count, ledger.opened_itself(other) as old:
+        taken = count.notes.ledgers
+        if taken.get(other) != old.total:
+            new = min(old.requests_since(since), old.total - taken.get(other, 0))
+            count.add(min(old.last_request, now), max(new, 0))
+            count.note(ledgers=taken | {other: old.total})
+        if old.notes.moved_to != name:
+            old.note(moved_to=name)
+
+
+def _take_in_session(name: str, state: State, since: float, now: float) -> None:
+    """Its requests since it, or a copy of it, was last on this machine."""
+    calls = state.calls
+    session = repr(state.control.header.created)
+    departures = [mark for left, mark in calls.ledgers_left if ledger.same_owner(name, left)]
+    with ledger.opened_itself(name) as count:
+        taken = count.notes.sessions
+        known = max([taken.get(session, (0, 0)), *departures])
+        count.add(min(calls.last_request, now), calls.requests_since(since, after=known))
+        count.note(sessions=taken | {session: max(known, calls.mark)})
