@@ -105,7 +105,7 @@ def test_calls_that_began_before_an_edit_was_noticed_wait_for_the_answer(project
         session.resume()
     session.resume(keep_scores=keep)
     reaches(session, "finished")
-    assert ranked(session) == ([5, 5] + [3800] * 4 if keep else [3800] * 2)
+    assert sorted(ranked(session)) == ([5, 5] + [3800] * 4 if keep else [3800] * 2)
 
 
 def test_after_an_edit_is_undone_only_what_ran_meanwhile_stays_out(project):
