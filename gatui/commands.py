@@ -35,6 +35,8 @@ class Resume(_Command, frozen=True):
     apply_config: bool | None = None
     #: The absolute path of the session's config file, if it is to be another from now on.
     config: str | None = None
+    #: Only start a worker: a pause, a hold and a server's refusal stay in force.
+    keep_paused: bool = False
 
 
 class Stop(_Command, frozen=True):

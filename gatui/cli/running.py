@@ -150,6 +150,7 @@ def attach(name: str, read_only: bool) -> None:
     type=click.Path(path_type=Path, readable=False),
     help="The session's config file from now on, if it has been renamed.",
 )
+@flag("--keep-paused", help="With --headless: start a worker, but end no pause and no wait.")
 def resume(
     name: str,
     detach: bool,
@@ -157,21 +158,23 @@ def resume(
     keep_scores: bool | None,
     apply_config: bool | None,
     config: Path | None,
+    keep_paused: bool,
 ) -> None:
+    if keep_paused and not headless:
+        raise BadInput("--keep-paused needs --headless")
     session = Session.open(name)
     mode = _mode(detach, headless)
     session.folder.worker_lock().await_heartbeat()
     status = session.status()
-    if headless and status.state == "running":
+    if (headless and status.state == "running") or (keep_paused and not status.ended):
         raise GatuiError(f"{session.name} has a worker already: pid {status.pid} on {status.host}")
 
     def go_on(answers: Answers) -> None:
         session.key = answers.key
         if mode == "headless" and status.ended:
             path = str(config.absolute()) if config else None
-            watching.work_here(
-                session, Resume(None, answers.keep_scores, answers.apply_config, path)
-            )
+            first = Resume(None, answers.keep_scores, answers.apply_config, path, keep_paused)
+            watching.work_here(session, first)
         else:
             say(
                 session.resume(

@@ -20,11 +20,13 @@ from gatui.errors import BadConfigEdit, BadInput, BadSetting, ConfigChanged
 from gatui.formats import implied
 from gatui.formats.config import read_config
 from gatui.formats.config_digests import digested, digests_of, said_in
+from gatui.objectives.key import check_addresses
 from gatui.objectives.version import differs_only_in_port, is_same_call
 from gatui.records import ConfigDigests, Event, Location, Record
 from gatui.settings import Settings
-from gatui.settings.catalog import NOTIFY_URLS, catalog, setting, value_of
+from gatui.settings.catalog import NOTIFY_URLS, PER_DAY, catalog, setting, value_of
 from gatui.settings.changes import Changes, checked_changes, with_changes
+from gatui.settings.rules import check_limited
 from gatui.space import Space
 from gatui.state import EvaluationStatus, State
 from gatui.storage.folder import Folder
@@ -80,7 +82,10 @@ class ConfigEdits:
         try:
             before = stored or self._digests_at_first(config, said, present)
             changes = self._changes(config, given, said, before, present)
+            check_addresses(self._state.settings.objective, changes, None)
             event = self._event(changes, is_busy=is_busy, has_started=has_started)
+            if event and PER_DAY in changes.keys() - said.keys():
+                _check_limit_remains(with_changes(self._state.settings, event.changes))
         except BadInput as error:
             if self._resume.apply_config is not False:
                 raise _refusal(config, error) from None
@@ -131,6 +136,8 @@ class ConfigEdits:
                 changes[key] = said[key]
             elif key in catalog():
                 changes[key] = self._default(key, given)
+        if changes and PER_DAY in said.keys() & self._state.control.derived:
+            changes[PER_DAY] = said[PER_DAY]  # "none" was no edit by itself, but it has been said
         if _DIRECTORY in changes:
             named = implied.named_directory(changes[_DIRECTORY])
             changes[_DIRECTORY] = os.path.abspath(config.parent / named)  # noqa: PTH100
@@ -212,6 +219,12 @@ _MEND_OR_IGNORE = "Mend the file, or go on without its edits: --ignore-config."
 
 def _refusal(config: Path, error: BadInput) -> BadConfigEdit:
     return BadConfigEdit(f"the edits of {config.name} can't be applied: {error}\n{_MEND_OR_IGNORE}")
+
+
+def _check_limit_remains(settings: Settings) -> None:
+    """Deleting the line of a daily limit does not say that the server has none."""
+    if settings.budget.per_day is None:
+        check_limited(settings, [PER_DAY])
 
 
 def _merged(digests: Any, new: Any, present: Any) -> Any:

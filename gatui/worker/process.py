@@ -124,7 +124,8 @@ def _begin(store: Store, loop: Loop, order: Launch, taken: TakenUp, key: str | N
     if failed is not None:
         said.append(f"trying {counted(len(failed), 'failed evaluation')} again")
         store.add(Event("retry", now, said[-1], ids=failed))
-    if order.first:
+    only_starts = isinstance(order.first, Resume) and order.first.keep_paused
+    if order.first and not only_starts:
         said.append(loop.handler.carry_out(order.first, is_taken_up=True))
     control = store.state.control
     now = time.time()

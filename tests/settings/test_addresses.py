@@ -86,3 +86,13 @@ def test_a_server_that_wants_the_key_in_the_query_gets_it(project, server, own_h
     assert work(project.session(objective=objective, budget={"total": 1})).evaluations == 1
     assert server.calls[0].path == "/score?team=3&t=s3cret%2Fkey%2Bwith%26odd%3Dsigns"
     assert b"s3cret" not in stored(own_home)
+
+
+@pytest.mark.parametrize("ending", [f"?token={SECRET}", f"/{KEY}"])
+def test_an_edit_of_the_config_brings_in_no_key(project, server, own_home, ending):
+    config = 'objective.url = "{}"\nbudget.total = 1\nspace = {{ size = 2, low = 0, high = 1 }}'
+    project.gatui("run", project.write("a.toml", config.format(server.url)))
+    project.write("a.toml", config.format(server.url + ending))
+    said = project.gatui("resume", "a", "--apply-config", "--keep-scores", expect=2).stderr
+    assert "{key}" in said
+    assert ending.encode() not in said.encode() + stored(own_home)

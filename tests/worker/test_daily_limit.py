@@ -68,3 +68,20 @@ def test_the_only_limit_is_not_taken_away_unsaid(project, server):
 def test_a_function_does_not_become_a_server_without_a_limit(project, server):
     with pytest.raises(BadSetting, match="per_day"):
         project.session().set({"objective.python": None, "objective.url": server.url})
+
+
+def test_deleting_the_limit_from_the_config_does_not_lift_it(project, server):
+    project.gatui("run", config(project, server, "budget.per_day = 50"))
+    config(project, server)
+    assert "per_day" in project.gatui("resume", "a", "--apply-config", expect=2).stderr
+    config(project, server, 'budget.per_day = "none"')
+    project.gatui("resume", "a", "--apply-config")
+    assert Session.open("a").status().budget.per_day is None
+
+
+def test_a_config_may_say_none_first_and_drop_its_total_later(project, server):
+    project.gatui("run", config(project, server, "budget.total = 9"))
+    for lines in ('budget = { total = 9, per_day = "none" }', 'budget.per_day = "none"'):
+        config(project, server, lines)
+        project.gatui("resume", "a", "--apply-config")
+    assert Session.open("a").status().budget.total is None

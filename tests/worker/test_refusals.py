@@ -7,7 +7,7 @@ from gatui.errors import GatuiError
 from gatui.session import Session
 from tests.support import faulty_server as faulty
 from tests.support.clock import Clock
-from tests.support.project import eventually, reaches, work
+from tests.support.project import GATUI, eventually, kill_worker, reaches, work
 
 
 def session_on(project, server, name="a", **more):
@@ -40,6 +40,23 @@ def test_a_refusal_holds_for_the_key_until_a_resume(project, server, monkeypatch
         assert work(session_on(project, server, "c")).state == "finished"
     first.resume()
     assert reaches(second, "finished").evaluations == 4
+
+
+def test_a_worker_that_starts_at_boot_ends_no_refusal_and_no_pause(project, server):
+    server.script.append(faulty.refusal)
+    session = session_on(project, server)
+    session.resume()
+    reaches(session, "waiting")
+    for state, cause in (("waiting", "refusal"), ("paused", "user")):
+        kill_worker(session)
+        worker = project.start(GATUI, "resume", "a", "--headless", "--keep-paused")
+        eventually(lambda: session.status().pid == worker.pid)  # noqa: B023
+        assert reaches(session, state).cause == cause
+        session.pause()
+        eventually(lambda: session.status().state == "paused")
+    assert len(server.calls) == 1
+    session.resume()
+    assert reaches(session, "finished").evaluations == 3
 
 
 def test_a_refused_submit_holds_until_the_reset(project, server, monkeypatch):
