@@ -146,7 +146,8 @@ class Reply(Struct, frozen=True):
     @classmethod
     def refusing(cls, error: errors.GatuiError) -> "Reply":
         kind = errors.BadInput if isinstance(error, errors.MissingExtra) else type(error)
-        return cls(str(error), kind.__name__, getattr(error, "key", None))
+        message = str(error).encode(errors="backslashreplace").decode()  # it may name any path
+        return cls(message, kind.__name__, getattr(error, "key", None))
 
     def accepted(self) -> "Reply":
         """Itself, or else raises the error that the writer met."""

@@ -26,7 +26,7 @@ class Folder:
 
     def move_to(self, path: Path) -> None:
         self.path = Path(os.path.abspath(path))  # noqa: PTH100 - a link keeps the user's name
-        self.name = self.path.name
+        self.name = os.fsencode(self.path.name).decode(errors="replace")
         self.history = self.path / "history.jsonl"
         #: A hard link to the history, from a worker's start to its end.
         self.history_link = self.path / "history.link"

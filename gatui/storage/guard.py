@@ -53,7 +53,9 @@ class Guard:
         self._on_displaced = on_displaced
         with suppress(OSError):
             self._log.backup = Backup(self._folder.path, self._log.descriptor, self._log.size)
-        self._link()
+        if self._log.is_unchanged():
+            self._link(self._folder.history)
+            self._log.restamp(self._log.stamp.size)
 
     def finish(self) -> None:
         """A worker reads every byte: a change in the instant of a commit leaves no other trace."""
@@ -61,7 +63,7 @@ class Guard:
         if self._on_displaced:
             self._recover()
             self._folder.history_link.unlink(missing_ok=True)
-            self._log.restamp()
+            self._log.restamp(self._log.stamp.size)
 
     def check(self, *, now: bool) -> None:
         """Unless `now`, it does so only every so often."""
@@ -97,7 +99,7 @@ class Guard:
         if not self._renew_locks():
             self._step_aside()
         elif self._log.is_sound() and is_same_file(folder.history, self._log.descriptor):
-            self._log.restamp()
+            self._log.restamp(self._log.stamp.size)
         elif _is_prefix(folder.history, chain(self._own_bytes(), [self._log.unwritten()])):
             self._put_back(keep_other=False)
         elif had_leases and self._on_displaced:
@@ -116,27 +118,25 @@ class Guard:
     def _put_back(self, *, keep_other: bool) -> None:
         folder = self._folder
         log = self._log
+        draft = folder.path / ".history.restored"
+        draft.unlink(missing_ok=True)
         has_link = is_same_file(folder.history_link, log.descriptor)
         # A file that has a third name may be another session's history by now.
         if has_link and os.fstat(log.descriptor).st_nlink == 1 and log.is_sound():
-            if keep_other:
-                self._keep_other()
-            folder.history_link.replace(folder.history)  # which needs no room
-            log.restamp()
+            os.link(folder.history_link, draft)  # which needs no room
         else:
-            with replacing(folder.history) as draft:
-                draft.writelines(self._own_bytes())
-                draft.flush()
-                sync_file(draft.fileno())
-                if keep_other:
-                    self._keep_other()
-            log.adopt_copy()
-        self._link()
+            with replacing(draft) as file:
+                file.writelines(self._own_bytes())
+                file.flush()
+                sync_file(file.fileno())
+            log.adopt_copy(draft)
+            self._link(draft)
+        if keep_other:
+            kept = _keep_beside(folder, folder.history).name
+            self.notices.append(f"another program changed the history; its version is in {kept}")
+        draft.replace(folder.history)
+        log.restamp(log.stamp.size)
         sync_folder(folder.path)
-
-    def _keep_other(self) -> None:
-        kept = _keep_beside(self._folder, self._folder.history)
-        self.notices.append(f"another program changed the history; its version is in {kept.name}")
 
     def _step_aside(self) -> NoReturn:
         """It raises, since the calls of the commit under way must not be made."""
@@ -156,15 +156,12 @@ class Guard:
         self._put_back(keep_other=False)
         raise OSError(errno.ESTALE, "another writer has taken it", str(taken))
 
-    def _link(self) -> None:
+    def _link(self, history: Path) -> None:
         """A second name, by which the next writer finds the history if this one is killed."""
         if self._on_displaced:
             with suppress(OSError):  # not every file system has links
-                was_unchanged = self._log.is_unchanged()
                 self._folder.history_link.unlink(missing_ok=True)
-                os.link(self._folder.history, self._folder.history_link)
-                if was_unchanged:
-                    self._log.restamp()
+                os.link(history, self._folder.history_link)
 
 
 def restore_from_link(folder: Folder) -> None:

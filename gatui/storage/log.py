@@ -88,14 +88,17 @@ class Log:
         self.reopen()
 
     def _open(self) -> None:
+        self._use(self._descriptor_of(self.path))
+
+    def _descriptor_of(self, path: Path) -> int:
         # With O_APPEND, a write to a file that another program has cut short shows in its size.
-        flags = os.O_RDWR | os.O_APPEND if self.writable else os.O_RDONLY
-        self._use(open_private(self.path, flags))
+        return open_private(path, os.O_RDWR | os.O_APPEND if self.writable else os.O_RDONLY)
 
     def _use(self, descriptor: int) -> None:
         self.close()
         self._descriptor = descriptor
-        self.restamp()
+        #: The file as it was last known to be.
+        self.stamp = Stamp.of(os.fstat(descriptor))
 
     def reopen(self) -> None:
         """Begins again, with the file that has the name now."""
@@ -128,9 +131,9 @@ class Log:
     def descriptor(self) -> int:
         return self._descriptor
 
-    def restamp(self) -> None:
-        #: The file as it was last known to be.
-        self.stamp = Stamp.of(os.fstat(self._descriptor))
+    def restamp(self, size: int) -> None:
+        """With the size that the file should have, so that another program's change still shows."""
+        self.stamp = Stamp.of(os.fstat(self._descriptor))._replace(size=size)
 
     def is_unchanged(self) -> bool:
         return stamp_at(self.path) == self.stamp
@@ -140,9 +143,9 @@ class Log:
         has_its_size = os.fstat(self._descriptor).st_size == self.stamp.size
         return has_its_size and self.checksum_of(self.size) == self.checksum
 
-    def adopt_copy(self) -> None:
-        """For a writer that has put all that was committed in a new file of the same name."""
-        self._open()
+    def adopt_copy(self, copy: Path) -> None:
+        """For a writer: goes on in a new file, which holds all that was committed."""
+        self._use(self._descriptor_of(copy))
         self._written = 0
 
     def follow_name(self) -> bool:
@@ -158,7 +161,7 @@ class Log:
             if os.pread(self._descriptor, length, self.size - length) == self._last_seal:
                 self.stamp = found
                 return True
-        descriptor = open_private(self.path, os.O_RDONLY)
+        descriptor = self._descriptor_of(self.path)
         if checksum_of(blocks_of(descriptor, 0, self.size)) != self.checksum:
             os.close(descriptor)
             return False
@@ -307,5 +310,4 @@ class Log:
             self._written = 0
             sync_file(self._descriptor)
         finally:
-            # The size is the one it should have, so that another program's change still shows.
-            self.stamp = Stamp.of(os.fstat(self._descriptor))._replace(size=end)
+            self.restamp(end)

@@ -18,6 +18,7 @@ from gatui.state import State
 from gatui.state.control import Submitted
 from gatui.storage.files import failed_write, replacing
 from gatui.storage.store import Store
+from gatui.text import plain
 from gatui.worker.backoff import Backoff, block_for_retry
 from gatui.worker.quota import Quota
 
@@ -134,4 +135,4 @@ class Submits:
             choice["feasible"] = state.ranking.feasible(vector)
         with replacing(path) as file:
             file.write(msgspec.json.format(msgspec.json.encode(choice)) + b"\n")
-        return SubmitOutcome("accepted", f"written to {path}")
+        return SubmitOutcome("accepted", plain(f"written to {path}"))

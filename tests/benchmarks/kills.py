@@ -3,10 +3,13 @@
 They are shared among runs of sbx and of asynchronous auto, each on a Python function and against a
 server with a daily limit. A run of sbx is then compared with an unbroken run of the same seed. An
 asynchronous run depends on timing, so there is none to compare it with.
+
+In two more runs of auto, the disk keeps filling and the history is replaced between the kills.
 """
 
 import json
 import math
+import os
 import random
 import sys
 import time
@@ -15,7 +18,9 @@ from contextlib import suppress
 
 import psutil
 
+from gatui.session import Session
 from tests.benchmarks.measure import print_table, scratch_project
+from tests.support import disk
 from tests.support import faulty_server as faulty
 from tests.support.project import GATUI, eventually, is_gone, populations, work
 
@@ -44,31 +49,100 @@ def scored(session):
     return {row.id: (row.values, row.fitness) for row in session.history.evaluations()}
 
 
-def kill_at_random(project, session, rng):
-    """Returns the results seen just before the kill, and how many processes outlived it."""
-    size = session.folder.history.stat().st_size
+def family_of(worker):
+    with suppress(psutil.NoSuchProcess):
+        return [child.pid for child in psutil.Process(worker.pid).children(recursive=True)]
+    return []
+
+
+class Troubles:
+    """Fills a live worker's disk and replaces its history, and counts how often."""
+
+    def __init__(self, session, rng):
+        self._session = session
+        self._history = session.folder.history
+        self._rng = rng
+        self.counts = Counter()
+
+    def cause(self, worker):
+        """Returns the results seen meanwhile, and whether none is left in flight."""
+        seen = {}
+        is_full = False
+        for _ in range(self._rng.randint(2, 5)):
+            assert worker.poll() is None, worker.communicate()
+            if self._rng.random() < 0.5:
+                is_full = not is_full
+                self._set_disk(worker, is_full)
+            else:
+                seen |= scored(self._session)
+                self._replace_history(may_overwrite=not is_full)
+            time.sleep(self._rng.random() * 0.15)
+        return seen, is_full and eventually(self._is_idle)
+
+    def _is_idle(self):
+        status = self._session.status()
+        return status.state == "waiting" and not status.running
+
+    def _content(self):
+        def read():
+            with suppress(FileNotFoundError):
+                return self._session.folder.history_link.read_bytes()
+
+        return eventually(read)
+
+    def _set_disk(self, worker, is_full):
+        if is_full:
+            size = len(self._content())
+            disk.fill(worker.pid, size + self._rng.randint(0, 300))
+            self.counts["disk filled"] += 1
+        else:
+            for pid in [worker.pid, *family_of(worker)]:
+                disk.make_room(pid)
+
+    def _replace_history(self, may_overwrite):
+        content = self._content()
+        older = content[: self._rng.randint(len(content) // 2, len(content))]
+        self.counts["history replaced"] += 1
+        how = self._rng.choice(["rename", "remove", "overwrite" if may_overwrite else "rename"])
+        if how == "rename":
+            copy = self._history.with_name("copy")
+            copy.write_bytes(older)
+            copy.replace(self._history)
+        elif how == "remove":
+            self._history.unlink(missing_ok=True)
+        else:
+            # Now the only whole copy is the worker's own, so it must live to put that back.
+            self._history.write_bytes(older)
+            eventually(lambda: self._history.read_bytes().startswith(content))
+
+
+def kill_at_random(project, session, rng, troubles):
+    """Whether it was alive, the results seen before, whether none was running, and survivors."""
+    history = session.folder.history
+    size = history.stat().st_size
     worker = project.start(GATUI, "resume", session.name, "--headless")
+    seen = {}
+    was_idle = False
     if rng.random() < 0.1:
         time.sleep(rng.random() * 0.5)  # while it starts
     else:
-        eventually(
-            lambda: session.folder.history.stat().st_size > size + 600 or worker.poll() is not None
-        )
+        eventually(lambda: history.stat().st_size > size + 600 or worker.poll() is not None)
         time.sleep(rng.random() * 0.08)
-    family = []
-    with suppress(psutil.NoSuchProcess):
-        family = [child.pid for child in psutil.Process(worker.pid).children(recursive=True)]
-    seen = scored(session)
+        if troubles:
+            seen, was_idle = troubles.cause(worker)
+    family = family_of(worker)
+    seen |= scored(session)
     alive = worker.poll() is None
     worker.kill()
     worker.communicate()
     with suppress(AssertionError):
         eventually(lambda: all(map(is_gone, family)), patience=5)
-    return alive, seen, sum(not is_gone(pid) for pid in family)
+    return alive, seen, was_idle, sum(not is_gone(pid) for pid in family)
 
 
-def trial(project, name, settings, calls_made, kills, rng):
+def trial(project, name, settings, calls_made, kills, rng, *, troubled):
     session = project.session(name, **settings)
+    troubles = Troubles(session, rng)
     in_flight = Counter()
     lost = left = over = killed = 0
     while killed < kills:
@@ -76,13 +150,21 @@ def trial(project, name, settings, calls_made, kills, rng):
         used = session.status().budget
         more = rng.randint(CALLS_A_KILL, 4 * CALLS_A_KILL)
         limit = used.used_total + more
-        session.set({"budget.total": limit, "budget.per_day": used.used_today + more + 1})
+        # A troubled worker waits at the day's limit instead of ending.
+        total = limit + 1 if troubled else limit
+        session.set({"budget.total": total, "budget.per_day": used.used_today + more + 1})
         starts = len(session.db.table("workers"))
-        alive, seen, survivors = kill_at_random(project, session, rng)
-        state = session.history.state
-        now = scored(session)
+        alive, seen, was_idle, survivors = kill_at_random(
+            project, session, rng, troubles if troubled else None
+        )
+        if troubled:
+            # The next writer stores what the last one left in reserve.
+            session.set({"budget.total": total + 1})
+        reopened = Session.open(name)
+        state = reopened.history.state
+        now = scored(reopened)
         assert session.status().cause != "strategy", "the search has ended before the kills"
-        if len(session.db.table("workers")) > starts:
+        if len(reopened.db.table("workers")) > starts and not was_idle:
             running = state.calls.running.values()
             in_flight.update(repr(state.vectors.values(call.id)) for call in running)
         killed += alive
@@ -97,6 +179,8 @@ def trial(project, name, settings, calls_made, kills, rng):
     return {
         "run": name.replace("-", ", "),
         "kills": killed,
+        "disk filled": troubles.counts["disk filled"],
+        "history replaced": troubles.counts["history replaced"],
         "results": len(scored(session)),
         "results lost": lost,
         "limits exceeded": over,
@@ -117,7 +201,7 @@ def is_like_an_unbroken_run(project, session, settings):
     return populations(session) == populations(unbroken)
 
 
-def trials(strategy, kills, rng):
+def trials(strategy, kills, rng, *, troubled=False):
     with scratch_project() as project, faulty.FaultyServer() as server:
         server.default = lambda call: faulty.slow(random.random() * 0.03, rippled_errors)(call)
         project.write("noting.py", MODEL)
@@ -135,13 +219,16 @@ def trials(strategy, kills, rng):
                 "space": SPACE,
                 "search": SEARCHES[strategy],
             }
-            yield trial(project, f"{strategy}-{name}", settings, calls_made, kills, rng)
+            run = f"{strategy}-{name}-troubled" if troubled else f"{strategy}-{name}"
+            yield trial(project, run, settings, calls_made, kills, rng, troubled=troubled)
 
 
 def main():
-    kills = int(sys.argv[1]) if sys.argv[1:] else 400
+    kills = int(sys.argv[1]) if sys.argv[1:] else 240
     rng = random.Random(1)
-    rows = [row for strategy in SEARCHES for row in trials(strategy, kills // 4, rng)]
+    os.environ["PYTHONDONTWRITEBYTECODE"] = "1"  # a full disk would cut Python's caches short
+    rows = [row for strategy in SEARCHES for row in trials(strategy, kills // 6, rng)]
+    rows += trials("auto", kills // 6, rng, troubled=True)
     print_table(rows[0], [row.values() for row in rows])
     assert all(row["same generations"] and not any(map(row.get, FAULTS)) for row in rows)
 
