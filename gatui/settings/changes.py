@@ -114,7 +114,17 @@ def checked_changes(settings: Settings, changes: Mapping[str, Any]) -> Changes:
             checked[GENE_RANGES] = setting(GENE_RANGES).checked(ranges)
         else:
             checked[key] = setting(key).checked(value)
-    return dict(msgspec.json.decode(msgspec.json.encode(checked)))
+    return {key: _as_stored(key, value) for key, value in checked.items()}
+
+
+def _as_stored(key: str, value: object) -> Any:
+    try:
+        return msgspec.json.decode(msgspec.json.encode(value))
+    except UnicodeEncodeError as error:
+        shown = error.object.encode(errors="backslashreplace").decode()
+        raise BadSetting(
+            key, f"{key} would be {shown}, but a session stores only UTF-8 names: rename it"
+        ) from None
 
 
 def with_changes(settings: Settings, changes: Mapping[str, Any]) -> Settings:
