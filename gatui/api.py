@@ -26,7 +26,7 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True)
-class Result:
+class MinimizeResult:
     """The best evaluation of a run, and how the run ended."""
 
     best: Best
@@ -59,6 +59,10 @@ class Result:
         return self.session.dataframe()
 
 
+#: The name that the package exports it by.
+Result = MinimizeResult
+
+
 def open(name: str | Path) -> Session:
     """A session, by its name or its folder, to read and to steer. It runs none of its code."""
     return Session.open(name)
@@ -79,7 +83,7 @@ def minimize(
     settings: Mapping[str, Any] | None = None,
     keep_scores: bool | None = None,
     progress: bool = True,
-) -> Result:
+) -> MinimizeResult:
     """Searches `space` for the lowest `score`, in at most `budget` calls over the session's life.
 
     `score` takes an array or a named tuple, and returns a number, (train, validation) or a dict
@@ -162,7 +166,7 @@ def _go_on(
         session.launch(Resume(None, keep_scores), function)
 
 
-def _result(session: Session, progress: bool) -> Result:
+def _result(session: Session, progress: bool) -> MinimizeResult:
     try:
         with showing_progress(session) if progress else nullcontext():
             status = session.wait()
@@ -186,4 +190,4 @@ def _result(session: Session, progress: bool) -> Result:
         )
     if status.state in ("failed", "dead") or status.best is None:
         raise GatuiError(f"{session.name} ended without a result ({status.state}): {status.reason}")
-    return Result(status.best, status.evaluations, status.state, status.reason, session)
+    return MinimizeResult(status.best, status.evaluations, status.state, status.reason, session)

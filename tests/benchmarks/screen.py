@@ -1,6 +1,6 @@
 """The screen on a real pseudo-terminal: first paint, keys, memory, bytes sent and idle CPU.
 
-python -m tests.benchmarks.screen [small] [large] [traffic]
+python -m tests.benchmarks.screen [small] [large] [goals] [traffic]
 """
 
 import os
@@ -117,7 +117,7 @@ def measure_traffic(home):
 
 def main():
     print(f"load average {os.getloadavg()[0]:.1f}")
-    parts = {"small", "large", "traffic"}
+    parts = {"small", "large", "goals", "traffic"}
     parts = parts & set(sys.argv) or parts
     with tempfile.TemporaryDirectory() as folder:
         home = Path(folder)
@@ -128,6 +128,11 @@ def main():
             measure_keys(
                 "100,000 evaluations", big_session("large", home, 100_000, population=1000)
             )
+        if "goals" in parts:
+            session = big_session("goals", home, 100_000, population=1000)
+            limit = {"goal": "min", "at_most": 10 * session.best.validation}
+            session.set({"fitness.metrics": {"train": "min", "validation": limit}})
+            measure_keys("100,000 evaluations, two goals and a limit", session)
         if "traffic" in parts:
             measure_traffic(home)
 

@@ -39,7 +39,7 @@ class DetailsPage(VectorPage):
         key("1", "parent(0)", "parent", "walk up to its first parent; esc comes back"),
         key("2", "parent(1)", "other parent", "walk up to its second parent"),
     ]
-    FIRST_KEYS = ("1", "2")
+    FIRST_KEYS = ("1", "2", "s", "c")
 
     def __init__(self, run: Run, id: int) -> None:
         super().__init__(run)

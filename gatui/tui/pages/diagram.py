@@ -41,7 +41,7 @@ class DiagramPage(OverviewPage):
         key("n", "turn(1)", "later", "the generation after"),
         key("tab", "jump", "population/children", "to the population, or to the children"),
     ]
-    FIRST_KEYS = ("p", "n", "tab", "enter")
+    FIRST_KEYS = ("p", "n", "tab", "enter", "s", "c")
 
     def __init__(self, run: Run, generation: int | None = None) -> None:
         super().__init__(run)

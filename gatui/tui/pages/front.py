@@ -36,7 +36,7 @@ class FrontPage(ListPage, ChartPage):
         key("tab", "other_goals", "other goals", "plot the next two goals"),
         key("S", "submissions", "submissions", "submissions and replies"),
     ]
-    FIRST_KEYS = ("s", "enter", "tab", "z", "S")
+    FIRST_KEYS = ("s", "enter", "tab", "z", "S", "c")
 
     def __init__(self, run: Run) -> None:
         columns = Columns(run.state)

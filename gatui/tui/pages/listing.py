@@ -24,7 +24,7 @@ class ListPage(OverviewPage):
         key("O", "reverse", "", "sort, or reverse the order"),
         key("b", "best", "best", "to the best of all", MOVE),
     ]
-    FIRST_KEYS: ClassVar[tuple[str, ...]] = ("enter", "s", "slash", "o")
+    FIRST_KEYS: ClassVar[tuple[str, ...]] = ("enter", "s", "slash", "o", "c")
     table: EvaluationTable
 
     def selection(self) -> int | None:

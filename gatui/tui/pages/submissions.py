@@ -25,7 +25,7 @@ _SCORES = 3
 class SubmissionsPage(OverviewPage):
     """The submissions, the newest first, over the selected one's reply."""
 
-    FIRST_KEYS = ("enter",)
+    FIRST_KEYS = ("enter", "s", "c")
 
     def __init__(self, run: Run) -> None:
         super().__init__(run)
