@@ -106,6 +106,18 @@ class Columns:
         ids = np.array([id])
         return next((flaw for flaw in FLAWS if self.having_flaw(ids, flaw)[0]), None)
 
+    def has_flaws(self, ids: Ids) -> bool:
+        if self.is_present and not self.criteria.limits and self._all_inside:
+            # Quicker for the whole session than for many rows, and mostly enough.
+            ok = self.state.results.statuses.array == int(EvaluationStatus.OK)
+            if np.array_equal(ok, self.state.ranking.loss < np.inf):
+                return False
+        return any(self.having_flaw(ids, flaw).any() for flaw in reversed(FLAWS))
+
+    @property
+    def _all_inside(self) -> bool:
+        return bool(self.state.vectors.inside.all())
+
     def having_flaw(self, ids: Ids, flaw: str) -> Mask:
         is_ok = self._is_ok(ids)
         if flaw == "outside":
@@ -130,6 +142,8 @@ class Columns:
         listed[vectors] = True
         ids = np.flatnonzero(listed)
         loss = self._loss(ids)
+        if self.criteria.is_scalar and (self._all_inside or not self.is_present):
+            return ids[np.argsort(loss, kind="stable")]
         counting = ids[loss < np.inf]
         if self.criteria.is_scalar:
             order = np.argsort(loss[loss < np.inf], kind="stable")
@@ -138,6 +152,10 @@ class Columns:
         ranked = counting[order]
         inside = self.state.vectors.inside[ranked] | (not self.is_present)
         return np.concatenate([ranked[inside], ranked[~inside], ids[loss == np.inf]])
+
+    def best_of(self, vectors: Sequence[int]) -> int | None:
+        first = self.ranked(vectors)[:1]
+        return int(first[0]) if self.counting(first).any() else None
 
     def _on_front(self, ids: Ids) -> Mask | None:
         if not self.criteria.has_several_goals:
@@ -148,7 +166,7 @@ class Columns:
         return np.isin(ids, feasible[self.criteria.front(self._matrix(feasible))])
 
     def _is_ok(self, ids: Ids) -> Mask:
-        return np.asarray(self.state.results.statuses.array[ids] == EvaluationStatus.OK)
+        return np.asarray(self.state.results.statuses.array[ids] == int(EvaluationStatus.OK))
 
     def _matrix(self, ids: Sequence[int] | Ids) -> Floats:
         return self.state.results.matrix(self.criteria.names, ids)

@@ -101,9 +101,7 @@ class HistoryPage(RunPage):
     def _selection(self, generation: int) -> _Selection:
         if generation not in self._selections:
             columns = Columns(self.state, self.run.history.criteria_of(generation))
-            ranked = columns.ranked(self._generations.population(generation))
-            counting = ranked[columns.counting(ranked)]
-            best = int(counting[0]) if len(counting) else None
+            best = columns.best_of(self._generations.population(generation))
             self._selections[generation] = _Selection(columns, best)
         return self._selections[generation]
 

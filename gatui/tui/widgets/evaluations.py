@@ -10,7 +10,7 @@ from rich.cells import cell_len
 from textual.message import Message
 
 from gatui.analysis import filters
-from gatui.analysis.columns import FLAWS, Columns
+from gatui.analysis.columns import Columns
 from gatui.criteria import Criteria
 from gatui.errors import BadInput
 from gatui.session.history import EvaluationStatus
@@ -172,7 +172,7 @@ class EvaluationTable(TableView):
         scores = list(map(self._metric_column, leading))
         if self._gap:
             scores.append(TableColumn("gap", _NUMBER_WIDTH, self._gap_of))
-        if self._has_flaws():
+        if evaluations.has_flaws(self._ids):
             # Early enough to be in view at 80 columns.
             scores.insert(2, TableColumn("", 11, self._flaw))
         origin_width = min(10, max(map(len, ["origin", *state.vectors.origin_words])))
@@ -192,9 +192,6 @@ class EvaluationTable(TableView):
 
     def _metric_column(self, name: str) -> TableColumn:
         return TableColumn(name, width_for(name), partial(self._metric, name))
-
-    def _has_flaws(self) -> bool:
-        return any(self.evaluations.having_flaw(self._ids, flaw).any() for flaw in FLAWS)
 
     def _rank(self, row: int) -> Part:
         rank = int(self._ranks[row])
@@ -227,6 +224,8 @@ class EvaluationTable(TableView):
         return brief(value, _NUMBER_WIDTH)
 
     def _breaks_limit(self, id: int, metric: str) -> bool:
+        if all(limit.name != metric for limit in self.evaluations.criteria.limits):
+            return False
         return any(limit.name == metric for limit in self.evaluations.broken_limits(id))
 
     def _flaw(self, row: int) -> Part:
