@@ -41,7 +41,7 @@ _STALEST_SECONDS = 2.0
 _PATIENCE_SECONDS = 1.0
 _LEAVING_KEYS = ("q", "ctrl+c")
 #: Under the Kitty protocol, these arrive as keys of their own.
-_MODIFIER = re.compile(r"(?:left|right)_(?:shift|control|alt|super|hyper|meta)|iso_\w+|.+_lock")
+_MODIFIER = re.compile(r"_(?:shift|control|alt|super|hyper|meta|lock)$")
 
 #: What a command has to say, and in which style.
 Feedback = tuple[str, Style]
@@ -236,7 +236,7 @@ class BaseApp(App[None], inherit_bindings=False):
     async def on_event(self, event: events.Event) -> None:
         if isinstance(event, events.AppBlur):
             return  # Textual would take the focus away, and keys may still come
-        if isinstance(event, events.Key) and _MODIFIER.fullmatch(event.key):
+        if isinstance(event, events.Key) and _MODIFIER.search(event.key):
             return
         if not isinstance(event, events.Key | events.Paste) or event.is_forwarded:
             await super().on_event(event)

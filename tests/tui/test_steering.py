@@ -89,7 +89,7 @@ def test_a_second_x_undoes_the_strike(show, pairs):
 
 def test_retry_one_and_all(show, tuning):
     ui = show(tuning)
-    assert "only a failed one is retried" in ui.press("t")
+    assert "only a failed or a stopped one is retried" in ui.press("t")
     assert "1 failed evaluation to try again" in ui.press("tab", "tab", "tab", "t")
     assert f"{tuning.status().failed} failed evaluations to try again" in ui.press("T")
 
