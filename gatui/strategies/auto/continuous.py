@@ -28,7 +28,7 @@ _TOLERANCE = 1e-11
 _GAP_TOLERANCE = 3e-3
 
 
-class Progress(msgspec.Struct, array_like=True):
+class ContinuousMemo(msgspec.Struct, array_like=True):
     """The memo, as a list."""
 
     #: `Observations.criteria_checksum`.
@@ -51,16 +51,16 @@ class Progress(msgspec.Struct, array_like=True):
 def propose(request: Request) -> Answer:
     observations = request.observations
     best = best_inside(observations, observations.loss)
-    progress = parsed_memo(request.memo.get("real", {}), Progress)
+    progress = parsed_memo(request.memo.get("real", {}), ContinuousMemo)
     if progress is None:
-        progress = Progress(observations.criteria_checksum, len(observations), ExactMemo())
+        progress = ContinuousMemo(observations.criteria_checksum, len(observations), ExactMemo())
     elif _is_outdated(progress, request, best):
         exact = ExactMemo(checks=progress.exact.checks, resumes=progress.exact.resumes)
-        progress = Progress(observations.criteria_checksum, len(observations), exact)
+        progress = ContinuousMemo(observations.criteria_checksum, len(observations), exact)
     return _Planner(request, progress).answer(best)
 
 
-def _is_outdated(progress: Progress, request: Request, best: int | None) -> bool:
+def _is_outdated(progress: ContinuousMemo, request: Request, best: int | None) -> bool:
     """Whether the fitness was edited, or results from elsewhere have changed the picture."""
     observations = request.observations
     plans = observations.plans[progress.rows :]
@@ -74,7 +74,7 @@ def _is_outdated(progress: Progress, request: Request, best: int | None) -> bool
 class _Planner:
     """Makes one proposal, and moves `progress` on."""
 
-    def __init__(self, request: Request, progress: Progress) -> None:
+    def __init__(self, request: Request, progress: ContinuousMemo) -> None:
         self.request = request
         self.progress = progress
         self.observations = request.observations
