@@ -74,8 +74,13 @@ def why_unused(state: State, key: str, settings: Settings | None = None) -> str 
     return None
 
 
-def edit_event(state: State, asked: Mapping[str, Any], now: float, *, live: bool) -> Event:
-    """The `set` event for these changes, or an error that names the setting."""
+def edit_event(
+    state: State, asked: Mapping[str, Any], now: float, *, live: bool, new_objective: bool = False
+) -> Event:
+    """The `set` event for these changes, or an error that names the setting.
+
+    A `new_objective` may give metrics that no result has yet.
+    """
     if not asked:
         raise BadInput("nothing to set: give KEY=VALUE, as in fitness.train_factor=1")
     before = state.settings
@@ -85,7 +90,8 @@ def edit_event(state: State, asked: Mapping[str, Any], now: float, *, live: bool
         if error.key != METRICS or not state.results.names:
             raise
         raise BadSetting(METRICS, f"{error}. {_metrics_seen(state)}") from None
-    _check_new_metrics(state, after)
+    if not new_objective:
+        _check_new_metrics(state, after)
     check_limited(after, state.control.derived - changes.keys())
     for key in changes.keys() & ADDRESS_KEYS:
         check_address(key, value_of(after, key) or "", after.objective, None)

@@ -28,8 +28,7 @@ class PoolPlugin(WorkerPlugin):
         _write(self._scratch / self.name, self._runner)
         directory = Path(self._job["directory"])
         own = self._job["sources"]
-        # Path.exists raises where the folder is someone else's.
-        if not all(os.access(directory / name, os.R_OK) for name in (".", *own)):
+        if not _can_run_in(directory, self._job):
             # Deep enough that the modules above the project stay within the scratch folder.
             depth = max((Path(name).parts.count("..") for name in own), default=0)
             directory = self._scratch.joinpath(*["project"] * (depth + 1))
@@ -105,6 +104,17 @@ def task(name: str, key: str, request: Any) -> Callable[[], Any]:
         return worker.plugins[name].pool.evaluate(request)
 
     return evaluate
+
+
+def _can_run_in(directory: Path, job: Any) -> bool:
+    """A function's modules come from the job, but a command reads what this machine has."""
+    sources = job["sources"]
+    # Path.exists raises where the folder is someone else's.
+    if not all(os.access(directory / name, os.R_OK) for name in (".", *sources)):
+        return False
+    if "program" not in job:
+        return True
+    return all((directory / name).read_bytes() == source for name, source in sources.items())
 
 
 def _write(folder: Path, files: dict[str, bytes]) -> None:

@@ -6,11 +6,8 @@ from pathlib import Path
 from typing import Any
 from zoneinfo import ZoneInfo
 
-import tzlocal
-
 from gatui import strategies
 from gatui.errors import BadInput, BadSetting
-from gatui.formats.vectors import read_vectors
 from gatui.settings import Settings
 from gatui.settings.catalog import setting
 from gatui.space import Space
@@ -40,6 +37,8 @@ def named_directory(given: object) -> str:
 
 def start_vector(start: object, space: Space | None, folder: Path) -> Any:
     """The one vector that `space.start` gives or names."""
+    from gatui.formats.vectors import read_vectors  # a worker's start seldom needs it
+
     try:
         vectors = read_vectors(start, space, folder) if isinstance(start, str) else [start]
         if len(vectors) != 1:
@@ -54,6 +53,8 @@ def start_vector(start: object, space: Space | None, folder: Path) -> Any:
 
 def local_zone() -> str | None:
     """Its name, so that the day is the same for every viewer, and on another machine."""
+    import tzlocal  # a worker's start seldom needs it
+
     try:
         return ZoneInfo(tzlocal.get_localzone_name() or "").key
     except (LookupError, ValueError):

@@ -95,12 +95,15 @@ class ShellReferences:
 def shell_references(text: str) -> ShellReferences:
     found = ShellReferences()
     for command in _simple_commands(text.replace("\\\n", "")):
-        words = [_UNKNOWN_FOLDER.sub("", part) for word in command for part in _opened(word)]
-        if command[0] in ("cp", "mv", "tee"):
+        words = [part for word in command for part in _opened(word)]
+        # A copy under the same name may be a backup of the script, in another folder.
+        is_backup = Path(words[-1]).name in [Path(word).name for word in words[:-1]]
+        if command[0] in ("cp", "mv", "tee") and not is_backup:
             found.written.append(words[-1])
-        for before, word in zip(["", *words], words, strict=False):
+        for before, given in zip(["", *words], words, strict=False):
+            word = _UNKNOWN_FOLDER.sub("", given)
             if _OUTPUT_OPTION.fullmatch(before):
-                found.written.append(word)
+                found.written.append(given)
             elif before == "source" or (before == "." and words[0] == "."):
                 found.sourced.append(word)
             elif before in ("cd", "pushd", "PYTHONPATH"):

@@ -41,8 +41,13 @@ def find_watched(
                 )
         room -= len(kept)
         digests = {name: index.digest(os.path.join(directory, name)) for name in sorted(kept)}
-        watched[entry] = {name: digest for name, digest in digests.items() if digest}
+        watched[entry] = {_as_text(name): digest for name, digest in digests.items() if digest}
     return watched
+
+
+def _as_text(name: str) -> str:
+    """A name that is not UTF-8 could not be stored."""
+    return os.fsencode(name).decode(errors="backslashreplace")
 
 
 def _matches(directory: str, entry: str, index: FileIndex) -> Iterator[str]:

@@ -5,7 +5,7 @@ Only the values that differ between those two are applied, so that live edits of
 
 import os
 import time
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -23,18 +23,20 @@ from gatui.formats.config_digests import digested, digests_of, said_in
 from gatui.objectives.key import check_addresses
 from gatui.objectives.version import differs_only_in_port, is_same_call
 from gatui.records import ConfigDigests, Event, Location, Record
-from gatui.settings import Settings
-from gatui.settings.catalog import NOTIFY_URLS, PER_DAY, catalog, setting, value_of
+from gatui.settings import Objective, Settings
+from gatui.settings.catalog import METRICS, NOTIFY_URLS, PER_DAY, catalog, setting, value_of
 from gatui.settings.changes import Changes, checked_changes, with_changes
 from gatui.settings.rules import check_limited
 from gatui.space import Space
-from gatui.state import EvaluationStatus, State
-from gatui.storage.folder import Folder
+from gatui.state import EvaluationStatus
+from gatui.storage.store import Store
 from gatui.worker.location import location_of
 from gatui.worker.notify import service_for
+from gatui.worker.stored_output import rereads_for
 
 _START = "space.start"
 _DIRECTORY = "objective.directory"
+_MEND_OR_IGNORE = "Mend the file, or go on without its edits: --ignore-config."
 
 
 @dataclass(frozen=True)
@@ -47,11 +49,22 @@ class ConfigOutcome:
 
 
 class ConfigEdits:
-    """One look at a session's config. It changes nothing."""
+    """One look at a session's config."""
 
-    def __init__(self, state: State, folder: Folder, location: Location, resume: Resume) -> None:
-        self._state = state
-        self._folder = folder
+    def __init__(
+        self,
+        store: Store,
+        location: Location,
+        resume: Resume,
+        typed_key: str | None,
+        has_changed: Callable[[Objective], bool],
+    ) -> None:
+        """`has_changed` says whether an objective is another than the one that gave the scores."""
+        self._store = store
+        self._state = store.state
+        self._folder = store.folder
+        self._typed_key = typed_key
+        self._has_changed = has_changed
         self._resume = resume
         self._location = location
         config = resume.config or location.config or self._config_of_format_1()
@@ -76,16 +89,13 @@ class ConfigEdits:
         present = digests_of(config, said)
         if stored and present.start_file is None:
             present = replace(present, start_file=stored.start_file)
-        records: list[Record] = [] if present == stored else [present]
         if present == stored:
-            return self._outcome(records)
+            return self._outcome([])
+        records: list[Record] = [present]
         try:
             before = stored or self._digests_at_first(config, said, present)
             changes = self._changes(config, given, said, before, present)
-            check_addresses(self._state.settings.objective, changes, None)
-            event = self._event(changes, is_busy=is_busy, has_started=has_started)
-            if event and PER_DAY in changes.keys() - said.keys():
-                _check_limit_remains(with_changes(self._state.settings, event.changes))
+            event = self._event(changes, said, is_busy=is_busy, has_started=has_started)
         except BadInput as error:
             if self._resume.apply_config is not False:
                 raise _refusal(config, error) from None
@@ -161,13 +171,26 @@ class ConfigEdits:
             return implied.implied_strategy(given)
         return setting(key).default
 
-    def _event(self, changes: Changes, *, is_busy: bool, has_started: bool) -> Event | None:
+    def _event(
+        self, changes: Changes, said: Changes, *, is_busy: bool, has_started: bool
+    ) -> Event | None:
         """None where the session has these values already."""
         if not changes:
             return None
-        event = edit_event(self._state, changes, time.time(), live=is_busy)
         before = self._state.settings
+        objective = with_changes(before, checked_changes(before, changes)).objective
+        if _DIRECTORY not in changes:
+            objective = replace(objective, directory=self._location.directory)
+        check_addresses(objective, changes, self._typed_key)
+        # These are facts about stored outputs, so they stand even if the edit is not applied.
+        if rereads := rereads_for(self._store, changes):
+            self._store.add(*rereads)
+        is_new = METRICS in changes and self._has_changed(objective)
+        event = edit_event(self._state, changes, time.time(), live=is_busy, new_objective=is_new)
+        if PER_DAY in changes and PER_DAY not in said:  # which is not to say that there is none
+            event = replace(event, derived=[*event.derived, PER_DAY])
         after = with_changes(before, event.changes)
+        check_limited(after, {PER_DAY} & set(event.derived))
         if has_started and after.notify != before.notify:
             raise BadInput("[notify] is read when a worker starts, so stop the worker first")
         return None if after == before else event
@@ -214,17 +237,8 @@ class ConfigEdits:
         return replace(present, values=values)
 
 
-_MEND_OR_IGNORE = "Mend the file, or go on without its edits: --ignore-config."
-
-
 def _refusal(config: Path, error: BadInput) -> BadConfigEdit:
     return BadConfigEdit(f"the edits of {config.name} can't be applied: {error}\n{_MEND_OR_IGNORE}")
-
-
-def _check_limit_remains(settings: Settings) -> None:
-    """Deleting the line of a daily limit does not say that the server has none."""
-    if settings.budget.per_day is None:
-        check_limited(settings, [PER_DAY])
 
 
 def _merged(digests: Any, new: Any, present: Any) -> Any:

@@ -19,7 +19,7 @@ from msgspec.structs import replace
 from gatui.errors import BadInput
 from gatui.objectives.file_index import Signature, digest_of, signature
 from gatui.objectives.own_code import OwnCode, is_installed
-from gatui.records import Event, ObjectiveFiles
+from gatui.records import Cause, Event, ObjectiveFiles
 from gatui.settings import Objective
 from gatui.state import EvaluationStatus, State
 from gatui.storage.store import Store
@@ -109,9 +109,16 @@ class EditGuard:
         summary = f"evaluation {vector} is struck out: the objective changed while it ran"
         self._store.add(Event("strike", time.time(), summary, ids=[vector], cause="objective"))
 
-    def awaits_another_call(self, changed: Sequence[str]) -> bool:
+    def awaits_another_call(self, changed: Sequence[str] = ()) -> bool:
         """Whether the next call will tell that these are outputs, or not."""
         return self._possible is not None and set(changed) <= self._possible.signatures.keys()
+
+    def allows_the_end(self) -> bool:
+        """Not while results are struck out that only another call would have let count."""
+        if self._possible is None or not self._possible.struck:
+            return True
+        self._pause()
+        return False
 
     def _check(self) -> list[str]:
         recorded = self._state.control.files
@@ -205,15 +212,13 @@ class EditGuard:
 
 
 def withheld(state: State) -> list[int]:
-    """The results that the guard has struck out since the run last went on."""
-    vectors = []
-    for logged in reversed(state.control.events):
-        event = logged.event
-        if event.kind in ("objective", "resume", "step"):
-            break
-        if event.kind == "strike" and event.cause == "objective":
-            vectors += event.ids
-    return sorted({v for v in vectors if state.results.status(v) is EvaluationStatus.STRUCK})
+    """The results that the guard has struck out, and that await the user's answer."""
+    causes: dict[int, Cause | None] = {}
+    for logged in state.control.events:
+        if logged.event.kind == "strike":
+            causes |= dict.fromkeys(logged.event.ids, logged.event.cause)
+    vectors = [vector for vector, cause in causes.items() if cause == "objective"]
+    return [vector for vector in vectors if state.results.status(vector) is EvaluationStatus.STRUCK]
 
 
 def release(vectors: list[int]) -> Event:

@@ -24,9 +24,7 @@ def find_project(folder: Folder, stored: Location, objective: Objective) -> Loca
     has_config = config is not None and os.path.isfile(config)  # noqa: PTH113 - never raises
     directory = _absolute(stored.directory)
     beside = _from_session(folder, stored.relative_directory)
-    if objective.function and not stored.is_fixed:
-        directory = str(Path.cwd())  # that of the script which has called gatui.minimize
-    elif beside != directory and _is_folder(beside):
+    if beside != directory and _is_folder(beside):
         is_gone = not _is_folder(directory)
         may_follow = not (is_gone or stored.is_fixed)
         if is_gone or (may_follow and (has_config or _is_copy(folder, stored, objective, beside))):

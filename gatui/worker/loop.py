@@ -151,7 +151,9 @@ class Loop:
                 case StayPaused():
                     return self._paused()
                 case Ending():
-                    return self._ending(decision)
+                    is_finished = decision.state == "finished" and not self._state.calls.running
+                    if not is_finished or self._objective.guard.allows_the_end():
+                        return self._ending(decision)
 
     def _conditions(self) -> Conditions:
         backoff = self.handler.backoff

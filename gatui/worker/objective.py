@@ -3,11 +3,12 @@
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 
 from msgspec.structs import replace
 
 from gatui.commands import Resume
-from gatui.errors import BadInput, GatuiError, ObjectiveChanged
+from gatui.errors import BadConfigEdit, BadInput, ConfigChanged, GatuiError, ObjectiveChanged
 from gatui.executors import open_executor
 from gatui.executors.base import Executor
 from gatui.objectives.key import find_key, needs_key
@@ -19,9 +20,9 @@ from gatui.settings.rules import has_server
 from gatui.state import EvaluationStatus
 from gatui.storage.store import Store
 from gatui.text import counted, one_line
-from gatui.worker.config_edits import ConfigEdits
+from gatui.worker.config_edits import ConfigEdits, ConfigOutcome
 from gatui.worker.edit_guard import EditGuard, release, withheld
-from gatui.worker.location import find_project, in_its_directory
+from gatui.worker.location import find_project, in_its_directory, location_of
 from gatui.worker.objective_files import (
     FileScanner,
     Scan,
@@ -101,10 +102,21 @@ class OpenObjective:
         has_started = self._executor is not None
         is_busy = has_started and (is_submitting or bool(state.calls.running))
         location = find_project(folder, state.control.location, state.settings.objective)
-        edits = ConfigEdits(state, folder, location, resume)
-        config = edits.take_up(is_busy=is_busy, has_started=has_started)
+        if self._function and not location.is_fixed:
+            # That of the script which has called gatui.minimize.
+            location = location_of(folder, str(Path.cwd()), None, is_fixed=False)
+        edits = ConfigEdits(self._store, location, resume, self._typed_key, self._has_changed)
+        notes = []
+        try:
+            config = edits.take_up(is_busy=is_busy, has_started=has_started)
+        except (ConfigChanged, BadConfigEdit):
+            if not resume.keep_paused or resume.apply_config is not None:
+                raise
+            # After a reboot there is nobody to ask, and the run goes on as if there had been none.
+            config = ConfigOutcome([], state.settings, location)
+            notes.append("the config has been edited: the next resume asks whether to apply that")
         objective = in_its_directory(config.settings.objective, config.location, folder)
-        taken = TakenUp(config.records)
+        taken = TakenUp(config.records, notes)
         if config.location != state.control.location:
             taken.records.append(config.location)
 
@@ -113,9 +125,9 @@ class OpenObjective:
         self._scanner.save()
         what = self._what_changed(objective, scan, resume)
         if what is None:
-            if self._guard is None or not self._guard.awaits_another_call([]):
+            if self._guard is None or not self._guard.awaits_another_call():
                 self._record_files(taken, scan.files)
-            self._settle_withheld(taken, resume.keep_scores)
+                self._settle_withheld(taken, resume.keep_scores)
         else:
             if is_busy:
                 running = counted(len(state.calls.running) or 1, "running evaluation")
@@ -132,7 +144,19 @@ class OpenObjective:
             self._open(objective, scan.code)
             self._guard = EditGuard(self._store, self._scanner, objective, scan.code)
             taken.notes += unmatched_entries(scan.files)
+        is_from_a_config = state.control.began_in_format_1 and not (
+            objective.demo or self._function
+        )
+        if is_from_a_config and not (has_started or config.location.config):
+            taken.notes.append(
+                f"{folder.name} has no record of its config, so edits of that are not noticed. "
+                f"Name it once: gatui resume {folder.name} --config FILE"
+            )
         return taken
+
+    def _has_changed(self, objective: Objective) -> bool:
+        scan = self._scanner.scan(objective, self._state.control.files)
+        return self._what_changed(objective, scan, Resume()) is not None
 
     def _only_its_port_is_new(self, objective: Objective) -> bool:
         """By an edit of the config, to which the user has said yes."""
@@ -178,9 +202,10 @@ class OpenObjective:
         vectors = withheld(self._state)
         if vectors and keep_scores:
             taken.records.append(release(vectors))
-        elif vectors and self._state.control.pause_cause == "objective":
+        elif vectors:
             struck = counted(len(vectors), "evaluation")
-            taken.notes.append(f"the objective is as before; {struck} that ran meanwhile stay out")
+            summary = f"the objective is as it was; what ran meanwhile stays struck out: {struck}"
+            taken.records.append(Event("strike", time.time(), summary, ids=vectors))
 
     def _begin_version(
         self, taken: TakenUp, objective: Objective, what: str, keep_scores: bool | None

@@ -70,8 +70,9 @@ class FileScanner:
     def save(self) -> None:
         if self._known != self._saved:
             self._saved = dict(self._known)
-            with suppress(OSError, UnicodeError), replacing(self._cache) as file:
-                file.write(msgspec.json.encode(self._known))
+            known = {path: entry for path, entry in self._known.items() if path.isprintable()}
+            with suppress(OSError), replacing(self._cache) as file:
+                file.write(msgspec.json.encode(known))
 
     def _watched(self, objective: Objective, recorded: ObjectiveFiles, index: FileIndex) -> Watched:
         return find_watched(

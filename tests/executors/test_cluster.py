@@ -103,6 +103,28 @@ def test_the_file_is_shipped_where_the_folder_is_missing(launch, tmp_path, monke
     assert not tmp_path.exists()
 
 
+@pytest.mark.parametrize("there", ["missing", "edited"])
+@pytest.mark.parametrize("kind", [{"python": "m.py:f"}, {"command": f"{sys.executable} m.py"}])
+def test_all_own_modules_travel(launch, tmp_path, monkeypatch, kind, there):
+    def change_files(*arguments):
+        if there == "missing":
+            shutil.rmtree(tmp_path)
+        else:
+            (tmp_path / "pkg/base.py").write_text("BASE = 3800")
+        return connect(*arguments)
+
+    (tmp_path / "pkg").mkdir()
+    (tmp_path / "pkg/__init__.py").write_text("from .base import BASE")
+    (tmp_path / "pkg/base.py").write_text("BASE = 5")
+    source = (
+        "def f(p):\n    import pkg\n    return pkg.BASE\nif __name__ == '__main__': print(f(0))"
+    )
+    (tmp_path / "m.py").write_text(source)
+    connect = cluster._Connection
+    monkeypatch.setattr(cluster, "_Connection", change_files)
+    assert run(launch(**kind), 2).scores == (5,)
+
+
 def test_the_objective_is_checked_on_a_worker(launch):
     with pytest.raises(BadInput, match=r"on the Dask worker .*absent"):
         launch("import absent")

@@ -71,6 +71,7 @@ def test_relative_imports(tmp_path, settings):
         ("python -m pkg", "pkg/__init__.py pkg/__main__.py"),
         ("sed s/X/$1/ a.py > best.py\npython best.py", "a.py"),
         ("cp a.py best.py\necho see unused.py", "a.py"),
+        ('cp a.py "$OUT/a.py"; cd lib; cp ../a.py a.py; cat ../a.py > $OUT/a.py', "a.py"),
         (". .venv/bin/activate; . /etc/profile", ""),
     ],
 )

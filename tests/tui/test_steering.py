@@ -5,6 +5,7 @@ import pytest
 
 from gatui.session import Session
 from tests.support import faulty_server
+from tests.support.configs import edit, made
 from tests.support.project import KEY, PATIENCE, eventually, reaches, work
 from tests.tui.conftest import HOSTILE
 
@@ -206,6 +207,18 @@ def test_a_changed_objective_asks_about_the_old_scores(show, project, answer, ke
     assert "--keep" not in question and "working" not in question
     ui.press(answer)
     assert (session.wait().best is not None) == kept
+
+
+@pytest.mark.parametrize(("answer", "total"), [("Y", 2), ("I", 1)])
+def test_an_edited_config_is_shown_before_a_resume(show, project, answer, total):
+    session = made(project)
+    work(session)
+    edit("total = 1", "total = 2")
+    ui = show(session)
+    question = ui.press("space")
+    assert "budget.total = 2 (was 1)" in question and "--apply" not in question
+    ui.press(answer)
+    assert session.wait().evaluations == total
 
 
 def test_the_demo_offers_auto(show, project):

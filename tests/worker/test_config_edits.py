@@ -7,39 +7,12 @@ import pytest
 
 from gatui.commands import Resume
 from gatui.errors import BadConfigEdit, ConfigChanged, ObjectiveChanged
-from gatui.session.create import creating, from_config
+from tests.support.configs import CONFIG, edit, made
 from tests.support.faulty_server import FaultyServer
 from tests.support.project import MODEL, eventually, free_port, reaches, work
 from tests.support.stored import FORMATS, opened_copy
 
-CONFIG = """
-[objective]
-python = "model.py:score"
-[space.params]
-x = { low = 0, high = 5 }
-kind = ["a", "bb"]
-[fitness]
-train_factor = 0.5
-[search]
-population = 12
-[budget]
-total = 1
-"""
 VECTOR = "[objective]\n{}\n[space]\nsize = 2\nlow = 0\nhigh = 5\n{}\n[budget]\ntotal = 2\n"
-
-
-def made(project, text=CONFIG, overrides=None):
-    project.write("model.py", MODEL)
-    with creating(
-        "a", from_config(Path(project.write("a.toml", text)), overrides or {})
-    ) as session:
-        return session
-
-
-def edit(old, new, name="a.toml"):
-    text = Path(name).read_text()
-    assert old in text
-    Path(name).write_text(text.replace(old, new))
 
 
 def applied(session, **answers):
@@ -219,6 +192,51 @@ def test_nothing_secret_is_stored(project):
     work(session, Resume(apply_config=False))
     files = [path for path in session.folder.path.rglob("*") if path.is_file()]
     assert not [path for path in files if b"t0ken" in path.read_bytes()]
+
+
+def test_a_key_in_an_edited_address_is_neither_shown_nor_stored(project, server, monkeypatch):
+    monkeypatch.setenv("GATUI_KEY", "correct-horse-battery")
+    session = made(project, VECTOR.format(f'url = "{server.url}"', ""))
+    edit(server.url, f"{server.url}/correct-horse-battery")
+    with pytest.raises(BadConfigEdit, match="holds the key") as refusal:
+        applied(session)
+    assert "correct-horse-battery" not in str(refusal.value) + session.folder.history.read_text()
+
+
+def test_removing_a_server_s_last_limit_is_refused(project, server):
+    text = VECTOR.format(f'url = "{server.url}"', "").replace("total", "per_day")
+    session = made(project, text)
+    edit("per_day = 2", "")
+    with pytest.raises(BadConfigEdit, match="needs a limit"):
+        work(session, Resume())
+
+
+def test_a_new_metric_comes_with_the_objective_that_gives_it(project):
+    session = made(project)
+    work(session)
+    edit("total = 1", 'total = 2\n[fitness.metrics]\nspeed = "max"')
+    with pytest.raises(BadConfigEdit, match="no result has speed"):
+        applied(session)
+    project.write("model.py", "def score(p): return {'speed': 7, 'loss': 1}")
+    applied(session, keep_scores=False)
+    assert session.best.fitness == 7
+
+
+def test_a_metric_that_the_file_names_is_read_from_stored_outputs(project):
+    project.write("train.sh", "echo 'depth 3 and rounds 9'; echo 0.5")
+    session = made(project, VECTOR.format('command = "sh train.sh"', ""))
+    work(session)
+    edit("total = 2", 'total = 2\n[fitness.metrics]\nrounds = "min"')
+    applied(session)
+    assert (session.best.fitness, session.status().budget.used_total) == (9, 2)
+
+
+def test_a_start_after_a_reboot_leaves_the_question_for_the_user(project):
+    session = made(project)
+    edit("total = 1", "total = 2")
+    assert work(session, Resume(keep_paused=True)).evaluations == 1
+    with pytest.raises(ConfigChanged):
+        work(session, Resume())
 
 
 def test_a_renamed_config(project):

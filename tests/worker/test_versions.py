@@ -195,6 +195,8 @@ def test_a_watched_file_that_is_added_or_removed(project, watch):
 def test_a_touch_a_copy_and_an_edit_of_the_list_are_no_change(project):
     session = with_data(project, watch=[], total=1)
     project.write("notes.txt", "1")
+    if sys.platform == "linux":  # macOS refuses a name that is not UTF-8
+        project.write(os.fsdecode(b"data/caf\xe9.csv"), "1")
     work(session)
     assert "no file matches dta/*" in session.set({"objective.watch": ["data/*.csv", "dta/*"]})
     go_on(session, 2)
@@ -232,6 +234,22 @@ def test_what_the_objective_writes_is_no_change(project, name, workers):
     project.write("data/base.csv", "3800")
     with pytest.raises(ObjectiveChanged, match=r"\(data/base\.csv\)"):
         go_on(session, 15)
+
+
+def test_a_run_does_not_finish_with_results_that_await_an_answer(project):
+    model = """
+    def score(values):
+        return open("data/log.csv", "a").write("x" * called(values))
+    """
+    session = with_data(project, model, total=2, workers=2)
+    project.hold_after(0)
+    session.resume()
+    eventually(lambda: len(project.calls) == 2)
+    project.release()
+    assert "data/log.csv" in reaches(session, "paused").reason
+    session.resume(keep_scores=True)
+    reaches(session, "finished")
+    assert sorted(ranked(session)) == [1, 2]
 
 
 def test_a_pattern_leaves_out_sessions_and_what_the_user_excludes(project, monkeypatch):
