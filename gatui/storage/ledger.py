@@ -54,12 +54,14 @@ def _folder() -> Path:
 
 
 @contextmanager
-def _locked(name: str) -> Iterator[int]:
-    folder = _folder()
-    folder.mkdir(PRIVATE_FOLDER, parents=True, exist_ok=True)
-    descriptor = open_private(folder / name, os.O_RDWR | os.O_CREAT)
+def _locked(path: Path) -> Iterator[int]:
     try:
-        flock(descriptor, fcntl.LOCK_EX, folder)
+        descriptor = open_private(path, os.O_RDWR)
+    except FileNotFoundError:
+        path.parent.mkdir(PRIVATE_FOLDER, parents=True, exist_ok=True)
+        descriptor = open_private(path, os.O_RDWR | os.O_CREAT)
+    try:
+        flock(descriptor, fcntl.LOCK_EX, path.parent)
         yield descriptor
     finally:
         os.close(descriptor)
@@ -67,7 +69,7 @@ def _locked(name: str) -> Iterator[int]:
 
 def name_for(server: str, key: str) -> str:
     """Two hashes: the first says whose state folder it is, the second which server and key."""
-    with _locked("salt") as descriptor:
+    with _locked(_folder() / "salt") as descriptor:
         salt = os.pread(descriptor, _SALT_BYTES, 0)
         if len(salt) < _SALT_BYTES:
             salt = os.urandom(_SALT_BYTES)
@@ -158,8 +160,9 @@ class Ledger:
 
 @contextmanager
 def opened_itself(name: str) -> Iterator[Ledger]:
-    with _locked(name) as descriptor:
-        yield Ledger(descriptor, _folder() / f"{name}.json")
+    path = _folder() / name
+    with _locked(path) as descriptor:
+        yield Ledger(descriptor, path.with_suffix(".json"))
 
 
 @contextmanager

@@ -59,8 +59,9 @@ class Loop:
         self._wake_at = math.inf
         #: When the strategy last had nothing to propose: the log's length, and its answer.
         self._no_plan: tuple[int, planning.Planned] | None = None
-        #: The hold that is in force, and the log's length when it was decided.
-        self._held: tuple[int, Phase] | None = None
+        #: Whether to hold, as last decided; and the events, results and next reset of that time.
+        self._held: Phase | None = None
+        self._held_as_of: tuple[int, int, float] | None = None
         self._watch_for_reset()
 
     def run(self) -> Phase:
@@ -187,13 +188,11 @@ class Loop:
 
     def _hold(self) -> Phase | None:
         now = time.time()
-        if self._held:
-            size, phase = self._held
-            if size == self._store.size and phase.at <= now < (phase.until or 0):
-                return replace(phase, at=now)
-        waiting = hold(self._state, now)
-        self._held = (self._store.size, waiting) if waiting else None
-        return waiting
+        as_of = (len(self._state.control.events), self._state.results.count, self._next_reset)
+        if as_of != self._held_as_of or (self._held and now >= (self._held.until or 0)):
+            self._held = hold(self._state, now)
+            self._held_as_of = as_of
+        return replace(self._held, at=now) if self._held else None
 
     def _denied(self, denial: Denial) -> Phase:
         now = time.time()
