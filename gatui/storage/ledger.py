@@ -20,7 +20,7 @@ import platformdirs
 
 from gatui.records import Cause, ClockJump
 from gatui.storage.files import PRIVATE_FOLDER, open_private, replacing, sync_file
-from gatui.storage.locks import flock
+from gatui.storage.locks import among_hosts, flock
 
 _ENTRY = struct.Struct("<dq")
 _SALT_BYTES = 32
@@ -55,16 +55,19 @@ def _folder() -> Path:
 
 @contextmanager
 def _locked(path: Path) -> Iterator[int]:
-    try:
-        descriptor = open_private(path, os.O_RDWR)
-    except FileNotFoundError:
-        path.parent.mkdir(PRIVATE_FOLDER, parents=True, exist_ok=True)
-        descriptor = open_private(path, os.O_RDWR | os.O_CREAT)
-    try:
-        flock(descriptor, fcntl.LOCK_EX, path.parent)
-        yield descriptor
-    finally:
-        os.close(descriptor)
+    folder = path.parent
+    # The lease comes first: NFS shows another host's writes to a file that is opened after them.
+    with among_hosts(folder.with_name("hosts"), path.name):
+        try:
+            descriptor = open_private(path, os.O_RDWR)
+        except FileNotFoundError:
+            folder.mkdir(PRIVATE_FOLDER, parents=True, exist_ok=True)
+            descriptor = open_private(path, os.O_RDWR | os.O_CREAT)
+        try:
+            flock(descriptor, fcntl.LOCK_EX, folder)
+            yield descriptor
+        finally:
+            os.close(descriptor)
 
 
 def name_for(server: str, key: str) -> str:

@@ -7,20 +7,23 @@ flock can't be seen, as on NFS with `nolock`.
 
 import errno
 import fcntl
+import math
 import os
 import random
 import socket
 import tempfile
 import threading
 import time
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from functools import lru_cache
 from pathlib import Path
+from types import SimpleNamespace
 from typing import NamedTuple, Protocol
 from urllib.parse import quote
 
 from gatui.errors import GatuiError
-from gatui.storage.files import is_same_file, open_private
+from gatui.storage.files import PRIVATE_FILE, PRIVATE_FOLDER, is_same_file, open_private
 
 #: Seconds between two touches of a lease, and without one before its holder counts as dead.
 HEARTBEAT = 2.0
@@ -182,6 +185,33 @@ class Lock:
                     touched = os.fstat(file.fileno()).st_mtime
                     leases.append(_Lease(path, host, int(pid), int(folder), touched))
         return leases
+
+
+@contextmanager
+def among_hosts(folder: Path, name: str) -> Iterator[None]:
+    """Holds a lock in `folder`, but only once several hosts have come: one needs no lease."""
+    own = f"{_this_host()}.host"
+    hosts = _hosts_in(folder)
+    if own not in hosts:
+        folder.mkdir(PRIVATE_FOLDER, parents=True, exist_ok=True)
+        (folder / own).touch(PRIVATE_FILE)
+        hosts = _hosts_in(folder)
+    if hosts == {own}:
+        yield
+        return
+    lock = Lock(SimpleNamespace(path=folder), f"{name}.lock")
+    lock.acquire(patience=math.inf)
+    try:
+        yield
+    finally:
+        lock.release()
+
+
+def _hosts_in(folder: Path) -> set[str]:
+    try:
+        return {name for name in os.listdir(folder) if name.endswith(".host")}  # noqa: PTH208
+    except FileNotFoundError:
+        return set()
 
 
 def flock(descriptor: int, operation: int, folder: Path) -> bool:

@@ -15,6 +15,10 @@ from gatui.storage.folder import Folder
 def location_of(folder: Folder, directory: str, config: str | None, *, is_fixed: bool) -> Location:
     relative_config = os.path.relpath(config, folder.path) if config else None
     relative = os.path.relpath(directory, folder.path)
+    for path in filter(None, (directory, config)):
+        shown = path.encode(errors="backslashreplace").decode()
+        if shown != path:
+            raise BadInput(f"a session stores only UTF-8 names, and {shown} is not one: rename it")
     return Location(directory, relative, is_fixed, config, relative_config)
 
 

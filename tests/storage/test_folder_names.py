@@ -32,3 +32,14 @@ def test_a_session_in_such_a_folder_works(project):
     assert "submission-0.json" in project.gatui("submit", path, "--best", "--yes").stdout
     status = json.loads(project.gatui("status", path, "--json").stdout)
     assert (status["name"], status["evaluations"]) == ("caf\ufffd", 5)
+
+
+def test_a_project_that_is_renamed_so_says_why_it_cannot_go_on(project):
+    (project.path / "plain").mkdir()
+    before = Project(project.path / "plain")
+    before.write("model.py", "def score(x): return 1.0")
+    config = "objective.python = 'model.py:score'\nspace = {size = 2, low = 0, high = 1}"
+    environment = os.environ | {"GATUI_SESSIONS": "sessions"}
+    before.gatui("run", before.write("a.toml", config), "--set", "budget.total=1", env=environment)
+    after = Project(before.path.rename(project.path / LATIN_1))
+    assert "UTF-8" in after.gatui("resume", "a", expect=2, env=environment).stderr

@@ -3,17 +3,28 @@
 import json
 import os
 import signal
+import sys
 import time
 
 import pytest
 
 from gatui.session import Session
+from gatui.storage import ledger
 from tests.support.project import GATUI, eventually, exported, is_gone, work
 
 OTHER_HOST = """
 import fcntl, socket
 socket.gethostname = lambda: "node2"
 fcntl.flock = lambda descriptor, operation: None
+"""
+HOST_OF_ITS_OWN = OTHER_HOST + "import os; socket.gethostname = lambda: f'node{os.getpid()}'"
+COUNTING = """
+import time
+from gatui.storage import ledger
+for _ in range(40):
+    with ledger.opened("shared") as count:
+        time.sleep(0.002)
+        count.add(time.time(), 1, sync=False)
 """
 NO_FLOCK = """
 import errno, fcntl, os
@@ -93,13 +104,22 @@ def test_a_host_that_was_taken_for_dead_keeps_out_when_it_wakes(project, node2):
 
 def test_claimants_on_many_hosts_take_turns(project):
     session = project.session()
-    named_by_pid = OTHER_HOST.replace('"node2"', "f\"node{__import__('os').getpid()}\"")
-    environment = environment_with(project, named_by_pid)
+    environment = environment_with(project, HOST_OF_ITS_OWN)
     senders = [
         project.start(GATUI, "inject", "a", f"[{n}, 0, 0]", env=environment) for n in range(4)
     ]
     assert [sender.wait(120) for sender in senders] == [0] * 4
     assert [event["kind"] for event in exported(session)["events"]] == ["inject"] * 4
+
+
+def test_hosts_that_share_a_ledger_lose_no_count(project):
+    environment = environment_with(project, HOST_OF_ITS_OWN)
+    with ledger.opened("shared"):
+        pass  # this host has been here
+    hosts = [project.start(sys.executable, "-c", COUNTING, env=environment) for _ in range(3)]
+    assert [host.wait(120) for host in hosts] == [0] * 3
+    with ledger.opened("shared") as count:
+        assert count.total == 120
 
 
 def test_with_no_flock_at_all_the_message_names_the_cause_and_reading_works(project):

@@ -1,12 +1,14 @@
 """The disk fills while evaluations run, and stays full."""
 
 import resource
+import threading
 import time
 
 import pytest
 
 from gatui.errors import GatuiError
 from tests.support import disk
+from tests.support import faulty_server as faulty
 from tests.support.project import eventually, is_gone, kill_worker, populations, work
 from tests.support.terminal import Terminal
 
@@ -94,15 +96,17 @@ def test_a_stop_waits_for_room_where_the_results_are_only_in_memory(project):
 
 def test_no_request_is_sent_that_the_ledger_could_not_count(project, server, own_home):
     session = project.session(objective={"url": server.url}, budget={"per_day": 50, "total": 12})
-    session.step()
-    eventually(lambda: session.status().state == "paused")
+    may_answer = threading.Event()
+    server.default = lambda call: may_answer.wait(60) and faulty.scores(call)
+    session.resume()
+    eventually(lambda: server.calls)
     # The ledgers' disk fails by itself, while the session's has room.
     ledgers = own_home / "state" / "gatui" / "ledgers"
     ledgers.rename(ledgers.with_name("aside"))
     ledgers.touch()
-    session.resume()
+    may_answer.set()
     assert "ledgers" in waiting(session, "can't write").reason
-    assert session.set({"budget.total": 13}) and len(server.calls) == 6
+    assert session.set({"budget.total": 13}) and len(server.calls) == 1
     ledgers.unlink()
     ledgers.with_name("aside").replace(ledgers)
     status = session.wait()
