@@ -264,7 +264,7 @@ class History:
         return is_asking(self.state)
 
     def metric_candidates(self) -> Metrics:
-        """The metrics of the last result that can't be ranked, or else of the last of all."""
+        """Those of the first result where there is no goal, or of the last that lacks a metric."""
         results = self.state.results
         ids = results.having(EvaluationStatus.OK)
         unranked = ids[self.state.ranking.loss[ids] == np.inf]
@@ -272,7 +272,8 @@ class History:
             ids = unranked
         if not len(ids):
             return {}
-        metrics = results.metrics(int(ids[results.places.array[ids].argmax()]))
+        latest = ids[results.places.array[ids].argmax()]
+        metrics = results.metrics(int(latest if self.state.criteria.goals else ids[0]))
         usual_first = sorted(metrics, key=lambda name: higher_is_better(name) is None)
         return {name: metrics[name] for name in usual_first}
 

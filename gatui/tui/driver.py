@@ -13,7 +13,7 @@ from textual._xterm_parser import XTermParser
 from textual.drivers.linux_driver import LinuxDriver
 from textual.messages import ExitApp
 
-from gatui.tui.ascii import stand_ins
+from gatui.tui.ascii import encoded
 from gatui.tui.screen_diff import ScreenDiff
 
 #: How long a lone escape waits for the rest of a sequence. Textual's 0.1 s makes `esc` feel slow.
@@ -23,9 +23,6 @@ _IDLE_SECONDS = 0.1
 _ESCAPE_KEY = re.compile(r"(\x1b)(?!\[|O[A-FHMP-S])")
 # Report clicks and the wheel, but not each movement of the mouse.
 _CLICKS_ONLY = "\x1b[?1003l\x1b[?1000h"
-_STAND_INS = "gatui-stand-ins"
-
-codecs.register_error(_STAND_INS, stand_ins)
 
 
 class _Output:
@@ -33,10 +30,11 @@ class _Output:
 
     def __init__(self, file: TextIO) -> None:
         self._file = file
+        self._encoding = codecs.lookup(file.encoding).name
 
     def write(self, text: str) -> None:
         with suppress(OSError):
-            self._file.buffer.write(text.encode(self._file.encoding, _STAND_INS))
+            self._file.buffer.write(encoded(text, self._encoding))
 
     def flush(self) -> None:
         with suppress(OSError):

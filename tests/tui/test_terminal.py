@@ -105,7 +105,7 @@ def test_a_terminal_without_utf8_gets_plain_lines_and_columns_that_hold(tuning, 
         terminal.wait_for("[all]", "[b]????")
         rows = [row for row in terminal.text.splitlines() if row.startswith("|")]
         assert len(rows) > 10 and all(row.endswith("|") for row in rows)
-        assert "*1" in terminal.text and b"\\u" not in terminal.output
+        assert "*1" in terminal.text and b"\\u" not in terminal.output and terminal.output.isascii()
 
 
 def test_a_modifier_by_itself_leaves_the_message(pairs):
