@@ -98,7 +98,8 @@ class CommandHandler:
         now = time.time()
         said = []
         if isinstance(command, commands.Resume):
-            said += [] if is_taken_up else self._take_up_changes(command, now)
+            if not is_taken_up:
+                said += self._take_up_changes(command, now)
             self.backoff.reset()
             self.quota.lift_block()
         if isinstance(command, commands.Set):

@@ -97,16 +97,27 @@ class OpenObjective:
 
         The caller must add the records. After an error or a question, nothing has changed.
         """
+        is_busy = bool(self._executor and (is_submitting or self._state.calls.running))
+        taken = TakenUp()
+        objective = self._take_up_config(taken, resume, is_busy)
+        scan = self._take_up_files(taken, objective, resume, is_busy)
+        is_reconfigured = self._opened_with != replace(objective, **_LIVE)
+        if taken.is_new_version or (is_reconfigured and not is_busy):
+            self._open(objective, scan.code)
+            self._guard = EditGuard(self._store, self._scanner, objective, scan.code)
+            taken.notes += unmatched_entries(scan.files)
+        return taken
+
+    def _take_up_config(self, taken: TakenUp, resume: Resume, is_busy: bool) -> Objective:
+        """Returns the objective's settings as they will be, in its present directory."""
         state = self._state
         folder = self._store.folder
         has_started = self._executor is not None
-        is_busy = has_started and (is_submitting or bool(state.calls.running))
         location = find_project(folder, state.control.location, state.settings.objective)
         if self._function and not location.is_fixed:
             # That of the script which has called gatui.minimize.
             location = location_of(folder, str(Path.cwd()), None, is_fixed=False)
         edits = ConfigEdits(self._store, location, resume, self._typed_key, self._has_changed)
-        notes = []
         try:
             config = edits.take_up(is_busy=is_busy, has_started=has_started)
         except (ConfigChanged, BadConfigEdit):
@@ -114,12 +125,24 @@ class OpenObjective:
                 raise
             # After a reboot there is nobody to ask, and the run goes on as if there had been none.
             config = ConfigOutcome([], state.settings, location)
-            notes.append("the config has been edited: the next resume asks whether to apply that")
-        objective = in_its_directory(config.settings.objective, config.location, folder)
-        taken = TakenUp(config.records, notes)
+            taken.notes.append("the config has been edited: the next resume asks about that")
+        else:
+            had_a_config = not (state.settings.objective.demo or self._function)
+            lacks_it = state.control.began_in_format_1 and not config.location.config
+            if had_a_config and lacks_it and not has_started:
+                taken.notes.append(
+                    f"{folder.name} has no record of its config, so edits of that are not "
+                    f"noticed. Name it once: gatui resume {folder.name} --config FILE"
+                )
+        taken.records += config.records
         if config.location != state.control.location:
             taken.records.append(config.location)
+        return in_its_directory(config.settings.objective, config.location, folder)
 
+    def _take_up_files(
+        self, taken: TakenUp, objective: Objective, resume: Resume, is_busy: bool
+    ) -> Scan:
+        state = self._state
         recorded = state.control.files
         scan = self._scanner.scan(objective, recorded)
         self._scanner.save()
@@ -128,31 +151,18 @@ class OpenObjective:
             if self._guard is None or not self._guard.awaits_another_call():
                 self._record_files(taken, scan.files)
                 self._settle_withheld(taken, resume.keep_scores)
-        else:
-            if is_busy:
-                running = counted(len(state.calls.running) or 1, "running evaluation")
-                raise GatuiError(f"{describe(objective)} has changed: wait for {running}, or stop")
-            keep_scores = resume.keep_scores
-            if keep_scores is None and not what and self._only_its_port_is_new(objective):
-                keep_scores = True
-            self._begin_version(taken, objective, what, keep_scores)
-            if recorded.loaded:  # the new version may not import them
-                scan = self._scanner.scan(objective, replace(recorded, loaded=[]))
-            taken.records.append(replace(scan.files, first_call=state.calls.made))
-
-        if what is not None or (self._opened_with != replace(objective, **_LIVE) and not is_busy):
-            self._open(objective, scan.code)
-            self._guard = EditGuard(self._store, self._scanner, objective, scan.code)
-            taken.notes += unmatched_entries(scan.files)
-        is_from_a_config = state.control.began_in_format_1 and not (
-            objective.demo or self._function
-        )
-        if is_from_a_config and not (has_started or config.location.config):
-            taken.notes.append(
-                f"{folder.name} has no record of its config, so edits of that are not noticed. "
-                f"Name it once: gatui resume {folder.name} --config FILE"
-            )
-        return taken
+            return scan
+        if is_busy:
+            running = counted(len(state.calls.running) or 1, "running evaluation")
+            raise GatuiError(f"{describe(objective)} has changed: wait for {running}, or stop")
+        keep_scores = resume.keep_scores
+        if keep_scores is None and not what and self._only_its_port_is_new(objective):
+            keep_scores = True
+        self._begin_version(taken, objective, what, keep_scores)
+        if recorded.loaded:  # the new version may not import them
+            scan = self._scanner.scan(objective, replace(recorded, loaded=[]))
+        taken.records.append(replace(scan.files, first_call=state.calls.made))
+        return scan
 
     def _has_changed(self, objective: Objective) -> bool:
         scan = self._scanner.scan(objective, self._state.control.files)
