@@ -9,6 +9,12 @@ from gatui.strategies.base import Observations
 
 def best_inside(observations: Observations, loss: Floats) -> int | None:
     """The row of the lowest finite loss whose genome is in the space."""
+    if not len(loss):
+        return None
+    # Nearly always the lowest of all, which one pass finds.
+    row = int(loss.argmin())
+    if np.isfinite(loss[row]) and observations.space.contains(observations.genomes[row]):
+        return row
     rows = lowest_inside(observations, loss, 1)
     return int(rows[0]) if len(rows) else None
 

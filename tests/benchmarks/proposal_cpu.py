@@ -13,9 +13,9 @@ from tests.strategies.driver import Run
 
 
 class Timed(Run):
-    def next_plan(self):
+    def next_plan(self, count=None):
         began = time.process_time()
-        plan = super().next_plan()
+        plan = super().next_plan(count)
         self.seconds.append(time.process_time() - began)
         return plan
 

@@ -41,7 +41,8 @@ def median_curve(curves):
 def other_beginning(seed, start=True, batch=1, init=None):
     """`auto`'s curve: with no start vector, in batches, or after 5,550 requests of `sbx`."""
     space = {"size": 11, "low": -10, "high": 10} | ({"start": START.tolist()} if start else {})
-    run = Run(replica.errors, space, "sbx", seed, {"search.batch": batch, "search.sbx.init": init})
+    settings = {"search.batch": batch, "search.asynchronous": False, "search.sbx.init": init}
+    run = Run(replica.errors, space, "sbx", seed, settings)
     before = len(run.run(calls=5550 if init else 0).calls)
     run.set({"search.strategy": "auto"})
     return np.array(run.run(calls=500, target=PROBLEM.target).curve[before:])

@@ -179,7 +179,7 @@ def with_gatui(strategy, settings=None):
 
 METHODS = {
     "auto": with_gatui("auto"),
-    "auto-batch-4": with_gatui("auto", {"search.batch": 4}),
+    "auto-batch-4": with_gatui("auto", {"search.batch": 4, "search.asynchronous": False}),
     "tpe": with_optuna(optuna.samplers.TPESampler),
     "gp": with_optuna(optuna.samplers.GPSampler),
     "elitist": with_gatui("elitist", {"search.population": 10}),

@@ -41,7 +41,7 @@ class Busy(Run):
         if not isinstance(planned, list):
             self.refusals += 1
         else:
-            assert len(planned[-1].members) == count or self.state.space.points or count is None
+            assert len(planned[-1].members) == count or self.state.space.points
         return planned
 
 

@@ -29,7 +29,7 @@ _GAP_TOLERANCE = 3e-3
 
 
 class ContinuousMemo(msgspec.Struct, array_like=True):
-    """The memo, as a list."""
+    """The memo. It is stored as a list, since every plan has one."""
 
     #: `Observations.criteria_checksum`.
     criteria: int
@@ -108,9 +108,7 @@ class _Planner:
         below = anomalous(self.observations, self.coordinates, explained)
         origin = best_inside(self.observations, np.where(below, self.observations.loss, np.inf))
         if origin is not None:
-            self.progress.descent = DescentMemo(
-                origin, self.rows, self.request.plan, WarmStart.NONE
-            )
+            self.progress.descent = self._from(origin, WarmStart.NONE)
             self.progress.explained = explained
 
     def _descend(self) -> Step:
@@ -148,9 +146,8 @@ class _Planner:
             started += min(self.request.count, len(probing.wanted))
             origin = self.observations.genomes[descent.memo.origin]
             near = probes.near(self.coordinates, origin, self.request.rng, probing.scales)
-            return Step(
-                "probe", f"probing scales, {started} of {total}", chain(probing.wanted, near)
-            )
+            note = f"probing scales, {started} of {total}"
+            return Step("probe", note, chain(probing.wanted, near))
         points = descent.points()
         note = "averaging over a rough surface" if descent.memo.rough else "following a local model"
         if self.progress.turn:
@@ -180,6 +177,9 @@ class _Planner:
     def _from_best(self, warm_start: WarmStart, slowdown: int = 1) -> DescentMemo:
         origin = best_inside(self.observations, self._loss(self.rows))
         assert origin is not None
+        return self._from(origin, warm_start, slowdown)
+
+    def _from(self, origin: int, warm_start: WarmStart, slowdown: int = 1) -> DescentMemo:
         return DescentMemo(origin, self.rows, self.request.plan, warm_start, slowdown)
 
     def _random_starts(self) -> Step:

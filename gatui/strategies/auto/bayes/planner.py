@@ -14,6 +14,7 @@ from gatui.strategies.base import Answer, Child, Done, Observations, Proposal, R
 from gatui.strategies.deduplicator import EXHAUSTED, Deduplicator
 
 _FIRST_RESULTS = 7
+_MIN_RESULTS = 2
 #: The model and the spreading take this many pending vectors into account: the latest.
 _MAX_PENDING = 128
 #: How many more candidates a batch chooses from, for each member after the first.
@@ -36,12 +37,21 @@ def propose(request: Request) -> Answer:
     if space.start is not None and deduplicator.claim(space.start):
         children.append(Child(space.start, "start"))
 
+    overlaps = request.search.asynchronous and request.workers > 1
+    if overlaps and len(children) < wanted and not len(observations) and not len(request.pending):
+        # The first model has only the quickest results, so one of them should be a good guess.
+        middle = space.from_unit(np.where(space.unordered, rng.random(space.size), 0.5))
+        if deduplicator.claim(middle):
+            children.append(Child(middle, "middle"))
+
     training = select(observations, _sought_loss(observations, rng), rng)
     pending = request.pending[space.contains(request.pending)]
     pending = space.to_unit(pending[-_MAX_PENDING:])
     results = len(training.loss)
-    if results < _FIRST_RESULTS:
-        note = f"spreading out: {results} of the {_FIRST_RESULTS} results for a first model"
+    # Pending vectors have been spread out already, and more of that would teach less than a model.
+    needed = max(_FIRST_RESULTS - len(pending), _MIN_RESULTS)
+    if results < needed:
+        note = f"spreading out: {results} of the {needed} results for a first model"
     elif not (training.loss / 2 > training.loss.min() / 2).any():
         note = "spreading out: all results are equal so far"
     else:
