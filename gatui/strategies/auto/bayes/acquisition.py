@@ -1,9 +1,10 @@
-"""What a candidate is worth: its expected improvement, times its chance not to fail."""
+"""What a candidate is worth: its expected improvement, times its chance to work and be feasible."""
 
 import numpy as np
 from scipy.special import erfcx, log_ndtr, ndtr
 
 from gatui.space import Floats, Space
+from gatui.strategies.auto.bayes.feasibility import Feasibility
 from gatui.strategies.auto.bayes.gp import Posterior, fit
 from gatui.strategies.auto.bayes.training_set import TrainingSet, warped
 
@@ -11,6 +12,9 @@ from gatui.strategies.auto.bayes.training_set import TrainingSet, warped
 _DEVIATION_FACTOR = 1.6
 #: The power of the chance not to fail. At 1, the unknown beyond a failure stays too tempting.
 _SUCCESS_POWER = 3
+#: Until a result is within the limits, any that is gains about this much, whatever it scores.
+_FIRST_FEASIBLE_GAIN = 3.0
+_EVEN_ODDS = np.log(0.5)
 
 
 def log_expected_improvement(mean: Floats, variance: Floats, best: float) -> Floats:
@@ -28,27 +32,34 @@ def log_expected_improvement(mean: Floats, variance: Floats, best: float) -> Flo
 class Acquisition:
     """A model of the losses and, where something has failed, a second one of that."""
 
-    def __init__(self, space: Space, training: TrainingSet, pending: Floats) -> None:
+    def __init__(
+        self, space: Space, training: TrainingSet, pending: Floats, feasibility: Feasibility
+    ) -> None:
         """`pending` is in unit coordinates, as are the points that the methods take."""
         points = training.points
         targets = warped(training.loss)
         kernel = fit(points, targets, space.unordered)
         self._losses = Posterior(kernel, points, targets)
         # The model's opinion, since under noise the lowest result is partly luck.
-        self._best = float(self._losses.predict(training.contenders)[0].min())
+        if len(training.contenders):
+            self._best = float(self._losses.predict(training.contenders)[0].min())
+        else:
+            self._best = float(targets.max()) + _FIRST_FEASIBLE_GAIN
+        self._feasibility = feasibility
         self._failures = None
         if len(training.failed):
             failed = training.failed
             both = np.vstack([points, failed])
             # A failure leaves no doubt worth paying for, and no hope of a record.
-            imputed = np.maximum(self._losses.predict(failed)[0], self._best)
+            imputed = np.maximum(self._losses.predict(failed)[0], min(self._best, targets.max()))
             self._losses = Posterior(kernel, both, np.r_[targets, imputed])
             labels = np.r_[-np.ones(len(points)), np.ones(len(failed))]
             self._failures = Posterior(fit(both, labels, space.unordered), both, labels)
         if len(pending):
             expected = self._losses.predict(pending)[0]
             self._losses = self._losses.believing(pending, expected)
-            self._best = min(self._best, float(expected.min()))
+            feasible = feasibility.log_probability(pending) > _EVEN_ODDS
+            self._best = float(expected.min(where=feasible, initial=self._best))
 
     def log_ei(self, points: Floats) -> Floats:
         mean, variance, _ = self._losses.predict(points)
@@ -59,6 +70,7 @@ class Acquisition:
         kernel = self._losses.kernel
         best = self._best
         log_success = self._log_success(points)
+        feasible = self._feasibility.log_probability(points) > _EVEN_ODDS
         mean, variance, explained = self._losses.predict(points)
         known = len(explained)
         explained = np.vstack([explained, np.zeros((count, len(points)))])
@@ -69,13 +81,15 @@ class Acquisition:
             shared = kernel(points, points[[pick]])[:, 0] - explained[:row, pick] @ explained[:row]
             explained[row] = shared / np.sqrt(variance[pick] + kernel.noise)
             variance = np.maximum(variance - explained[row] ** 2, 1e-12)
-            best = min(best, mean[pick])
+            if feasible[pick]:
+                best = min(best, mean[pick])
             log_success[pick] = -np.inf
         return picks
 
     def _log_success(self, points: Floats) -> Floats:
+        log_feasible = self._feasibility.log_probability(points)
         if self._failures is None:
-            return np.zeros(len(points))
+            return log_feasible
         mean, variance, _ = self._failures.predict(points)
         deviation = np.sqrt(variance + self._failures.kernel.noise)
-        return np.asarray(_SUCCESS_POWER * log_ndtr(-mean / deviation))
+        return np.asarray(log_feasible + _SUCCESS_POWER * log_ndtr(-mean / deviation))

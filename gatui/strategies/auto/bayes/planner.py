@@ -8,6 +8,7 @@ from gatui.space import Floats
 from gatui.strategies.auto import losses
 from gatui.strategies.auto.bayes.acquisition import Acquisition
 from gatui.strategies.auto.bayes.candidates import shortlist
+from gatui.strategies.auto.bayes.feasibility import Feasibility, without_penalties
 from gatui.strategies.auto.bayes.training_set import TrainingSet, select
 from gatui.strategies.auto.space_filling import maximin
 from gatui.strategies.base import Answer, Child, Done, Observations, Proposal, Request
@@ -84,7 +85,8 @@ def _modelled(
     incumbents = training.incumbents
     if count == 0 or space.points == 1:
         return incumbents[:0]
-    acquisition = Acquisition(space, training, pending)
+    training = without_penalties(request.observations, training)
+    acquisition = Acquisition(space, training, pending, Feasibility(request.observations, rng))
     candidates = min(1 + _CANDIDATES_EACH * (count - 1), _MAX_CANDIDATES)
     must_move = rng.random() < _DISCRETE_MOVES
     best = space.to_unit(incumbents[0])

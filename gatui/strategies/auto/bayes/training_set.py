@@ -32,6 +32,8 @@ class TrainingSet:
     incumbents: Floats
     #: The points of the space that may be the best so far.
     contenders: Floats
+    #: The observations' row of each result.
+    rows: Ids
 
 
 def select(observations: Observations, loss: Floats, rng: np.random.Generator) -> TrainingSet:
@@ -53,7 +55,8 @@ def select(observations: Observations, loss: Floats, rng: np.random.Generator) -
         leading = rows[lowest(loss[rows], _INCUMBENTS)]
     incumbents = projected(space, observations.genomes[leading], rng)
     contenders = points[: len(inside)] if len(inside) else space.to_unit(incumbents)
-    return TrainingSet(points[: len(rows)], loss[rows], points[len(rows) :], incumbents, contenders)
+    results = points[: len(rows)]
+    return TrainingSet(results, loss[rows], points[len(rows) :], incumbents, contenders, rows)
 
 
 def warped(loss: Floats) -> Floats:

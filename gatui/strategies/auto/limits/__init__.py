@@ -1,0 +1,1 @@
+"""The search within limits: a model of each metric, and steps that keep to the models."""
