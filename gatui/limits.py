@@ -2,6 +2,12 @@
 
 GENES = 1_000
 CHOICES = 10_000
+# Of a choice that is a list: how deep its lists are nested, and the items in all of them.
+LIST_DEPTH = 8
+LIST_ITEMS = 1_000
+PARAMETER_NAME_CHARACTERS = 1_000
+# So many steps from 0 to a bound still leave each clear of rounding errors.
+STEPS = 1e12
 POPULATION = 10_000
 WORKERS = 1_024
 # Different names in one session, and the length of each.

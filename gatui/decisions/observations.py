@@ -23,7 +23,7 @@ def observations_of(state: State) -> Observations:
     population = population[population >= 0]
 
     def find(genome: Floats) -> int | None:
-        vector = genes.id_of_genome(genome)
+        vector = genes.id_of_genome(genome, state.is_paid)
         if vector is None or state.results.status(vector) is EvaluationStatus.DISOWNED:
             return None
         row = int(state.arrivals.rows[vector])

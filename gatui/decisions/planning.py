@@ -7,6 +7,7 @@ import numpy as np
 from gatui import strategies
 from gatui.decisions.observations import observations_of, pending_vectors
 from gatui.records import Generation, Lineage, Plan, Record, Vector
+from gatui.space import choice_key
 from gatui.state import State
 from gatui.strategies import blas
 from gatui.strategies.base import Answer, Child, Done, Memo, Proposal, Request, Wait
@@ -140,7 +141,7 @@ def _identify(
         )
     vectors: list[Record] = []
     lineages: dict[int, Lineage] = {}
-    distinct = {(child.genome + 0.0).tobytes(): child for child in children}
+    distinct = {(state.space.canonical(c.genome) + 0.0).tobytes(): c for c in children}
     for child in distinct.values():
         values = state.space.decode(child.genome)
         member = state.id_of(values)
@@ -157,6 +158,9 @@ def _lineage(state: State, child: Child) -> Lineage:
     if child.crossed is not None:
         values = state.space.decode(child.crossed)
         mutated = np.flatnonzero(child.crossed != child.genome).tolist()
+        if state.space.conditional:  # a gene may have become active at its value for inactive
+            final = state.space.decode(child.genome)
+            mutated = [g for g, v in enumerate(values) if choice_key(v) != choice_key(final[g])]
         crossed = {gene: values[gene] for gene in mutated}
     return Lineage(tuple(_vectors_of(state, child.parents)), crossed)
 

@@ -11,13 +11,16 @@ from gatui.settings.schema import (
     Search,
     Settings,
     SpaceTable,
-    Value,
 )
+from gatui.settings.values import INACTIVE, Choice, Inactive, Value
 
 __all__ = [
+    "INACTIVE",
     "Budget",
+    "Choice",
     "Elitist",
     "Fitness",
+    "Inactive",
     "Metric",
     "Objective",
     "Param",

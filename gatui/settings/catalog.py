@@ -115,9 +115,15 @@ def _in_words(kind: inspect.Type) -> str:
         case inspect.VarTupleType(item_type=item, min_length=least, max_length=most):
             items = {inspect.FloatType: "numbers", inspect.StrType: "texts"}
             size = f"{least or 0} to {most:,} " if most else ""
-            return f"a list of {size}{items.get(type(item), 'numbers, texts or booleans')}"
+            return f"a list of {size}{items.get(type(item), 'values')}"
         case inspect.DictType(value_type=inspect.TupleType()):
             return "a table of [low, high] pairs"
+        case inspect.DictType(value_type=inspect.VarTupleType()):
+            return "a table with one or more values for each name"
+        case inspect.ListType():
+            return "a list"
+        case inspect.StructType():
+            return "{ none = true }"
         case inspect.DictType():
             return "a table"
     return ""

@@ -1,31 +1,41 @@
 """Changes to settings, as dotted keys: from a config's tables, or typed as KEY=VALUE."""
 
 import json
+import math
 import re
+import reprlib
 import tomllib
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 import msgspec
 
+from gatui import limits
 from gatui.errors import BadInput, BadSetting
 from gatui.settings.catalog import GENE_RANGES, METRICS, PARAMS, catalog, setting
 from gatui.settings.schema import Metric, Param, Settings
+from gatui.settings.values import NONE_IN_TOML, Choice, Inactive
 from gatui.text import one_line
 
 Changes = dict[str, Any]
+_START = "space.start"
 _BARE_KEY = re.compile(r"[A-Za-z0-9_-]+")
-_OFF = ("", "none", "null", "off")
+_UNSET = ("", "none", "null")
+_OFF = (*_UNSET, "off")
+_ASSIGNMENT = re.compile(r'((?:"[^"]*"|[^=])*+)=(.*)', re.DOTALL)
+_QUOTED_NAME = re.compile(r'"(.+)"(?:\.(\w+))?')
+_PARAM_FIELDS = Param.__struct_fields__
 
 
 def parse_assignments(assignments: Iterable[str]) -> Changes:
     changes = {}
     for assignment in assignments:
-        key, equals, text = assignment.partition("=")
-        if not equals:
+        parts = _ASSIGNMENT.fullmatch(assignment)
+        if not parts:
             raise BadInput(
                 f"{one_line(assignment, 80)!r} is not KEY=VALUE, as in fitness.train_factor=1"
             )
+        key, text = parts.groups()
         key = key.strip().lower() if key.strip().lower() in catalog() else key.strip()
         changes[key] = parse_value(key, text)
     return changes
@@ -37,6 +47,8 @@ def parse_value(key: str, text: str) -> Any:
     known = catalog().get(key)
     optional = known.optional if known else key.startswith(f"{METRICS}.")
     if optional and text.lower() in _OFF:
+        return None
+    if key.startswith(f"{PARAMS}.") and text.lower() in _UNSET:  # off may be a choice
         return None
     if known and known.textual and not text.startswith(("'", '"')):
         return text
@@ -56,8 +68,12 @@ def as_text(value: object) -> str:
     return "none" if value is None else value if isinstance(value, str) else _toml(value)
 
 
+def refusal(key: str, value: object, why: str) -> BadSetting:
+    return BadSetting(key, f"{key} is {one_line(as_text(value), 60)}, but {why}")
+
+
 def _toml(value: object) -> str:
-    value = msgspec.to_builtins(value)
+    value = NONE_IN_TOML if value is None else msgspec.to_builtins(value)
     if isinstance(value, dict):
         pairs = (
             f"{k if _BARE_KEY.fullmatch(k) else json.dumps(k)} = {_toml(v)}"
@@ -99,10 +115,9 @@ def checked_changes(settings: Settings, changes: Mapping[str, Any]) -> Changes:
             checked[key] = {name: _param(f"{key}.{name}", spec) for name, spec in value.items()}
         elif key.startswith(f"{PARAMS}."):
             checked.setdefault(PARAMS, msgspec.to_builtins(settings.space.params))
-            params = checked[PARAMS]
-            name, _, field = key.removeprefix(f"{PARAMS}.").partition(".")
-            spec = params.get(name, {}) | {field: value} if field else value
-            params[name] = _param(f"{PARAMS}.{name}", spec)
+            _change_param(checked[PARAMS], key.removeprefix(f"{PARAMS}."), value)
+        elif key == _START and isinstance(value, list | tuple):
+            checked[key] = setting(key).checked([_start_value(each) for each in value])
         elif key == METRICS and isinstance(value, Mapping):
             checked[key] = {name: _metric(f"{key}.{name}", spec) for name, spec in value.items()}
         elif key.startswith(f"{METRICS}."):
@@ -146,7 +161,93 @@ def _param(key: str, spec: object) -> Any:
         raise BadSetting(
             key, f"{key} must be a table, such as {{ low = 0, high = 1 }} or {{ choices = [1, 2] }}"
         )
-    return msgspec.to_builtins(Param(**_checked_fields(key, spec)))
+    fields = {name: value for name, value in spec.items() if value is not None}
+    for name, value in fields.items():
+        if name not in _PARAM_FIELDS and isinstance(value, Mapping | list):
+            dotted = f"{key.removeprefix(f'{PARAMS}.')}.{name}"
+            hint = f'; a name with a dot needs quotes in TOML, as in "{one_line(dotted, 60)}"'
+            try:
+                setting(f"{key}.{name}")
+            except BadSetting as error:
+                raise BadSetting(error.key, f"{error}{hint}") from None
+    if isinstance(fields.get("choices"), list | tuple):
+        fields["choices"] = [plain_choice(f"{key}.choices", each) for each in fields["choices"]]
+        if None in fields["choices"] and "default" in spec:
+            fields.setdefault("default", None)
+    if isinstance(fields.get("when"), Mapping):
+        fields["when"] = _condition(f"{key}.when", fields["when"])
+    for name in fields.keys() & {"default", "fixed"}:
+        choice = plain_choice(f"{key}.{name}", fields[name])
+        fields[name] = NONE_IN_TOML if choice is None else choice
+    return msgspec.to_builtins(Param(**_checked_fields(key, fields)))
+
+
+def _change_param(params: dict[str, Any], place: str, value: object) -> None:
+    """`place` is NAME, NAME.FIELD or NAME.when.OTHER, and a name may hold dots of its own."""
+    owner, _, other = place.partition(".when.")
+    name, _, field = place.rpartition(".")
+    quoted = _QUOTED_NAME.fullmatch(place)
+    if place in params:
+        name = place
+        field = ""
+    elif quoted:
+        name, field = quoted.groups("")
+    elif other and owner.strip('"') in params:
+        name = owner.strip('"')
+        field = "when"
+        value = params[name].get("when", {}) | {other.strip('"'): value}
+        value = {parent: values for parent, values in value.items() if values is not None}
+    elif not name or (field not in _PARAM_FIELDS and isinstance(value, Mapping | list | tuple)):
+        name = place
+        field = ""
+    if value is None and not field and name in params:
+        raise BadSetting(
+            PARAMS, f"a session keeps its parameters: hold it with {PARAMS}.{name}.fixed=VALUE"
+        )
+    spec = params.get(name, {}) | {field: value} if field else value
+    params[name] = _param(f"{PARAMS}.{name}", spec)
+
+
+def _condition(key: str, when: Mapping[str, Any]) -> dict[str, list[Choice]]:
+    """One value stands for a list of it."""
+    lists = {k: v if isinstance(v, list | tuple) else [v] for k, v in when.items()}
+    return {name: [plain_choice(key, each) for each in values] for name, values in lists.items()}
+
+
+def _start_value(value: object) -> object:
+    if isinstance(value, Inactive) or (isinstance(value, Mapping) and not value):
+        return {}
+    return plain_choice(_START, value) if isinstance(value, Mapping | list | tuple) else value
+
+
+def plain_choice(key: str, value: object) -> Choice:
+    """With lists for tuples and None for { none = true }, or an error that names `key`."""
+    items = 0
+
+    def plain(part: object, depth: int) -> Choice:
+        nonlocal items
+        if part is None or isinstance(part, str | int):
+            return part
+        if isinstance(part, float) and math.isfinite(part):
+            return part
+        if isinstance(part, Mapping) and part == NONE_IN_TOML:
+            return None
+        if not isinstance(part, list | tuple):
+            raise BadSetting(
+                key,
+                f"{key} has {one_line(reprlib.repr(part), 60)}, but takes finite numbers, texts, "
+                "booleans, lists of those, and { none = true } for None",
+            )
+        items += len(part)
+        if depth == limits.LIST_DEPTH or items > limits.LIST_ITEMS:
+            raise BadSetting(
+                key,
+                f"{key} has a list that is too large: one may hold {limits.LIST_ITEMS:,} items, "
+                f"nested {limits.LIST_DEPTH} deep",
+            )
+        return [plain(item, depth + 1) for item in part]
+
+    return plain(value, 0)
 
 
 def _change_metric(metrics: dict[str, Any], place: str, value: object) -> None:

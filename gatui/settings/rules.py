@@ -1,6 +1,5 @@
 """Defaults that follow other settings, and the rules that hold between settings."""
 
-import keyword
 import re
 from collections.abc import Callable, Collection, Mapping
 from typing import Any
@@ -11,8 +10,9 @@ from gatui import limits
 from gatui.errors import BadSetting, DailyLimitNeeded
 from gatui.settings.addresses import KEY_PLACE, check_no_password, without_query
 from gatui.settings.catalog import GENE_RANGES, METRICS, NOTIFY_URLS, PARAMS, PER_DAY, value_of
-from gatui.settings.changes import Changes, as_text, checked_changes, with_changes
-from gatui.settings.schema import Budget, Metric, Objective, Param, Settings, SpaceTable
+from gatui.settings.changes import Changes, checked_changes, refusal, with_changes
+from gatui.settings.param_rules import check_params, check_range
+from gatui.settings.schema import Budget, Metric, Objective, Settings, SpaceTable
 from gatui.text import one_line, seconds_in
 
 KINDS = ("url", "python", "command", "function", "demo")
@@ -70,7 +70,7 @@ def edited(
             followed[key] = derive(chosen)
     result = with_changes(chosen, followed)
     _check_objective(result.objective)
-    _check_space(result.space)
+    _check_space(result.space, settings.space)
     _check_metrics(result.fitness.metrics)
     _check_budget(result.budget)
     _check_breeding(result)
@@ -85,10 +85,6 @@ def check_limited(settings: Settings, unset: Collection[str]) -> None:
             f"a server needs a limit on its requests: set {PER_DAY} to its daily limit, "
             'or to "none" if it has none; or set budget.total',
         )
-
-
-def _refuse(key: str, value: object, why: str) -> BadSetting:
-    return BadSetting(key, f"{key} is {one_line(as_text(value), 60)}, but {why}")
 
 
 def _check_objective(objective: Objective) -> None:
@@ -111,7 +107,7 @@ def _check_objective(objective: Objective) -> None:
     if objective.url:
         _check_url(objective.url)
     if objective.scheduler and has_server(objective):
-        raise _refuse("objective.scheduler", objective.scheduler, "only python and command use one")
+        raise refusal("objective.scheduler", objective.scheduler, "only python and command use one")
 
 
 def _check_url(url: str) -> None:
@@ -123,17 +119,14 @@ def _check_url(url: str) -> None:
         sound = False
     check_no_password("objective.url", url)
     if not sound:
-        raise _refuse("objective.url", without_query(url), "must look like http://host:8765")
+        raise refusal("objective.url", without_query(url), "must look like http://host:8765")
 
 
-def _check_space(space: SpaceTable) -> None:
+def _check_space(space: SpaceTable, before: SpaceTable) -> None:
     if space.params:
         if (space.size, space.low, space.high) != (None, None, None):
             raise BadSetting(PARAMS, "[space] takes either size, low and high, or params; not both")
-        if len(space.params) > limits.GENES:
-            raise BadSetting(PARAMS, f"{PARAMS} has more than {limits.GENES:,} parameters")
-        for name, param in space.params.items():
-            _check_param(name, param)
+        check_params(space.params, before.params)
         return
     if space.size is None or space.low is None or space.high is None:
         key = next(f"space.{k}" for k in ("size", "low", "high") if getattr(space, k) is None)
@@ -146,38 +139,7 @@ def _check_space(space: SpaceTable) -> None:
         if len(bounds) != space.size:
             raise BadSetting(key, f"{key} has {len(bounds)} values, but space.size is {space.size}")
     for gene, (low, high) in enumerate(zip(lows, highs, strict=True)):
-        _check_range("space.low", f"gene {gene}", low, high)
-
-
-def _check_range(key: str, label: str, low: float, high: float) -> None:
-    if low > high:
-        raise BadSetting(key, f"{key}: the low of {label}, {low:g}, is above its high, {high:g}")
-    if max(-low, high) > limits.BOUND:
-        raise BadSetting(key, f"{key}: the bounds of {label} must lie within ±{limits.BOUND:g}")
-
-
-def _check_param(name: str, param: Param) -> None:
-    key = f"{PARAMS}.{name}"
-    if not name.isidentifier() or name.startswith("_") or keyword.iskeyword(name):
-        raise BadSetting(
-            PARAMS,
-            f"{one_line(name, 40)!r} can't name a parameter: use letters, digits and _, "
-            "begin with a letter, and avoid Python's keywords (lambda_, not lambda)",
-        )
-    if param.choices is not None:
-        if param != Param(choices=param.choices):
-            raise _refuse(key, param, "it takes either choices, or low and high")
-        if len({(isinstance(c, bool), c) for c in param.choices}) < len(param.choices):
-            raise _refuse(f"{key}.choices", param.choices, "each choice may stand only once")
-        return
-    if param.low is None or param.high is None:
-        raise _refuse(key, param, "it needs low and high, or choices")
-    _check_range(key, name, param.low, param.high)
-    if param.log and param.low <= 0:
-        raise _refuse(f"{key}.low", param.low, "must be above 0 with log = true")
-    ends = (param.low, param.high)
-    if param.int and not all(end.is_integer() and abs(end) <= limits.INTEGER for end in ends):
-        raise _refuse(key, param, "int = true needs whole bounds, within ±2^53")
+        check_range("space.low", f"gene {gene}", low, high)
 
 
 def _check_metrics(metrics: Mapping[str, Metric]) -> None:
@@ -202,18 +164,18 @@ def _check_metrics(metrics: Mapping[str, Metric]) -> None:
 
 def _check_budget(budget: Budget) -> None:
     if budget.time is not None and not seconds_in(budget.time):
-        raise _refuse("budget.time", budget.time, 'must be a time such as "8h", "90m" or "1d 12h"')
+        raise refusal("budget.time", budget.time, 'must be a time such as "8h", "90m" or "1d 12h"')
     if not re.fullmatch(r"([01]?[0-9]|2[0-3]):[0-5][0-9]", budget.resets_at):
-        raise _refuse("budget.resets_at", budget.resets_at, "must be a time from 00:00 to 23:59")
+        raise refusal("budget.resets_at", budget.resets_at, "must be a time from 00:00 to 23:59")
     if budget.timezone is not None:
         try:
             ZoneInfo(budget.timezone)
         except (KeyError, ValueError, OSError):
             why = "must be a zone such as UTC or Europe/Paris"
-            raise _refuse("budget.timezone", budget.timezone, why) from None
+            raise refusal("budget.timezone", budget.timezone, why) from None
     if budget.per_day is not None and (budget.reserve or 0) >= budget.per_day:
         why = f"that leaves nothing of budget.per_day = {budget.per_day} to evaluate with"
-        raise _refuse("budget.reserve", budget.reserve, why)
+        raise refusal("budget.reserve", budget.reserve, why)
 
 
 def _check_breeding(settings: Settings) -> None:
@@ -221,19 +183,19 @@ def _check_breeding(settings: Settings) -> None:
     sbx, elitist = search.sbx, search.elitist
     if (sbx.parents_kept or 0) >= search.population:
         why = f"that leaves no room for a child in a population of {search.population}"
-        raise _refuse("search.sbx.parents_kept", sbx.parents_kept, why)
+        raise refusal("search.sbx.parents_kept", sbx.parents_kept, why)
     if space.start is None and sbx.init != "random":
-        raise _refuse("search.sbx.init", sbx.init, "that needs space.start")
+        raise refusal("search.sbx.init", sbx.init, "that needs space.start")
     if space.start is None and sbx.mutation == "from_start":
-        raise _refuse("search.sbx.mutation", sbx.mutation, "that needs space.start")
+        raise refusal("search.sbx.mutation", sbx.mutation, "that needs space.start")
     if sbx.mutation_range[0] > sbx.mutation_range[1]:
-        raise _refuse("search.sbx.mutation_range", sbx.mutation_range, "must be [low, high]")
+        raise refusal("search.sbx.mutation_range", sbx.mutation_range, "must be [low, high]")
     size = space.size or len(space.params)
     for gene, (low, high) in sbx.gene_ranges.items():
         if gene not in space.params and gene not in map(str, range(size)):
-            raise _refuse(GENE_RANGES, sbx.gene_ranges, f"the genes are numbered 0 to {size - 1}")
+            raise refusal(GENE_RANGES, sbx.gene_ranges, f"the genes are numbered 0 to {size - 1}")
         if low > high:
-            raise _refuse(GENE_RANGES, sbx.gene_ranges, "each range must be [low, high]")
+            raise refusal(GENE_RANGES, sbx.gene_ranges, "each range must be [low, high]")
     if elitist.elite + elitist.crossed > 1 + 1e-9:
         why = f"with search.elitist.elite = {elitist.elite:g} that is more than the population"
-        raise _refuse("search.elitist.crossed", elitist.crossed, why)
+        raise refusal("search.elitist.crossed", elitist.crossed, why)

@@ -10,8 +10,9 @@ from typing import Literal
 from msgspec import Meta, Struct
 
 from gatui import limits
+from gatui.settings.values import Choice, NoneChoice, Value
 
-Value = float | int | str | bool | None
+Choices = A[tuple[Choice, ...], Meta(min_length=1, max_length=limits.CHOICES)]
 Range = tuple[float, float]
 Count = A[int, Meta(ge=1, le=limits.INTEGER)]
 Members = A[int, Meta(ge=1, le=limits.POPULATION)]
@@ -75,11 +76,16 @@ class Param(Table, frozen=True, omit_defaults=True):
     low: A[float | None, _help("The least value.")] = None
     high: A[float | None, _help("The greatest value.")] = None
     log: A[bool, _help("Search on a logarithmic scale.")] = False
-    choices: A[
-        A[tuple[Value, ...], Meta(min_length=1, max_length=limits.CHOICES)] | None,
-        _help("The allowed values, instead of a range."),
-    ] = None
+    choices: A[Choices | None, _help("The allowed values, instead of a range.")] = None
     int: A[bool, _help("Whole numbers only.")] = False
+    step: A[A[float, Meta(gt=0)] | None, _help("Only low, low + step, and so on.")] = None
+    when: A[
+        dict[str, Choices], _help('Active only with these values of others: { kernel = ["poly"] }.')
+    ] = {}
+    default: A[
+        Choice | NoneChoice, _help("Results that were run without it count as run at this value.")
+    ] = None
+    fixed: A[Choice | NoneChoice, _help("Hold it at this value. none frees it.")] = None
 
 
 class SpaceTable(Table, frozen=True):

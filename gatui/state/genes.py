@@ -1,32 +1,38 @@
 """Every vector of the session, as one matrix."""
 
+import copy
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Hashable, Sequence
 
 import numpy as np
 
-from gatui.settings import Value
-from gatui.space import Floats, Ids, Space, choice_key
+from gatui.settings import INACTIVE, Choice, Inactive, Param, Value
+from gatui.space import Floats, Ids, Mask, Space, choice_key, is_number
+from gatui.space.conditions import Conditions
 from gatui.state.column import Column
 
 
 class Genes:
-    """A choice is held as its place among all the choices that its parameter has ever had."""
+    """The values that each vector is evaluated with, whatever the space has become since.
+
+    A choice is held as its place among all the choices that its parameter has ever had, and the
+    value of a parameter that was inactive as NaN.
+    """
 
     rows: Column
-    vocabulary: list[list[Value]]
+    vocabulary: list[list[Choice]]
 
     def __init__(self, space: Space) -> None:
         self.rows = Column(np.float64, space.size)
-        self.vocabulary = [[] for _ in range(space.size)]
-        # Hashes, not rows, so that the index is small at any number of genes.
-        self._id_by_hash: dict[int, int] = {}
-        self._indexed = 0
+        self.vocabulary = []
+        self._forget_index()
         self.adopt(space)
 
     def adopt(self, space: Space) -> None:
+        """Parameters are only appended. A vector that lacks an active one gets its default."""
         self.space = space
-        self._codes: list[dict[tuple[bool, Value], int]] = []
+        self.vocabulary += [[] for _ in range(space.size - len(self.vocabulary))]
+        self._codes: list[dict[Hashable, int]] = []
         #: For the genes whose choices have changed: each code's index among the present ones.
         self._recoded: dict[int, Floats] = {}
         for gene, choices in enumerate(space.choices):
@@ -37,8 +43,14 @@ class Genes:
             self._codes.append(codes)
             present = [codes[choice_key(choice)] for choice in choices]
             if present != list(range(len(words))):
-                self._recoded[gene] = np.full(len(words), math.nan)
+                # The last place is for a vector that has no value.
+                self._recoded[gene] = np.full(len(words) + 1, math.nan)
                 self._recoded[gene][present] = np.arange(len(present))
+        self._conditions = Conditions(space.params, self._number_of)
+        self._rows_are_genomes = not (self._recoded or space.steps or space.conditional)
+        if space.named:
+            self._pad()
+            self._forget_index()
 
     def append(self, values: Sequence[Value]) -> None:
         self.rows.append(self._row(values))
@@ -47,37 +59,110 @@ class Genes:
         row: list[float] = self.rows[vector].tolist()
         if not self.space.named:
             return list(row)
-        return [
-            words[int(gene)] if words else int(gene) if whole and gene.is_integer() else gene
-            for gene, words, whole in zip(row, self.vocabulary, self.space.discrete, strict=True)
-        ]
+        return list(map(_value_of, row, self.vocabulary, self.space.params.values()))
+
+    def value(self, gene: int, number: float) -> Value:
+        """What a number of `rows` stands for."""
+        return _value_of(number, self.vocabulary[gene], self.space.params[self.space.names[gene]])
 
     def genomes(self, vectors: int | slice | Ids) -> Floats:
-        """In the present space's terms. A choice that is no longer allowed is NaN."""
+        """Canonical, in the present space's terms. A dropped choice or a missing value is NaN."""
         genomes: Floats = self.rows.array[vectors]
-        if self._recoded:
-            genomes = genomes.copy()
+        if self._rows_are_genomes:
+            return genomes
+        genomes = genomes.copy()
         for gene, index_by_code in self._recoded.items():
-            genomes[..., gene] = index_by_code[genomes[..., gene].astype(int)]
-        return genomes
+            codes = np.nan_to_num(genomes[..., gene], nan=-1)
+            genomes[..., gene] = index_by_code[codes.astype(int)]
+        for gene, steps in self.space.steps.items():
+            with np.errstate(over="ignore", invalid="ignore"):
+                places = (genomes[..., gene] - steps.low) / steps.size
+                is_on_step = np.abs(places - np.round(places)) <= steps.tolerance
+            genomes[..., gene] = np.where(is_on_step, np.round(places) + 0.0, places)
+        return self.space.canonical(genomes)
 
-    def id_of(self, values: Sequence[Value]) -> int | None:
-        """The latest vector with these values."""
-        return self._lookup(np.array(self._row(values), float))
+    def lacking(self) -> Mask:
+        """For each vector and gene: whether it is active now, but has no value."""
+        rows = self.rows.array
+        return np.asarray(np.isnan(rows) & self._conditions.active(rows))
 
-    def id_of_genome(self, genome: Floats) -> int | None:
-        return self.id_of(self.space.decode(genome)) if self._recoded else self._lookup(genome)
+    def id_of(self, values: Sequence[Value], counts: Callable[[int], bool]) -> int | None:
+        """The latest vector with these values.
 
-    def _lookup(self, row: Floats) -> int | None:
-        for vector in range(self._indexed, len(self.rows)):
-            self._id_by_hash[hash(self.rows[vector].tobytes())] = vector
-        self._indexed = len(self.rows)
+        Where that has no result that `counts`, one that has is preferred, if it differs only in
+        parameters that have been made inactive since.
+        """
+        return self._lookup(np.array(self._row(values), float), counts)
+
+    def id_of_genome(self, genome: Floats, counts: Callable[[int], bool]) -> int | None:
+        if self._rows_are_genomes:
+            return self._lookup(genome, counts)
+        if not self.space.contains(genome):
+            return None
+        return self.id_of(self.space.decode(genome), counts)
+
+    def _lookup(self, row: Floats, counts: Callable[[int], bool]) -> int | None:
+        if self._indexed < len(self.rows):
+            self._extend_index()
         wanted = (row + 0.0).tobytes()  # stored rows hold no -0.0
         found = self._id_by_hash.get(hash(wanted))
-        return found if found is not None and self.rows[found].tobytes() == wanted else None
+        if found is not None and self.rows[found].tobytes() != wanted:
+            found = None
+        if not self._equivalents or (found is not None and counts(found)):
+            return found
+        return next(filter(counts, self._equivalents.get(wanted, ())), found)
+
+    def _extend_index(self) -> None:
+        first = self._indexed
+        for vector in range(first, len(self.rows)):
+            self._id_by_hash[hash(self.rows[vector].tobytes())] = vector
+        self._indexed = len(self.rows)
+        if not self.space.conditional:
+            return
+        rows = self.rows.array[first:]
+        needless = ~self._conditions.active(rows) & ~np.isnan(rows)
+        for place in np.flatnonzero(needless.any(axis=1)).tolist():
+            row = np.where(needless[place], math.nan, rows[place])
+            self._equivalents.setdefault(row.tobytes(), []).append(first + place)
+
+    def _forget_index(self) -> None:
+        # Hashes, not rows, so that the index is small at any number of genes.
+        self._id_by_hash: dict[int, int] = {}
+        #: The vectors with values that are now inactive, by their rows without those.
+        self._equivalents: dict[bytes, list[int]] = {}
+        self._indexed: int = 0
+
+    def _pad(self) -> None:
+        added = self.space.size - self.rows.array.shape[1]
+        if added:
+            self.rows.array = np.pad(self.rows.array, ((0, 0), (0, added)), constant_values=np.nan)
+        rows = self.rows.array
+        for gene in self._conditions.order:
+            default = self.space.defaults[gene]
+            if not isinstance(default, Inactive) and np.isnan(rows[:, gene]).any():
+                rows[self.lacking()[:, gene], gene] = self._number_of(gene, default)
+
+    def _number_of(self, gene: int, value: Value) -> float:
+        if self._codes[gene]:
+            return float(self._codes[gene].get(choice_key(value), math.nan))
+        return value + 0.0 if is_number(value) else math.nan
 
     def _row(self, values: Sequence[Value]) -> Sequence[Value]:
         if not self.space.named:
             return values
-        pairs = zip(values, self._codes, strict=True)
-        return [codes[choice_key(value)] if codes else value for value, codes in pairs]
+        row: list[Value] = []
+        for value, codes in zip(values, self._codes, strict=True):
+            if isinstance(value, Inactive):
+                row.append(math.nan)
+            else:
+                row.append(codes[choice_key(value)] if codes else value)
+        return row
+
+
+def _value_of(number: float, words: list[Choice], param: Param) -> Value:
+    if math.isnan(number):
+        return INACTIVE
+    if words:
+        word = words[int(number)]
+        return copy.deepcopy(word) if isinstance(word, list) else word  # it is handed to users
+    return int(number) if param.int and number.is_integer() else number

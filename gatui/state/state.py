@@ -133,10 +133,15 @@ class State:
 
     def id_of(self, values: Sequence[Value]) -> int | None:
         """The vector with these values, with or without a result, unless it was disowned."""
-        found = self.vectors.genes.id_of(values)
+        found = self.vectors.genes.id_of(values, self.is_paid)
         if found is None or self.results.status(found) is EvaluationStatus.DISOWNED:
             return None
         return found
+
+    def is_paid(self, vector: int) -> bool:
+        """Whether it has a result, good or failed, that was not disowned."""
+        status = self.results.status(vector)
+        return status not in (EvaluationStatus.PENDING, EvaluationStatus.DISOWNED)
 
     def status_of(self, vector: int) -> EvaluationStatus:
         """For an id that the user gave."""

@@ -40,11 +40,14 @@ def replace_within_bounds(genomes: Floats, chosen: Mask, new: Floats, space: Spa
 
 
 def another_value(genome: Floats, space: Space, rng: Generator) -> Floats:
-    """A copy in which one gene has another value."""
+    """A copy in which one active gene has another value."""
     changed = genome.copy()
-    free = np.flatnonzero(space.low < space.high)
+    free = np.flatnonzero((space.low < space.high) & space.active(genome))
     if len(free):
         gene = rng.choice(free)
         while changed[gene] == genome[gene]:
-            changed[gene] = space.sample(rng, 1)[0, gene]
+            changed[gene] = space.sample(rng, 1, canonical=False)[0, gene]
+    if space.conditional:  # genes that this has made active get values of their own
+        drawn = space.sample(rng, 1, canonical=False)[0]
+        changed = space.canonical(np.where(space.active(genome), changed, drawn))
     return changed

@@ -44,8 +44,8 @@ def projected(space: Space, genomes: Floats, rng: np.random.Generator) -> Floats
     """The nearest genomes in the space. A dropped choice becomes a random one."""
     dropped = np.isnan(genomes)
     if dropped.any():
-        draws = space.sample(rng, genomes.size // space.size).reshape(genomes.shape)
-        genomes = np.where(dropped, draws, genomes)
+        draws = space.sample(rng, genomes.size // space.size, canonical=False)
+        genomes = np.where(dropped, draws.reshape(genomes.shape), genomes)
     return space.snap(genomes)
 
 
