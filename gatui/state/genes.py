@@ -25,7 +25,11 @@ class Genes:
     def __init__(self, space: Space) -> None:
         self.rows = Column(np.float64, space.size)
         self.vocabulary = []
-        self._forget_index()
+        # Hashes, not rows, so that the index is small at any number of genes.
+        self._id_by_hash: dict[int, int] = {}
+        #: The vectors with values that are now inactive, by their rows without those.
+        self._equivalents: dict[bytes, list[int]] = {}
+        self._indexed = 0
         self.adopt(space)
 
     def adopt(self, space: Space) -> None:
@@ -126,11 +130,9 @@ class Genes:
             self._equivalents.setdefault(row.tobytes(), []).append(first + place)
 
     def _forget_index(self) -> None:
-        # Hashes, not rows, so that the index is small at any number of genes.
-        self._id_by_hash: dict[int, int] = {}
-        #: The vectors with values that are now inactive, by their rows without those.
-        self._equivalents: dict[bytes, list[int]] = {}
-        self._indexed: int = 0
+        self._id_by_hash.clear()
+        self._equivalents.clear()
+        self._indexed = 0
 
     def _pad(self) -> None:
         added = self.space.size - self.rows.array.shape[1]

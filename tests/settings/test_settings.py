@@ -87,7 +87,7 @@ def test_letter_case_a_byte_order_mark_and_windows_line_ends_change_nothing(proj
         (NAMED + "lr = { low = 0, hi = 1 }", "the nearest is space.params.lr.high"),
         (NAMED + "k = { choices = [] }", "1 to 10,000"),
         (NAMED + "k = { choices = [1, 1.0] }", "only once"),
-        (NAMED + "lambda = [1, 2]", "lambda_"),
+        (NAMED + "' k' = [1, 2]", "no space at either end"),
         (NAMED + "k = [1, 2]\n[search.sbx]", "sbx needs real genes, and k is not one"),
     ],
     ids=lambda value: value[-30:],
