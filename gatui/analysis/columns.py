@@ -281,7 +281,8 @@ class Columns:
         if not choices:
             return ColumnValues(numbers)
         if all(map(is_number, choices)):
-            return ColumnValues(np.array(choices, float)[numbers.astype(int)])
+            codes = np.nan_to_num(numbers, nan=-1).astype(int)
+            return ColumnValues(np.array([*choices, np.nan], float)[codes])
         return ColumnValues(numbers, list(map(as_text, choices)))
 
 

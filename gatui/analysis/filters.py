@@ -56,7 +56,7 @@ def ordered(columns: Columns, ids: Ids, name: str, *, descending: bool) -> Ids:
     keys = values.numbers
     if values.words is not None:
         alphabetical = np.argsort(np.argsort(values.words))
-        keys = alphabetical[keys.astype(int)].astype(float)
+        keys = np.r_[alphabetical, np.nan][np.nan_to_num(keys, nan=-1).astype(int)]
     return ids[np.argsort(-keys if descending else keys, kind="stable")]
 
 

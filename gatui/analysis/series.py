@@ -7,7 +7,7 @@ import numpy as np
 
 from gatui.criteria import Criteria, gap_ceiling
 from gatui.records import EventKind
-from gatui.settings import Value
+from gatui.settings import INACTIVE, Value
 from gatui.space import Floats, Ids, Mask
 from gatui.state import State
 
@@ -48,7 +48,10 @@ class Mark:
 
 @dataclass(frozen=True)
 class Spread:
-    """Of one gene. Unordered choices go by their declared order; the commonest is the median."""
+    """Of one gene, where it is active.
+
+    Unordered choices go by their declared order; the commonest is the median.
+    """
 
     name: str
     least: Value
@@ -193,18 +196,20 @@ def _medians(state: State, points: int) -> tuple[Ids, Floats]:
 def _spread(state: State, gene: int, column: Floats) -> Spread:
     """`column` is sorted."""
     space = state.space
+    column = column[~np.isnan(column)]
     count = len(column)
     label = space.label(gene)
+    if not count:
+        return Spread(label, INACTIVE, INACTIVE, INACTIVE, 0, 0.0)
     distinct = 1 + int(np.count_nonzero(column[1:] != column[:-1]))
     if not space.discrete[gene]:
         median = float(column[(count - 1) // 2] / 2 + column[count // 2] / 2)
         relative = float(relative_range(column[0], column[-1]))
         return Spread(label, float(column[0]), median, float(column[-1]), distinct, relative)
-    codes = column.astype(np.int64)
-    words = state.vectors.genes.vocabulary[gene]
-    values = [words[code] for code in codes.tolist()] if words else codes.tolist()
+    genes = state.vectors.genes
+    values = [genes.value(gene, number) for number in column.tolist()]
     if space.unordered[gene]:
-        middle = words[int(np.bincount(codes).argmax())]
+        middle = genes.value(gene, int(np.bincount(column.astype(np.int64)).argmax()))
     else:
         # Choices that an edit added have the last codes, whatever their size.
         values.sort(key=lambda value: value if isinstance(value, int | float) else np.inf)

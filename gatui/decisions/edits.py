@@ -3,13 +3,12 @@
 from collections.abc import Mapping
 from typing import Any
 
-from msgspec.structs import replace
-
 from gatui import strategies
+from gatui.decisions import space_edits
 from gatui.errors import BadInput, BadSetting
 from gatui.metrics import listed
 from gatui.records import Event
-from gatui.settings import Settings, SpaceTable
+from gatui.settings import Settings
 from gatui.settings.addresses import ADDRESS_KEYS, check_address, without_query
 from gatui.settings.catalog import METRICS, NOTIFY_URLS, PARAMS, value_of
 from gatui.settings.changes import as_text
@@ -34,7 +33,7 @@ _FIXED = {
 def check_fit(settings: Settings, *, new_start: bool) -> None:
     """The rules that need the space, or the strategy, to be built."""
     search = settings.search
-    space = Space(replace(settings.space, start=None))
+    space = Space.for_a_start(settings.space)
     if new_start and settings.space.start is not None:
         try:
             space.checked(settings.space.start)
@@ -102,12 +101,7 @@ def edit_event(
     for key in ("search.seed", "objective.directory"):
         if value_of(after, key) is None:
             raise BadSetting(key, f"{key} needs a value")
-    if _shape(after.space) != _shape(before.space):
-        raise BadSetting(
-            PARAMS,
-            f"{PARAMS}: a session keeps its parameters, each as a range or as choices. "
-            "Bounds and choices can change; for more, start a new session",
-        )
+    space_edits.check(state, after.space)
     check_fit(after, new_start="space.start" in changes)
     replan = after.space != before.space or after.search.strategy != before.search.strategy
     differing = [key for key in changes if value_of(after, key) != value_of(before, key)]
@@ -126,6 +120,8 @@ def remarks(state: State, event: Event) -> list[str]:
             notes.append(f"{key} is stored, but {why}")
         elif state.line.generational_plan and waits_for_next_plan(key):
             notes.append(f"{key} is pending until the next generation is planned")
+    if PARAMS in event.changes:
+        notes += space_edits.remarks(state)
     workers = settings.objective.workers
     batch = settings.search.batch or 1
     waits_for_batches = settings.search.strategy == "auto" and not settings.search.asynchronous
@@ -144,10 +140,6 @@ def _check_new_metrics(state: State, after: Settings) -> None:
 
 def _metrics_seen(state: State) -> str:
     return f"The objective has given {listed(state.results.names)}"
-
-
-def _shape(space: SpaceTable) -> list[tuple[str, bool]]:
-    return [(name, param.choices is None) for name, param in space.params.items()]
 
 
 def _described(before: Settings, after: Settings, key: str) -> str:

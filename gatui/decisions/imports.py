@@ -64,7 +64,7 @@ def import_rows(state: State, command: commands.Import, now: float) -> list[Reco
     if numbers:
         _check_metrics(state, criteria, command.source, numbers)
     vectors = _Identifier(state, "imported")
-    ids = [vectors.id_for(values) for values, _ in rows]
+    ids = [vectors.id_for(_as_of_now(state, values)) for values, _ in rows]
     # Where a file has a vector twice, its last row counts.
     new_rows = {v: row for row, v in enumerate(ids) if vectors.status(v) not in SCORED}
     results = [_result(state, vector, numbers[row]) for vector, row in new_rows.items()]
@@ -95,6 +95,12 @@ def import_rows(state: State, command: commands.Import, now: float) -> list[Reco
     # Where they fill no population, a genetic algorithm would never breed from the best.
     joining = [vector for vector in best if vector not in members] if len(members) < size else []
     return [*records, Event("import", now, summary, ids=joining, count=len(results))]
+
+
+def _as_of_now(state: State, values: list[Value]) -> list[Value]:
+    """A parameter may have been added while the file was read."""
+    space = state.space
+    return values if len(values) == space.size else space.checked(values, bounded=False)
 
 
 def _metrics(numbers: Numbers) -> Metrics:

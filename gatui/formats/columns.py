@@ -56,8 +56,10 @@ class ColumnRoles:
         has_params = any(name.startswith("params") for name in titles.free.values())
         self.optuna = has_params and bool(titles.matching("datetimestart|state"))
         self.vector = None if nested is None else titles.take(_VECTOR, nested)
-        self.genes = (gene_columns(header, space) if self.vector is None else None) or []
-        titles.remove(self.genes)
+        found = gene_columns(header, space) if self.vector is None else None
+        #: None for a parameter that has no column, and needs none.
+        self.genes: Sequence[int | None] = found or []
+        titles.remove(column for column in self.genes if column is not None)
         if not self.genes and self.vector is None:
             self.vector = titles.take(_VECTOR)
         self.generation = titles.take([GENERATION])
@@ -71,7 +73,8 @@ class ColumnRoles:
 
     def __str__(self) -> str:
         listed = self._titles.listed
-        genes = self.genes if self.vector is None else [self.vector]
+        columns = self.genes if self.vector is None else [self.vector]
+        genes = [column for column in columns if column is not None]
         parts = [f"values from {listed(genes)}", str(self.scores)]
         if self.generation is not None:
             parts.append(f"generations from {listed([self.generation])}")

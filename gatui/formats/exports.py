@@ -16,7 +16,7 @@ from gatui.formats.genes import METRIC_PREFIX, PARAMETER_PREFIX, TEXT_MARK, simp
 from gatui.formats.numbers import PLAIN, is_missing
 from gatui.formats.scores import metric_name
 from gatui.metrics import PAIR, Metrics
-from gatui.settings import Value
+from gatui.settings import INACTIVE, Inactive, Value
 
 Values = list[Value] | dict[str, Value]
 
@@ -118,7 +118,9 @@ def write_csv(
     out.write(codecs.BOM_UTF8 + _line(header, "") + b"\n")
     facts_of = attrgetter(*facts)
     for row in evaluations:
-        values = [row.values[n] for n in genes] if isinstance(row.values, dict) else row.values
+        values = row.values
+        if isinstance(values, dict):
+            values = [values.get(name, INACTIVE) for name in genes]
         results = [*facts_of(row), *map(row.metrics.get, metrics)]
         out.write(_line([row.id, *values], "None") + b"," + _line(results, "") + b"\n")
 
@@ -190,6 +192,10 @@ def _line(cells: Iterable[Value], none: str) -> bytes:
             texts.append(none)
         elif isinstance(cell, str):
             texts.append(_text_cell(cell))
+        elif isinstance(cell, Inactive):
+            texts.append("")
+        elif isinstance(cell, list):
+            texts.append(_in_quotes(json.dumps(cell, ensure_ascii=False)))
         else:
             texts.append(str(cell))
     return ",".join(texts).encode(errors="backslashreplace")
@@ -204,4 +210,8 @@ def _stays_text(text: str) -> bool:
 def _text_cell(text: str) -> str:
     cell = text if _stays_text(text) else TEXT_MARK + text
     # Some locales split at semicolons, which would start a new cell in mid-text.
-    return '"' + cell.replace('"', '""') + '"' if re.search(r'[",;\t\r\n]', cell) else cell
+    return _in_quotes(cell) if re.search(r'[",;\t\r\n]', cell) else cell
+
+
+def _in_quotes(cell: str) -> str:
+    return '"' + cell.replace('"', '""') + '"'

@@ -7,9 +7,10 @@ from collections.abc import Sequence
 from typing import Any
 
 from gatui.errors import BadInput
-from gatui.formats.literals import Word
-from gatui.formats.numbers import PLAIN, NumberFormat, folded, looks_numeric, quoted
-from gatui.settings import Value
+from gatui.formats.literals import Word, parse_cell
+from gatui.formats.numbers import PLAIN, NumberFormat, folded, is_missing, looks_numeric, quoted
+from gatui.settings import INACTIVE, Value
+from gatui.settings.values import NONE_IN_TOML
 from gatui.space import Space, choice_key
 from gatui.text import counted, one_line
 
@@ -38,6 +39,14 @@ class UnknownChoice(WrongValue):
     def __init__(self, name: str, value: object, choices: Sequence[Value]) -> None:
         allowed = one_line(", ".join(map(repr, choices)), 100)
         super().__init__(f"{name} is {quoted(value)}, not one of {allowed}", value)
+        self.name = name
+
+
+class MissingValue(WrongValue):
+    """A parameter whose condition holds has no value."""
+
+    def __init__(self, name: str, value: object) -> None:
+        super().__init__(f"no value for {name}, whose condition holds", value)
         self.name = name
 
 
@@ -88,14 +97,24 @@ def numbered_columns(header: Sequence[str], size: int | None) -> list[int] | Non
     return found[0] if len(found) == 1 else None
 
 
-def gene_columns(header: Sequence[str], space: Space) -> list[int] | None:
-    """The column of each gene, if the header names them all."""
-    columns = [column for column in named_columns(header, space.names) if column is not None]
+def gene_columns(header: Sequence[str], space: Space) -> list[int | None] | None:
+    """The column of each gene, if the header names all that need one. None for the others."""
+    columns = named_columns(header, space.names)
+    unnamed = {gene for gene, column in enumerate(columns) if column is None}
     if space.named:
-        return columns if len(columns) == space.size else None
-    if len(columns) == space.size and named_columns(header, [f"w{space.size}"]) == [None]:
+        return columns if unnamed <= space.optional and len(unnamed) < space.size else None
+    if not unnamed and named_columns(header, [f"w{space.size}"]) == [None]:
         return columns
-    return numbered_columns(header, space.size)
+    numbered = numbered_columns(header, space.size)
+    return None if numbered is None else [*numbered]
+
+
+def names_a_vector(names: Sequence[str], space: Space) -> bool:
+    """Whether these are the names of one vector's genes, and no others."""
+    if len(names) > space.size:
+        return False
+    columns = gene_columns(names, space)
+    return columns is not None and len(names) == len(columns) - columns.count(None)
 
 
 def not_a_number(label: str, value: object) -> WrongValue:
@@ -111,12 +130,13 @@ def untyped(
     value: Any, label: str, number_format: NumberFormat = PLAIN, *, named: bool = False
 ) -> Value:
     """What a value says when there is no space to ask."""
-    meant = number_format.meaning(value) if isinstance(value, Word) else value
+    meant: Value = number_format.meaning(value) if isinstance(value, Word) else value
     if isinstance(meant, str) and isinstance(value, Word):
         if not (meant[:1].isalpha() or (named and meant)):
             raise not_a_number(label, value)
         return str(meant)
-    if not isinstance(meant, Value) or (isinstance(meant, float) and not math.isfinite(meant)):
+    is_scalar = meant is None or isinstance(meant, float | int | str)
+    if not is_scalar or (isinstance(meant, float) and not math.isfinite(meant)):
         raise not_a_number(label, value)
     return meant
 
@@ -128,6 +148,7 @@ class GeneReader:
         self.space = space
         self._number_format = number_format
         self._choices = [{choice_key(c) for c in choices} for choices in space.choices]
+        self._has_optional_genes = bool(space.optional)
         self._by_folded_text: list[dict[str, list[str]]] = []
         for choices in space.choices:
             texts: dict[str, list[str]] = {}
@@ -138,31 +159,69 @@ class GeneReader:
 
     def values(self, given: Any, *, bare: bool = False) -> list[Any]:
         """A list or an object as one value for each gene. `bare` text had no quotes."""
-        values = []
-        for gene, value in enumerate(self._in_order(given)):
-            if self._choices[gene]:
-                value = self._choice(gene, value, bare or isinstance(value, Word))
-            elif isinstance(value, str):
-                value = self._number(gene, value)
-            values.append(value)
+        if self._has_optional_genes:
+            return self._where_active(self._in_order(given), bare)
+        return [self._value(gene, value, bare) for gene, value in enumerate(self._in_order(given))]
+
+    def is_one_vector(self, given: Any) -> bool:
+        """Of a list or an object whose members may be choices that are lists."""
+        if not self.space.has_lists:
+            return False
+        if isinstance(given, dict):
+            return bool(gene_columns(list(given), self.space))
+        try:
+            self.space.checked(self.values(given), bounded=False)
+        except BadInput:
+            return False
+        return True
+
+    def _value(self, gene: int, given: Any, bare: bool) -> Any:
+        if self._choices[gene]:
+            return self._choice(gene, given, bare or isinstance(given, Word))
+        return self._number(gene, given) if isinstance(given, str) else given
+
+    def _where_active(self, cells: list[Any], bare: bool) -> list[Any]:
+        """The cell of an inactive parameter may hold anything."""
+        space = self.space
+        values: list[Any] = [INACTIVE] * space.size
+        row = [math.nan] * space.size
+        for gene in space.conditions.order:
+            if not space.conditions.holds(gene, row):
+                continue
+            if gene in space.optional and self._gives_nothing(gene, cells[gene]):
+                values[gene] = space.defaults[gene]
+                if values[gene] == INACTIVE:
+                    raise MissingValue(space.label(gene), cells[gene])
+            else:
+                values[gene] = self._value(gene, cells[gene], bare)
+            row[gene] = space.gene_of(gene, values[gene])
         return values
+
+    def _gives_nothing(self, gene: int, cell: Any) -> bool:
+        """Tables spell None as they spell no value, so a choice comes first."""
+        if cell in (INACTIVE, {}):
+            return True
+        if not _is_blank(cell):
+            return False
+        is_choice = isinstance(cell, str) and folded(cell) in self._by_folded_text[gene]
+        return not (is_choice or choice_key(None) in self._choices[gene])
 
     def _in_order(self, given: Any) -> list[Any]:
         space = self.space
         if isinstance(given, dict):
             if tuple(given) == space.names:
                 return list(given.values())
-            names = list(given)
             values = list(given.values())
-            columns = gene_columns(names, space)
-            if columns is None or len(names) > space.size:
+            columns = gene_columns(list(given), space)
+            if columns is None or len(values) > len(columns) - columns.count(None):
                 space.checked(given, bounded=False)  # names what is missing or unknown
-            return [values[column] for column in columns or ()]
+            return cells_at(values, columns or ())
         if not isinstance(given, list):
             raise BadInput(f"{quoted(given)} is not a vector; write it like [0.1, 2, 3e-4]")
-        if len(given) != space.size:
+        left_out = range(len(given), space.size)
+        if len(given) > space.size or not space.optional.issuperset(left_out):
             raise BadInput(f"it has {counted(len(given), 'value')}, and the space has {space.size}")
-        return given
+        return given + [INACTIVE] * len(left_out)
 
     def _number(self, gene: int, given: str) -> float:
         number = self._number_format.number(given)
@@ -171,17 +230,17 @@ class GeneReader:
         return number
 
     def _choice(self, gene: int, given: Any, bare: bool) -> Any:
-        if not isinstance(given, Value):
-            return given
         choices = self._choices[gene]
-        readings: list[Value] = [given]
+        readings: list[Value] = [self._without_words(given)]
         if isinstance(given, str):
             meant = self._number_format.meaning(given)
             readings = [meant, given] if bare and not isinstance(meant, str) else [given, meant]
             if bare and given.startswith(TEXT_MARK):
                 readings.insert(0, given[1:])
-            if bare and not given:
-                readings.append(None)  # as pandas writes it
+            if given.lstrip().startswith(("[", "(")):
+                readings.append(self._without_words(parse_cell(given)))
+        if _is_blank(given) and (bare or not isinstance(given, str)):
+            readings.append(None)  # as pandas writes it
         for reading in readings:
             if choice_key(reading) in choices:
                 return reading
@@ -189,3 +248,22 @@ class GeneReader:
         if len(alike) != 1:
             raise UnknownChoice(self.space.label(gene), given, self.space.choices[gene])
         return alike[0]
+
+    def _without_words(self, given: Any) -> Any:
+        """A list's items as what they mean."""
+        if isinstance(given, list):
+            return [self._without_words(item) for item in given]
+        if isinstance(given, dict):
+            is_none = {k: self._without_words(v) for k, v in given.items()} == NONE_IN_TOML
+            return None if is_none else math.nan  # which equals no choice
+        return self._number_format.meaning(given) if isinstance(given, Word) else given
+
+
+def cells_at(cells: Sequence[Any], columns: Sequence[int | None]) -> list[Any]:
+    return [INACTIVE if column is None else cells[column] for column in columns]
+
+
+def _is_blank(cell: object) -> bool:
+    if isinstance(cell, str):
+        return is_missing(cell)
+    return cell is None or (isinstance(cell, float) and math.isnan(cell))

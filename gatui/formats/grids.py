@@ -1,10 +1,11 @@
 """Vectors without brackets: a row, a column, or a table with or without a header."""
 
 import re
+from collections.abc import Sequence
 from typing import Any
 
 from gatui.errors import BadInput
-from gatui.formats.genes import PARAMETER_PREFIX, gene_columns, numbered_columns
+from gatui.formats.genes import PARAMETER_PREFIX, cells_at, gene_columns, numbered_columns
 from gatui.formats.literals import LineError, Word
 from gatui.formats.numbers import (
     PLAIN,
@@ -32,7 +33,7 @@ def _word(text: str, line: int) -> Word:
 def read_headed(text: str, space: Space | None) -> tuple[Found, NumberFormat] | None:
     """The rows of a table whose header names the genes, if this is one."""
 
-    def genes(header: list[str], _line: int) -> list[int] | dict[str, int] | None:
+    def genes(header: list[str], _line: int) -> Sequence[int | None] | dict[str, int] | None:
         if any(re.search(r"^\s*[\[(]", title) for title in header):
             return None
         if all(map(looks_numeric, header)):
@@ -56,7 +57,7 @@ def read_headed(text: str, space: Space | None) -> tuple[Found, NumberFormat] | 
         if isinstance(columns, dict):
             vectors.append((line, {name: row[column] for name, column in columns.items()}))
         elif row != header:
-            vectors.append((line, [row[column] for column in columns]))
+            vectors.append((line, cells_at(row, columns)))
     return (vectors, table.number_format) if vectors else None
 
 
@@ -147,7 +148,7 @@ def _as_vectors(grid: Found, space: Space | None) -> Found:
     if set(widths) == {2} and space and len(grid) == size:
         columns = gene_columns(firsts, space)
         if columns and not looks_numeric(firsts[0]):
-            return [(first_line, [grid[row][1][1] for row in columns])]
+            return [(first_line, cells_at([cells[1] for _, cells in grid], columns))]
         counts = [PLAIN.number(first) for first in firsts]
         if size != 2 and counts in (list(range(size)), list(range(1, size + 1))):
             return [(first_line, [cells[1] for _, cells in grid])]

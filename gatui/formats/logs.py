@@ -66,7 +66,7 @@ def _read(
         except BadInput as error:
             faults.append((sum(map(bool, header)), LineError(line, error)))
             with suppress(BadInput):
-                if len(header) > space.size and gene_columns(header, space):
+                if len(header) > space.size - len(space.optional) and gene_columns(header, space):
                     header_faults.append(faults[-1][1])
         return None
 

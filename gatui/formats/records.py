@@ -2,12 +2,12 @@
 
 import re
 from collections.abc import Callable, Iterator
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import Any
 
 from gatui.errors import BadInput
 from gatui.formats.columns import GENERATION, ColumnRoles, NoVector
-from gatui.formats.genes import METRIC_PREFIX, gene_columns, simplified
+from gatui.formats.genes import METRIC_PREFIX, names_a_vector, simplified
 from gatui.formats.literals import Labelled, LineError, Parser, parse_cell
 from gatui.formats.numbers import PLAIN, quoted
 from gatui.formats.outcomes import failure
@@ -54,9 +54,7 @@ class _RecordReader:
         self._session = session
         self._space = space
         self._columns = lru_cache(256)(self._understand)
-        self._is_vector = lru_cache(64)(
-            lambda keys: len(keys) == space.size and bool(gene_columns(keys, space))
-        )
+        self._is_vector = lru_cache(64)(partial(names_a_vector, space=space))
         self._first_columns: ColumnRoles | None = None
         self._tables_in_use: set[str] = set()
         self._why_none = "check that it is the right file"

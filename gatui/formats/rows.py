@@ -10,7 +10,7 @@ from msgspec import Struct
 
 from gatui.errors import BadInput
 from gatui.formats.columns import ColumnRoles
-from gatui.formats.genes import GeneReader, UnknownChoice, not_a_number
+from gatui.formats.genes import GeneReader, MissingValue, UnknownChoice, cells_at, not_a_number
 from gatui.formats.literals import parse_cell
 from gatui.formats.numbers import PLAIN, NumberFormat, is_missing, looks_numeric, quoted
 from gatui.metrics import Metrics
@@ -52,7 +52,7 @@ class RowCollector:
         self._space = space
         self._number_format = number_format
         self._genes = GeneReader(space, number_format)
-        self._has_truth_values = any(isinstance(c, bool) for cs in space.choices for c in cs)
+        self._needs_keys = any(isinstance(c, bool | list) for cs in space.choices for c in cs)
         self._continuous = not space.discrete.any()
         self._rows: list[LogRow] = []
         self._index_by_values: dict[tuple[object, ...], int] = {}
@@ -84,13 +84,14 @@ class RowCollector:
                 self.skip(reason)
                 return None
         if columns.vector is None:
-            vector = [cells[column] for column in columns.genes]
+            vector = cells_at(cells, columns.genes)
         else:
             vector = _unpacked(cells[columns.vector])
             bare = False
         if columns.optuna and bare:
             for gene, cell in enumerate(vector):
-                if not cell and None not in self._space.choices[gene]:
+                is_needed = gene not in self._space.optional
+                if not cell and is_needed and None not in self._space.choices[gene]:
                     self.skip(f"the trial has no {self._space.label(gene)}")
                     return None
         generation = None if columns.generation is None else cells[columns.generation]
@@ -117,6 +118,9 @@ class RowCollector:
         except UnknownChoice as error:
             self.skip(f"{error.name} is not one of the space's choices")
             return None
+        except MissingValue as error:
+            self.skip(f"the trial has no {error.name}")
+            return None
         if isinstance(scores, tuple) and not all(map(math.isfinite, scores)):
             self.skip("no finite score")
             return None
@@ -125,7 +129,7 @@ class RowCollector:
                 f"the vector has {_described(scores)}, and those before it have "
                 f"{_described(self._rows[0].scores)}; complete or remove it"
             )
-        key = tuple(map(choice_key, values) if self._has_truth_values else values)
+        key = tuple(map(choice_key, values) if self._needs_keys else values)
         index = self._index_by_values.setdefault(key, len(self._rows))
         if index == len(self._rows):
             self._rows.append(LogRow(values, scores))

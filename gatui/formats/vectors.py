@@ -147,7 +147,9 @@ def _vectors(found: Found, space: Space | None, number_format: NumberFormat) -> 
 
 def _flattened(value: Any, space: Space | None) -> Iterator[Any]:
     """Each vector in nested lists and objects."""
-    if isinstance(value, dict):
+    if space and space.has_lists and GeneReader(space).is_one_vector(value):
+        yield value
+    elif isinstance(value, dict):
         members = {simplified(name): member for name, member in value.items()}
         nested = [member for member in members.values() if isinstance(member, list | dict)]
         held = [members[key] for key in _HOLDERS if isinstance(members.get(key), list | dict)]
@@ -162,7 +164,7 @@ def _flattened(value: Any, space: Space | None) -> Iterator[Any]:
             yield value
     elif value and all(isinstance(member, list | dict) for member in value):
         is_column = all(
-            isinstance(m, list) and len(m) == 1 and isinstance(m[0], Value) for m in value
+            isinstance(m, list) and len(m) == 1 and not isinstance(m[0], list | dict) for m in value
         )
         if is_column and not (space and space.size == 1):
             yield [member[0] for member in value]

@@ -17,9 +17,10 @@ from gatui.report.convergence import convergence_figures
 from gatui.report.iterations import iterations, mutated
 from gatui.report.privacy import redactor
 from gatui.session.history import History
-from gatui.settings import Value
+from gatui.settings import Inactive, Value
 from gatui.settings.catalog import catalog, value_of
 from gatui.settings.changes import as_text
+from gatui.settings.param_rules import condition_in_words
 from gatui.settings.rules import KINDS
 
 #: The most rows of each table.
@@ -81,6 +82,7 @@ def _templates(history: History) -> jinja2.Environment:
         "moment": lambda at: datetime.fromtimestamp(at, UTC).strftime("%Y-%m-%d %H:%M"),
         "brief": _brief,
         "exact": lambda values: json.dumps(values, ensure_ascii=False),
+        "condition": condition_in_words,
         "mutated": mutated,
         "described": wording.described,
         "measures": partial(tables.measures, history),
@@ -116,4 +118,6 @@ def _setting(value: object) -> str:
 
 
 def _brief(value: Value) -> str:
+    if isinstance(value, Inactive):
+        return ""
     return f"{value:.4g}".replace("e-0", "e-") if isinstance(value, float) else as_text(value)

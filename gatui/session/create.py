@@ -140,7 +140,9 @@ def _start(start: object, changes: Changes, directory: Path) -> Changes:
     """The start vector as a list, and its length as the size where none is given."""
     described = {k: v for k, v in changes.items() if k.startswith("space.")}
     if "space.size" in described or any(key.startswith(PARAMS) for key in described):
-        space = Space(edited(Settings(), described | {"objective.demo": True}, DERIVED)[0].space)
+        space = Space.for_a_start(
+            edited(Settings(), described | {"objective.demo": True}, DERIVED)[0].space
+        )
         return {"space.start": implied.start_vector(start, space, directory)}
     vector = implied.start_vector(start, None, directory)
     return {"space.start": vector, "space.size": len(vector)}

@@ -1,10 +1,12 @@
 """A history as a pandas DataFrame."""
 
+import math
 from collections.abc import Collection, Iterable
 from typing import Any
 
 from gatui.errors import MissingExtra
 from gatui.session.history import History
+from gatui.settings import Inactive, Value
 
 _FACTS = ("fitness", "feasible", "status", "repeats", "in_space", "origin", "generation", "seconds")
 
@@ -22,8 +24,12 @@ def dataframe_of(history: History) -> Any:
     metric_titles = _titles(metrics, "metrics_", {"id", *_FACTS})
     parameter_titles = _titles(state.space.names, "params_", {"id", *_FACTS, *metric_titles})
     ids = [row.id for row in rows]
+
+    def values_of(id: int) -> list[Value]:
+        return [math.nan if isinstance(v, Inactive) else v for v in state.vectors.values(id)]
+
     parts = [
-        pandas.DataFrame(map(state.vectors.values, ids), columns=parameter_titles),
+        pandas.DataFrame(map(values_of, ids), columns=parameter_titles),
         pandas.DataFrame(state.results.matrix(metrics, ids), columns=metric_titles),
         pandas.DataFrame({fact: [getattr(row, fact) for row in rows] for fact in _FACTS}),
     ]

@@ -282,7 +282,8 @@ class History:
         earlier = [
             submitted
             for submitted in self.state.control.submissions
-            if submitted.submission.values == values and submitted.status in ("accepted", "unknown")
+            if self.state.space.padded(submitted.submission.values) == values
+            and submitted.status in ("accepted", "unknown")
         ]
         return SubmitPreview(values, evaluation, earlier)
 

@@ -8,6 +8,7 @@ import numpy as np
 
 from gatui.commands import Given
 from gatui.errors import BadInput
+from gatui.formats.genes import GeneReader
 from gatui.formats.vectors import read_vectors
 from gatui.settings import SpaceTable
 from gatui.space import Space
@@ -21,6 +22,7 @@ def vectors_from(given: object, table: SpaceTable) -> list[Given]:
     if not isinstance(plain, list | dict):
         raise BadInput(f"a vector is a list, an array, a dict or text, not {type(given).__name__}")
     several = isinstance(plain, list) and plain and all(isinstance(v, list | dict) for v in plain)
+    several = several and not GeneReader(space).is_one_vector(plain)
     return [space.checked(vector) for vector in (plain if several else [plain])]
 
 

@@ -91,10 +91,26 @@ def _allows(param: Param, value: Value) -> bool:
 
 def allowed_in_words(param: Param) -> str:
     if param.choices is not None:
-        return f"one of {one_line(as_text(param.choices), 100)}"
+        return f"one of {one_line(', '.join(map(as_text, param.choices[:50])), 100)}"
     kind = "a whole number" if param.int else "a number"
     steps = "" if param.step is None else f" in steps of {param.step:.15g}"
     return f"{kind} from {param.low:.15g} to {param.high:.15g}{steps}"
+
+
+def in_words(param: Param) -> str:
+    """What it takes now, and when."""
+    words = allowed_in_words(param)
+    if param.fixed is not None:
+        words = f"only {one_line(as_text(value_given(param.fixed)), 60)}, as it is fixed"
+    return words + condition_in_words(param)
+
+
+def condition_in_words(param: Param) -> str:
+    """To be appended. It is empty for a parameter that is always active."""
+    parts = [
+        f"{name} is {' or '.join(map(as_text, values))}" for name, values in param.when.items()
+    ]
+    return f", when {one_line(' and '.join(parts))}" if parts else ""
 
 
 def _check_condition(name: str, params: Mapping[str, Param], earlier: Param) -> None:

@@ -11,6 +11,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
 
 import numpy as np
+from msgspec.structs import replace
 
 from gatui.errors import BadInput
 from gatui.settings import INACTIVE, Choice, Inactive, Param, SpaceTable, Value
@@ -41,9 +42,12 @@ class Space:
         self.size = len(params)
         #: Empty for a range. Choices that are all numbers are sorted.
         self.choices = tuple(_in_order(param.choices) for param in params)
+        self.has_lists = any(isinstance(c, list) for choices in self.choices for c in choices)
         self.steps = {gene: Steps(param) for gene, param in enumerate(params) if param.step}
         #: INACTIVE where a parameter has none.
         self.defaults = [value_given(param.default) for param in params]
+        #: The genes that a user's vector may leave out.
+        self.optional = {gene for gene, p in enumerate(params) if p.when or p.default is not None}
         self._fixed = [value_given(param.fixed) for param in params]
         self._indices = [{choice_key(v): i for i, v in enumerate(c)} for c in self.choices]
         bounds = list(map(self._bounds, range(self.size), params))
@@ -58,16 +62,24 @@ class Space:
         margin = np.where(self.discrete, 0.5, 0.0)
         self._unit_origin = self._warp(self.low - margin)
         self._unit_width = self._warp(self.high + margin) - self._unit_origin
-        self.conditions = Conditions(self.params, self._gene_of)
+        self.conditions = Conditions(self.params, self.gene_of)
         self.conditional = bool(self.conditions.needs)
         # From the middle, no value that a gene takes once it is active is far away.
         middle = self.from_unit(np.full(self.size, 0.5), canonical=False)
         self._when_inactive = np.where(self.unordered, self.low, middle)
+        #: As the user gave it. `start` is the nearest genome in the space.
+        self.start_values = None if table.start is None else self.padded(table.start)
         self.start: Floats | None = None
-        if table.start is not None:
+        if self.start_values is not None:
             # A bound may have moved past the start since the session began.
-            start = self._genes_of(self.padded(table.start))
+            start = self._genes_of(self.start_values)
             self.start = self.snap(np.where(np.isnan(start), self._when_inactive, start))
+
+    @classmethod
+    def for_a_start(cls, table: SpaceTable) -> "Space":
+        """To check a start vector against. It may have any value for a fixed parameter."""
+        params = {name: replace(param, fixed=None) for name, param in table.params.items()}
+        return cls(replace(table, start=None, params=params))
 
     @cached_property
     def points(self) -> int | None:
@@ -82,6 +94,14 @@ class Space:
     def encode(self, values: Sequence[Value]) -> Floats:
         """The canonical genome. A missing value, or a choice that is no longer allowed, is NaN."""
         return self.canonical(self._genes_of(values))
+
+    def gene_of(self, gene: int, value: Value) -> float:
+        """What stands for one value in a genome, or NaN."""
+        if self.choices[gene]:
+            return float(self._indices[gene].get(choice_key(value), math.nan))
+        if not is_number(value):
+            return math.nan
+        return self.steps[gene].place(value) if gene in self.steps else float(value)
 
     def decode(self, genome: Floats) -> list[Value]:
         genes = (genome + 0.0).tolist()  # adding 0 turns -0.0 into 0.0
@@ -118,7 +138,7 @@ class Space:
             if self.conditions.holds(gene, row):
                 if isinstance(padded[gene], Inactive):
                     padded[gene] = self.defaults[gene]
-                row[gene] = self._gene_of(gene, padded[gene])
+                row[gene] = self.gene_of(gene, padded[gene])
         return padded
 
     def checked(
@@ -144,7 +164,7 @@ class Space:
                 continue
             values[gene] = self._checked_value(gene, value, bounded)
             if self.conditional:
-                row[gene] = self._gene_of(gene, values[gene])
+                row[gene] = self.gene_of(gene, values[gene])
         if missing:
             raise BadInput(f"no value for {one_line(', '.join(missing))}")
         return values
@@ -220,7 +240,7 @@ class Space:
 
     def _bounds(self, gene: int, param: Param) -> tuple[float | None, float | None]:
         if not isinstance(self._fixed[gene], Inactive):
-            fixed = self._gene_of(gene, self._fixed[gene])
+            fixed = self.gene_of(gene, self._fixed[gene])
             return fixed, fixed
         if param.choices:
             return 0, len(param.choices) - 1
@@ -231,14 +251,7 @@ class Space:
     def _genes_of(self, values: Sequence[Value]) -> Floats:
         if not self.named:
             return np.array(values, float)
-        return np.array([self._gene_of(gene, value) for gene, value in enumerate(values)], float)
-
-    def _gene_of(self, gene: int, value: Value) -> float:
-        if self.choices[gene]:
-            return float(self._indices[gene].get(choice_key(value), math.nan))
-        if not is_number(value):
-            return math.nan
-        return self.steps[gene].place(value) if gene in self.steps else float(value)
+        return np.array([self.gene_of(gene, value) for gene, value in enumerate(values)], float)
 
     def _warp(self, genomes: Floats) -> Floats:
         warped = np.array(genomes, float)
@@ -254,8 +267,8 @@ class Space:
 
     def _by_place(self, given: Sequence[Value]) -> list[Value]:
         """A list from before a parameter was added is still a vector."""
-        left_out = list(self.params.values())[len(given) :] if len(given) < self.size else []
-        if len(given) > self.size or any(p.default is None and not p.when for p in left_out):
+        left_out = range(len(given), self.size)
+        if len(given) > self.size or not self.optional.issuperset(left_out):
             raise BadInput(f"there are {len(given)} values, and the space has {self.size}")
         return [*given, *[INACTIVE] * len(left_out)]
 
@@ -269,7 +282,7 @@ class Space:
         checked = self._choice(gene, value) if choices else self._number(gene, value, bounded)
         fixed = self._fixed[gene]
         is_held = bounded and not isinstance(fixed, Inactive)
-        if is_held and self._gene_of(gene, checked) != self.low[gene]:
+        if is_held and self.gene_of(gene, checked) != self.low[gene]:
             raise self._wrong(gene, value, f"but it is fixed at {one_line(repr(fixed), 60)}")
         return checked
 

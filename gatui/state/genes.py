@@ -56,6 +56,14 @@ class Genes:
             self._pad()
             self._forget_index()
 
+    def adopting(self, space: Space) -> "Genes":
+        """A copy, as it would be under an edited space."""
+        edited = Genes(self.space)
+        edited.rows.array = self.rows.array.copy()
+        edited.vocabulary = list(map(list, self.vocabulary))
+        edited.adopt(space)
+        return edited
+
     def append(self, values: Sequence[Value]) -> None:
         self.rows.append(self._row(values))
 

@@ -10,7 +10,7 @@ from rich.segment import Segment
 from rich.style import Style
 from textual.strip import Strip
 
-from gatui.settings import Value
+from gatui.settings import Inactive, Value
 from gatui.settings.changes import as_text
 from gatui.text import duration, number, one_line, plain
 from gatui.tui import theme
@@ -103,6 +103,8 @@ def bar(done: float, whole: float, width: int, style: Style = theme.ACCENT) -> l
 
 def brief(value: Value, width: int = 13) -> str:
     """A number with as many of its first six digits as fit. Any other value, as it is typed."""
+    if isinstance(value, Inactive):
+        return ""
     if isinstance(value, bool) or not isinstance(value, int | float):
         return "-" if value is None else one_line(as_text(value), 200)
     # Large numbers in a narrow column all take an exponent, not just those that must.
@@ -118,7 +120,7 @@ def brief(value: Value, width: int = 13) -> str:
 
 
 def exact(value: object) -> str:
-    return one_line(as_text(value), 200)
+    return "" if isinstance(value, Inactive) else one_line(as_text(value), 200)
 
 
 def took(seconds: float) -> str:

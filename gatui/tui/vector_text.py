@@ -7,7 +7,7 @@ from rich.cells import cell_len
 from textual.strip import Strip
 
 from gatui.analysis.columns import Columns
-from gatui.settings import Value
+from gatui.settings import Inactive, Value
 from gatui.space import Space
 from gatui.text import number, one_line
 from gatui.tui import theme
@@ -65,6 +65,8 @@ def under(columns: Columns) -> str:
 
 def grid(names: Sequence[str], values: Sequence[Value], width: int, height: int) -> list[Strip]:
     """Named values in columns, with all their digits if they fit, else with six."""
+    names = [n for n, value in zip(names, values, strict=True) if not isinstance(value, Inactive)]
+    values = [value for value in values if not isinstance(value, Inactive)]
     most = max(1, height) * (width // 6 + 1)
     names = [one_line(name, NAME_WIDTH) for name in names[:most]]
     name_width = max(map(cell_len, names))

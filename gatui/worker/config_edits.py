@@ -24,7 +24,7 @@ from gatui.objectives.key import check_addresses
 from gatui.objectives.version import differs_only_in_port, is_same_call
 from gatui.records import ConfigDigests, Event, Location, Record
 from gatui.settings import Objective, Settings
-from gatui.settings.catalog import METRICS, NOTIFY_URLS, PER_DAY, catalog, setting, value_of
+from gatui.settings.catalog import METRICS, NOTIFY_URLS, PARAMS, PER_DAY, catalog, setting, value_of
 from gatui.settings.changes import Changes, checked_changes, with_changes
 from gatui.settings.rules import check_limited
 from gatui.space import Space
@@ -146,6 +146,8 @@ class ConfigEdits:
                 changes[key] = said[key]
             elif key in catalog():
                 changes[key] = self._default(key, given)
+        if PARAMS in changes:
+            changes[PARAMS] = _as_ordered(changes[PARAMS], said.get(PARAMS, {}))
         if changes and PER_DAY in said.keys() & self._state.control.derived:
             changes[PER_DAY] = said[PER_DAY]  # "none" was no edit by itself, but it has been said
         if _DIRECTORY in changes:
@@ -254,9 +256,18 @@ def _merged(digests: Any, new: Any, present: Any) -> Any:
     return merged
 
 
+def _as_ordered(params: Any, said: Any) -> Any:
+    """Those of the config in its order, which a function that unpacks them relies on."""
+    if not isinstance(params, Mapping):
+        return params
+    in_config = (name for name in said if name in params)
+    names = [next(in_config) if name in said else name for name in params]
+    return {name: params[name] for name in names}
+
+
 def _start_under(settings: Settings, changes: Changes, start: object, config: Path) -> Any:
     table = with_changes(settings, checked_changes(settings, changes)).space
-    return implied.start_vector(start, Space(replace(table, start=None)), config.parent)
+    return implied.start_vector(start, Space.for_a_start(table), config.parent)
 
 
 def _as_json(value: object) -> Any:

@@ -24,13 +24,16 @@ def notice(state: State) -> Iterator[Advice]:
     recent = recent_progress(state, calls)
     if recent is None or len(recent.after) < 2:
         return
-    genes = state.vectors.genes.rows.array[[recent.before[0], *recent.after[:_LEADERS]]]
+    # An inactive gene is in the middle of its range.
+    genes = state.vectors.genes.genomes(np.array([recent.before[0], *recent.after[:_LEADERS]]))
     # Zero, and the 1 of a share, are mostly a parameter's nature rather than the user's guess.
     share = (space.low >= 0) & (space.high == 1)
     count = space.discrete & (space.low == 1)
     for side, bounds, natural in (("high", space.high, share), ("low", space.low, count)):
         for gene in np.flatnonzero(_on(genes, bounds, space) & (bounds != 0) & ~natural).tolist():
-            wider = None if space.choices[gene] else _wider(space, gene, side)
+            wider = (
+                None if space.choices[gene] or gene in space.steps else _wider(space, gene, side)
+            )
             if wider is not None:
                 yield _advice(space, gene, side, bounds, wider)
 

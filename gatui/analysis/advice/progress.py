@@ -121,7 +121,7 @@ def _stalled_elitist(state: State, recent: RecentProgress) -> Iterator[Advice]:
     if len(elite) <= 2:
         return
     genes = state.vectors.genes.rows.array[elite]
-    shared = (genes[1:] == genes[0]).mean()
+    shared = (genes[1:] == genes[0])[:, ~np.isnan(genes[0])].mean()
     if shared >= 0.75:
         evidence = f"The elite share {shared:.0%} of the best's values"
         yield Advice("diversity", evidence, "switch to auto", dict(_AUTO))

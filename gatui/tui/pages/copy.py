@@ -7,13 +7,12 @@ from typing import ClassVar
 from textual.binding import BindingType
 
 from gatui.errors import BadInput
-from gatui.settings import Value
+from gatui.settings import Inactive, Value
 from gatui.settings.changes import as_text, parse_value
-from gatui.text import number
+from gatui.settings.param_rules import in_words
 from gatui.tui.keys import STEER, key
 from gatui.tui.pages.form import FormPage
 from gatui.tui.run import Run
-from gatui.tui.styled_text import brief
 
 
 class CopyPage(FormPage):
@@ -29,7 +28,7 @@ class CopyPage(FormPage):
         self._genes = {name: gene for gene, name in enumerate(self._values)}
 
     def reload(self) -> None:
-        self.show_rows(self.state.space.names, 26)
+        self.show_rows(list(self._values), 26)
 
     def present(self, name: str) -> str:
         return _spelled(self._values[name])
@@ -42,20 +41,10 @@ class CopyPage(FormPage):
         return [_spelled(choice) for choice in self.state.space.choices[self._genes[name]]]
 
     def remark(self, name: str) -> str:
-        space = self.state.space
-        gene = self._genes[name]
-        choices = space.choices[gene]
-        if choices:
-            return "one of " + ", ".join(map(brief, choices[:20]))
-        kind = "a whole number " if space.discrete[gene] else ""
-        return f"{kind}from {number(space.low[gene])} to {number(space.high[gene])}"
+        return in_words(self.state.space.params[name])
 
     def check(self, name: str, text: str) -> None:
-        space = self.state.space
-        # Among values that are surely allowed, so that only this one can be at fault.
-        values = space.decode(space.low)
-        values[self._genes[name]] = self._parsed(name, text)
-        space.checked(values)
+        self.state.space.checked_value(self._genes[name], self._parsed(name, text))
 
     def _parsed(self, name: str, text: str) -> Value:
         choices = {
@@ -67,12 +56,15 @@ class CopyPage(FormPage):
         if not self.edits:
             raise BadInput("nothing is changed yet: press enter on a value")
         edited = {name: self._parsed(name, text) for name, text in self.edits.items()}
-        inject = self.steering.injection(list((self._values | edited).values()))
+        values = self.state.space.checked(list((self._values | edited).values()))
+        inject = self.steering.injection(self.state.space.shown(values))
         self.app.back()
         inject()
 
 
 def _spelled(value: Value) -> str:
     """In quotes and with escapes, where a field could not hold it as it is."""
+    if isinstance(value, Inactive):
+        return ""
     text = as_text(value)
     return text if text and text.isprintable() and text == text.strip() else json.dumps(text)

@@ -138,7 +138,7 @@ class DetailsPage(VectorPage):
         columns: dict[str, Sequence[Value]] = {
             title: self.state.vectors.values(id) for title, id in self._compared.items()
         }
-        start = self.state.settings.space.start
+        start = self.state.space.start_values
         if start is not None:
             columns["start"] = start
         genes = zip(self.state.space.names, *columns.values(), strict=True)

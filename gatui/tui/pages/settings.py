@@ -116,7 +116,7 @@ class SettingsPage(FormPage):
         if name not in catalog():
             return (
                 "A parameter's bounds or choices. Results outside the new ones are kept.",
-                "Takes a table, such as { low = 0, high = 1 } or { choices = [1, 2] }.",
+                "Takes { low = 0, high = 1 } or { choices = [1, 2] }; also step, when, fixed.",
             )
         setting = catalog()[name]
         fixed = self._why_fixed(name)

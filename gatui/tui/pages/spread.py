@@ -57,9 +57,12 @@ class SpreadPage(RunPage):
 
     def _shape(self, gene: int) -> Part:
         spread = self._spreads[gene]
+        if spread.distinct == 0:
+            return " inactive in all", theme.DIM
         if spread.distinct == 1:
             return f" all are {brief(spread.median)}", theme.WARN
-        genes = self.state.vectors.genes.genomes(np.array(self._population))[:, gene]
+        genomes = self.state.vectors.genes.genomes(np.array(self._population))
+        genes = genomes[self.state.space.active(genomes)[:, gene], gene]
         genes = genes[np.isfinite(genes)]
         if not len(genes):
             return ""

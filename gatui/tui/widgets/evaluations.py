@@ -38,8 +38,9 @@ def gene_columns(space: Space, cell: Callable[[int, int, int], Part]) -> list[Ta
     columns = []
     for gene, (name, choices) in enumerate(zip(space.names, space.choices, strict=True)):
         needed = max((cell_len(brief(c)) for c in choices[:100]), default=_NUMBER_WIDTH)
-        if space.discrete[gene] and not choices:
-            needed = max(len(f"{bound[gene]:.0f}") for bound in (space.low, space.high))
+        param = space.params[name]
+        if param.int:
+            needed = max(len(f"{bound:.0f}") for bound in (param.low, param.high))
         width = width_for(name, needed)
         columns.append(TableColumn(name, width + 1, partial(cell, gene, width)))
     return columns
