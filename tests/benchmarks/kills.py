@@ -58,14 +58,16 @@ def family_of(worker):
 class Troubles:
     """Fills a live worker's disk and replaces its history, and counts how often."""
 
-    def __init__(self, session, rng):
+    def __init__(self, session, calls_made, rng):
+        self._calls_made = calls_made
+        self._calls_before = Counter()
         self._session = session
         self._history = session.folder.history
         self._rng = rng
         self.counts = Counter()
 
     def cause(self, worker):
-        """Returns the results seen meanwhile, and whether none is left in flight."""
+        """Returns the results seen meanwhile, and the calls known to have ended on a full disk."""
         seen = {}
         is_full = False
         for _ in range(self._rng.randint(2, 5)):
@@ -77,11 +79,20 @@ class Troubles:
                 seen |= scored(self._session)
                 self._replace_history(may_overwrite=not is_full)
             time.sleep(self._rng.random() * 0.15)
-        return seen, is_full and eventually(self._is_idle)
+        if not is_full:
+            return seen, Counter()
+        eventually(self._is_idle)
+        return seen, self._calls_before
 
     def _is_idle(self):
-        status = self._session.status()
-        return status.state == "waiting" and not status.running
+        # The worker may start more calls at any time, so they are listed first.
+        self._calls_before = Counter(self._calls_made())
+        folder = self._session.folder
+        with suppress(FileNotFoundError):
+            if folder.history.samefile(folder.history_link):
+                status = self._session.history.status()
+                return status.state == "waiting" and not status.running
+        return False
 
     def _content(self):
         def read():
@@ -117,19 +128,19 @@ class Troubles:
 
 
 def kill_at_random(project, session, rng, troubles):
-    """Whether it was alive, the results seen before, whether none was running, and survivors."""
+    """Whether it was alive, the results and ended calls seen before, and how many outlived it."""
     history = session.folder.history
     size = history.stat().st_size
     worker = project.start(GATUI, "resume", session.name, "--headless")
     seen = {}
-    was_idle = False
+    ended = Counter()
     if rng.random() < 0.1:
         time.sleep(rng.random() * 0.5)  # while it starts
     else:
         eventually(lambda: history.stat().st_size > size + 600 or worker.poll() is not None)
         time.sleep(rng.random() * 0.08)
         if troubles:
-            seen, was_idle = troubles.cause(worker)
+            seen, ended = troubles.cause(worker)
     family = family_of(worker)
     seen |= scored(session)
     alive = worker.poll() is None
@@ -137,12 +148,12 @@ def kill_at_random(project, session, rng, troubles):
     worker.communicate()
     with suppress(AssertionError):
         eventually(lambda: all(map(is_gone, family)), patience=5)
-    return alive, seen, was_idle, sum(not is_gone(pid) for pid in family)
+    return alive, seen, ended, sum(not is_gone(pid) for pid in family)
 
 
 def trial(project, name, settings, calls_made, kills, rng, *, troubled):
     session = project.session(name, **settings)
-    troubles = Troubles(session, rng)
+    troubles = Troubles(session, calls_made, rng)
     in_flight = Counter()
     lost = left = over = killed = 0
     while killed < kills:
@@ -154,7 +165,7 @@ def trial(project, name, settings, calls_made, kills, rng, *, troubled):
         total = limit + 1 if troubled else limit
         session.set({"budget.total": total, "budget.per_day": used.used_today + more + 1})
         starts = len(session.db.table("workers"))
-        alive, seen, was_idle, survivors = kill_at_random(
+        alive, seen, ended, survivors = kill_at_random(
             project, session, rng, troubles if troubled else None
         )
         if troubled:
@@ -164,9 +175,12 @@ def trial(project, name, settings, calls_made, kills, rng, *, troubled):
         state = reopened.history.state
         now = scored(reopened)
         assert session.status().cause != "strategy", "the search has ended before the kills"
-        if len(reopened.db.table("workers")) > starts and not was_idle:
+        if len(reopened.db.table("workers")) > starts:
             running = state.calls.running.values()
-            in_flight.update(repr(state.vectors.values(call.id)) for call in running)
+            vectors = [repr(state.vectors.values(call.id)) for call in running]
+            # A call that had ended is no excuse for a repeat, though the history lacks its result.
+            since = Counter(calls_made()) - ended
+            in_flight.update(vector for vector in vectors if vector in since or vector not in ended)
         killed += alive
         lost += sum(now.get(evaluation) != result for evaluation, result in seen.items())
         left += survivors
