@@ -151,7 +151,15 @@ class Space:
         """
         values = self._by_name(given) if isinstance(given, Mapping) else self._by_place(given)
         row = [math.nan] * self.size
-        missing = []
+        missing = [
+            name
+            for gene, name in enumerate(self.names)
+            if isinstance(values[gene], Inactive)
+            and not self.params[name].when
+            and isinstance(self._stand_in(gene, bounded), Inactive)
+        ]
+        if missing:
+            raise BadInput(f"no value for {one_line(', '.join(missing))}")
         for gene in self.conditions.order:
             if self.conditional and not self.conditions.holds(gene, row):
                 values[gene] = INACTIVE
@@ -160,13 +168,10 @@ class Space:
             if isinstance(value, Inactive):
                 value = self._stand_in(gene, bounded)
             if isinstance(value, Inactive):
-                missing.append(self.label(gene))
-                continue
+                raise BadInput(f"no value for {self.label(gene)}, whose condition holds")
             values[gene] = self._checked_value(gene, value, bounded)
             if self.conditional:
                 row[gene] = self.gene_of(gene, values[gene])
-        if missing:
-            raise BadInput(f"no value for {one_line(', '.join(missing))}")
         return values
 
     def checked_value(self, gene: int, value: Value) -> Value:
