@@ -101,7 +101,7 @@ def edit_event(
     for key in ("search.seed", "objective.directory"):
         if value_of(after, key) is None:
             raise BadSetting(key, f"{key} needs a value")
-    space_edits.check(state, after.space)
+    space_edits.check(state, after.space, live=live)
     check_fit(after, new_start="space.start" in changes)
     replan = after.space != before.space or after.search.strategy != before.search.strategy
     differing = [key for key in changes if value_of(after, key) != value_of(before, key)]

@@ -1,5 +1,7 @@
 """Which edits of the parameters a session can take, and what they mean for its results."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from gatui.errors import BadSetting
@@ -11,7 +13,7 @@ from gatui.state import EvaluationStatus, State
 from gatui.text import counted, one_line
 
 
-def check(state: State, table: SpaceTable) -> None:
+def check(state: State, table: SpaceTable, *, live: bool) -> None:
     """Earlier vectors must keep their meaning, so parameters are only appended."""
     before = state.settings.space.params
     after = table.params
@@ -28,6 +30,12 @@ def check(state: State, table: SpaceTable) -> None:
         raise _refusal(f"its parameters in their order, {order}; put new ones at the end")
     if len(after) > len(before):
         _check_new_ones(state, Space(table))
+    if live and (unused := _not_in_command(state, list(after)[len(before) :])):
+        raise BadSetting(
+            PARAMS,
+            f"objective.command has no {{{unused[0]}}}, so its values would change nothing: "
+            "stop the worker, and set the command too",
+        )
 
 
 def remarks(state: State) -> list[str]:
@@ -51,11 +59,15 @@ def remarks(state: State) -> list[str]:
             notes.append(f"earlier results count as run at {name} = {default}")
         elif earlier.default not in (None, param.default):
             notes.append(f"earlier results keep the value of {name} that they were given")
+    unused = _not_in_command(state, space.names[len(before) :] if before else ())
+    return notes + [f"objective.command has no {{{name}}} yet" for name in unused]
+
+
+def _not_in_command(state: State, names: Sequence[str]) -> list[str]:
     command = state.settings.objective.command
-    if command and "{vector}" not in command:
-        unused = [name for name in space.names[len(before) :] if f"{{{name}}}" not in command]
-        notes += [f"objective.command has no {{{name}}} yet" for name in unused]
-    return notes
+    if not command or "{vector}" in command:
+        return []
+    return [name for name in names if f"{{{name}}}" not in command]
 
 
 def _check_new_ones(state: State, space: Space) -> None:
