@@ -89,13 +89,19 @@ def _settings_in(table: type[Table], prefix: str) -> Iterator[Setting]:
         yield Setting(
             key=key,
             help=described.extra_json_schema["description"],
-            expects=" or ".join(filter(None, map(_in_words, kinds))),
+            expects=_expected(kinds),
             default={} if field.default is msgspec.NODEFAULT else field.default,
             options=tuple(map(str, getattr(kinds[0], "values", ()))),
             optional=any(isinstance(kind, inspect.NoneType) for kind in kinds),
             textual=isinstance(kinds[0], inspect.StrType),
             annotation=field.type,
         )
+
+
+def _expected(kinds: tuple[inspect.Type, ...]) -> str:
+    if any(isinstance(kind, inspect.ListType) for kind in kinds):
+        return "one of its values"  # of a parameter
+    return " or ".join(filter(None, map(_in_words, kinds)))
 
 
 def _in_words(kind: inspect.Type) -> str:
@@ -120,10 +126,6 @@ def _in_words(kind: inspect.Type) -> str:
             return "a table of [low, high] pairs"
         case inspect.DictType(value_type=inspect.VarTupleType()):
             return "a table with one or more values for each name"
-        case inspect.ListType():
-            return "a list"
-        case inspect.StructType():
-            return "{ none = true }"
         case inspect.DictType():
             return "a table"
     return ""
