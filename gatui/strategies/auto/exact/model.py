@@ -92,6 +92,11 @@ class ExactModel:
         gain = gaps[best_inside(observations, gaps)] - abs(self._value(weights, z))
         return self._point(z) if gain > _NO_GAP_GAIN * abs(value) + self.precision else None
 
+    def optimum(self, weights: list[float]) -> Floats | None:
+        """The point with the lowest weighted sum of the errors, or None if that is not convex."""
+        z = self._lowest(weights)
+        return None if z is None else self._point(z)
+
     def predict(self, genomes: Floats) -> Floats:
         """The metrics, a row for each genome."""
         offsets = (self.coordinates.points(genomes) - self.centre) / self.scales

@@ -2,12 +2,13 @@
 
 import zlib
 from dataclasses import dataclass
+from itertools import islice
 
 import msgspec
 import numpy as np
 
 from gatui.space import Floats
-from gatui.strategies.auto.exact import fit
+from gatui.strategies.auto.exact import fit, trade_off
 from gatui.strategies.auto.exact.checks import CHECKS, Checks
 from gatui.strategies.auto.exact.model import ExactModel, NoModel
 from gatui.strategies.auto.step import Step
@@ -29,6 +30,8 @@ class ExactMemo(msgspec.Struct, omit_defaults=True):
     checks: int = CHECKS
     #: `Request.resumes` at the latest plan.
     resumes: int = 0
+    #: How many of `trade_off.WEIGHTS` have had their turn.
+    weights: int = 0
 
 
 @dataclass(frozen=True)
@@ -70,7 +73,7 @@ class ExactPlanner:
         observations = self.request.observations
         better = model.improvement(observations)
         if better is None:
-            return self._verify()
+            return self._trade_off(model) or self._verify()
         if isinstance(better, NoModel):
             return self._postpone(better)
         optimum = self.coordinates.genome(better)
@@ -79,6 +82,20 @@ class ExactPlanner:
         self.memo.optimum = (_checksum(optimum), len(observations))
         others = self._checks().untried if self.request.count > 1 else []
         return Step("optimum", "trying the optimum of an exact model", [optimum], checks=others)
+
+    def _trade_off(self, model: ExactModel) -> Step | None:
+        """For a pair of errors, the rest of the front."""
+        request = self.request
+        missing = trade_off.missing_optima(model, request.observations, self.memo.weights)
+        new = (optimum for optimum in missing if self.deduplicator.is_new(optimum[1]))
+        optima = dict(islice(new, request.count))
+        if not optima:
+            self.memo.weights = len(trade_off.WEIGHTS)
+            return None
+        self.memo.weights = max(optima) + 1
+        others = self._checks().untried if request.count > 1 else []
+        note = "tracing the trade-off between train and validation"
+        return Step("tradeoff", note, optima.values(), checks=others)
 
     def _verify(self) -> Step | Done | Refuted | None:
         """The optimum has been tried. What is left is to look for a result that refutes it."""
