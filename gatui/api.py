@@ -19,7 +19,7 @@ from gatui.settings import Value
 from gatui.settings.catalog import catalog, value_of
 from gatui.settings.changes import Changes, flattened
 from gatui.space import is_number
-from gatui.status import Best
+from gatui.status import Best, Recommendation
 
 if TYPE_CHECKING:
     from gatui.session.history import EvaluationRow
@@ -53,6 +53,11 @@ class MinimizeResult:
         """The feasible evaluations that no other beats on every goal, by the first goal."""
         history = self.session.history
         return list(history.evaluations(history.state.ranking.front.tolist()))
+
+    @property
+    def recommended(self) -> Recommendation | None:
+        """For a pair of errors, an evaluation that is likely to test better than the best."""
+        return self.session.status().recommended
 
     def dataframe(self) -> Any:
         """Every evaluation, as a pandas DataFrame."""

@@ -21,6 +21,18 @@ class Best(Struct, frozen=True):
     repeats: int
 
 
+class Recommendation(Struct, frozen=True):
+    """An evaluation near the best that is likely to do better on new data."""
+
+    id: int
+    values: list[Value] | dict[str, Value]
+    train: float
+    validation: float
+    fitness: float
+    #: Why, in a few words that compare it with the best.
+    reason: str
+
+
 class Spending(Struct, frozen=True):
     """Requests used, and their limits."""
 
@@ -58,6 +70,7 @@ class Status(Struct, frozen=True):
     evaluations: int
     failed: int
     best: Best | None
+    recommended: Recommendation | None
     budget: Spending
     progress: Progress | None
     #: When each running evaluation began, by its id.

@@ -40,6 +40,9 @@ def write_report(history: History, name: str, out: BinaryIO) -> None:
     front = series.pareto_front(state)
     spaced = np.linspace(0, len(front) - 1, min(_FRONT, len(front))).round().astype(int)
     limits = tables.limit_rows(history)
+    best = state.ranking.top(int(np.clip(_VALUES // state.space.size, 1, _BEST)))
+    if status.recommended and status.recommended.id not in best:
+        best.append(status.recommended.id)
     template = _templates(history).get_template("page.html")
     page = template.render(
         name=name,
@@ -56,7 +59,7 @@ def write_report(history: History, name: str, out: BinaryIO) -> None:
         front_size=len(front),
         events=state.control.events[-_EVENTS:],
         submissions=state.control.submissions[-_SUBMISSIONS:],
-        best=state.ranking.top(int(np.clip(_VALUES // state.space.size, 1, _BEST))),
+        best=best,
         spreads=series.gene_spread(state, state.population),
         iterations=iterations(history),
     )

@@ -6,7 +6,7 @@ from datetime import datetime
 
 from gatui.metrics import PAIR, SINGLE
 from gatui.settings import Value
-from gatui.status import Best, Spending, Status
+from gatui.status import Best, Recommendation, Spending, Status
 from gatui.text import duration, number, one_line, plain
 
 
@@ -35,6 +35,10 @@ def fitness_in_words(status: Status) -> str:
     if goals and goals[0] not in SINGLE:
         words = f"{one_line(goals[0], 24)} {words}"
     return words if best.feasible else f"{words} (infeasible)"
+
+
+def recommendation_in_words(recommended: Recommendation) -> str:
+    return f"#{recommended.id} is likely to test better than the best: {recommended.reason}"
 
 
 def values_in_words(values: list[Value] | dict[str, Value]) -> str:
@@ -77,6 +81,7 @@ def status_in_words(status: Status) -> str:
         "pending": ", ".join(status.pending),
         "best": status.best and f"{scores_in_words(status.best)}, id {status.best.id}",
         "values": status.best and values_in_words(status.best.values),
+        "recommended": status.recommended and recommendation_in_words(status.recommended),
     }
     return "\n".join(f"{label:<12}{value}" for label, value in rows.items() if value)
 

@@ -5,6 +5,7 @@ import math
 import numpy as np
 
 from gatui import quota_day
+from gatui.state.recommendation import recommendation
 from gatui.state.results import EvaluationStatus
 from gatui.state.state import State
 from gatui.status import Best, Progress, Snapshot, Spending, Status
@@ -32,6 +33,7 @@ def snapshot(state: State, name: str, now: float) -> Snapshot:
         evaluations=state.results.settled,
         failed=int(np.count_nonzero(state.results.statuses.array == int(EvaluationStatus.FAILED))),
         best=_best(state),
+        recommended=recommendation(state),
         budget=Spending(
             used_today=quota_day.used_in(quota_day.bounds(budget, now), state.calls),
             per_day=budget.per_day,

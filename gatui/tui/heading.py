@@ -7,6 +7,7 @@ from rich.style import Style
 from textual.strip import Strip
 
 from gatui.records import RunState
+from gatui.session.status_text import recommendation_in_words
 from gatui.status import Status
 from gatui.text import counted, duration, one_line
 from gatui.tui import theme
@@ -97,7 +98,15 @@ def activity(run: Run, width: int) -> list[Strip]:
         reason += f" ({_time_until(status.until)} to go)"
     text = " · ".join(filter(None, [reason, _running(status, width // 2), next_step]))
     style = theme.BAD if status.state in ("failed", "dead") else None
-    return wrapped(text, width, style, most=3)
+    return wrapped(text, width, style, most=3) + _recommendation(run, width)
+
+
+def _recommendation(run: Run, width: int) -> list[Strip]:
+    recommended = run.status.recommended
+    if not recommended or run.status.state != "finished":
+        return []
+    how = "" if run.read_only else f" (:submit {recommended.id})"
+    return wrapped(recommendation_in_words(recommended) + how, width, theme.NOTE, most=2)
 
 
 def question(run: Run) -> str:

@@ -16,6 +16,7 @@ from gatui.session.actions import ACTIONS
 from gatui.session.history import EvaluationStatus, SubmitPreview
 from gatui.session.keys import sendable
 from gatui.session.session import LONG_EVALUATION, longest_running
+from gatui.session.status_text import recommendation_in_words
 from gatui.settings.rules import has_server
 from gatui.text import counted, duration, number
 from gatui.tui import theme, vector_text
@@ -185,6 +186,11 @@ class Steering:
         best = self._run.status.best
         if best and best.id != preview.id and self._state.ranking.counts(preview.id):
             notes += wrapped(f"The best is #{best.id}, at {number(best.fitness)}.", width)
+        if recommended := self._run.status.recommended:
+            advice = f"{recommendation_in_words(recommended)}."
+            if recommended.id != preview.id:
+                advice += f" :submit {recommended.id} sends it."
+            notes += wrapped(advice, width, theme.NOTE, most=3)
         for earlier in preview.earlier[-1:]:
             ago = duration(time.time() - earlier.submission.at)
             warning = f"! Submitted already, {ago} ago ({earlier.status}): {earlier.reply}"

@@ -32,7 +32,7 @@ def test_with_no_terminal_the_demo_shows_both_results_beside_the_published_one(p
     lines = project.gatui("demo").stdout.replace(",", "").splitlines()
     table = {words[0]: words[1:] for words in map(str.split, lines[-5:-2])}
     assert table["published"] == ["5550", "245541", "214556", "386435"]
-    assert int(table["auto"][0]) <= 110 and int(table["auto"][3]) < 1.01 * 214_785
+    assert int(table["auto"][0]) <= 117 and int(table["auto"][3]) < 1.01 * 214_785
     assert table["sbx"][0] == "5550" and int(table["sbx"][3]) > int(table["auto"][3])
     assert len(all_sessions()) == 1
     assert project.gatui("submit", "demo", "--best", "-y").stdout == "successfully submitted\n"

@@ -11,6 +11,7 @@ from gatui.practice import replica
 from gatui.strategies import auto
 from gatui.strategies.auto import continuous
 from gatui.strategies.auto.exact.checks import CHECKS
+from gatui.strategies.auto.exact.trade_off import WEIGHTS
 from gatui.strategies.auto.local import descent
 from tests.strategies.driver import Run
 
@@ -45,7 +46,7 @@ def calls_made(run, **limits):
 def test_it_solves_the_replica_ends_and_follows_a_new_train_factor():
     run = Run(replica.errors, REPLICA)
     assert calls_made(run, calls=200, target=1.01 * OPTIMUM) <= 80
-    assert calls_made(run, calls=100) == CHECKS
+    assert calls_made(run, calls=100) == len(WEIGHTS) + CHECKS
     assert run.finished.startswith("converged: ")
     assert run.best == pytest.approx(OPTIMUM)
     assert run.best_values[0] == 10
@@ -85,7 +86,8 @@ def test_a_stuck_genetic_run_pays_off():
 def test_root_mean_squared_errors_are_solved_exactly():
     rng = np.random.default_rng(0)
     x, y = rng.standard_normal((2, 20, 3)) * [1, 1e3, 1e6], rng.standard_normal((2, 20))
-    run = Run(lambda w: np.sqrt(np.mean((x @ w - y) ** 2, axis=1)), box(3)).run(calls=21 + CHECKS)
+    run = Run(lambda w: np.sqrt(np.mean((x @ w - y) ** 2, axis=1)), box(3))
+    run.run(calls=21 + len(WEIGHTS) + CHECKS)
     assert run.finished.startswith("converged")
     for gene, factor in itertools.product(range(3), (0.999, 1.001)):
         nearby = np.array(run.best_values)

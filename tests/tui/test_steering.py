@@ -260,3 +260,18 @@ def test_the_command_line_completes_checks_and_acts(show, pairs):
     ui.press("escape")
     ui.enter(":q")
     assert ui.has_left
+
+
+def test_a_finished_run_offers_the_vector_that_is_likely_to_test_better(show, pairs, project):
+    genes = pairs.history.state.space.size
+    rows = [[4] * genes + [0.1, 0.13], [2] * genes + [0.1, 0.134]]
+    header = [f"w{gene}" for gene in range(genes)] + ["train", "validation"]
+    text = "\n".join(",".join(map(str, row)) for row in [header, *rows])
+    pairs.import_log(project.write("log.csv", text))
+    offered = pairs.best.id + 1
+    ui = show(pairs)
+    assert "s submits" in ui.text and f"#{offered} is likely to test better" in ui.text
+    assert f"#{offered} is likely to test better" in ui.press("b", "s")
+    ui.press("escape")
+    ui.enter(f":submit {offered}")
+    assert f"Submit #{offered}?" in ui.text

@@ -1,0 +1,85 @@
+"""A vector that is likely to test better than the best: ridge regularization, after the fact.
+
+The last few percent of a pair's fitness are mostly gained by larger weights, which fit the noise in
+the rows. So among the results near the best, it takes the lowest
+
+    fitness / the best's fitness + PENALTY × size / the best's size
+
+where a size is the sum of the squared weights, each as a share of its largest among those results.
+"""
+
+import numpy as np
+
+from gatui.space import Floats, Ids, Mask, Space
+from gatui.state.state import State
+from gatui.status import Recommendation
+
+#: Chosen by the test error on generated problems. No fitness further than this from the best wins.
+PENALTY = 0.13
+#: A smaller gain in the penalized fitness is not worth a second vector.
+_LEAST_GAIN = 2e-3
+#: Bounds on the cost: the results that are compared, and their values in all.
+_MAX_CANDIDATES = 512
+_MAX_VALUES = 64_000
+
+
+def recommendation(state: State) -> Recommendation | None:
+    """None unless the objective is a pair of errors of some weights, and one is worth offering."""
+    criteria = state.criteria
+    if not criteria.is_pair or criteria.maximizes or criteria.seeks_gap:
+        return None
+    ranking = state.ranking
+    best = ranking.best
+    is_weight = _weights(state.space)
+    if best is None or not is_weight.any() or not ranking.feasible(best):
+        return None
+    lowest = float(ranking.loss[best])
+    if not 0 < lowest < 1e300:
+        return None
+    ids = np.r_[best, _near(state, lowest * (1 + PENALTY))]
+    sizes = _sizes(state.vectors.genes.genomes(ids)[:, is_weight])
+    if not sizes[0]:
+        return None
+    penalized = ranking.loss[ids] / lowest + PENALTY * sizes / sizes[0]
+    place = int(penalized.argmin())
+    if penalized[place] > penalized[0] - _LEAST_GAIN:
+        return None
+    chosen = int(ids[place])
+    metrics = state.results.metrics(chosen)
+    fitness = float(ranking.loss[chosen])
+    shrinkage = 1 - np.sqrt(sizes[place] / sizes[0])
+    cost = fitness / lowest - 1
+    return Recommendation(
+        id=chosen,
+        values=state.space.shown(state.vectors.values(chosen)),
+        train=metrics["train"],
+        validation=metrics["validation"],
+        fitness=fitness,
+        reason=f"its weights are {shrinkage:.0%} smaller, for {cost:.1%} more error",
+    )
+
+
+def _weights(space: Space) -> Mask:
+    """The genes that may have either sign. Beside a discrete gene, they are not one model's."""
+    return np.asarray((space.low < 0) & (space.high > 0) & ~space.discrete.any())
+
+
+def _near(state: State, ceiling: float) -> Ids:
+    """Results that may be submitted, with a loss of at most `ceiling`. Of many, a sample."""
+    ranking = state.ranking
+    is_near = (ranking.loss <= ceiling) & state.vectors.inside
+    if state.criteria.limits:
+        is_near &= ranking.feasible_mask
+    ids = np.flatnonzero(is_near)
+    count = min(_MAX_CANDIDATES, _MAX_VALUES // state.space.size + 2)
+    if len(ids) <= count:
+        return ids
+    # The first ones differ most from the best, and the late ones hardly at all.
+    places = np.geomspace(1, len(ids), count).astype(int) - 1
+    return np.asarray(ids[np.maximum(places, np.arange(count))])
+
+
+def _sizes(weights: Floats) -> Floats:
+    """Each weight has a unit of its own."""
+    largest = np.abs(weights).max(axis=0)
+    return np.asarray(((weights / np.where(largest > 0, largest, 1)) ** 2).sum(axis=1))
