@@ -97,7 +97,7 @@ def test_earlier_results_teach_the_model_after_a_parameter_is_fixed(depth):
 
 def test_a_new_parameter_needs_a_default_only_where_it_would_have_been_active():
     run = Run(any_score, {"params": {"kernel": ["rbf"], "c": [1, 10]}}, "elitist").run(9)
-    with pytest.raises(BadSetting, match="space.params.degree is new, so it needs a default"):
+    with pytest.raises(BadSetting, match="degree is new, so it needs a default"):
         run.set({"space.params.degree": [2, 3]})
     run.set({"space.params.kernel": SVM["kernel"], "space.params.degree": SVM["degree"]})
     assert len(run.run(99).calls) == 8

@@ -36,7 +36,7 @@ class Parameters(tuple[Any, ...]):
             del values[self._fields[place]]
         return values
 
-    def _replace(self, /, **changes: Any) -> "Parameters":
+    def _replace(self, /, **changes: Any) -> Any:
         if unknown := [name for name in changes if name not in self._places]:
             raise ValueError(f"Got unexpected field names: {unknown!r}")
         values = list(map(changes.get, self._fields, self))
