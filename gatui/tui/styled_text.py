@@ -119,6 +119,11 @@ def brief(value: Value, width: int = 13) -> str:
     return text
 
 
+def brief_value(value: Value, width: int = 13) -> str:
+    """Of a parameter, where None is a choice."""
+    return as_text(None) if value is None else brief(value, width)
+
+
 def exact(value: object) -> str:
     return "" if isinstance(value, Inactive) else one_line(as_text(value), 200)
 

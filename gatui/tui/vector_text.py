@@ -11,7 +11,7 @@ from gatui.settings import Inactive, Value
 from gatui.space import Space
 from gatui.text import number, one_line
 from gatui.tui import theme
-from gatui.tui.styled_text import Part, brief, exact, line, padded, styled
+from gatui.tui.styled_text import Part, brief_value, exact, line, padded, styled
 
 #: The most that a metric's or a parameter's name takes, where it shares a line with others.
 NAME_WIDTH = 24
@@ -70,7 +70,7 @@ def grid(names: Sequence[str], values: Sequence[Value], width: int, height: int)
     most = max(1, height) * (width // 6 + 1)
     names = [one_line(name, NAME_WIDTH) for name in names[:most]]
     name_width = max(map(cell_len, names))
-    for show in (exact, brief):
+    for show in (exact, brief_value):
         texts = [text if text[:1] == "-" else f" {text}" for text in map(show, values[:most])]
         text_width = min(max(map(cell_len, texts)), max(4, width - name_width - 1))
         across = max(1, (width + 2) // (name_width + text_width + 3))

@@ -12,7 +12,7 @@ from gatui.settings.catalog import catalog, value_of
 from gatui.tui import theme
 from gatui.tui.pages.page import RunPage
 from gatui.tui.run import Run
-from gatui.tui.styled_text import BLANK, Part, aligned, brief, exact, headings, line
+from gatui.tui.styled_text import BLANK, Part, aligned, brief, brief_value, exact, headings, line
 from gatui.tui.widgets.scroller import DocumentView
 
 
@@ -72,7 +72,8 @@ class ComparisonPage(RunPage):
         rows.append(_row(f"median {columns.fitness_name}", map(columns.fitness, medians)))
         rows += self._settings()
         genes = zip(state.space.names, *map(state.vectors.values, bests), strict=True)
-        rows += _section("the best's values", [_row(gene, values) for gene, *values in genes])
+        values: list[list[Part]] = [[name, *map(brief_value, both)] for name, *both in genes]
+        rows += _section("the best's values", values)
         if columns.uncounted:
             rows += _section("the best's other metrics", metrics(columns.uncounted))
         return rows

@@ -18,7 +18,7 @@ from gatui.tui.run import Run
 from gatui.tui.styled_text import (
     BLANK,
     aligned,
-    brief,
+    brief_value,
     dotted,
     exact,
     headings,
@@ -147,12 +147,12 @@ class DetailsPage(VectorPage):
         return aligned(rows, most=200)
 
     def _lineage(self, width: int) -> list[Strip]:
-        birth = self._walk[-1]
+        birth = self.run.history.birth(self.selected)  # a parameter may have been added
         if birth.after_crossover is None:
             return []
         parents = [self.state.vectors.values(parent) for parent in birth.parents]
         titles = [f"parent #{parent}" for parent in birth.parents]
-        show = exact if width >= _EXACT_LINEAGE else brief
+        show = exact if width >= _EXACT_LINEAGE else brief_value
         rows = [headings(["", *titles, "after crossover ", "after mutation "])]
         for gene, name in enumerate(self.state.space.names):
             inherited = [parent[gene] for parent in parents]

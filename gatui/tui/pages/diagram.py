@@ -16,7 +16,7 @@ from gatui.tui import theme, vector_text
 from gatui.tui.keys import key
 from gatui.tui.pages.details import OverviewPage
 from gatui.tui.run import Run
-from gatui.tui.styled_text import Part, brief, line
+from gatui.tui.styled_text import Part, brief, brief_value, line
 from gatui.tui.widgets.evaluations import gene_columns, width_for
 from gatui.tui.widgets.table import TableColumn, TableView
 
@@ -131,7 +131,7 @@ class DiagramPage(OverviewPage):
         if values is None:
             return ""
         changed = bool(step.sources) and all(each[gene] != values[gene] for each in step.sources)
-        return vector_text.marked(brief(values[gene], width), changed)
+        return vector_text.marked(brief_value(values[gene], width), changed)
 
     def action_jump(self) -> None:
         row = self._children_at if self.table.cursor < self._children_at else 0

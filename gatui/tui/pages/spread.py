@@ -12,7 +12,7 @@ from gatui.settings import Value
 from gatui.tui import theme
 from gatui.tui.pages.page import RunPage
 from gatui.tui.run import Run
-from gatui.tui.styled_text import BLOCKS, Part, brief, line
+from gatui.tui.styled_text import BLOCKS, Part, brief_value, line
 from gatui.tui.widgets.table import TableColumn, TableView
 
 _BINS = 12
@@ -39,7 +39,7 @@ class SpreadPage(RunPage):
         names = self.state.space.names
 
         def values(title: str, of: Callable[[series.Spread], Value]) -> TableColumn:
-            return TableColumn(title, 9, lambda row: brief(of(spreads[row]), 9))
+            return TableColumn(title, 9, lambda row: brief_value(of(spreads[row]), 9))
 
         columns = [
             TableColumn(
@@ -60,7 +60,7 @@ class SpreadPage(RunPage):
         if spread.distinct == 0:
             return " inactive in all", theme.DIM
         if spread.distinct == 1:
-            return f" all are {brief(spread.median)}", theme.WARN
+            return f" all are {brief_value(spread.median)}", theme.WARN
         genomes = self.state.vectors.genes.genomes(np.array(self._population))
         genes = genomes[self.state.space.active(genomes)[:, gene], gene]
         genes = genes[np.isfinite(genes)]

@@ -19,7 +19,7 @@ from gatui.space import Ids, Space
 from gatui.text import duration
 from gatui.tui import theme
 from gatui.tui.run import Run
-from gatui.tui.styled_text import Part, brief, took
+from gatui.tui.styled_text import Part, brief, brief_value, took
 from gatui.tui.widgets.table import TableColumn, TableView
 
 _NUMBER_WIDTH = 9
@@ -37,7 +37,7 @@ def gene_columns(space: Space, cell: Callable[[int, int, int], Part]) -> list[Ta
     """`cell` takes the gene, the column's width and the row."""
     columns = []
     for gene, (name, choices) in enumerate(zip(space.names, space.choices, strict=True)):
-        needed = max((cell_len(brief(c)) for c in choices[:100]), default=_NUMBER_WIDTH)
+        needed = max((cell_len(brief_value(c)) for c in choices[:100]), default=_NUMBER_WIDTH)
         param = space.params[name]
         if param.int:
             needed = max(len(f"{bound:.0f}") for bound in (param.low, param.high))
@@ -245,7 +245,7 @@ class EvaluationTable(TableView):
 
     def _gene(self, gene: int, width: int, row: int) -> Part:
         id = int(self._ids[row])
-        if self._values_of != id:
+        if self._values_of != id or gene >= len(self._values):
             self._values_of = id
             self._values = self._state.vectors.values(id)
-        return brief(self._values[gene], width)
+        return brief_value(self._values[gene], width)
