@@ -23,6 +23,11 @@ def propose(request: Request) -> Answer:
     # Each method is imported when needed, since it brings its own part of SciPy.
     observations = request.observations
     space = observations.space
+    if observations.criteria.limits or observations.failed.any():
+        from gatui.strategies.auto.limits import planner as within_limits
+
+        if within_limits.applies(request):
+            return within_limits.propose(request)
     if space.discrete.any():
         from gatui.strategies.auto.bayes import planner
 

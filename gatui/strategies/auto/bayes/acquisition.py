@@ -1,17 +1,19 @@
 """What a candidate is worth: its expected improvement, times its chance to work and be feasible."""
 
 import numpy as np
-from scipy.special import erfcx, log_ndtr, ndtr
+from scipy.special import erfcx, ndtr
 
 from gatui.space import Floats, Space
+from gatui.strategies.auto.bayes.encoding import OneHot
 from gatui.strategies.auto.bayes.feasibility import Feasibility
 from gatui.strategies.auto.bayes.gp import Posterior, fit
 from gatui.strategies.auto.bayes.training_set import TrainingSet, warped
+from gatui.strategies.auto.failures import FailureModel
 
 #: Widens the deviations: a kernel that was fitted to the results is too sure of them.
 _DEVIATION_FACTOR = 1.6
 #: The power of the chance not to fail. At 1, the unknown beyond a failure stays too tempting.
-_SUCCESS_POWER = 3
+_SUCCESS_POWER = 6
 #: Until a result is within the limits, any that is gains about this much, whatever it scores.
 _FIRST_FEASIBLE_GAIN = 3.0
 _EVEN_ODDS = np.log(0.5)
@@ -53,8 +55,8 @@ class Acquisition:
             # A failure leaves no doubt worth paying for, and no hope of a record.
             imputed = np.maximum(self._losses.predict(failed)[0], min(self._best, targets.max()))
             self._losses = Posterior(kernel, both, np.r_[targets, imputed])
-            labels = np.r_[-np.ones(len(points)), np.ones(len(failed))]
-            self._failures = Posterior(fit(both, labels, space.unordered), both, labels)
+            self._features = OneHot(both, space.unordered)
+            self._failures = FailureModel(self._features(points), self._features(failed))
         if len(pending):
             expected = self._losses.predict(pending)[0]
             self._losses = self._losses.believing(pending, expected)
@@ -90,6 +92,4 @@ class Acquisition:
         log_feasible = self._feasibility.log_probability(points)
         if self._failures is None:
             return log_feasible
-        mean, variance, _ = self._failures.predict(points)
-        deviation = np.sqrt(variance + self._failures.kernel.noise)
-        return np.asarray(log_feasible + _SUCCESS_POWER * log_ndtr(-mean / deviation))
+        return log_feasible + _SUCCESS_POWER * self._failures.log_success(self._features(points))

@@ -6,6 +6,7 @@ import numpy as np
 from scipy.special import log_ndtr
 
 from gatui.space import Floats
+from gatui.strategies.auto.bayes.encoding import OneHot
 from gatui.strategies.auto.bayes.training_set import TrainingSet, select
 from gatui.strategies.auto.limits.surrogate import Surrogate
 from gatui.strategies.base import Observations
@@ -36,8 +37,7 @@ class Feasibility:
         if not observations.criteria.limits:
             return
         training = select(observations, observations.loss, rng)
-        self._unordered = observations.space.unordered
-        self._choices = [np.unique(gene) for gene in training.points.T[self._unordered]]
+        self._features = OneHot(training.points, observations.space.unordered)
         if len(training.rows) > 1:
             excess = observations.criteria.excess(observations.metrics[training.rows])
             self._surrogate = Surrogate(self._features(training.points), excess)
@@ -51,9 +51,3 @@ class Feasibility:
         # A metric that has always been exactly at its bound is within it.
         room = np.divide(-means, deviations, out=np.full_like(means, np.inf), where=deviations > 0)
         return np.asarray(log_ndtr(room).sum(axis=1))
-
-    def _features(self, points: Floats) -> Floats:
-        """The ordered genes, and half a unit for each choice that is made."""
-        genes = points.T[self._unordered]
-        made = [gene[:, None] == seen for gene, seen in zip(genes, self._choices, strict=True)]
-        return np.hstack([points[:, ~self._unordered], *(choice / 2 for choice in made)])

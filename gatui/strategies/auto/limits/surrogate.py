@@ -41,18 +41,21 @@ class _Factor(NamedTuple):
 class Surrogate:
     """Predicts warped values. A warp keeps the order of a metric's values, and keeps 0 at 0."""
 
-    def __init__(self, points: Floats, values: Floats) -> None:
+    def __init__(self, points: Floats, values: Floats, warps: bool = True) -> None:
         """`values` has a column for each metric. The first point is the centre, of two or more."""
         self.centre = points[0]
         offsets = points[1:] - self.centre
         self._unit = max(float(np.linalg.norm(offsets, axis=1).max()), _TINY)
         self._points = offsets / self._unit
         warped, log_slopes = _warps(np.clip(values, -_HUGE, _HUGE))
+        if not warps:
+            warped = warped[:, :1]
+            log_slopes = log_slopes[:, :1]
         changes = warped[1:] - warped[0]
-        count, warps, metrics = changes.shape
+        count, choices, metrics = changes.shape
 
         self._factors = _factors(self._points)
-        energies = np.ones((len(FAMILY), warps, metrics))
+        energies = np.ones((len(FAMILY), choices, metrics))
         costs = np.full(energies.shape, np.inf)
         for kernel, factor in self._factors.items():
             whitened = factor.whitened(changes.reshape(count, -1)).reshape(changes.shape)
@@ -61,7 +64,7 @@ class Surrogate:
             costs[kernel] = count / 2 * np.log(energies[kernel]) + volume
         costs -= log_slopes[1:].sum(axis=0)
         costs[:, 1:] += _WARP_COST
-        self._kernels, warp = np.divmod(costs.reshape(-1, metrics).argmin(axis=0), warps)
+        self._kernels, warp = np.divmod(costs.reshape(-1, metrics).argmin(axis=0), choices)
 
         each = np.arange(metrics)
         self._amplitudes = energies[self._kernels, warp, each]
@@ -73,8 +76,8 @@ class Surrogate:
         weights = FAMILY[self._kernels]
         #: The warped values of the centre's result.
         self.observed: Floats = warped[0, warp, each]
-        #: The deviation of each metric's noise.
-        self.noise: Floats = np.sqrt(weights[:, -1] * self._amplitudes)
+        #: The slope of each warp there.
+        self.warp_slopes: Floats = np.exp(log_slopes[0, warp, each])
         # The centre's own noise is part of every change.
         self._level = self.observed + weights[:, -1] * solved.sum(axis=0)
         self._coefficients = weights.T[:SHARED, None, :] * solved
