@@ -36,6 +36,11 @@ class MinimizeResult:
     session: Session = field(repr=False)
 
     @property
+    def folder(self) -> Path | None:
+        """The best's `trial.dir`, if it left something there."""
+        return Path(self.best.folder) if self.best.folder else None
+
+    @property
     def values(self) -> list[Value] | dict[str, Value]:
         return self.best.values
 

@@ -27,3 +27,14 @@ IMPORT_BYTES = 1 << 30
 REPLY_BYTES = 1 << 20
 # How much is kept of the end of an evaluation's output, and of a server's words.
 OUTPUT_CHARACTERS = 4_000
+# An evaluation's log is whole up to LOG_BYTES. Of a longer one, the start and the end stay.
+LOG_START_BYTES = 8 << 20
+LOG_END_BYTES = 1 << 20
+LOG_BYTES = LOG_START_BYTES + 2 * LOG_END_BYTES
+# Once a session's logs are this large together, each is shortened when its evaluation ends.
+ALL_LOGS_BYTES = 2 << 30
+SHORT_LOG_BYTES = 16 << 10
+# With less room than this on the disk, no log is written.
+LOG_FREE_BYTES = 100 << 20
+# What a stopped or killed evaluation gets to end by itself.
+GRACE_SECONDS = 5.0

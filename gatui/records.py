@@ -28,6 +28,7 @@ Cause = Literal[
     "quota",
     "refusal",
     "outage",
+    "workers",
     "stall",
     # Finished
     "total",
@@ -120,6 +121,8 @@ class Call(_Record, tag="calls", frozen=True):
     #: The vector.
     id: int
     at: float
+    #: Its slot, which no other running call has.
+    worker: int = 0
 
 
 class Result(_Record, tag="results", frozen=True):
@@ -145,6 +148,8 @@ class Result(_Record, tag="results", frozen=True):
     #: Of one that was stopped: what the search takes for its end, and the seconds that it spared.
     estimate: dict[str, float] = {}
     saved: float = 0.0
+    #: If it left something in its folder: the name of that in `trials`, or else host:/path.
+    folder: str = ""
 
 
 class Reread(_Record, tag="rereads", frozen=True):

@@ -19,6 +19,8 @@ class Best(Struct, frozen=True):
     feasible: bool
     #: How many results its metrics are the means of.
     repeats: int
+    #: Where it left its files, if it left any. On another machine, it is host:/path.
+    folder: str | None = None
 
 
 class Recommendation(Struct, frozen=True):

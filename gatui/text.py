@@ -24,6 +24,12 @@ def plain(text: str) -> str:
     return _CONTROL.sub("", _ESCAPE_CODE.sub("", text)).expandtabs(4)
 
 
+def as_displayed(output: str) -> str:
+    """As a terminal would leave it: of a progress bar's many states, only the last."""
+    lines = (line.rstrip("\r").rpartition("\r")[2] for line in output.split("\n"))
+    return plain("\n".join(lines))
+
+
 def one_line(text: str, width: int = 200) -> str:
     line = " ".join(plain(text).split())
     return line if len(line) <= width else line[: width - 1] + "…"

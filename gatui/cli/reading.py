@@ -14,6 +14,7 @@ from gatui.errors import GatuiError
 from gatui.session import Session, all_sessions
 from gatui.session.status_text import fitness_in_words, state_in_words, status_in_words
 from gatui.status import Status
+from gatui.text import plain
 
 
 @command("ls", "", "--json")
@@ -80,6 +81,35 @@ def log(name: str, follow: bool) -> None:
             _say_entry(datetime.fromtimestamp(entry.at), entry.kind, entry.text)
         if not follow or present.ended or output.poll(200):
             return
+
+
+@command("output", "tuning 17", "tuning 17 --follow")
+@session_name
+@click.argument("id", type=int)
+@flag("--follow", "-f", help="Go on printing until the evaluation ends.")
+def output(name: str, id: int, follow: bool) -> None:
+    """Print all that an evaluation has printed."""
+    history = Session.open(name).history
+    state = history.state
+    reader = select.poll()
+    reader.register(sys.stdout, 0)
+    log_name = state.trials.name(id)
+    offset = 0
+    while True:
+        piece = history.output(id, offset)
+        offset = piece.offset
+        # A carriage return is safe, and lets a progress bar stay on its line.
+        sys.stdout.write("\r".join(map(plain, piece.text.split("\r"))))
+        sys.stdout.flush()
+        if piece.text:
+            continue
+        is_awaited = not piece.ended or (id in state.queue.owed and not history.status().ended)
+        if not (follow and is_awaited) or reader.poll(100):
+            return
+        history.refresh()
+        if state.trials.name(id) != log_name:
+            log_name = state.trials.name(id)
+            offset = 0
 
 
 def _say_entry(at: datetime, kind: str, text: str) -> None:

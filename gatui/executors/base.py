@@ -4,7 +4,8 @@ from concurrent.futures import Future
 from dataclasses import dataclass
 from typing import Protocol, runtime_checkable
 
-from gatui.objectives.outcomes import Outcome, SubmitOutcome
+from gatui.curves import Boundary
+from gatui.objectives.outcomes import CallProgress, Outcome, SubmitOutcome
 from gatui.settings import Value
 
 
@@ -18,6 +19,19 @@ class CallOrder:
     timeout: float | None
     #: The names in `[fitness.metrics]` right now. There may be none.
     metrics: tuple[str, ...] = ()
+    #: The evaluation's id, its slot, and how many results it has already.
+    id: int = 0
+    worker: int = 0
+    repeat: int = 0
+    #: Its own folder, which need not exist.
+    folder: str = ""
+    #: The name of a reported value that has none.
+    goal: str = "score"
+    boundary: Boundary | None = None
+
+
+#: By a call's number.
+CallNews = tuple[int, CallProgress | Outcome]
 
 
 class Executor(Protocol):
@@ -26,8 +40,14 @@ class Executor(Protocol):
     def start(self, order: CallOrder) -> None:
         """Unless this raises or `close` comes first, `poll` gives the call's outcome once."""
 
-    def poll(self, patience: float) -> list[tuple[int, Outcome]]:
-        """The calls that have ended, by number. Waits that long at most for the first."""
+    def poll(self, patience: float) -> list[CallNews]:
+        """The progress of calls and their ends, in order. Waits that long at most for the first."""
+
+    def set_boundary(self, call: int, boundary: Boundary | None) -> None:
+        """Replaces the one that a running call has."""
+
+    def kill(self, call: int) -> None:
+        """Ends a call and all its descendants. One that has finished meanwhile keeps its result."""
 
     def shrink(self, workers: int) -> None:
         """Lets idle evaluators beyond this many go."""

@@ -3,24 +3,38 @@
 import math
 import os
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import asdict, replace
 from typing import Any
 
 from gatui import limits
+from gatui.curves import Boundary
 from gatui.errors import BadInput
 from gatui.executors.base import CallOrder
 from gatui.executors.printed import printed_outcome
-from gatui.executors.runner.messages import Job, RunnerReply, RunnerRequest
+from gatui.executors.runner.messages import (
+    FOLDER_MARK,
+    PROJECT_MARK,
+    WORKER_MARK,
+    Control,
+    Job,
+    RunnerProgress,
+    RunnerReply,
+    RunnerRequest,
+)
 from gatui.metrics import listed
 from gatui.objectives import files
-from gatui.objectives.command import CommandTemplate
+from gatui.objectives.command import CommandTemplate, Placeholders
 from gatui.objectives.file_index import FileIndex
-from gatui.objectives.mappings import leaves, metrics_in
-from gatui.objectives.outcomes import Failed, Fault, Outcome, Scored
+from gatui.objectives.mappings import leaves, metric_name, metrics_in
+from gatui.objectives.outcomes import CallProgress, Failed, Fault, Outcome, Scored, Stopped
 from gatui.objectives.own_code import OwnCode, find_own_code
+from gatui.objectives.scripts import scripts
 from gatui.objectives.version import describe
 from gatui.settings import Objective
-from gatui.text import one_line, plain
+from gatui.text import as_displayed, one_line
+
+#: The placeholders that are the same for all evaluations of a slot.
+_OF_A_SLOT = {"worker": WORKER_MARK, "project": PROJECT_MARK}
 
 
 class PreparedJob:
@@ -36,6 +50,11 @@ class PreparedJob:
         self._code = code or find_own_code(objective, FileIndex({}))
         self._name = describe(objective)
         self._command: CommandTemplate | None = None
+        self._placeholders = Placeholders(names)
+        self._env = {name: str(value) for name, value in objective.env.items()}
+        self._cwd = objective.cwd and os.path.expanduser(objective.cwd)  # noqa: PTH111
+        self._check_surroundings(objective)
+        is_fixed = all(self._placeholders.is_fixed(text, _OF_A_SLOT) for text in self._env.values())
         self.job = Job(
             directory=str(files.locate(objective, ".").absolute()),
             names=tuple(names) if names else None,
@@ -43,10 +62,14 @@ class PreparedJob:
             import_path=self._code.import_path,
             secret_variable=objective.key_env,
             output_bytes=4 * limits.OUTPUT_CHARACTERS,
+            log_bytes=limits.LOG_BYTES,
+            log_end_bytes=limits.LOG_END_BYTES,
+            most_metrics=limits.METRICS,
+            grace=limits.GRACE_SECONDS,
+            environment=self._environment(_OF_A_SLOT) if is_fixed else None,
         )
         if objective.command:
-            self._command = CommandTemplate(objective.command, names)
-            self.job["program"] = self._command.program
+            self._add_command(objective, CommandTemplate(objective.command, names))
         elif objective.python:
             self._add_function(files.reference(objective))
         elif function:
@@ -57,6 +80,40 @@ class PreparedJob:
                 "gatui.minimize. Run that script again to go on."
             )
 
+    def _check_surroundings(self, objective: Objective) -> None:
+        for name, text in self._env.items():
+            self._placeholders.check(text, f"objective.env.{one_line(name, 40)}")
+        if not self._cwd:
+            return
+        self._placeholders.check(self._cwd, "objective.cwd")
+        is_known = self._placeholders.is_fixed(self._cwd, {}) and not objective.scheduler
+        if is_known and not files.locate(objective, self._cwd).is_dir():
+            raise BadInput(f"objective.cwd is {one_line(self._cwd)}, but that is no folder")
+
+    def _environment(self, fields: dict[str, Any]) -> dict[str, str]:
+        return {name: self._placeholders.filled(text, fields) for name, text in self._env.items()}
+
+    def _add_command(self, objective: Objective, command: CommandTemplate) -> None:
+        self._command = command
+        program = command.words[0]
+        # Another PATH may decide where it is.
+        is_known = self._placeholders.is_fixed(program, {}) and (
+            self.job["environment"] is not None or "PATH" not in self._env
+        )
+        self.job["program"] = program if is_known else None
+        if not objective.cwd:
+            return
+        # Wherever the command runs, it finds its program and its scripts.
+        own = scripts(objective)
+        for place, word in enumerate(command.words):
+            path = files.locate_script(objective, word)
+            is_program = place == 0 and "/" in word and is_known
+            if (is_program or path in own) and not word.startswith("/"):
+                name = os.path.relpath(path, self.job["directory"])
+                command.words[place] = f"{PROJECT_MARK}/{name}"
+                if is_program:
+                    self.job["program"] = f"./{name}"
+
     def _add_function(self, reference: files.FunctionReference) -> None:
         self.job["attribute"] = reference.attribute
         if reference.module:
@@ -65,8 +122,39 @@ class PreparedJob:
             self.job["file"] = os.path.relpath(str(reference.file), self.job["directory"])
 
     def request(self, order: CallOrder) -> RunnerRequest:
-        argument = self._command.arguments(order.values) if self._command else order.values
-        return RunnerRequest(argument=argument, timeout=order.timeout, metrics=order.metrics)
+        built_in = {"id": order.id, "dir": FOLDER_MARK, "repeat": order.repeat, **_OF_A_SLOT}
+        fields = self._placeholders.fields(order.values, built_in) if self._env or self._cwd else {}
+        command = self._command
+        return RunnerRequest(
+            argument=command.arguments(order.values, **built_in) if command else order.values,
+            timeout=order.timeout,
+            metrics=order.metrics,
+            goal=order.goal,
+            boundary=boundary_control(order.boundary)["boundary"],
+            id=order.id,
+            worker=order.worker,
+            repeat=order.repeat,
+            folder=order.folder,
+            environment=self._environment(fields),
+            cwd=self._cwd and self._placeholders.filled(self._cwd, fields),
+        )
+
+    def progress(self, progress: RunnerProgress) -> CallProgress:
+        reports = [
+            (step, {metric_name(name) or "?": value for name, value in metrics.items()})
+            for step, metrics in progress["reports"]
+        ]
+        return CallProgress(progress["output"], progress["skipped"], reports, bool(self._command))
+
+    def last_progress(self, reply: RunnerReply, order: CallOrder) -> CallProgress | None:
+        """What came with the reply, if anything did."""
+        progress = reply.get("progress")
+        folder = reply.get("folder", "")
+        if not (progress and (progress["output"] or progress["reports"] or folder)):
+            return None
+        if folder and folder == order.folder:
+            folder = os.path.basename(folder)  # noqa: PTH119 - so that a session can be moved
+        return replace(self.progress(progress), is_last=True, folder=folder)
 
     def require_ready(self, reply: RunnerReply, where: str = "") -> None:
         self._code.imported.update(reply.get("sources", {}))
@@ -81,7 +169,9 @@ class PreparedJob:
         if reply["kind"] == "lost":
             return Fault(f"the evaluation was lost: {reason}", suspect=True)
         seconds = reply["seconds"]
-        output = _tail(reply["output"])
+        output = as_displayed(reply["output"]).rstrip()[-limits.OUTPUT_CHARACTERS :]
+        if reply["kind"] in ("stopped", "killed"):
+            return Stopped(seconds, output, killed=reply["kind"] == "killed")
         if reply["kind"] in ("failed", "wrong_type"):
             return Failed(reason, seconds, output, wrong_type=reply["kind"] == "wrong_type")
         if "printed" in reply:
@@ -91,6 +181,10 @@ class PreparedJob:
         else:
             outcome = Scored(reply["scores"], seconds, output)
         return _unless_not_finite(outcome)
+
+
+def boundary_control(boundary: Boundary | None) -> Control:
+    return Control(kind="boundary", boundary=asdict(boundary) if boundary else None)
 
 
 def _dict_outcome(mapping: dict[str, Any], seconds: float, output: str) -> Scored | Failed:
@@ -110,9 +204,3 @@ def _unless_not_finite(outcome: Scored | Failed) -> Scored | Failed:
         return replace(outcome, scores=())
     shown = ", ".join(map(str, outcome.scores))
     return Failed(f"the score is not finite: {shown}", outcome.seconds, outcome.output)
-
-
-def _tail(output: str) -> str:
-    """As a terminal would leave it: of a progress bar's many states, only the last."""
-    lines = (line.rstrip("\r").rpartition("\r")[2] for line in output.split("\n"))
-    return plain("\n".join(lines)).rstrip()[-limits.OUTPUT_CHARACTERS :]

@@ -3,9 +3,11 @@
 import os
 from collections.abc import Sequence
 
+from gatui.curves import Boundary
 from gatui.executors.base import CallOrder
-from gatui.executors.jobs import PreparedJob
-from gatui.executors.runner.pool import Pool
+from gatui.executors.jobs import PreparedJob, boundary_control
+from gatui.executors.runner.messages import Control, RunnerProgress
+from gatui.executors.runner.pool import Pool, PoolCall
 from gatui.executors.threads import ThreadedExecutor
 from gatui.objectives.outcomes import Outcome
 from gatui.objectives.own_code import OwnCode
@@ -27,14 +29,38 @@ class LocalExecutor(ThreadedExecutor):
         super().__init__()
         self._prepared = PreparedJob(objective, names, function, code)
         self._pool = Pool(self._prepared.job, _cores(), objective.workers)
+        self._calls: dict[int, PoolCall] = {}
         try:
-            self._prepared.require_ready(self._pool.check())
+            self._prepared.require_ready(self._pool.prepare())
         except BaseException:
             self.close()
             raise
 
+    def start(self, order: CallOrder) -> None:
+        def pass_on(progress: RunnerProgress) -> None:
+            self._news.put((order.call, self._prepared.progress(progress)))
+
+        self._calls[order.call] = PoolCall(self._prepared.request(order), pass_on)
+        super().start(order)
+
     def evaluate(self, order: CallOrder) -> Outcome:
-        return self._prepared.outcome(self._pool.evaluate(self._prepared.request(order)))
+        try:
+            reply = self._pool.evaluate(self._calls[order.call])
+        finally:
+            del self._calls[order.call]
+        if progress := self._prepared.last_progress(reply, order):
+            self._news.put((order.call, progress))
+        return self._prepared.outcome(reply)
+
+    def set_boundary(self, call: int, boundary: Boundary | None) -> None:
+        self._tell(call, boundary_control(boundary))
+
+    def kill(self, call: int) -> None:
+        self._tell(call, Control(kind="kill"))
+
+    def _tell(self, call: int, control: Control) -> None:
+        if running := self._calls.get(call):
+            running.tell(control)
 
     def shrink(self, workers: int) -> None:
         self._pool.shrink(workers)

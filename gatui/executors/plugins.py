@@ -90,7 +90,7 @@ class RunOncePlugin(SchedulerPlugin):
 
 
 async def check(name: str, dask_worker: Any) -> Any:
-    return await asyncio.to_thread(dask_worker.plugins[name].pool.check)
+    return await asyncio.to_thread(dask_worker.plugins[name].pool.prepare)
 
 
 def task(name: str, key: str, request: Any) -> Callable[[], Any]:
@@ -101,7 +101,8 @@ def task(name: str, key: str, request: Any) -> Callable[[], Any]:
         claim = getattr(worker.scheduler, name)
         if not sync(worker.loop, claim, key=key, worker=worker.address):
             return {"kind": "lost", "reason": "the Dask worker that ran it is gone"}
-        return worker.plugins[name].pool.evaluate(request)
+        call = sys.modules[f"{name}.pool"].PoolCall(request, lambda progress: None)
+        return worker.plugins[name].pool.evaluate(call)
 
     return evaluate
 

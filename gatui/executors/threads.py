@@ -8,7 +8,8 @@ from concurrent.futures import Future
 from queue import Empty, SimpleQueue
 from typing import TypeVar
 
-from gatui.executors.base import CallOrder
+from gatui.curves import Boundary
+from gatui.executors.base import CallNews, CallOrder
 from gatui.objectives.outcomes import Fault, Outcome
 from gatui.text import one_line
 
@@ -36,7 +37,7 @@ class ThreadedExecutor(ABC):
     """Gives each call a thread, which waits for the process, cluster or server that does it."""
 
     def __init__(self) -> None:
-        self._ended: SimpleQueue[tuple[int, Outcome]] = SimpleQueue()
+        self._news: SimpleQueue[CallNews] = SimpleQueue()
 
     @abstractmethod
     def evaluate(self, order: CallOrder) -> Outcome:
@@ -44,15 +45,21 @@ class ThreadedExecutor(ABC):
 
     def start(self, order: CallOrder) -> None:
         future = in_thread(lambda: self.evaluate(order), _broken_off)
-        future.add_done_callback(lambda ended: self._ended.put((order.call, ended.result())))
+        future.add_done_callback(lambda ended: self._news.put((order.call, ended.result())))
 
-    def poll(self, patience: float) -> list[tuple[int, Outcome]]:
-        ended = []
+    def poll(self, patience: float) -> list[CallNews]:
+        news = []
         with contextlib.suppress(Empty):
-            ended.append(self._ended.get(timeout=max(patience, 0)))
+            news.append(self._news.get(timeout=max(patience, 0)))
             while True:
-                ended.append(self._ended.get_nowait())
-        return ended
+                news.append(self._news.get_nowait())
+        return news
+
+    def set_boundary(self, call: int, boundary: Boundary | None) -> None:  # noqa: B027
+        """Only a call that reports has a use for one."""
+
+    def kill(self, call: int) -> None:  # noqa: B027
+        """By default, a call can only be awaited."""
 
 
 def _broken_off(cause: str) -> Outcome:

@@ -42,6 +42,8 @@ class EvaluationRow(Struct):
     repeats: int
     #: False after an edit of the space, or for an imported row outside it. It can't be the best.
     in_space: bool
+    #: Where it left its files, if it left any. On another machine, it is host:/path.
+    folder: str | None = None
 
 
 class GenerationRow(Struct):

@@ -4,12 +4,14 @@ import json
 import os
 import re
 import shlex
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from decimal import Decimal
 
 from gatui.errors import BadInput
 from gatui.settings import Value
 from gatui.text import one_line
+
+_BUILT_IN = ("id", "dir", "worker", "repeat", "project")
 
 
 def split(command: str) -> list[str]:
@@ -37,45 +39,61 @@ def _as_argument(value: object) -> str:
     return digits if "." in digits else f"{digits}.0"
 
 
+class Placeholders:
+    """The names that may stand in braces. A parameter wins over a built-in name."""
+
+    def __init__(self, names: Sequence[str] | None) -> None:
+        self._names = tuple(names or ())
+        self._known = dict.fromkeys((*self._names, "vector", *_BUILT_IN))
+        # A format such as {lr:.3f} counts as a name, so that it is refused and not passed on.
+        exact = "|".join(map(re.escape, self._known))
+        name = rf"(?:{exact})(?:[:!][^{{}}\s]+)?|\w[\w.-]*"
+        self._pattern = re.compile(rf"\{{(\{{(?:{name})\}})\}}|(\$?)\{{({name})\}}")
+
+    def check(self, text: str, setting: str) -> None:
+        for _, dollar, found in self._pattern.findall(text):
+            if found and found not in self._known and not dollar:
+                offered = one_line(", ".join(f"{{{each}}}" for each in self._known), 160)
+                raise BadInput(
+                    f"{setting} has an unknown {{{found}}}. It can use {offered}; "
+                    f"for the braces themselves, write {{{{{found}}}}}."
+                )
+
+    def is_fixed(self, text: str, given: Mapping[str, object]) -> bool:
+        """Whether the built-in names that are `given` are all that it needs."""
+        used = {found for _, _, found in self._pattern.findall(text) if found in self._known}
+        return used <= given.keys() - self._names
+
+    def fields(self, values: Sequence[Value], built_in: Mapping[str, object]) -> dict[str, object]:
+        return {"vector": list(values), **built_in, **dict(zip(self._names, values, strict=False))}
+
+    def filled(self, text: str, fields: Mapping[str, object]) -> str:
+        def fill(place: re.Match[str]) -> str:
+            escaped, dollar, name = place.groups()
+            # In `sh -c`, ${dir} is a variable of the shell.
+            is_the_shells = dollar and name in _BUILT_IN and name not in self._names
+            if name not in fields or is_the_shells:
+                return escaped or place[0]
+            return dollar + _as_argument(fields[name])
+
+        return self._pattern.sub(fill, text)
+
+
 class CommandTemplate:
     """The words of `objective.command`, with a placeholder wherever a value goes."""
 
     def __init__(self, command: str, names: Sequence[str] | None) -> None:
-        self._words = split(command)
+        self.words = split(command)
         # Marking what follows a quote shows which words had none around their placeholder.
         self._marked_words = shlex.split(re.sub(r"""(?<=["'])\{""", "\0{", _joined(command)))
-        self._names = tuple(names or ())
-        known = dict.fromkeys((*self._names, "vector"))
-        # A format such as {lr:.3f} counts as a name, so that it is refused and not passed on.
-        exact = "|".join(map(re.escape, known))
-        name = rf"(?:{exact})(?:[:!][^{{}}\s]+)?|\w[\w.-]*"
-        self._placeholder = re.compile(rf"\{{(\{{(?:{name})\}})\}}|(\$?)\{{({name})\}}")
-        for word in self._words:
-            for _, dollar, found in self._placeholder.findall(word):
-                if found and found not in known and not dollar:
-                    offered = one_line(", ".join(f"{{{each}}}" for each in known), 120)
-                    raise BadInput(
-                        f"objective.command has an unknown {{{found}}}. It can use {offered}; "
-                        f"for the braces themselves, write {{{{{found}}}}}."
-                    )
+        self._placeholders = Placeholders(names)
+        for word in self.words:
+            self._placeholders.check(word, "objective.command")
 
-    @property
-    def program(self) -> str | None:
-        """None where it depends on the values."""
-        return None if self._placeholder.search(self._words[0]) else self._words[0]
-
-    def arguments(self, values: Sequence[Value]) -> list[str]:
-        fields: dict[str, object] = {"vector": list(values)}
-        fields.update(zip(self._names, values, strict=False))
-
-        def fill(place: re.Match[str]) -> str:
-            escaped, dollar, name = place.groups()
-            if name not in fields:
-                return escaped or place[0]
-            return dollar + _as_argument(fields[name])
-
+    def arguments(self, values: Sequence[Value], **built_in: object) -> list[str]:
+        fields = self._placeholders.fields(values, built_in)
         # As in a shell, an empty value with no quotes around it is no argument at all.
         left_out = {f"{{{name}}}" for name, value in fields.items() if value == ""}
-        words = zip(self._words, self._marked_words, strict=True)
+        words = zip(self.words, self._marked_words, strict=True)
         kept = [word for word, marked in words if marked not in left_out]
-        return [self._placeholder.sub(fill, word) for word in kept] or [""]
+        return [self._placeholders.filled(word, fields) for word in kept] or [""]

@@ -15,6 +15,12 @@ def locate(objective: Objective, path: str) -> Path:
     return Path(objective.directory or ".") / os.path.expanduser(path)  # noqa: PTH111
 
 
+def locate_script(objective: Objective, path: str) -> Path:
+    """In `objective.cwd` if it is there, and else in the objective's directory."""
+    there = locate(objective, objective.cwd or ".") / path
+    return there if objective.cwd and os.path.isfile(there) else locate(objective, path)  # noqa: PTH113
+
+
 def read(path: Path, setting: str) -> bytes:
     try:
         return path.read_bytes()

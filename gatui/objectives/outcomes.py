@@ -33,6 +33,15 @@ class Failed:
 
 
 @dataclass(frozen=True)
+class Stopped:
+    """It was ended before it had a result: at its boundary, or because the user `killed` it."""
+
+    seconds: float
+    output: str = ""
+    killed: bool = False
+
+
+@dataclass(frozen=True)
 class Fault:
     """The server or the cluster gave no usable answer. The vector is tried again later."""
 
@@ -54,7 +63,24 @@ class Refused:
     retry_after: float | None = None
 
 
-Outcome = Scored | Failed | Fault | Refused
+Outcome = Scored | Failed | Stopped | Fault | Refused
+
+
+@dataclass(frozen=True)
+class CallProgress:
+    """What a call has printed and reported since it was last heard of."""
+
+    output: bytes
+    #: The bytes that were left out before that output.
+    skipped: int
+    #: Each is a step, and the metrics there.
+    reports: list[tuple[float, dict[str, float]]]
+    #: The reports were read from printed lines.
+    printed: bool
+    #: Its outcome follows at once.
+    is_last: bool = False
+    #: With the last: its folder as a result keeps it, if something is in it.
+    folder: str = ""
 
 
 @dataclass(frozen=True)

@@ -56,7 +56,8 @@ def find_own_code(
     for path in entry_files(objective):
         search.add_entry(path, setting)
     if objective.command:
-        search.read_shell(objective.command, search.directory)
+        command = objective.command.replace("{project}", ".")
+        search.read_shell(command, files.locate(objective, objective.cwd or "."))
     elif objective.python and (module := files.reference(objective).module):
         search.want(module)
     for module in modules:
@@ -93,7 +94,8 @@ class _Search:
         self._roots = [self.directory]
         #: The absolute imports, and the roots that each has been looked for in.
         self._wanted: dict[str, set[Path]] = {}
-        for entry in filter(None, os.environ.get("PYTHONPATH", "").split(os.pathsep)):
+        path = str(objective.env.get("PYTHONPATH", os.environ.get("PYTHONPATH", "")))
+        for entry in filter(None, path.replace("{project}", ".").split(os.pathsep)):
             self._add_root(self.directory / entry)
 
     def add_entry(self, path: Path, setting: str) -> None:

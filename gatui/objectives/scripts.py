@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Literal
 
 from gatui.objectives.command import split
-from gatui.objectives.files import locate, module_file
+from gatui.objectives.files import locate, locate_script, module_file
 from gatui.settings import Objective
 
 Language = Literal["python", "shell", "other"]
@@ -30,25 +30,27 @@ def scripts(objective: Objective) -> list[Path]:
 
     Stored fingerprints cover exactly these files.
     """
-    program, *arguments = split(objective.command or "")
+    program, *arguments = (
+        word.replace("{project}/", "./") for word in split(objective.command or "")
+    )
     found = []
     interpreted = _INTERPRETER.fullmatch(Path(program).name)
     if "/" in program and "{" not in program and not interpreted:
-        path = locate(objective, program)
+        path = locate_script(objective, program)
         installed = (path.parent.parent / "pyvenv.cfg").exists()
         if _SCRIPT.fullmatch(program) or (_is_inside(objective, path) and not installed):
             found.append(path)
     first = next((word for word in arguments if word != "-u"), "")
     if interpreted and _SCRIPT.fullmatch(first) and "{" not in first and first[0] != "-":
-        found.append(locate(objective, first))
+        found.append(locate_script(objective, first))
     words = [part for word in arguments for part in _parts(word)]
     for before, word in zip(["", *words], words, strict=False):
         if before == "-m":
             file = module_file(objective, word)
             if file and _is_inside(objective, file) and "site-packages" not in file.parts:
                 found.append(file)
-        elif not _OUTPUT_OPTION.fullmatch(before) and is_script(locate(objective, word)):
-            found.append(locate(objective, word))
+        elif not _OUTPUT_OPTION.fullmatch(before) and is_script(locate_script(objective, word)):
+            found.append(locate_script(objective, word))
     return list(dict.fromkeys(found))
 
 

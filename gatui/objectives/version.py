@@ -26,7 +26,7 @@ def identity(objective: Objective) -> str:
 
 def is_same_call(before: Objective, after: Objective) -> bool:
     """Whether the settings name the same objective. It looks at no file."""
-    names = ("url", "errors_path", "scores_at", "python", "command")
+    names = ("url", "errors_path", "scores_at", "python", "command", "env", "cwd")
     return all(getattr(before, name) == getattr(after, name) for name in names)
 
 
@@ -62,6 +62,9 @@ def _words(objective: Objective) -> list[bytes]:
         words = ["function", objective.function]
     else:
         words = ["demo"]
+    words += [f"env {name}={value}" for name, value in sorted(objective.env.items())]
+    if objective.cwd:
+        words.append(f"cwd {objective.cwd}")
     return [word.encode(errors="surrogatepass") for word in words]
 
 

@@ -194,6 +194,19 @@ _ACTIONS = (
         keys=(Key("s", "submit the selected vector", "submit", scope="vector"),),
     ),
     Action(
+        "kill",
+        "End one running evaluation. It counts, and is not run again unasked.",
+        Session.kill,
+        _EVALUATION,
+        examples=("tuning 17",),
+        confirmation=Confirmation(
+            "Kill evaluation {}?",
+            "It ends with no result, and counts against the budget. Its folder, output and curve "
+            "stay, and a retry runs it again.",
+            "kill",
+        ),
+    ),
+    Action(
         "strike",
         "Take a bogus result out of every ranking.",
         Session.strike,

@@ -20,6 +20,13 @@ from gatui.decisions.results import is_asking
 from gatui.formats.exports import EvaluationRow, GenerationRow
 from gatui.metrics import Metrics, higher_is_better, listed
 from gatui.session.live_status import status_now
+from gatui.session.trials import (
+    OutputPiece,
+    RunningEvaluation,
+    folder_of,
+    output_of,
+    running_evaluations,
+)
 from gatui.settings import Settings, Value
 from gatui.state import EvaluationStatus, State
 from gatui.state.control import Submitted
@@ -37,6 +44,8 @@ __all__ = [
     "EvaluationStatus",
     "Generations",
     "History",
+    "OutputPiece",
+    "RunningEvaluation",
     "State",
     "SubmitPreview",
     "Submitted",
@@ -116,6 +125,7 @@ class History:
             feasible=state.ranking.feasible(id),
             repeats=state.results.repeats(id),
             in_space=state.inside(id),
+            folder=folder_of(self._store, id),
         )
 
     def _status_in_words(self, id: int) -> str:
@@ -176,6 +186,7 @@ class History:
                 feasible=within,
                 repeats=1,
                 in_space=inside,
+                folder=self._store.folder.trial_folder(state.trials.folders.get(id)),
             )
 
     def result(self, id: int) -> records.Result | None:
@@ -187,6 +198,24 @@ class History:
         """What an evaluation has reported so far."""
         self.state.status_of(id)
         return self._store.curve(id)
+
+    def output(self, id: int, offset: int = 0) -> OutputPiece:
+        """A megabyte at most of what it has printed. A negative offset counts from the end."""
+        self.state.status_of(id)
+        is_running = self.state.calls.running_call_of(id) is not None and self._has_worker()
+        return output_of(self._store, id, offset, is_running=is_running)
+
+    def folder(self, id: int) -> str | None:
+        """Where it has left its files, if it has any. On another machine, that is host:/path."""
+        self.state.status_of(id)
+        return folder_of(self._store, id)
+
+    def running(self) -> list[RunningEvaluation]:
+        """In the order of their slots."""
+        return running_evaluations(self._store) if self._has_worker() else []
+
+    def _has_worker(self) -> bool:
+        return self._store.folder.has_worker()
 
     def generations(self) -> Iterator[GenerationRow]:
         """The completed ones of every branch, oldest first."""

@@ -33,6 +33,8 @@ def status_now(folder: Folder, take_snapshot: Callable[[], Snapshot]) -> Status:
     was_alive = folder.has_worker()
     snapshot = take_snapshot()
     status = replace(snapshot.status, name=folder.name, budget=_spending(snapshot))
+    if best := status.best:
+        status = replace(status, best=replace(best, folder=folder.trial_folder(best.folder)))
     if status.ended:
         return status
     if was_alive or folder.has_worker():

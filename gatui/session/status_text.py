@@ -82,6 +82,7 @@ def status_in_words(status: Status) -> str:
         "best": status.best and f"{scores_in_words(status.best)}, id {status.best.id}",
         "values": status.best and values_in_words(status.best.values),
         "recommended": status.recommended and recommendation_in_words(status.recommended),
+        "folder": status.best and plain(status.best.folder or ""),
     }
     return "\n".join(f"{label:<12}{value}" for label, value in rows.items() if value)
 

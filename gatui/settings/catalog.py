@@ -19,6 +19,8 @@ PARAMS = "space.params"
 METRICS = "fitness.metrics"
 PER_DAY = "budget.per_day"
 GENE_RANGES = "search.sbx.gene_ranges"
+ENV = "objective.env"
+RESOURCES = "objective.resources"
 #: Its value is a secret.
 NOTIFY_URLS = "notify.urls"
 
@@ -48,7 +50,7 @@ class Setting:
                 return converted
         except msgspec.ValidationError:
             pass
-        may_be_secret = self.key in (NOTIFY_URLS, *ADDRESS_KEYS)
+        may_be_secret = self.key in (NOTIFY_URLS, ENV, *ADDRESS_KEYS)
         shown = "wrong" if may_be_secret else one_line(repr(value), 60)
         expects = f'{self.expects}, or "none"' if self.key == PER_DAY else self.expects
         raise BadSetting(self.key, f"{self.key} is {shown}, but must be {expects}")
@@ -126,6 +128,10 @@ def _in_words(kind: inspect.Type) -> str:
             return "a table of [low, high] pairs"
         case inspect.DictType(value_type=inspect.VarTupleType()):
             return "a table with one or more values for each name"
+        case inspect.DictType(value_type=inspect.FloatType()):
+            return "a table of numbers above 0"
+        case inspect.DictType(value_type=inspect.UnionType()):
+            return "a table of texts or numbers"
         case inspect.DictType():
             return "a table"
     return ""

@@ -12,7 +12,16 @@ import msgspec
 
 from gatui import limits
 from gatui.errors import BadInput, BadSetting
-from gatui.settings.catalog import GENE_RANGES, METRICS, PARAMS, catalog, setting
+from gatui.settings.catalog import (
+    ENV,
+    GENE_RANGES,
+    METRICS,
+    PARAMS,
+    RESOURCES,
+    catalog,
+    setting,
+    value_of,
+)
 from gatui.settings.schema import Metric, Param, Settings
 from gatui.settings.values import NONE_IN_TOML, Choice, Inactive
 from gatui.text import one_line
@@ -123,6 +132,12 @@ def checked_changes(settings: Settings, changes: Mapping[str, Any]) -> Changes:
         elif key.startswith(f"{METRICS}."):
             checked.setdefault(METRICS, msgspec.to_builtins(settings.fitness.metrics))
             _change_metric(checked[METRICS], key.removeprefix(f"{METRICS}."), value)
+        elif key.startswith((f"{ENV}.", f"{RESOURCES}.")):
+            table = ENV if key.startswith(ENV) else RESOURCES
+            entries = checked.get(table, value_of(settings, table))
+            entries = entries | {key.removeprefix(f"{table}."): value}
+            given = {name: entry for name, entry in entries.items() if entry is not None}
+            checked[table] = setting(table).checked(given)
         elif key.startswith(f"{GENE_RANGES}."):
             ranges = checked.get(GENE_RANGES, settings.search.sbx.gene_ranges)
             ranges = ranges | {key.removeprefix(f"{GENE_RANGES}."): value}

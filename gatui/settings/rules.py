@@ -1,5 +1,6 @@
 """Defaults that follow other settings, and the rules that hold between settings."""
 
+import os
 import re
 from collections.abc import Callable, Collection, Mapping
 from typing import Any
@@ -9,13 +10,25 @@ from zoneinfo import ZoneInfo
 from gatui import limits
 from gatui.errors import BadSetting, DailyLimitNeeded
 from gatui.settings.addresses import KEY_PLACE, check_no_password, without_query
-from gatui.settings.catalog import GENE_RANGES, METRICS, NOTIFY_URLS, PARAMS, PER_DAY, value_of
+from gatui.settings.catalog import (
+    ENV,
+    GENE_RANGES,
+    METRICS,
+    NOTIFY_URLS,
+    PARAMS,
+    PER_DAY,
+    RESOURCES,
+    value_of,
+)
 from gatui.settings.changes import Changes, checked_changes, refusal, with_changes
 from gatui.settings.param_rules import check_params, check_range
 from gatui.settings.schema import Budget, Metric, Objective, Settings, SpaceTable
 from gatui.text import one_line, seconds_in
 
 KINDS = ("url", "python", "command", "function", "demo")
+_TRIAL_VARIABLES = ("GATUI_ID", "GATUI_DIR", "GATUI_WORKER", "GATUI_REPEAT")
+#: A shorter text may be part of a value by chance.
+_SHORTEST_KEY = 8
 
 
 def has_server(objective: Objective) -> bool:
@@ -70,6 +83,7 @@ def edited(
             followed[key] = derive(chosen)
     result = with_changes(chosen, followed)
     _check_objective(result.objective)
+    _check_surroundings(result.objective)
     _check_space(result.space, settings.space)
     _check_metrics(result.fitness.metrics)
     _check_budget(result.budget)
@@ -108,6 +122,27 @@ def _check_objective(objective: Objective) -> None:
         _check_url(objective.url)
     if objective.scheduler and has_server(objective):
         raise refusal("objective.scheduler", objective.scheduler, "only python and command use one")
+
+
+def _check_surroundings(objective: Objective) -> None:
+    if has_server(objective) and (objective.env or objective.cwd):
+        key = ENV if objective.env else "objective.cwd"
+        raise BadSetting(key, f"{key} is only for python and command, not for a server")
+    if objective.resources and not objective.scheduler:
+        raise refusal(RESOURCES, objective.resources, "that needs objective.scheduler")
+    if "\0" in (objective.cwd or ""):
+        raise refusal("objective.cwd", objective.cwd, "no path has a NUL in it")
+    secret = os.environ.get(objective.key_env, "").strip()
+    for name, value in objective.env.items():
+        key = f"{ENV}.{one_line(name, 40)}"
+        if name == objective.key_env or (len(secret) >= _SHORTEST_KEY and secret in str(value)):
+            raise BadSetting(
+                ENV, f"{key} would store the key in the session, and no evaluation gets the key"
+            )
+        if name in _TRIAL_VARIABLES:
+            raise BadSetting(ENV, f"{key} can't be set: gatui sets it for each evaluation")
+        if not re.fullmatch(r"[^=\0]+", name) or "\0" in str(value):
+            raise BadSetting(ENV, f"{key} can't be a variable: it has a NUL, or a = in its name")
 
 
 def _check_url(url: str) -> None:

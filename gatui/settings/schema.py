@@ -42,6 +42,11 @@ class Objective(Table, frozen=True):
         tuple[str, ...],
         _help('More files whose change is a change of the objective: ["data/*.csv"].'),
     ] = ()
+    cwd: A[str | None, _help("Where evaluations run instead: {dir} gives each its own.")] = None
+    env: A[
+        dict[str, str | int | float],
+        _help('Variables for evaluations: { CUDA_VISIBLE_DEVICES = "{worker}" }.'),
+    ] = {}
     workers: A[int, Meta(ge=1, le=limits.WORKERS), _help("Evaluations at a time.")] = 1
     timeout: A[
         A[float, Meta(gt=0, le=_A_YEAR)] | None,
@@ -51,6 +56,10 @@ class Objective(Table, frozen=True):
         float, Meta(ge=0, le=_A_YEAR), _help("Least seconds from one request to the next.")
     ] = 0.0
     scheduler: A[str | None, _help("A Dask scheduler to evaluate on: tcp://host:8786.")] = None
+    resources: A[
+        dict[str, A[float, Meta(gt=0)]],
+        _help("What an evaluation needs of a Dask worker: { GPU = 1 }."),
+    ] = {}
     key_env: A[str, _help("The environment variable that holds the server's key.")] = "GATUI_KEY"
     key_file: A[str | None, _help("Your own file that holds the key, instead of key_env.")] = None
     errors_path: A[str, _help("The path, after the URL, that scores a vector.")] = "/geterrors"

@@ -64,6 +64,7 @@ def _best(state: State) -> Best | None:
         metrics=metrics,
         feasible=state.ranking.feasible(best),
         repeats=state.results.repeats(best),
+        folder=state.trials.folders.get(best),
     )
 
 

@@ -20,6 +20,7 @@ from gatui.state.queue import CallQueue
 from gatui.state.ranking import Ranking
 from gatui.state.reports import ReportIndex
 from gatui.state.results import SCORED, EvaluationStatus, Results
+from gatui.state.trials import TrialNames
 from gatui.state.vectors import Vectors
 
 
@@ -34,6 +35,7 @@ class State:
         self.arrivals = Arrivals()
         self.calls = Calls()
         self.reports = ReportIndex()
+        self.trials = TrialNames()
         self.queue = CallQueue()
         self.line = Line()
         self.generations = Generations()
@@ -43,7 +45,8 @@ class State:
     def parts(self) -> list[object]:
         """All that a checkpoint keeps. The rest is derived from them."""
         columns = [self.vectors, self.vectors.genes, self.results, self.arrivals, self.generations]
-        return [self.control, self.calls, self.reports, self.queue, self.line, *columns]
+        calls = [self.calls, self.reports, self.trials, self.queue]
+        return [self.control, self.line, *calls, *columns]
 
     def become(self, other: "State") -> None:
         """For a reader whose log was replaced: those who hold this state see the new one."""
@@ -165,6 +168,7 @@ class State:
                 self.arrivals.add_vector()
             case records.Call():
                 self.calls.begin(record)
+                self.trials.begin(record.id, has_result=not self.results.is_pending(record.id))
                 self.control.last_seen = record.at
             case records.Reports():
                 self.reports.add(record)
@@ -223,6 +227,9 @@ class State:
         if result.call is not None or result.seconds is not None:  # an import has neither
             self._end_call(result)
         self.calls.killed.discard(vector)
+        if result.status != "unanswered":  # which was interrupted, and is owed another call
+            counts = result.status == "ok" or before not in SCORED
+            self.trials.end(vector, result.folder, counts=counts)
         self.results.add(result, self.calls.spent)
 
         was_planned = self.queue.remove(vector) == "planned"
@@ -312,7 +319,10 @@ class State:
             case "recount":
                 self.calls.adjustments.append((event.at, event.count))
             case "objective" if event.disown:
+                self.trials.outdate()
                 self._disown()
+            case "objective" if not self.results.first_names:  # so nobody was asked
+                self.trials.outdate()
         if event.replan:
             self._plan_again()
 

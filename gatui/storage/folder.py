@@ -40,6 +40,8 @@ class Folder:
         self.spare = self.path / "spare"
         #: An empty file, which says that even `spare` can't be written.
         self.no_room = self.path / "no-room"
+        #: A folder for each evaluation that leaves something in it.
+        self.trials = self.path / "trials"
 
     def hold(self) -> None:
         """Keeps hold of the folder that has the name now."""
@@ -89,6 +91,13 @@ class Folder:
     def has_worker(self) -> bool:
         self.follow()
         return self.worker_lock().is_held()
+
+    def output_log(self, name: str) -> Path:
+        return self.path / "output" / f"{name}.log"
+
+    def trial_folder(self, stored: str | None) -> str | None:
+        """From a result's `folder`."""
+        return str(self.trials / stored) if stored and ":" not in stored else stored
 
     def submission(self, number: int) -> Path:
         return self.path / f"submission-{number}.json"

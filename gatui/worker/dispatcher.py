@@ -2,16 +2,18 @@
 
 import time
 from collections import deque
+from collections.abc import Iterator
 from contextlib import suppress
+from itertools import count
 
 from msgspec.structs import replace
 
 from gatui.decisions import results
 from gatui.decisions.address import has_answered, pause_for_address
-from gatui.executors.base import CallOrder
+from gatui.executors.base import CallNews, CallOrder
 from gatui.executors.printed import read_stored
-from gatui.metrics import Metrics, named
-from gatui.objectives.outcomes import Failed, Fault, Outcome, Refused, Scored
+from gatui.metrics import SINGLE, Metrics, named
+from gatui.objectives.outcomes import CallProgress, Failed, Fault, Outcome, Refused, Scored, Stopped
 from gatui.records import Call, Miss, Phase, Result
 from gatui.state import EvaluationStatus
 from gatui.storage.store import Store
@@ -19,6 +21,7 @@ from gatui.text import one_line
 from gatui.worker.backoff import Backoff, block_for_retry
 from gatui.worker.objective import OpenObjective
 from gatui.worker.quota import Denial, Quota
+from gatui.worker.running_calls import RunningCalls
 
 
 class Dispatcher:
@@ -34,13 +37,14 @@ class Dispatcher:
         self._backoff = backoff
         #: The numbers of calls that are recorded, and that the executor does not have yet.
         self._unsent: list[int] = []
-        #: Outcomes that are not recorded yet. An error with one must not lose the others.
-        self._ended: deque[tuple[int, Outcome]] = deque()
+        #: What is not recorded yet. An error with one must not lose the others.
+        self._news: deque[CallNews] = deque()
+        self._running = RunningCalls(store)
 
     def start(self, vectors: list[int], before: float) -> Phase | Denial | None:
         """Returns what held a call back, if anything did. None is made after the time `before`."""
         obstacle: Phase | Denial | None = None
-        for vector in vectors:
+        for vector, slot in zip(vectors, self._free_slots(), strict=False):
             now = time.time()
             if now >= before:
                 obstacle = Denial(now)
@@ -55,7 +59,7 @@ class Dispatcher:
                 self._quota.refund(now, now)
                 break
             self._unsent.append(self._state.calls.made)
-            self._store.add(Call(vector, _to_milliseconds(now)))
+            self._store.add(Call(vector, _to_milliseconds(now), slot))
         self._store.commit()
         while self._unsent:
             self._send(self._unsent[0])
@@ -71,35 +75,62 @@ class Dispatcher:
                 self._quota.refund(call.at, time.time())
 
     def collect(self, patience: float) -> None:
-        """Records the calls that have ended, after waiting that long at most for the first."""
+        """Records what calls have done, after waiting that long at most for the first news."""
+        self._running.logs.remove_needless()
         if not self._state.calls.running:
             time.sleep(patience)
             return
-        self._ended += self._objective.executor.poll(0.0 if self._ended else patience)
-        if self._ended:
-            scored = [call for call, outcome in self._ended if isinstance(outcome, Scored)]
-            self._objective.guard.after_calls(scored)
-        while self._ended:
-            self._settle(*self._ended.popleft())
+        executor = self._objective.executor
+        self._running.steer(executor)
+        self._news += executor.poll(0.0 if self._news else patience)
+        ends = [(call, news) for call, news in self._news if not isinstance(news, CallProgress)]
+        if ends:
+            self._objective.guard.after_calls([c for c, end in ends if isinstance(end, Scored)])
+        while self._news:
+            call, news = self._news.popleft()
+            if isinstance(news, CallProgress):
+                self._running.record(call, news)
+            else:
+                self._settle(call, news)
 
-    def _send(self, call: int) -> None:
-        settings = self._state.settings
-        values = self._state.vectors.values(self._state.calls.running[call].id)
-        order = CallOrder(call, values, settings.objective.timeout, tuple(settings.fitness.metrics))
+    def _free_slots(self) -> Iterator[int]:
+        taken = {call.worker for call in self._state.calls.running.values()}
+        return (slot for slot in count() if slot not in taken)
+
+    def _send(self, number: int) -> None:
+        state = self._state
+        call = state.calls.running[number]
+        goals = state.criteria.goals
+        order = CallOrder(
+            call=number,
+            values=state.vectors.values(call.id),
+            timeout=state.settings.objective.timeout,
+            metrics=tuple(state.settings.fitness.metrics),
+            id=call.id,
+            worker=call.worker,
+            repeat=state.results.repeats(call.id),
+            folder=f"{self._store.folder.trials}/{state.trials.name(call.id)}",
+            goal=goals[0].name if len(goals) == 1 else SINGLE[0],
+            boundary=self._running.begin(number),
+        )
         self._objective.executor.start(order)
 
     def _settle(self, call: int, outcome: Outcome) -> None:
         now = time.time()
         vector = self._state.calls.running[call].id
+        output = None if isinstance(outcome, Fault | Refused) else outcome.output
+        folder = self._running.end(call, output)
         match outcome:
-            case Failed() if self._objective.guard.doubts(call):
+            case Failed() | Stopped() if self._objective.guard.doubts(call):
                 # It may have met a half-saved file, so the vector is still owed a call.
-                reason = f"the objective changed while it ran: {outcome.reason}"
+                reason = "the objective changed while it ran"
+                if isinstance(outcome, Failed):
+                    reason += f": {outcome.reason}"
                 self._store.add(Miss(vector, reason, call=call))
-            case Scored() | Failed():
+            case Scored() | Failed() | Stopped():
                 self._backoff.note_answer()
                 self._backoff.clear_suspicion(vector)
-                self._record_result(call, vector, outcome, now)
+                self._record_result(call, outcome, folder, now)
                 self._objective.guard.withhold(call, vector)
             case Refused():
                 self._store.add(Miss(vector, f"refused: {one_line(outcome.message)}", call=call))
@@ -108,14 +139,20 @@ class Dispatcher:
             case Fault():
                 self._record_fault(call, vector, outcome, now)
 
-    def _record_result(self, call: int, vector: int, outcome: Scored | Failed, now: float) -> None:
+    def _record_result(
+        self, call: int, outcome: Scored | Failed | Stopped, folder: str, now: float
+    ) -> None:
         result = Result(
-            id=vector,
+            id=self._state.calls.running[call].id,
             seconds=float(f"{outcome.seconds:.4g}"),
             output=outcome.output,
             version=self._state.control.version,
             call=call,
+            folder=folder,
         )
+        if isinstance(outcome, Stopped):
+            self._store.add(self._running.stopping.stopped_result(result, killed=outcome.killed))
+            return
         if isinstance(outcome, Failed):
             failure = replace(result, status="failed", reason=outcome.reason)
             self._store.add(failure)

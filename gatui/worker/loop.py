@@ -57,7 +57,7 @@ class Loop:
         self.stops = 0
         self._kill_at = math.inf
         self._wake_at = math.inf
-        #: When the strategy last had nothing to propose: the log's length, and its answer.
+        #: When the strategy last had nothing to propose: `_changes` then, and its answer.
         self._no_plan: tuple[int, planning.Planned] | None = None
         #: Whether to hold, as last decided; and the events, results and next reset of that time.
         self._held: Phase | None = None
@@ -165,12 +165,20 @@ class Loop:
 
     def _plan(self, count: int) -> planning.Planned:
         self._store.commit()  # a proposal can take long, and results must not wait for it
-        if self._no_plan and self._no_plan[0] == self._store.size:
+        changes = self._changes()
+        if self._no_plan and self._no_plan[0] == changes:
             return self._no_plan[1]
         planned = planning.next_plan(self._state, count, partial(self._store.get, Plan))
         if not isinstance(planned, list):
-            self._no_plan = (self._store.size, planned)
+            self._no_plan = (changes, planned)
         return planned
+
+    def _changes(self) -> int:
+        """Goes up with all that a strategy can see, and not with a report."""
+        state = self._state
+        calls_ended = state.calls.made - len(state.calls.running)
+        added = len(state.control.events) + len(state.vectors) + len(state.generations)
+        return state.calls.made + calls_ended + state.results.count + added
 
     def _start(self, vectors: list[int]) -> Phase | None:
         """None if all have started, so that there may be more to do."""

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -90,6 +91,8 @@ class OpenObjective:
         if self._executor:
             self._executor.close()
             self._executor = None
+            with suppress(OSError):
+                self._store.folder.trials.rmdir()  # if it is empty
         self._scanner.save()
 
     def take_up_changes(self, resume: Resume, *, is_submitting: bool = False) -> TakenUp:

@@ -66,7 +66,8 @@ def hanging_worker(folder, **settings):
         "from gatui.executors import open_executor; from gatui.settings import Objective\n"
         "from gatui.executors.base import CallOrder; order = CallOrder(0, [1], None)\n"
         f"objective = Objective(directory={str(folder)!r}, **{settings!r})\n"
-        "open_executor(objective, ('x',), key=None, function=None).evaluate(order)"
+        "open_executor(objective, ('x',), key=None, function=None).start(order)\n"
+        "import threading; threading.Event().wait()"
     )
     environment = {**os.environ, "PYTHONPATH": str(Path(__file__).parents[2])}
     return subprocess.Popen([sys.executable, "-c", code], env=environment, start_new_session=True)

@@ -4,26 +4,37 @@ import itertools
 import time
 
 from gatui.executors.base import CallOrder
+from gatui.objectives.outcomes import CallProgress
 
 _numbers = itertools.count()
-_outcomes = {}
+_calls = {}
 
 
 class StartedCall:
-    def __init__(self, executor, values, timeout=None, metrics=()):
+    def __init__(self, executor, values, timeout=None, metrics=(), slot=0, **order):
         self._executor = executor
-        self._number = next(_numbers)
-        executor.start(CallOrder(self._number, list(values), timeout, tuple(metrics)))
+        self._outcome = None
+        self.number = next(_numbers)
+        self.reports = []
+        _calls[self.number] = self
+        values = list(values)
+        executor.start(
+            CallOrder(self.number, values, timeout, tuple(metrics), worker=slot, **order)
+        )
 
     def done(self, patience=0):
-        for number, outcome in self._executor.poll(patience):
-            assert number not in _outcomes, "a call ended twice"
-            _outcomes[number] = outcome
-        return self._number in _outcomes
+        for number, news in self._executor.poll(patience):
+            call = _calls[number]
+            assert call._outcome is None, "a call went on after its end"
+            if isinstance(news, CallProgress):
+                call.reports += news.reports
+            else:
+                call._outcome = news
+        return self._outcome is not None
 
     def result(self, seconds=60):
         deadline = time.monotonic() + seconds
-        while self._number not in _outcomes:
+        while self._outcome is None:
             assert time.monotonic() < deadline, "the call did not end"
             self.done(patience=0.5)
-        return _outcomes[self._number]
+        return self._outcome

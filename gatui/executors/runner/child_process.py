@@ -8,10 +8,10 @@ import signal
 import sys
 import time
 from collections.abc import Callable
-from typing import IO, Any
+from typing import Any
 
-from .messages import CHANNEL, RunnerReply, receive
-from .process_tree import kill_tree
+from .messages import CHANNEL, Control, receive
+from .process_tree import kill_tree, terminate_tree
 
 _STOP_SIGNALS = (signal.SIGTERM, signal.SIGINT, signal.SIGHUP)
 #: A wait is made in steps. A suspension costs it two of them at most.
@@ -29,6 +29,9 @@ class ChildProcess:
     def __init__(self, output_bytes: int) -> None:
         #: Gets each piece of output, and whether it came from standard output alone.
         self.on_output: Callable[[bytes, bool], None] = lambda data, is_stdout: None
+        self.on_control: Callable[[Control], None] = lambda control: None
+        #: Is called before each wait, and says how long that may last at most.
+        self.on_wait: Callable[[], float | None] = lambda: None
         self.output = bytearray()
         self.status: int | None = None
         self.pid = 0
@@ -66,10 +69,20 @@ class ChildProcess:
             for end in {ends[1], ends[2]}:
                 os.close(end)
 
+    def forget_listeners(self) -> None:
+        self.on_output = lambda data, is_stdout: None
+        self.on_control = lambda control: None
+        self.on_wait = lambda: None
+
     def wait(
-        self, seconds: float | None, done: Callable[[], bool], channel: IO[bytes] | None = None
-    ) -> RunnerReply | None:
-        """Collects output until a reply comes, `done()` holds or the time is up.
+        self,
+        seconds: float | None,
+        done: Callable[[], bool],
+        channel: tuple[int, Callable[[Any], None]] | None = None,
+    ) -> None:
+        """Collects output until `done()` holds or the time is up.
+
+        `channel` is a descriptor, and what gets the messages that come on it.
 
         A step that takes far longer than it should was suspended, and that time does not count.
         """
@@ -82,31 +95,41 @@ class ChildProcess:
             counted_to = now
             sources = [0, self._signals, *self.pipes]
             if channel:
-                sources.append(channel.fileno())
-            ready = select.select(sources, [], [], None if seconds is None else min(left, step))[0]
+                sources.append(channel[0])
+            patience = min(left, step, self.on_wait() or math.inf)
+            ready = select.select(sources, [], [], patience)[0]
             if self._signals in ready:
                 self._take_signals()
-            if 0 in ready:
-                raise ShutdownRequested
             if self.pipes.keys() & ready:
                 self.drain()
-            if channel and channel.fileno() in ready:
-                reply: RunnerReply | None = receive(channel)
-                if reply:
-                    self.drain()
-                    return reply
-                channel = None
+            if 0 in ready:
+                self._take_control()
+            if channel and channel[0] in ready:
+                message = receive(channel[0])
+                if message:
+                    channel[1](message)
+                else:
+                    channel = None
             if not left:
                 break
-        return None
 
     def await_request(self) -> Any:
-        while self._signals in select.select([0, self._signals], [], [])[0]:
-            self._take_signals()
-        return receive(sys.stdin.buffer)
+        while True:
+            while self._signals in select.select([0, self._signals], [], [])[0]:
+                self._take_signals()
+            message = receive(0)
+            if message is None or "kind" not in message:  # a control that came too late has one
+                return message
 
     def has_ended(self) -> bool:
         return self.status is not None
+
+    def terminate(self, grace: float) -> None:
+        """SIGTERM to all below, and SIGKILL to those that are still there after the grace."""
+        terminate_tree(os.getpid())
+        self.wait(grace, lambda: not self.reap())
+        self.kill()
+        self.drain()
 
     def describe_exit(self) -> str:
         """How the process ended, in words."""
@@ -152,6 +175,12 @@ class ChildProcess:
             raise ShutdownRequested
         self.reap()
 
+    def _take_control(self) -> None:
+        control = receive(0)
+        if control is None:
+            raise ShutdownRequested
+        self.on_control(control)
+
     def _pipe(self, is_stdout: bool) -> int:
         ours, theirs = os.pipe()
         self.pipes[ours] = is_stdout
@@ -163,9 +192,12 @@ class ChildProcess:
         if not data:
             self._close(pipe)
             return
+        self.add_output(data, self.pipes[pipe])
+
+    def add_output(self, data: bytes, is_stdout: bool) -> None:
         self.output += data
         del self.output[: -self._limit]
-        self.on_output(data, self.pipes[pipe])
+        self.on_output(data, is_stdout)
 
     def _close(self, pipe: int) -> None:
         self._readable.unregister(pipe)

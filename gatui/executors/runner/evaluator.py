@@ -1,24 +1,27 @@
 """The process that imports the user's function, and calls it."""
 
 import collections
+import contextlib
 import functools
 import importlib
 import inspect
 import os
 import pickle
 import reprlib
-import socket
 import sys
 import traceback
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
-from .messages import CHANNEL, Job, RunnerReply, receive, send
+from .messages import CHANNEL, Job, RunnerReply, RunnerRequest, receive, send, trial_variables
 from .returned import reply_for
 from .sources import SourceSnapshot
+from .trial import Trial
 
 _OUR_FOLDER = str(Path(__file__).parent)
+
+_Call = Callable[[list[Any], Trial], object]
 
 
 class _LoadError(Exception):
@@ -38,24 +41,43 @@ def _tuple_type(names: tuple[str, ...]) -> Any:
     return kind
 
 
-def _load(job: Job, snapshot: SourceSnapshot) -> Callable[[list[Any]], object]:
+def _load(job: Job, snapshot: SourceSnapshot) -> _Call:
     function = pickle.loads(job["function"]) if "function" in job else _import(job, snapshot)
     if not callable(function):
         raise _LoadError(f"it is {reprlib.repr(function)}, not a function.")
-    try:
-        inspect.signature(function, follow_wrapped=False).bind(None)
-    except TypeError as error:
-        raise _LoadError(
-            f"it must take one argument, which holds all the values ({error})."
-        ) from None
-    except ValueError:
-        pass  # compiled functions may have no signature
-    names = job["names"]
+    argument = _argument_maker(job["names"])
+    if _takes_a_trial(function):
+        return lambda values, trial: function(argument(values), trial=trial)
+    return lambda values, trial: function(argument(values))
+
+
+def _argument_maker(names: tuple[str, ...] | None) -> Callable[[list[Any]], Any]:
     if names:
-        return lambda values: function(named(names, values))
+        return functools.partial(named, names)
     import numpy  # after the user's module, which may set it up
 
-    return lambda values: function(numpy.array(values, dtype=float))
+    return functools.partial(numpy.array, dtype=float)
+
+
+def _takes_a_trial(function: Callable[..., object]) -> bool:
+    """A function's first parameter holds the values, even if its name is `trial`."""
+    try:
+        signature = inspect.signature(function, follow_wrapped=False)
+        # A decorator's wrapper passes the keyword on.
+        inner = inspect.signature(function)
+    except ValueError:
+        return False  # compiled functions may have no signature
+    if "trial" in [*signature.parameters][1:] + [*inner.parameters][1:]:
+        with contextlib.suppress(TypeError):
+            signature.bind(None, trial=None)
+            return True
+    try:
+        signature.bind(None)
+    except TypeError as error:
+        raise _LoadError(
+            f"it must take one argument, with all the values, and may take `trial` ({error})."
+        ) from None
+    return False
 
 
 def _import(job: Job, snapshot: SourceSnapshot) -> Any:
@@ -95,9 +117,12 @@ def _load_error(error: BaseException) -> RunnerReply:
     return {"kind": "load_error", "reason": reason}
 
 
-def _evaluate(function: Callable[[list[Any]], object], values: list[Any]) -> RunnerReply:
+def _evaluate(function: _Call, request: RunnerRequest) -> RunnerReply:
+    os.environ.update(trial_variables(request))
+    cwd = request["cwd"]
     try:
-        return reply_for(function(values))
+        with Trial(request) as trial, contextlib.chdir(cwd) if cwd else contextlib.nullcontext():
+            return reply_for(function(request["argument"], trial))
     except BaseException as error:  # sys.exit too
         trace = traceback.TracebackException.from_exception(error)
         trace.stack = _frames(error)
@@ -118,21 +143,22 @@ def _summary(error: BaseException) -> str:
 
 def main() -> None:
     os.set_inheritable(CHANNEL, False)
-    channel: Any = socket.socket(fileno=CHANNEL).makefile("rwb")
-    job: Job = receive(channel)
+    job: Job = receive(CHANNEL)
     pid = os.getpid()
     snapshot = SourceSnapshot(job["directory"], job["sources"], job["import_path"])
     try:
         function = _load(job, snapshot)
     except BaseException as error:
-        send(channel, _load_error(error))
+        send(CHANNEL, _load_error(error))
         return
     reply: RunnerReply = {"kind": "ready"}
     while os.getpid() == pid:  # a fork that returns from the objective must not answer too
         reply["sources"] = snapshot.take_new()
-        send(channel, reply)
-        values = receive(channel)
-        if values is None:
+        send(CHANNEL, reply)
+        request = receive(CHANNEL)
+        while isinstance(request, bool):  # the answer to a report that a signal broke off
+            request = receive(CHANNEL)
+        if request is None:
             return
-        reply = _evaluate(function, values)
+        reply = _evaluate(function, request)
     os._exit(0)

@@ -1,12 +1,22 @@
 """What the pool, a supervisor and an evaluator tell each other."""
 
+import os
 import pickle
 import sys
 from pathlib import Path
-from typing import IO, Any, Literal, NotRequired, TypedDict
+from typing import Any, Literal, NotRequired, TypedDict
 
 # The descriptor on which an evaluator finds its supervisor.
 CHANNEL = 3
+# These stand for what is filled in where an evaluation runs.
+WORKER_MARK = "\0worker\0"
+FOLDER_MARK = "\0dir\0"
+PROJECT_MARK = "\0project\0"
+
+_SIZE_BYTES = 8
+
+#: A step, and the metrics there.
+Report = tuple[float, dict[str, float]]
 
 
 class Job(TypedDict):
@@ -20,6 +30,14 @@ class Job(TypedDict):
     import_path: list[str]
     secret_variable: str
     output_bytes: int
+    #: Output is passed up whole to this size. After that, only its end may be.
+    log_bytes: int
+    log_end_bytes: int
+    most_metrics: int
+    #: The seconds that an evaluation gets to end by itself, once it is stopped.
+    grace: float
+    #: What every process of a slot starts with. None where that differs between evaluations.
+    environment: dict[str, str] | None
     function: NotRequired[bytes]
     attribute: NotRequired[str]
     module: NotRequired[str]
@@ -36,6 +54,32 @@ class RunnerRequest(TypedDict):
     timeout: float | None
     #: The names to look for in a command's output.
     metrics: tuple[str, ...]
+    #: The name of a reported value that has none.
+    goal: str
+    boundary: dict[str, Any] | None
+    id: int
+    worker: int
+    repeat: int
+    folder: str
+    environment: dict[str, str]
+    cwd: str | None
+
+
+class Control(TypedDict):
+    """What a running evaluation is told."""
+
+    kind: Literal["kill", "boundary"]
+    boundary: NotRequired[dict[str, Any] | None]
+
+
+class RunnerProgress(TypedDict):
+    """What a running evaluation has printed and reported since the last such message."""
+
+    kind: Literal["progress"]
+    output: bytes
+    #: The bytes that were left out before that output.
+    skipped: int
+    reports: list[Report]
 
 
 class PrintedNumbers(TypedDict):
@@ -58,7 +102,17 @@ class RunnerReply(TypedDict):
     """How loading the objective, or one evaluation, ended."""
 
     #: `load_error`: the objective cannot be loaded. `lost`: something else ended the evaluation.
-    kind: Literal["ready", "returned", "printed", "wrong_type", "failed", "load_error", "lost"]
+    kind: Literal[
+        "ready",
+        "returned",
+        "printed",
+        "wrong_type",
+        "failed",
+        "stopped",
+        "killed",
+        "load_error",
+        "lost",
+    ]
     reason: NotRequired[str]
     scores: NotRequired[tuple[float, ...]]
     #: A returned dict, with floats for its numbers.
@@ -66,23 +120,47 @@ class RunnerReply(TypedDict):
     printed: NotRequired[PrintedNumbers]
     output: NotRequired[str]
     seconds: NotRequired[float]
+    progress: NotRequired[RunnerProgress]
+    #: The evaluation's folder, if something is in it.
+    folder: NotRequired[str]
     #: Code that was read since the last reply.
     sources: NotRequired[dict[str, bytes]]
     #: The supervisor takes no more work.
     last: NotRequired[bool]
 
 
-def send(stream: IO[bytes], message: object) -> None:
-    stream.write(pickle.dumps(message))
-    stream.flush()
+def send(descriptor: int, message: object) -> None:
+    body = pickle.dumps(message)
+    unsent = memoryview(len(body).to_bytes(_SIZE_BYTES) + body)
+    while unsent:
+        unsent = unsent[os.write(descriptor, unsent) :]
 
 
-def receive(stream: IO[bytes]) -> Any:
-    """None once the other side is gone. Each message awaits its answer, so none is read ahead."""
+def receive(descriptor: int) -> Any:
+    """None once the other side is gone. It never reads ahead, so `select` sees what waits."""
     try:
-        return pickle.load(stream)
+        size = int.from_bytes(_read(descriptor, _SIZE_BYTES))
+        return pickle.loads(_read(descriptor, size))
     except (EOFError, OSError, pickle.UnpicklingError):
         return None
+
+
+def _read(descriptor: int, size: int) -> bytearray:
+    data = bytearray()
+    while len(data) < size:
+        piece = os.read(descriptor, min(size - len(data), 1 << 20))
+        if not piece:
+            raise EOFError
+        data += piece
+    return data
+
+
+def trial_variables(request: RunnerRequest) -> dict[str, str]:
+    return {
+        "GATUI_ID": str(request["id"]),
+        "GATUI_DIR": request["folder"],
+        "GATUI_REPEAT": str(request["repeat"]),
+    }
 
 
 def python_running(module: str, *options: str) -> list[str]:

@@ -5,9 +5,23 @@ import os
 import signal
 import subprocess
 import threading
+from collections.abc import Callable, Collection
+from pathlib import Path
 from typing import Any
 
-from .messages import Job, RunnerReply, RunnerRequest, python_running, receive, send
+from .messages import (
+    FOLDER_MARK,
+    PROJECT_MARK,
+    WORKER_MARK,
+    Control,
+    Job,
+    RunnerProgress,
+    RunnerReply,
+    RunnerRequest,
+    python_running,
+    receive,
+    send,
+)
 from .process_tree import kill_tree
 
 _THREAD_VARIABLES = (
@@ -18,20 +32,25 @@ _THREAD_VARIABLES = (
     "VECLIB_MAXIMUM_THREADS",
     "NUMEXPR_NUM_THREADS",
 )
+_READY = RunnerReply(kind="ready")
+_ENDED = RunnerReply(kind="load_error", reason="its supervisor has ended", last=True)
 
 
 class _Supervisor:
     """The pool's end of a supervisor process."""
 
-    def __init__(self, secret_variable: str, threads: int) -> None:
+    def __init__(self, job: Job, slot: int, threads: int, own_variables: Collection[str]) -> None:
+        self.slot = slot
         self.threads = threads
-        environment = {"PYTHONUNBUFFERED": "1", **os.environ}
-        environment.pop(secret_variable, None)
+        self._writing = threading.Lock()
+        environment = {"PYTHONUNBUFFERED": "1", **os.environ, "GATUI_WORKER": str(slot)}
+        environment.pop(job["secret_variable"], None)
         # The others fall back on OMP_NUM_THREADS, so setting them would overrule the user.
-        if "OMP_NUM_THREADS" not in environment:
+        if "OMP_NUM_THREADS" not in {*environment, *own_variables}:
             environment = dict.fromkeys(_THREAD_VARIABLES, str(threads)) | environment
         self._process: Any = subprocess.Popen(
             python_running("supervisor"),
+            bufsize=0,
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.DEVNULL,
@@ -39,18 +58,25 @@ class _Supervisor:
             start_new_session=True,
         )
 
-    def request(self, message: object) -> RunnerReply:
+    def send(self, message: object) -> bool:
         try:
-            send(self._process.stdin, message)
+            with self._writing:
+                send(self._process.stdin.fileno(), message)
         except (OSError, ValueError):
-            return {"kind": "load_error", "reason": "its supervisor has ended", "last": True}
-        reply: RunnerReply | None = None
+            return False
+        return True
+
+    def await_reply(self, on_progress: Callable[[RunnerProgress], None]) -> RunnerReply:
         with contextlib.suppress(ValueError):  # closed by another thread
-            reply = receive(self._process.stdout)
-        return reply or {"kind": "lost", "reason": "it was ended from outside", "last": True}
+            while message := receive(self._process.stdout.fileno()):
+                if message["kind"] != "progress":
+                    reply: RunnerReply = message
+                    return reply
+                on_progress(message)
+        return {"kind": "lost", "reason": "it was ended from outside", "last": True}
 
     def request_exit(self) -> None:
-        with contextlib.suppress(OSError):
+        with self._writing, contextlib.suppress(OSError):
             self._process.stdin.close()
 
     def join(self) -> None:
@@ -65,46 +91,81 @@ class _Supervisor:
         self._process.stdout.close()
 
 
+class PoolCall:
+    """One evaluation on its way through a pool. Any thread may `tell` it something."""
+
+    def __init__(
+        self, request: RunnerRequest, on_progress: Callable[[RunnerProgress], None]
+    ) -> None:
+        self.request = request
+        self._on_progress = on_progress
+        self._lock = threading.Lock()
+        self._supervisor: _Supervisor | None = None
+        self._is_loading = False
+        self.is_killed = False
+
+    def tell(self, control: Control) -> None:
+        with self._lock:
+            if control["kind"] == "kill":
+                self.is_killed = True
+            else:
+                self.request["boundary"] = control["boundary"]
+            if self._supervisor and not self._is_loading:
+                self._supervisor.send(control)
+            elif self._supervisor and self.is_killed:
+                self._supervisor.request_exit()
+
+    def exchange(self, supervisor: _Supervisor, message: Job | RunnerRequest) -> RunnerReply:
+        """Has the supervisor load a job, or carry out this call's request."""
+        with self._lock:
+            if self.is_killed or not supervisor.send(message):
+                return _ENDED.copy()
+            self._supervisor = supervisor
+            self._is_loading = message is not self.request
+        try:
+            return supervisor.await_reply(self._on_progress)
+        finally:
+            with self._lock:
+                self._supervisor = None
+
+
 class Pool:
-    """Its methods block, and any number of threads may call them."""
+    """Its methods block, and any number of threads may call them. A supervisor serves one slot."""
 
     def __init__(self, job: Job, cores: int, workers: int) -> None:
         self._job = job
         self._cores = cores
         self._workers = workers
         self._lock = threading.Lock()
+        #: The longest idle first.
         self._idle: list[_Supervisor] = []
         self._alive: set[_Supervisor] = set()
         self._busy = 0
         self._closed = False
 
-    def check(self) -> RunnerReply:
-        """Loads the objective without calling it."""
-        return self._on_new_supervisor(None)
+    def prepare(self, slot: int = 0) -> RunnerReply:
+        """Loads the objective for a slot, without calling it."""
+        return self._on_a_supervisor(slot, None)
 
-    def evaluate(self, request: RunnerRequest) -> RunnerReply:
-        with self._lock:
-            self._busy += 1
-            self._workers = max(self._workers, self._busy)
-            supervisor = self._idle.pop() if self._idle else None
-        try:
-            if supervisor and supervisor.threads != self._threads():
-                self._stop_in_background(supervisor)
-            elif supervisor:
-                reply = self._release(supervisor, supervisor.request(request))
-                if reply["kind"] != "load_error":  # else it died while idle, and nothing has run
-                    return reply
-            return self._on_new_supervisor(request)
-        finally:
-            with self._lock:
-                self._busy -= 1
+    def evaluate(self, call: PoolCall) -> RunnerReply:
+        request = call.request
+        marks = self._marks(request["worker"]) | {FOLDER_MARK: request["folder"]}
+        request["environment"] = _filled_table(request["environment"], marks)
+        if "program" in self._job:
+            request["argument"] = [_filled(word, marks) for word in request["argument"]]
+        if request["cwd"]:
+            request["cwd"] = str(Path(self._job["directory"], _filled(request["cwd"], marks)))
+        reply = self._on_a_supervisor(request["worker"], call)
+        if call.is_killed and reply["kind"] in ("load_error", "lost"):
+            return {"kind": "killed", "seconds": 0.0, "output": ""}
+        return reply
 
     def shrink(self, workers: int) -> None:
         with self._lock:
             self._workers = workers
-            kept = max(0, workers - self._busy)
-            spare = self._idle[kept:]
-            del self._idle[kept:]
+            kept = {each.slot: each for each in self._idle if each.slot < workers}.values()
+            spare = [each for each in self._idle if each not in kept]
+            self._idle = list(kept)
         for supervisor in spare:
             self._stop_in_background(supervisor)
 
@@ -121,37 +182,76 @@ class Pool:
     def _threads(self) -> int:
         return max(1, self._cores // self._workers)
 
-    def _on_new_supervisor(self, request: RunnerRequest | None) -> RunnerReply:
+    def _marks(self, slot: int) -> dict[str, str]:
+        return {WORKER_MARK: str(slot), PROJECT_MARK: self._job["directory"]}
+
+    def _on_a_supervisor(self, slot: int, call: PoolCall | None) -> RunnerReply:
+        with self._lock:
+            self._busy += 1
+            self._workers = max(self._workers, self._busy)
+            supervisor = self._take_idle(slot)
+        try:
+            if supervisor and (supervisor.slot, supervisor.threads) != (slot, self._threads()):
+                self._stop(supervisor)  # first, since it may hold the memory of a GPU
+            elif supervisor:
+                reply = call.exchange(supervisor, call.request) if call else _READY.copy()
+                self._release(supervisor, reply)
+                if reply["kind"] != "load_error":  # else it died while idle, and nothing has run
+                    return reply
+            return self._on_new_supervisor(slot, call)
+        finally:
+            with self._lock:
+                self._busy -= 1
+
+    def _take_idle(self, slot: int) -> _Supervisor | None:
+        """The slot's own, or else one that must make room for it."""
+        for supervisor in self._idle:
+            if supervisor.slot == slot:
+                self._idle.remove(supervisor)
+                return supervisor
+        is_full = len(self._idle) + self._busy > self._workers
+        return self._idle.pop(0) if is_full and self._idle else None
+
+    def _on_new_supervisor(self, slot: int, call: PoolCall | None) -> RunnerReply:
+        job = self._job.copy()
+        if job["environment"]:
+            job["environment"] = _filled_table(job["environment"], self._marks(slot))
+        variables = call.request["environment"] if call else job["environment"]
         try:
             with self._lock:
                 if self._closed:
                     return {"kind": "load_error", "reason": "its pool has closed"}
-                supervisor = _Supervisor(self._job["secret_variable"], self._threads())
+                supervisor = _Supervisor(job, slot, self._threads(), variables or ())
                 self._alive.add(supervisor)
-                job = self._job.copy()
         except OSError as error:
             return {"kind": "load_error", "reason": f"cannot start a process: {error.strerror}."}
-        reply = supervisor.request(job)
+        if call:
+            reply = call.exchange(supervisor, job)
+        else:
+            supervisor.send(job)
+            reply = supervisor.await_reply(lambda progress: None)
         if reply["kind"] == "lost":
             reply = {"kind": "load_error", "reason": "its supervisor ended while loading it."}
-        if reply["kind"] == "ready" and request:
+        if reply["kind"] == "ready" and call:
             self._keep_sources(reply)
             loaded = reply.get("sources", {})
-            reply = supervisor.request(request)
+            reply = call.exchange(supervisor, call.request)
             reply["sources"] = loaded | reply.get("sources", {})
-        return self._release(supervisor, reply)
+        self._release(supervisor, reply)
+        return reply
 
-    def _release(self, supervisor: _Supervisor, reply: RunnerReply) -> RunnerReply:
+    def _release(self, supervisor: _Supervisor, reply: RunnerReply) -> None:
         self._keep_sources(reply)
         with self._lock:
-            wanted = len(self._idle) + self._busy <= self._workers and not self._closed
+            has_room = len(self._idle) + self._busy <= self._workers
+            wanted = (has_room or supervisor.slot < self._workers) and not self._closed
             if wanted and reply["kind"] != "load_error" and not reply.get("last"):
                 self._idle.append(supervisor)
-                return reply
-        if reply["kind"] == "lost":
-            supervisor.join()  # the next attempt must not run beside what is left of this one
-        self._stop_in_background(supervisor)
-        return reply
+                return
+        if reply["kind"] in ("lost", "load_error"):
+            self._stop(supervisor)  # the next attempt must not run beside what is left of this one
+        else:
+            self._stop_in_background(supervisor)
 
     def _keep_sources(self, reply: RunnerReply) -> None:
         new = reply.get("sources")
@@ -159,10 +259,20 @@ class Pool:
             with self._lock:
                 self._job["sources"] = new | self._job["sources"]
 
-    def _stop_in_background(self, supervisor: _Supervisor) -> None:
-        def wait() -> None:
-            supervisor.join()
-            with self._lock:
-                self._alive.discard(supervisor)
+    def _stop(self, supervisor: _Supervisor) -> None:
+        supervisor.join()
+        with self._lock:
+            self._alive.discard(supervisor)
 
-        threading.Thread(target=wait, daemon=True).start()
+    def _stop_in_background(self, supervisor: _Supervisor) -> None:
+        threading.Thread(target=self._stop, args=[supervisor], daemon=True).start()
+
+
+def _filled(text: str, marks: dict[str, str]) -> str:
+    for mark, value in marks.items():
+        text = text.replace(mark, value)
+    return text
+
+
+def _filled_table(table: dict[str, str], marks: dict[str, str]) -> dict[str, str]:
+    return {name: _filled(text, marks) for name, text in table.items()}

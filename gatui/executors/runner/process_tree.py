@@ -32,6 +32,13 @@ def kill_tree(leader: int) -> None:
         time.sleep(0.005)
 
 
+def terminate_tree(leader: int) -> None:
+    """Asks the same processes to end."""
+    for pid in _members(leader):
+        with contextlib.suppress(ProcessLookupError, PermissionError):
+            os.kill(pid, signal.SIGTERM)
+
+
 def _members(leader: int) -> list[int]:
     import psutil
 

@@ -52,14 +52,21 @@ def _plain(mapping: Any, depth: int, entries: Iterator[int]) -> dict[str, Any]:
 def _scalar(value: Any) -> float | str | None:
     if value is None:
         return None
-    # A dict may hold anything beside its numbers, and none of that may cost the evaluation.
+    number = as_number(value)
+    return type(value).__name__ if number is None else number
+
+
+def as_number(value: Any) -> float | None:
+    if type(value) is float:
+        return value
+    # Anything may stand beside the numbers, and none of that may cost the evaluation.
     with contextlib.suppress(Exception):
         # An array of predictions is not worth converting.
         if all(size == 1 for size in getattr(value, "shape", ())):
             native = value.item() if hasattr(value, "item") else value
             if hasattr(native, "__float__"):
                 return float(native)
-    return type(value).__name__
+    return None
 
 
 def _scores(result: Any) -> tuple[float, ...] | None:

@@ -2,7 +2,7 @@
 
 import re
 from collections import deque
-from collections.abc import Iterable, Sequence
+from collections.abc import Container, Iterable, Sequence
 from typing import NamedTuple
 
 from .lines import LineReader, Reading, bare_numbers, normal_name, undecorated
@@ -11,7 +11,7 @@ from .messages import PrintedNumbers
 # Of a longer output, only the end is read in full. The rest is searched for the named metrics.
 _FULLY_READ_BYTES = 2 << 20
 _END_BYTES = 128 << 10
-_LONGEST_LINE = 64 << 10
+LONGEST_LINE = 64 << 10
 _REMEMBERED_NAMES = 200
 _UNLABELLED_NUMBERS = 8
 
@@ -62,7 +62,7 @@ class OutputScanner:
         self._wanted = {name: normal_name(name) for name in names if normal_name(name)}
         self._exact = set(self._wanted.values())
         self._folded = {name.casefold() for name in self._exact}
-        self._mentions = {name: _mention(name) for name in self._exact}
+        self._mentions = {name: mention(name) for name in self._exact}
         self._stdout = _Stream(names)
         self._stderr = _Stream(names)
         self._arrivals = 0
@@ -92,9 +92,9 @@ class OutputScanner:
         last_break = max(data.rfind(b"\n"), data.rfind(b"\r"))
         if last_break >= 0:
             self._add(stream.take(start + last_break + 1))
-        while len(stream.open_line) > _LONGEST_LINE:
-            comma = stream.open_line.rfind(b", ", 0, _LONGEST_LINE)
-            self._add(stream.take(comma + 1 or _LONGEST_LINE))
+        while len(stream.open_line) > LONGEST_LINE:
+            comma = stream.open_line.rfind(b", ", 0, LONGEST_LINE)
+            self._add(stream.take(comma + 1 or LONGEST_LINE))
 
     def finish(self) -> PrintedNumbers:
         for stream in (self._stderr, self._stdout):
@@ -133,11 +133,11 @@ class OutputScanner:
         lines = _lines(block)
         places = {len(lines) - 1} if lines and block.stream is self._stdout else set()
         text = "\n".join(lines)
-        for name, mention in self._mentions.items():
-            if not mention.search(text):
+        for name, pattern in self._mentions.items():
+            if not pattern.search(text):
                 continue
             for place in reversed(range(len(lines))):
-                if mention.search(lines[place]):
+                if pattern.search(lines[place]):
                     places.add(place)
                     if any(each.name() == name for each in block.stream.reader.read(lines[place])):
                         break
@@ -186,17 +186,13 @@ class OutputScanner:
                 self._on_stdout.add(name)
 
     def _match(self, reading: Reading, name: str, entry: _Entry) -> None:
-        for skipped in range(len(reading.path)):
-            ending = reading.name(skipped) if skipped else name
-            before = reading.path[:skipped]
-            if ending in self._exact and not skipped:
-                _update(self._named, ending, entry)
-                return
-            if ending.casefold() in self._folded and not any(map(_DATA_SPLIT.search, before)):
-                similar = self._similar[ending.casefold()]
-                if name in similar or len(similar) < 2:
-                    _update(similar, name, entry)
-                return
+        ending = name_given_by(reading, self._exact, self._folded)
+        if name in self._exact:
+            _update(self._named, name, entry)
+        elif ending is not None:
+            similar = self._similar[ending.casefold()]
+            if name in similar or len(similar) < 2:
+                _update(similar, name, entry)
 
     def _other_values(self, last_line: Sequence[Reading]) -> dict[str, float]:
         others = _values(self._others)
@@ -223,13 +219,28 @@ class OutputScanner:
         return _values(found)
 
 
+def name_given_by(reading: Reading, exact: Container[str], folded: Container[str]) -> str | None:
+    """The reading's name if that is wanted, or the end of it that may mean a wanted one."""
+    for skipped in range(len(reading.path)):
+        ending = reading.name(skipped)
+        if ending in exact and not skipped:
+            return ending
+        before = reading.path[:skipped]
+        if ending.casefold() in folded and not any(map(_DATA_SPLIT.search, before)):
+            return ending
+    return None
+
+
+def decoded(data: bytes) -> str:
+    text = _ESCAPE_CODE.sub("", data.decode(errors="replace"))
+    return text.replace("\u2212", "-").replace("\u2013", "-")
+
+
 def _lines(block: _Block) -> list[str]:
-    text = _ESCAPE_CODE.sub("", block.data.decode(errors="replace"))
-    text = text.replace("\u2212", "-").replace("\u2013", "-")
-    return list(filter(str.strip, _LINE_BREAK.split(text)))
+    return list(filter(str.strip, _LINE_BREAK.split(decoded(block.data))))
 
 
-def _mention(name: str) -> re.Pattern[str]:
+def mention(name: str) -> re.Pattern[str]:
     """A quick test that any line with this name passes. A nested dict has its keys apart."""
     words = re.split("_+", name.rstrip(".").rpartition(".")[2])
     spelled = r"(?:'s)?[\W_]*".join(map(re.escape, words))

@@ -1,41 +1,66 @@
 """Supervises one evaluator, or one command at a time, until its standard input closes."""
 
 import contextlib
+import functools
 import os
 import shutil
 import socket
 import sys
 import time
 from pathlib import Path
+from typing import Any
 
 from .child_process import ChildProcess, ShutdownRequested
-from .messages import Job, RunnerReply, RunnerRequest, python_running, receive, send
+from .evaluation import SupervisedEvaluation
+from .messages import (
+    Job,
+    RunnerReply,
+    RunnerRequest,
+    python_running,
+    receive,
+    send,
+    trial_variables,
+)
 from .process_tree import become_subreaper
 
 _LOAD_SECONDS = 3600
 _EXIT_SECONDS = 1.0
+_LAST_LINE_SECONDS = 0.1
+
+_pass_up = functools.partial(send, 1)
 
 
 class _FunctionRunner:
     """Keeps one evaluator process, which is called many times."""
 
-    def __init__(self, child: ChildProcess) -> None:
+    def __init__(self, job: Job, child: ChildProcess) -> None:
+        self._job = job
         self._child = child
-        self._socket, theirs = socket.socketpair()
-        self._requests = self._socket.makefile("wb")
-        self._replies = self._socket.makefile("rb")
-        with theirs:
-            child.spawn(python_running("evaluator", "-u", "-X", "faulthandler"), theirs.fileno())
+        self._socket = socket.socket(socket.AF_UNIX)
+        self._evaluation: SupervisedEvaluation | None = None
+        self._reply: RunnerReply | None = None
 
-    def load(self, job: Job) -> RunnerReply:
-        reply = self._request(job, _LOAD_SECONDS)
-        if reply["kind"] == "failed":
-            reason = f"while loading with {sys.executable}, {reply['reason']}"
-            return {"kind": "load_error", "reason": reason}
+    def load(self) -> RunnerReply:
+        """With variables that differ between evaluations, each loads it for itself."""
+        return {"kind": "ready"} if self._job["environment"] is None else self._start_evaluator()
+
+    def evaluate(self, evaluation: SupervisedEvaluation) -> RunnerReply:
+        self._evaluation = evaluation
+        if self._job["environment"] is not None:
+            return self._call(evaluation)
+        os.environ.update(evaluation.request["environment"] | trial_variables(evaluation.request))
+        loaded = self._start_evaluator()
+        if evaluation.is_killed:
+            reply = evaluation.stopped_reply()
+        elif loaded["kind"] == "ready":
+            reply = self._call(evaluation)
+            reply["sources"] = loaded["sources"] | reply.get("sources", {})
+        else:
+            reply = {"kind": "failed", "reason": loaded["reason"]}
+        self.finish()
+        self._child.kill()
+        reply["last"] = True
         return reply
-
-    def evaluate(self, request: RunnerRequest) -> RunnerReply:
-        return self._request(request["argument"], request["timeout"])
 
     def is_usable(self) -> bool:
         return not self._child.has_ended()
@@ -49,59 +74,140 @@ class _FunctionRunner:
             self._child.drain()
             time.sleep(0.005)
 
-    def _request(self, message: object, timeout: float | None) -> RunnerReply:
+    def _start_evaluator(self) -> RunnerReply:
+        self._socket.close()
+        self._socket, theirs = socket.socketpair()
+        with theirs:
+            arguments = python_running("evaluator", "-u", "-X", "faulthandler")
+            self._child.spawn(arguments, theirs.fileno())
+        self._request(self._job, _LOAD_SECONDS)
+        if self._reply:
+            return self._reply
+        reason = f"while loading with {sys.executable}, {self._end_without_reply(_LOAD_SECONDS)}"
+        return {"kind": "load_error", "reason": reason}
+
+    def _call(self, evaluation: SupervisedEvaluation) -> RunnerReply:
         child = self._child
-        with contextlib.suppress(OSError):  # then it has ended, which is reported below
-            send(self._requests, message)
-        reply = child.wait(timeout, child.has_ended, self._replies)
-        if reply:
-            return reply
+        timeout = evaluation.request["timeout"]
+        self._request(evaluation.request, timeout)
+        if evaluation.is_hopeless:
+            self._wait(self._job["grace"], until_stopped=False)
+        if self._reply and not evaluation.is_hopeless:
+            return self._reply
+        if not evaluation.is_to_stop():
+            return {"kind": "failed", "reason": self._end_without_reply(timeout), "last": True}
+        reply = evaluation.stopped_reply()
+        if self._reply:
+            reply["sources"] = self._reply["sources"]
+        else:
+            child.terminate(0 if evaluation.is_hopeless else self._job["grace"])
+            reply["last"] = True
+        return reply
+
+    def _request(self, message: object, timeout: float | None) -> None:
+        self._reply = None
+        self._send(message)
+        self._wait(timeout, until_stopped=True)
+
+    def _wait(self, seconds: float | None, *, until_stopped: bool) -> None:
+        def done() -> bool:
+            is_stopped = until_stopped and self._evaluation and self._evaluation.is_to_stop()
+            return bool(self._reply or is_stopped or self._child.has_ended())
+
+        self._child.wait(seconds, done, (self._socket.fileno(), self._take))
+        self._child.drain()
+
+    def _take(self, message: Any) -> None:
+        if message["kind"] != "report":
+            self._reply = message
+        elif self._evaluation:
+            self._evaluation.report(*message["report"])
+            self._send(self._evaluation.is_hopeless)
+
+    def _send(self, message: object) -> None:
+        with contextlib.suppress(OSError):  # then it has ended, which a wait notices
+            send(self._socket.fileno(), message)
+
+    def _end_without_reply(self, timeout: float | None) -> str:
+        child = self._child
         reason = (
             f"its process {child.describe_exit()}" if child.has_ended() else _timed_out(timeout)
         )
         child.kill()
         child.drain()
-        return {"kind": "failed", "reason": reason, "last": True}
+        return reason
 
 
 class _CommandRunner:
     """Starts a process for each evaluation."""
 
-    def __init__(self, child: ChildProcess) -> None:
+    def __init__(self, job: Job, child: ChildProcess) -> None:
+        self._job = job
         self._child = child
 
-    def load(self, job: Job) -> RunnerReply:
-        program = job["program"]
+    def load(self) -> RunnerReply:
+        program = self._job["program"]
         cause = _why_not_runnable(program) if program else None
         if cause:
             return {"kind": "load_error", "reason": f"cannot run {program}. {cause}."}
         return {"kind": "ready"}
 
-    def evaluate(self, request: RunnerRequest) -> RunnerReply:
-        from .scanner import OutputScanner  # a function's supervisor need not compile its patterns
+    def evaluate(self, evaluation: SupervisedEvaluation) -> RunnerReply:
+        # A function's supervisor need not compile their patterns.
+        from .printed_reports import PrintedReports
+        from .scanner import OutputScanner
 
         child = self._child
-        arguments = request["argument"]
-        timeout = request["timeout"]
+        request = evaluation.request
         scanner = OutputScanner(request["metrics"])
-        child.on_output = scanner.feed
-        try:
-            child.spawn(arguments)
-        except (OSError, ValueError) as error:
-            number = getattr(error, "errno", None)
-            cause = os.strerror(number) if number else str(error)
-            return {"kind": "failed", "reason": f"cannot start {arguments[0]}: {cause}"}
-        child.wait(timeout, child.has_ended)
+        reports = PrintedReports(request["metrics"], evaluation.report)
+
+        def take_output(data: bytes, is_stdout: bool) -> None:
+            evaluation.progress.add_output(data)
+            scanner.feed(data, is_stdout)
+            if request["metrics"]:
+                reports.feed(data, is_stdout)
+
+        child.on_output = take_output
+        if failure := self._spawn(request):
+            return {"kind": "failed", "reason": failure}
+        child.wait(request["timeout"], lambda: child.has_ended() or evaluation.is_to_stop())
+        if evaluation.is_hopeless:
+            # The line may have been its last, and a finished result is better than a stop.
+            child.wait(_LAST_LINE_SECONDS, child.has_ended)
+        child.reap()
+        if evaluation.is_to_stop() and not child.has_ended():
+            child.terminate(self._job["grace"])
+            return evaluation.stopped_reply()
         how_it_ended = child.describe_exit() if child.has_ended() else None
         if how_it_ended:
             # The last line may still be on its way through a `tee`.
             child.wait(_EXIT_SECONDS, lambda: not child.pipes)
         child.kill()
         child.drain()
+        if request["metrics"]:
+            reports.finish()
         if how_it_ended and child.status == 0:
             return {"kind": "printed", "printed": scanner.finish()}
-        reason = f"the command {how_it_ended}" if how_it_ended else _timed_out(timeout)
+        reason = f"the command {how_it_ended}" if how_it_ended else _timed_out(request["timeout"])
         return {"kind": "failed", "reason": reason}
+
+    def _spawn(self, request: RunnerRequest) -> str | None:
+        """Returns why it could not."""
+        arguments = request["argument"]
+        cwd = request["cwd"]
+        what = f"start {arguments[0]}"
+        try:
+            os.environ.update(request["environment"] | trial_variables(request))
+            if cwd:
+                what += f" in {cwd}"
+                os.environ["PWD"] = cwd
+            with contextlib.chdir(cwd) if cwd else contextlib.nullcontext():
+                self._child.spawn(arguments)
+        except (OSError, ValueError) as error:
+            number = getattr(error, "errno", None)
+            return f"cannot {what}: {os.strerror(number) if number else error}"
+        return None
 
     def is_usable(self) -> bool:
         return True
@@ -136,11 +242,12 @@ def _timed_out(timeout: float | None) -> str:
 
 def _serve(job: Job, child: ChildProcess) -> None:
     os.chdir(job["directory"])
-    runner = _CommandRunner(child) if "program" in job else _FunctionRunner(child)
-    reply = runner.load(job)
+    os.environ.update(job["environment"] or {})
+    runner = (_CommandRunner if "program" in job else _FunctionRunner)(job, child)
+    reply = runner.load()
     while True:
-        reply["output"] = child.output.decode(errors="replace") + reply.get("output", "")
-        send(sys.stdout.buffer, reply)
+        reply["output"] = child.output.decode(errors="replace")
+        send(1, reply)
         request = child.await_request()
         if request is None:
             runner.finish()
@@ -149,13 +256,30 @@ def _serve(job: Job, child: ChildProcess) -> None:
             reply = {"kind": "load_error", "reason": "its process ended while idle", "last": True}
             continue
         child.clear_output()
-        began = time.monotonic()
-        reply = runner.evaluate(request)
-        reply["seconds"] = time.monotonic() - began
+        reply = _evaluate(runner, child, SupervisedEvaluation(job, request, _pass_up))
+
+
+def _evaluate(
+    runner: _CommandRunner | _FunctionRunner, child: ChildProcess, evaluation: SupervisedEvaluation
+) -> RunnerReply:
+    child.on_output = lambda data, is_stdout: evaluation.progress.add_output(data)
+    child.on_control = evaluation.obey
+    child.on_wait = evaluation.progress.pass_up_if_due
+    try:
+        reply = runner.evaluate(evaluation)
+    except BaseException:
+        child.kill()
+        evaluation.remove_empty_folder()
+        raise
+    if traceback := reply.get("output"):
+        child.add_output(traceback.encode(errors="replace"), is_stdout=False)
+    child.forget_listeners()
+    evaluation.finish(reply)
+    return reply
 
 
 def main() -> None:
-    job = receive(sys.stdin.buffer)
+    job = receive(0)
     if job:
         become_subreaper()
         child = ChildProcess(job["output_bytes"])

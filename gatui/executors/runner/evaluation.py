@@ -1,0 +1,71 @@
+"""One evaluation as its supervisor follows it: its folder, its reports, and its being stopped."""
+
+import contextlib
+import errno
+import os
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+from .boundary import BoundaryCheck
+from .messages import Control, Job, RunnerProgress, RunnerReply, RunnerRequest
+from .progress import ProgressBuffer
+
+
+class SupervisedEvaluation:
+    """Makes the folder. `finish` or `remove_empty_folder` must follow."""
+
+    def __init__(
+        self, job: Job, request: RunnerRequest, pass_up: Callable[[RunnerProgress], None]
+    ) -> None:
+        self.request = request
+        self.progress = ProgressBuffer(job, pass_up)
+        #: A report has crossed the boundary.
+        self.is_hopeless = False
+        self.is_killed = False
+        self._check = BoundaryCheck(request["boundary"])
+        self._is_printed = "program" in job
+        self._began = time.monotonic()
+        # Without it, only an evaluation that needs it fails.
+        with contextlib.suppress(OSError):
+            _make_folder(request["folder"])
+
+    def obey(self, control: Control) -> None:
+        if control["kind"] == "kill":
+            self.is_killed = True
+        else:
+            self._check.boundary = control["boundary"]
+
+    def report(self, step: float | None, metrics: dict[str, float]) -> None:
+        if not self.is_hopeless:
+            report = self.progress.add_report(step, metrics)
+            self.is_hopeless = self._check.should_stop(*report, printed=self._is_printed)
+
+    def is_to_stop(self) -> bool:
+        return self.is_killed or self.is_hopeless
+
+    def stopped_reply(self) -> RunnerReply:
+        return {"kind": "stopped" if self.is_hopeless else "killed"}
+
+    def finish(self, reply: RunnerReply) -> None:
+        reply["seconds"] = time.monotonic() - self._began
+        reply["progress"] = self.progress.take(is_last=True)
+        if self.remove_empty_folder():
+            reply["folder"] = self.request["folder"]
+
+    def remove_empty_folder(self) -> bool:
+        """Whether it stays, since something is in it."""
+        try:
+            os.rmdir(self.request["folder"])  # noqa: PTH106 - on the path of every evaluation
+        except OSError as error:
+            return error.errno in (errno.ENOTEMPTY, errno.EEXIST)
+        return False
+
+
+def _make_folder(folder: str) -> None:
+    try:
+        os.mkdir(folder)  # noqa: PTH102 - on the path of every evaluation
+    except FileNotFoundError:
+        # No further up: a session that has just been renamed must not come back.
+        Path(folder).parent.mkdir(exist_ok=True)
+        os.mkdir(folder)  # noqa: PTH102
