@@ -151,7 +151,7 @@ def test_the_best_names_its_folder_everywhere(project):
         (trial.dir / "model.txt").write_text(repr(p.x))
         return p.x
 
-    result = gatui.minimize(score, params=X["params"], budget=3, name="a")
+    result = gatui.minimize(score, X["params"], budget=3, name="a")
     assert float((result.folder / "model.txt").read_text()) == result.fitness
     assert f"folder      {result.folder}\n" in project.gatui("status", "a").stdout
     assert exported(result.session)["evaluations"][result.best.id]["folder"] == str(result.folder)
@@ -224,7 +224,7 @@ def score(p, trial):
     project.write("go", "")
     eventually(lambda: len(fresh(session).curve(0)) == 2 and "last" in whole_output(session, 0))
     kill_worker(session)
-    assert follower.communicate(timeout=60)[0] == "10%\n20%\nlast\n"
+    assert follower.stdout.read() == "10%\n20%\nlast\n"
     assert fresh(session).curve(0).metrics["loss"].tolist() == [0.5, 0.25]
     assert "no evaluation 99" in project.gatui("output", "a", 99, expect=2).stderr
 
@@ -245,14 +245,15 @@ def score(p, trial):
 
 
 def test_a_flood_keeps_its_start_and_its_end(project):
-    command = "sh -c 'echo start; yes loss: 5 | head -c 100000000; echo; echo loss: 1'"
+    flood = f"yes loss: 5 {'.' * 100} | head -c 30000000"
+    command = f"sh -c 'echo start; {flood}; echo; echo loss: 1'"
     session = run(project, objective={"command": command}, fitness=LOSS)
     assert rows(session)[0].fitness == 1
     assert session.folder.output_log("0").stat().st_size <= limits.LOG_BYTES
     start, _, rest = whole_output(session, 0).partition("\n[gatui: ")
     left_out, _, end = rest.partition(" bytes left out]\n")
-    assert start.startswith("start\nloss: 5\n") and end.endswith("\nloss: 1\n")
-    assert len(start) + int(left_out.replace(",", "")) + len(end) == 100_000_015
+    assert start.startswith("start\nloss: 5 ") and end.endswith("\nloss: 1\n")
+    assert len(start) + int(left_out.replace(",", "")) + len(end) == 30_000_015
     curve = fresh(session).curve(0)
     assert len(curve) < 4000
     assert curve.metrics["loss"][[0, -1]].tolist() == [5, 1]

@@ -10,6 +10,7 @@ from .scanner import LONGEST_LINE, decoded, mention, name_given_by
 #: Lines are read one by one for this share of the time at most, and else only the latest are.
 _TIME_SHARE = 0.1
 _BURST_SECONDS = 0.5
+_UNREAD_BYTES = 16 << 10
 
 _LINE = re.compile(r"([^\r\n\x08]*)(\r*\n|[\r\x08]+|\Z)")
 _COUNT = r"""["']?\s*+[:=#]?\s*+\[?([0-9]{1,15}(?:\.[0-9]+)?)"""
@@ -37,6 +38,8 @@ class _Stream:
     def __init__(self, names: Sequence[str]) -> None:
         self.reader = LineReader(names)
         self.open_line = b""
+        #: The end of what there was no time for.
+        self.unread = b""
         #: The latest state of a line that is being rewritten.
         self.draft: tuple[float | None, dict[str, float]] | None = None
 
@@ -62,26 +65,29 @@ class PrintedReports:
         # A carriage return at the very end may be the first half of a line break.
         end = max(data.rfind(b"\n"), data.rfind(b"\r", 0, -1)) + 1
         stream.open_line = data[end:][-LONGEST_LINE:]
-        if end:
-            self._read(stream, decoded(data[:end]))
+        now = time.monotonic()
+        if self._busy_until > now + _BURST_SECONDS / _TIME_SHARE:
+            self._count += data.count(b"\n")
+            stream.unread = (stream.unread + data[:end])[-_UNREAD_BYTES:]
+            stream.draft = None
+        elif end:
+            self._read(stream, data[:end])
+            self._busy_until = max(self._busy_until, now) + (time.monotonic() - now) / _TIME_SHARE
 
     def finish(self) -> None:
         for stream in self._streams.values():
-            self._read(stream, decoded(stream.open_line + b"\n"))
+            self._read(stream, stream.open_line + b"\n")
 
-    def _read(self, stream: _Stream, text: str) -> None:
-        began = time.monotonic()
-        if self._busy_until > began + _BURST_SECONDS / _TIME_SHARE:
-            self._count += text.count("\n") if self._count else 0
-            stream.draft = None
-            return
+    def _read(self, stream: _Stream, data: bytes) -> None:
+        whole_lines = stream.unread.partition(b"\n")[2]
+        self._count -= whole_lines.count(b"\n")
+        stream.unread = b""
+        text = decoded(whole_lines + data)
         if stream.draft or self._mention.search(text) or _EPOCH.search(text):
             for line, ending in _LINE.findall(text):
                 self._read_line(stream, line[:LONGEST_LINE])
                 if ending.endswith("\n"):
                     self._report_draft(stream)
-        spent = time.monotonic() - began
-        self._busy_until = max(self._busy_until, began) + spent / _TIME_SHARE
 
     def _read_line(self, stream: _Stream, line: str) -> None:
         metrics = self._metrics_in(stream, line) if self._mention.search(line) else {}
