@@ -28,6 +28,8 @@ class CallOrder:
     #: The name of a reported value that has none.
     goal: str = "score"
     boundary: Boundary | None = None
+    #: Of the parameters, which may be more than the executor was opened with. Else empty.
+    names: tuple[str, ...] = ()
 
 
 #: By a call's number.
@@ -60,5 +62,7 @@ class Executor(Protocol):
 class Submitter(Protocol):
     """An executor whose objective is a server that takes submissions."""
 
-    def submit(self, values: list[Value], timeout: float | None) -> "Future[SubmitOutcome]":
+    def submit(
+        self, values: list[Value], timeout: float | None, names: tuple[str, ...] = ()
+    ) -> "Future[SubmitOutcome]":
         """Sends the vector once. The future always ends with a receipt."""

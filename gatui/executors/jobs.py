@@ -30,7 +30,8 @@ from gatui.objectives.outcomes import CallProgress, Failed, Fault, Outcome, Scor
 from gatui.objectives.own_code import OwnCode, find_own_code
 from gatui.objectives.scripts import scripts
 from gatui.objectives.version import describe
-from gatui.settings import Objective
+from gatui.settings import Inactive, Objective
+from gatui.settings.values import none_for_inactive
 from gatui.text import as_displayed, one_line
 
 #: The placeholders that are the same for all evaluations of a slot.
@@ -125,7 +126,7 @@ class PreparedJob:
         built_in = {"id": order.id, "dir": FOLDER_MARK, "repeat": order.repeat, **_OF_A_SLOT}
         fields = self._placeholders.fields(order.values, built_in) if self._env or self._cwd else {}
         command = self._command
-        return RunnerRequest(
+        request = RunnerRequest(
             argument=command.arguments(order.values, **built_in) if command else order.values,
             timeout=order.timeout,
             metrics=order.metrics,
@@ -138,6 +139,14 @@ class PreparedJob:
             environment=self._environment(fields),
             cwd=self._cwd and self._placeholders.filled(self._cwd, fields),
         )
+        names = self.job["names"]
+        if names and not command:
+            if len(order.names) > len(names):
+                request["names"] = order.names
+            if inactive := [n for n, v in enumerate(order.values) if isinstance(v, Inactive)]:
+                request["inactive"] = tuple(inactive)
+                request["argument"] = none_for_inactive(order.values)
+        return request
 
     def progress(self, progress: RunnerProgress) -> CallProgress:
         reports = [

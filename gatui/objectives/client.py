@@ -18,6 +18,8 @@ from gatui.objectives.transport import HttpReply, Transport
 from gatui.settings import Objective, Value
 from gatui.settings.addresses import KEY_PLACE, without_query
 
+JsonVector = list[Value] | dict[str, Value]
+
 _HEADERS = {
     "User-Agent": "gatui",
     "Accept": "*/*",
@@ -29,7 +31,7 @@ _HEADERS = {
 class ServerClient:
     """Its methods block, and any number of threads may call them."""
 
-    def __init__(self, objective: Objective, names: Sequence[str] | None, key: str | None) -> None:
+    def __init__(self, objective: Objective, key: str | None) -> None:
         self._errors_url = _address(objective.url or "", objective.errors_path)
         self._submit_url = _address(objective.url or "", objective.submit_path)
         if needs_key(objective) and key is None:
@@ -46,26 +48,22 @@ class ServerClient:
                 raise BadInput("objective.key_field and objective.vector_field must differ.")
             self._fields[objective.key_field] = key
         self._objective = objective
-        self._names = names
         self._reader = ReplyReader(objective, scrubber(key))
         ca_file = locate(objective, objective.ca_file) if objective.ca_file else None
         self._transport = Transport(self._errors_url, ca_file)
 
-    def score(
-        self, values: Sequence[Value], timeout: float | None, metrics: Sequence[str]
-    ) -> Outcome:
+    def score(self, vector: JsonVector, timeout: float | None, metrics: Sequence[str]) -> Outcome:
         began = time.monotonic()
-        reply = self._post(self._errors_url, values, timeout)
+        reply = self._post(self._errors_url, vector, timeout)
         return self._reader.outcome(reply, time.monotonic() - began, metrics)
 
-    def submit(self, values: Sequence[Value], timeout: float | None) -> SubmitOutcome:
-        return self._reader.receipt(self._post(self._submit_url, values, timeout))
+    def submit(self, vector: JsonVector, timeout: float | None) -> SubmitOutcome:
+        return self._reader.receipt(self._post(self._submit_url, vector, timeout))
 
     def close(self) -> None:
         self._transport.close()
 
-    def _post(self, url: str, values: Sequence[Value], timeout: float | None) -> HttpReply:
-        vector = dict(zip(self._names, values, strict=True)) if self._names else list(values)
+    def _post(self, url: str, vector: JsonVector, timeout: float | None) -> HttpReply:
         url = url.replace(quote(KEY_PLACE), quote(self._key, safe=""))
         request = requests.Request("POST", url, self._headers)
         if self._objective.body == "json":

@@ -8,10 +8,13 @@ from collections.abc import Mapping, Sequence
 from decimal import Decimal
 
 from gatui.errors import BadInput
-from gatui.settings import Value
+from gatui.settings import Inactive, Value
+from gatui.settings.values import none_for_inactive
 from gatui.text import one_line
 
 _BUILT_IN = ("id", "dir", "worker", "repeat", "project")
+
+_OPTION = re.compile(r"--?[^\W\d][\w.-]*")
 
 
 def split(command: str) -> list[str]:
@@ -31,6 +34,8 @@ def _joined(command: str) -> str:
 def _as_argument(value: object) -> str:
     if isinstance(value, str):
         return value
+    if isinstance(value, Inactive):
+        return ""
     text = json.dumps(value)
     if not (isinstance(value, float) and value < 0 and "e" in text):
         return text
@@ -61,11 +66,14 @@ class Placeholders:
 
     def is_fixed(self, text: str, given: Mapping[str, object]) -> bool:
         """Whether the built-in names that are `given` are all that it needs."""
-        used = {found for _, _, found in self._pattern.findall(text) if found in self._known}
-        return used <= given.keys() - self._names
+        return self.used_in(text) <= given.keys() - self._names
+
+    def used_in(self, text: str) -> set[str]:
+        return {found for _, _, found in self._pattern.findall(text) if found in self._known}
 
     def fields(self, values: Sequence[Value], built_in: Mapping[str, object]) -> dict[str, object]:
-        return {"vector": list(values), **built_in, **dict(zip(self._names, values, strict=False))}
+        by_name = dict(zip(self._names, values, strict=False))
+        return {"vector": none_for_inactive(values), **built_in, **by_name}
 
     def filled(self, text: str, fields: Mapping[str, object]) -> str:
         def fill(place: re.Match[str]) -> str:
@@ -89,11 +97,30 @@ class CommandTemplate:
         self._placeholders = Placeholders(names)
         for word in self.words:
             self._placeholders.check(word, "objective.command")
+        whole = set().union(*map(self._placeholders.used_in, self.words))
+        if broken := self._placeholders.used_in(command) - whole:
+            name = min(broken)
+            raise BadInput(f'objective.command splits {{{name}}} in two: write "{{{name}}}".')
 
     def arguments(self, values: Sequence[Value], **built_in: object) -> list[str]:
         fields = self._placeholders.fields(values, built_in)
         # As in a shell, an empty value with no quotes around it is no argument at all.
         left_out = {f"{{{name}}}" for name, value in fields.items() if value == ""}
-        words = zip(self.words, self._marked_words, strict=True)
-        kept = [word for word, marked in words if marked not in left_out]
+        unneeded = self._of_inactive(fields)
+        words = enumerate(zip(self.words, self._marked_words, strict=True))
+        kept = [word for n, (word, marked) in words if marked not in left_out and n not in unneeded]
         return [self._placeholders.filled(word, fields) for word in kept] or [""]
+
+    def _of_inactive(self, fields: Mapping[str, object]) -> set[int]:
+        """The places of the unquoted words that give only inactive values, and of their options."""
+        inactive = {name for name, value in fields.items() if isinstance(value, Inactive)}
+        places = set()
+        for place, marked in enumerate(self._marked_words if inactive else ()):
+            used = self._placeholders.used_in(marked)
+            if not used or not used <= inactive or re.search(r"[\s\0]", marked):
+                continue
+            places.add(place)
+            stands_alone = marked[1:-1] in used
+            if stands_alone and place and _OPTION.fullmatch(self.words[place - 1]):
+                places.add(place - 1)
+        return places

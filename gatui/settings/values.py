@@ -1,6 +1,6 @@
 """The values that a parameter can have."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
 from typing import Any, Literal, TypeGuard
 
 from msgspec import Struct
@@ -33,6 +33,16 @@ def choice_key(value: object) -> Hashable:
     if isinstance(value, list | tuple):
         return False, tuple(map(choice_key, value))
     return isinstance(value, bool), value
+
+
+def active_by_name(names: Sequence[str], values: Sequence[Value]) -> dict[str, Value]:
+    """Values that were stored before a parameter was added give an object without it."""
+    pairs = zip(names, values, strict=False)
+    return {name: value for name, value in pairs if not isinstance(value, Inactive)}
+
+
+def none_for_inactive(values: Sequence[Value]) -> list[Choice]:
+    return [None if isinstance(value, Inactive) else value for value in values]
 
 
 def value_given(setting: Choice | NoneChoice) -> Value:

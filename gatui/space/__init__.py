@@ -17,7 +17,7 @@ from gatui.errors import BadInput
 from gatui.settings import INACTIVE, Choice, Inactive, Param, SpaceTable, Value
 from gatui.settings.changes import plain_choice
 from gatui.settings.steps import Steps
-from gatui.settings.values import choice_key, is_number, value_given
+from gatui.settings.values import active_by_name, choice_key, is_number, value_given
 from gatui.space.arrays import Floats, Ids, Mask
 from gatui.space.conditions import Conditions, PointCounter
 from gatui.text import one_line
@@ -119,14 +119,8 @@ class Space:
         return values
 
     def shown(self, values: Sequence[Value]) -> list[Value] | dict[str, Value]:
-        """Values as users get them: a list for a vector, or an object of the active parameters.
-
-        Values that were stored before a parameter was added give an object without it.
-        """
-        if not self.named:
-            return list(values)
-        pairs = zip(self.names, values, strict=False)
-        return {name: value for name, value in pairs if not isinstance(value, Inactive)}
+        """Values as users get them: a list for a vector, or an object of the active parameters."""
+        return active_by_name(self.names, values) if self.named else list(values)
 
     def padded(self, values: Sequence[Value]) -> list[Value]:
         """Values that were stored under an earlier space, with defaults for what they lack."""

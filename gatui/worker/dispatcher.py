@@ -112,6 +112,7 @@ class Dispatcher:
             folder=f"{self._store.folder.trials}/{state.trials.name(call.id)}",
             goal=goals[0].name if len(goals) == 1 else SINGLE[0],
             boundary=self._running.begin(number),
+            names=state.space.names if state.space.named else (),
         )
         self._objective.executor.start(order)
 

@@ -73,7 +73,8 @@ class Submits:
         try:
             self._store.commit()
             if server:
-                future = server.submit(values, state.settings.objective.timeout)
+                names = state.space.names if state.space.named else ()
+                future = server.submit(values, state.settings.objective.timeout, names)
             else:
                 future = Future()
                 future.set_result(self._write_down(submission))

@@ -9,7 +9,9 @@ from distributed import Client
 
 from gatui.errors import BadInput, MissingExtra
 from gatui.executors import cluster
+from gatui.executors.base import CallOrder
 from gatui.objectives.outcomes import Failed, Fault
+from gatui.settings import INACTIVE
 from tests.executors.processes import HANGS, KINDS, alive, hanging_worker, process_tree, until
 from tests.support.calls import StartedCall
 from tests.support.project import eventually, free_port, reaches
@@ -215,3 +217,13 @@ def test_without_dask(launch, monkeypatch):
     monkeypatch.delitem(sys.modules, "gatui.executors.cluster")
     with pytest.raises(MissingExtra):
         launch(command="true")
+
+
+def test_live_evaluators_get_inactive_and_added_parameters(launch):
+    executor = launch(
+        "def score(p): return {'count': len(p), 'nones': p.count(None)} | p._asdict()"
+    )
+    assert run(executor, 2).metrics == {"count": 1, "nones": 0, "x": 2}
+    executor.start(CallOrder(-1, [INACTIVE, 3], None, names=("x", "optim.lr")))
+    ((_, outcome),) = eventually(lambda: executor.poll(0.5))
+    assert outcome.metrics == {"count": 2, "nones": 1, "optim.lr": 3}

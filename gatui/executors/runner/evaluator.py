@@ -1,8 +1,6 @@
 """The process that imports the user's function, and calls it."""
 
-import collections
 import contextlib
-import functools
 import importlib
 import inspect
 import os
@@ -10,35 +8,23 @@ import pickle
 import reprlib
 import sys
 import traceback
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 from .messages import CHANNEL, Job, RunnerReply, RunnerRequest, receive, send, trial_variables
+from .parameters import named
 from .returned import reply_for
 from .sources import SourceSnapshot
 from .trial import Trial
 
 _OUR_FOLDER = str(Path(__file__).parent)
 
-_Call = Callable[[list[Any], Trial], object]
+_Call = Callable[[RunnerRequest, Trial], object]
 
 
 class _LoadError(Exception):
     """The objective is not there, or is no function of one argument."""
-
-
-def named(names: tuple[str, ...], values: Sequence[Any]) -> Any:
-    return _tuple_type(names)._make(values)
-
-
-@functools.cache
-def _tuple_type(names: tuple[str, ...]) -> Any:
-    make: Any = collections.namedtuple
-    kind = make("Parameters", names)
-    # So that an objective can hand its argument to processes of its own.
-    kind.__reduce__ = lambda self: (named, (names, tuple(self)))
-    return kind
 
 
 def _load(job: Job, snapshot: SourceSnapshot) -> _Call:
@@ -47,16 +33,18 @@ def _load(job: Job, snapshot: SourceSnapshot) -> _Call:
         raise _LoadError(f"it is {reprlib.repr(function)}, not a function.")
     argument = _argument_maker(job["names"])
     if _takes_a_trial(function):
-        return lambda values, trial: function(argument(values), trial=trial)
-    return lambda values, trial: function(argument(values))
+        return lambda request, trial: function(argument(request), trial=trial)
+    return lambda request, trial: function(argument(request))
 
 
-def _argument_maker(names: tuple[str, ...] | None) -> Callable[[list[Any]], Any]:
+def _argument_maker(names: tuple[str, ...] | None) -> Callable[[RunnerRequest], Any]:
     if names:
-        return functools.partial(named, names)
+        return lambda request: named(
+            request.get("names", names), request["argument"], request.get("inactive", ())
+        )
     import numpy  # after the user's module, which may set it up
 
-    return functools.partial(numpy.array, dtype=float)
+    return lambda request: numpy.array(request["argument"], dtype=float)
 
 
 def _takes_a_trial(function: Callable[..., object]) -> bool:
@@ -122,7 +110,7 @@ def _evaluate(function: _Call, request: RunnerRequest) -> RunnerReply:
     cwd = request["cwd"]
     try:
         with Trial(request) as trial, contextlib.chdir(cwd) if cwd else contextlib.nullcontext():
-            return reply_for(function(request["argument"], trial))
+            return reply_for(function(request, trial))
     except BaseException as error:  # sys.exit too
         trace = traceback.TracebackException.from_exception(error)
         trace.stack = _frames(error)

@@ -51,6 +51,10 @@ class RunnerRequest(TypedDict):
 
     #: The values for a function, and the whole command line for a command.
     argument: list[Any]
+    #: Where the space has gained parameters since the job was made.
+    names: NotRequired[tuple[str, ...]]
+    #: The places of the inactive parameters, whose values are None.
+    inactive: NotRequired[tuple[int, ...]]
     timeout: float | None
     #: The names to look for in a command's output.
     metrics: tuple[str, ...]

@@ -19,7 +19,8 @@ class Parameters(tuple[Any, ...]):
     def __getattr__(self, name: str) -> Any:
         """For names such as `lambda` and `_rate`, which a named tuple can't have as fields."""
         if name not in self._places:
-            raise AttributeError(f"'Parameters' object has no attribute {name!r}", name=name)
+            message = f"'Parameters' object has no attribute {name!r}"
+            raise AttributeError(message, name=name, obj=self)
         return self[name]
 
     def __repr__(self) -> str:
