@@ -4,6 +4,7 @@ import math
 import re
 from collections import Counter, defaultdict
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import Any
 
 from gatui.errors import BadInput
@@ -237,8 +238,9 @@ class GeneReader:
             readings = [meant, given] if bare and not isinstance(meant, str) else [given, meant]
             if bare and given.startswith(TEXT_MARK):
                 readings.insert(0, given[1:])
-            if given.lstrip().startswith(("[", "(")):
-                readings.append(self._without_words(parse_cell(given)))
+            if self.space.has_lists and given.lstrip().startswith(("[", "(")):
+                with suppress(BadInput):  # then it may be a text
+                    readings.append(self._without_words(parse_cell(given)))
         if _is_blank(given) and (bare or not isinstance(given, str)):
             readings.append(None)  # as pandas writes it
         for reading in readings:
