@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from typing import Any, NamedTuple
 
 from gatui import limits
@@ -89,7 +89,9 @@ def _unquoted(string: str) -> str:
 class Parser:
     """Reads values one after another. An error begins with its line."""
 
-    def __init__(self, text: str) -> None:
+    def __init__(self, text: str, list_names: Container[str] = ()) -> None:
+        """Before a list, one of `list_names` is its name, and not a label to pass over."""
+        self._list_names = list_names
         if not text.isascii() and _WIDE_MARK.search(text):
             text = re.sub(
                 rf"{_STRING}|({_WIDE_MARK.pattern})", lambda m: tidy(m[1]) if m[1] else m[0], text
@@ -261,7 +263,7 @@ class Parser:
 
     def _skip_label(self) -> None:
         label = _LABEL.match(self.text, self.position)
-        if label:
+        if label and label[0].rstrip()[:-1].rstrip() not in self._list_names:
             self.position = label.end()
 
     def _key(self) -> str | None:

@@ -101,7 +101,8 @@ def _find(text: str, space: Space | None) -> tuple[Found, NumberFormat]:
     found: Found = []
     named: dict[str, Any] = {}
     last_line = 0
-    for line, name, value in Parser(text).items():
+    list_names = space.names if space and space.has_lists else ()
+    for line, name, value in Parser(text, list_names).items():
         if isinstance(value, str) and name is None and not isinstance(value, Word):
             value = parse_cell(value)
         if name is None and not isinstance(value, list | dict):
