@@ -50,6 +50,11 @@ class MinimizeResult:
         return self.best.fitness
 
     @property
+    def standard_error(self) -> float | None:
+        """Of `fitness`, where that is the mean of several results."""
+        return self.best.standard_error
+
+    @property
     def metrics(self) -> dict[str, float]:
         return self.best.metrics
 

@@ -80,6 +80,14 @@ class Retry(_Command, frozen=True):
     id: int | None = None
 
 
+class Repeat(_Command, frozen=True):
+    """Evaluate one vector again, or each of the `top` best."""
+
+    id: int | None = None
+    top: int | None = None
+    times: int = 1
+
+
 class Kill(_Command, frozen=True):
     """End one running evaluation."""
 
@@ -126,6 +134,7 @@ Command = (
     | Restart
     | Inject
     | Retry
+    | Repeat
     | Kill
     | Strike
     | Import

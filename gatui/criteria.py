@@ -17,6 +17,8 @@ from gatui.text import number
 
 #: Under a negative train factor, how far from the best train + validation the best may be.
 GAP_TOLERANCE = 0.1
+#: How lucky, in standard deviations, the result that first made a vector stand out may have been.
+_LUCK = 3.0
 #: Objectives return the largest float as a penalty, and a sum of those would overflow.
 _LARGEST = float(np.finfo(float).max)
 
@@ -199,12 +201,21 @@ class Criteria:
         total = self.total_loss(metrics)
         return np.asarray(total <= gap_ceiling(total.min(initial=np.inf)))
 
-    def order(self, metrics: Floats, contending: Mask | None = None) -> Ids:
+    def worsened(self, metrics: Floats, margins: Floats) -> Floats:
+        """With each goal worse by its margin. `margins` has the shape of `metrics`."""
+        goals = len(self.goals)
+        worse = metrics.copy()
+        worse[:, :goals] = with_margin(metrics[:, :goals], self.goal_losses(margins))
+        return worse
+
+    def order(
+        self, metrics: Floats, contending: Mask | None = None, loss: Floats | None = None
+    ) -> Ids:
         """The complete rows, best first: within the limits, then `contending`, then by the goals.
 
-        The earlier row wins a tie.
+        The earlier row wins a tie. `loss` stands in for their own.
         """
-        loss = self.loss(metrics)
+        loss = self.loss(metrics) if loss is None else loss
         keys = [self.violation(metrics)] if self.limits else []
         if contending is not None:
             keys.append(~contending)  # type: ignore[arg-type]
@@ -229,6 +240,20 @@ class Criteria:
 
     def reaches(self, fitness: float, target: float) -> bool:
         return fitness >= target if self.maximizes else fitness <= target
+
+
+def margin_for_luck(counts: Ids) -> Floats:
+    """How many standard deviations too good the mean of so many noisy results may be.
+
+    That is its standard error, and its share of the luck that got the vector picked.
+    """
+    return np.asarray(1 / np.sqrt(counts) + _LUCK / counts)
+
+
+def with_margin(values: Floats, margins: Floats) -> Floats:
+    """Their sum, which is finite wherever `values` is."""
+    with np.errstate(over="ignore", invalid="ignore"):
+        return np.where(np.isfinite(values), np.clip(values + margins, -_LARGEST, _LARGEST), values)
 
 
 def gap_ceiling(lowest_total: Floats) -> Floats:

@@ -10,6 +10,8 @@ PARAMETER_NAME_CHARACTERS = 1_000
 STEPS = 1e12
 POPULATION = 10_000
 WORKERS = 1_024
+# That wait at one time.
+REPEATS = 10_000
 # Different names in one session, and the length of each.
 METRICS = 100
 METRIC_NAME_CHARACTERS = 100

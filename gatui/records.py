@@ -53,6 +53,7 @@ EventKind = Literal[
     "restart",
     "inject",
     "retry",
+    "repeat",
     "kill",
     "strike",
     "unstrike",
@@ -115,6 +116,12 @@ class Plan(_Record, tag="plans", frozen=True):
     asynchronous: bool = False
 
 
+class Repeats(_Record, tag="repeats", frozen=True):
+    """More calls that noise has called for. A vector is listed once for each."""
+
+    ids: list[int]
+
+
 class Call(_Record, tag="calls", frozen=True):
     """An attempt, stored before it is made. With no result or miss after it, it was cut off."""
 
@@ -123,6 +130,8 @@ class Call(_Record, tag="calls", frozen=True):
     at: float
     #: Its slot, which no other running call has.
     worker: int = 0
+    #: 0 for a vector's first evaluation, and then the number of the repeat.
+    repeat: int = 0
 
 
 class Result(_Record, tag="results", frozen=True):
@@ -150,6 +159,8 @@ class Result(_Record, tag="results", frozen=True):
     saved: float = 0.0
     #: If it left something in its folder: the name of that in `trials`, or else host:/path.
     folder: str = ""
+    #: That of its call.
+    repeat: int = 0
 
 
 class Reread(_Record, tag="rereads", frozen=True):
@@ -324,6 +335,7 @@ Record = (
     Header
     | Vector
     | Plan
+    | Repeats
     | Call
     | Result
     | Reread

@@ -21,6 +21,8 @@ class Best(Struct, frozen=True):
     repeats: int
     #: Where it left its files, if it left any. On another machine, it is host:/path.
     folder: str | None = None
+    #: Of its fitness. None with one result.
+    standard_error: float | None = None
 
 
 class Recommendation(Struct, frozen=True):

@@ -42,6 +42,15 @@ def number(value: float | None) -> str:
     return f"{value:,.0f}" if 1e5 <= abs(value) < 1e9 else f"{value:,.6g}"
 
 
+def with_error(value: float | None, error: float | None) -> str:
+    """A mean and its standard error, if it has one: 0.31275 ± 0.0042."""
+    return number(value) if error is None else f"{number(value)} {plus_minus(error)}"
+
+
+def plus_minus(error: float) -> str:
+    return f"± {number(float(f'{error:.2g}'))}"
+
+
 def duration(seconds: float) -> str:
     minutes, second = divmod(max(0, round(seconds)), 60)
     hours, minute = divmod(minutes, 60)

@@ -141,14 +141,15 @@ class Columns:
         listed = np.zeros(len(self.state.vectors), bool)
         listed[vectors] = True
         ids = np.flatnonzero(listed)
-        loss = self._loss(ids)
+        loss = self.state.ranking.judged_loss(ids) if self.is_present else self._loss(ids)
         if self.criteria.is_scalar and (self._all_inside or not self.is_present):
             return ids[np.argsort(loss, kind="stable")]
         counting = ids[loss < np.inf]
         if self.criteria.is_scalar:
             order = np.argsort(loss[loss < np.inf], kind="stable")
         else:
-            order = self.criteria.order(self._matrix(counting), self._on_front(counting))
+            metrics = self._matrix(counting)
+            order = self.criteria.order(metrics, self._on_front(counting), loss[loss < np.inf])
         ranked = counting[order]
         inside = self.state.vectors.inside[ranked] | (not self.is_present)
         return np.concatenate([ranked[inside], ranked[~inside], ids[loss == np.inf]])

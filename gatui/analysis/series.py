@@ -137,7 +137,9 @@ def _bests(state: State, points: int) -> tuple[Ids, Ids]:
     arrivals = state.results.spent.array[ids]
     spent = _evenly(int(arrivals[0]), max(state.calls.spent, int(arrivals[-1])), points)
     known = np.searchsorted(arrivals, spent, side="right")
-    loss = criteria.search_loss(ranking.metrics(ids)) if criteria.limits else ranking.loss[ids]
+    loss = ranking.judged_loss(ids)
+    if criteria.limits:
+        loss = criteria.search_loss(ranking.judged_metrics(ids))
     records = _records(loss)
     bests = ids[records[np.searchsorted(records, known) - 1]]
     if criteria.seeks_gap:

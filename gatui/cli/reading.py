@@ -87,28 +87,30 @@ def log(name: str, follow: bool) -> None:
 @session_name
 @click.argument("id", type=int)
 @flag("--follow", "-f", help="Go on printing until the evaluation ends.")
-def output(name: str, id: int, follow: bool) -> None:
+@click.option("--repeat", type=int, default=0, metavar="K", help="That of its Kth repeat.")
+def output(name: str, id: int, follow: bool, repeat: int) -> None:
     """Print all that an evaluation has printed."""
     history = Session.open(name).history
     state = history.state
     reader = select.poll()
     reader.register(sys.stdout, 0)
-    log_name = state.trials.name(id)
+    log_name = state.trials.name(id, repeat)
     offset = 0
     while True:
-        piece = history.output(id, offset)
+        piece = history.output(id, offset, repeat=repeat)
         offset = piece.offset
         # A carriage return is safe, and lets a progress bar stay on its line.
         sys.stdout.write("\r".join(map(plain, piece.text.split("\r"))))
         sys.stdout.flush()
         if piece.text:
             continue
-        is_awaited = not piece.ended or (id in state.queue.owed and not history.status().ended)
+        is_owed = repeat in state.queue.repeats.get(id, ()) if repeat else id in state.queue.owed
+        is_awaited = not piece.ended or (is_owed and not history.status().ended)
         if not (follow and is_awaited) or reader.poll(100):
             return
         history.refresh()
-        if state.trials.name(id) != log_name:
-            log_name = state.trials.name(id)
+        if state.trials.name(id, repeat) != log_name:
+            log_name = state.trials.name(id, repeat)
             offset = 0
 
 

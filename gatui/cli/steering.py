@@ -154,6 +154,17 @@ def retry(name: str, id: int | None, failed: bool) -> None:
 
 
 @session_name
+@click.argument("id", type=int, required=False)
+@click.option("--top", type=int, metavar="N", help="Each of the N best.")
+@click.option("--times", type=int, default=1, metavar="K", help="How often. Once by default.")
+def repeat(name: str, id: int | None, top: int | None, times: int) -> None:
+    session = Session.open(name)
+    if (id is None) == (top is None):
+        raise BadInput("give either an evaluation's id, or --top N")
+    _say_and_remind(session, session.repeat(id, top=top, times=times))
+
+
+@session_name
 @flag("--best", help="The session's best.")
 @click.option("--id", type=int, help="An evaluation.")
 @click.option("--vector", metavar="VECTOR_OR_FILE", shell_complete=any_file, help="Any vector.")
@@ -218,6 +229,7 @@ def _add_commands() -> None:
         "stop": stop,
         "rollback": rollback,
         "retry": retry,
+        "repeat": repeat,
         "submit": submit,
     }
     for name, action in ACTIONS.items():

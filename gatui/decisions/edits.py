@@ -22,6 +22,7 @@ _LIVE_OBJECTIVE = (
     "objective.timeout",
     "objective.min_interval",
     "objective.watch",
+    "objective.noisy",
 )
 _FIXED = {
     "objective.demo": "start a new session instead",

@@ -25,15 +25,36 @@ FAILURES = Ending("failed", "failures", "the objective keeps failing")
 
 
 def limit_reached(state: State, now: float) -> Ending | None:
+    """Only a budget keeps back the repeats that are owed."""
+    spent = budget_spent(state, now)
+    if state.queue.repeats:
+        return spent
+    return _target_reached(state) or spent or _search_limit(state)
+
+
+def search_is_over(state: State) -> bool:
+    """Whether no new vector is wanted, however much budget is left."""
+    return bool(_target_reached(state) or _search_limit(state))
+
+
+def _target_reached(state: State) -> Ending | None:
     target = state.settings.search.target
     if target is not None and _reaches(state, target):
         return Ending("finished", "target", f"the target of {number(target)} is reached")
+    return None
+
+
+def budget_spent(state: State, now: float) -> Ending | None:
     total = state.settings.budget.total
     if total is not None and state.calls.spent >= total:
         return Ending("finished", "total", f"the total budget of {counted(total, 'call')} is spent")
     seconds = seconds_in(state.settings.budget.time or 0)
     if seconds and state.control.seconds_run_at(now) >= seconds:
         return Ending("finished", "time", f"the time budget of {duration(seconds)} is spent")
+    return None
+
+
+def _search_limit(state: State) -> Ending | None:
     patience = state.settings.search.patience
     if patience is not None and _results_since_best(state) >= patience:
         return Ending("finished", "patience", f"no new best in {counted(patience, 'result')}")
@@ -60,7 +81,7 @@ def _results_since_best(state: State) -> int:
 
 def _changes_the_search(event: Event) -> bool:
     kinds = ("rollback", "restart", "inject", "retry", "import", "strike", "objective")
-    keys = ("fitness.", "space.", "search.strategy")
+    keys = ("fitness.", "space.", "search.strategy", "objective.noisy")
     return event.kind in kinds or any(key.startswith(keys) for key in event.changes)
 
 

@@ -4,7 +4,7 @@ import numpy as np
 
 from gatui.space import Floats, Ids
 from gatui.state import EvaluationStatus, State
-from gatui.strategies.base import GenomeRows, Observations
+from gatui.strategies.base import GenomeRows, Observations, RowNoise
 
 
 def observations_of(state: State) -> Observations:
@@ -40,7 +40,15 @@ def observations_of(state: State) -> Observations:
         plans=_proposing_plans(state, rows),
         population=population[valid[population]],
         find=find,
+        noise=_noise_of(state, arrived),
     )
+
+
+def _noise_of(state: State, arrived: Ids) -> RowNoise | None:
+    if not state.ranking.is_noisy:
+        return None
+    noise = state.ranking.noise
+    return RowNoise(noise.deviation or 0.0, lambda rows: noise.counts(arrived[rows]))
 
 
 def _with_estimates(state: State, metrics: Floats, loss: Floats) -> tuple[Floats, Floats]:

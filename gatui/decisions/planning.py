@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from gatui import strategies
+from gatui.decisions import repeats
 from gatui.decisions.observations import observations_of, pending_vectors
 from gatui.records import Generation, Lineage, Plan, Record, Vector
 from gatui.space import choice_key
@@ -15,7 +16,7 @@ from gatui.strategies.base import Answer, Child, Done, Memo, Proposal, Request, 
 NOTHING_NEW = "the strategy can find no new vector"
 _ONLY_INJECTED = "evaluating the injected vectors"
 
-#: The new vectors and then their plan; or why there is none.
+#: The new vectors and then their plan; or repeats instead; or why there is none.
 Planned = list[Record] | Wait | Done
 
 
@@ -30,6 +31,10 @@ def next_plan(state: State, count: int, read_plan: Callable[[int], Plan]) -> Pla
     asynchronous = not is_generational(state)
     pending = pending_vectors(state)
     joining = _joining(state, pending, asynchronous)
+    has_injected = any(map(state.results.is_pending, joining))
+    repeating = None if has_injected else repeats.during_search(state, count, asynchronous)
+    if repeating:
+        return [repeating]
     memo = _inherited_memo(state, read_plan)
     if asynchronous:
         pending += joining

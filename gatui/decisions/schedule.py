@@ -2,9 +2,9 @@
 
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
-from itertools import islice
+from itertools import chain, islice
 
-from gatui.decisions import limits, planning, results
+from gatui.decisions import limits, planning, repeats, results
 from gatui.decisions.limits import Ending
 from gatui.records import Event, Generation, Record, Result
 from gatui.settings.rules import has_server
@@ -37,7 +37,10 @@ class Append:
 
 @dataclass(frozen=True)
 class StartCalls:
-    """Call the objective for these vectors, and ask again. With none, wait for a result."""
+    """Call the objective for these vectors, and ask again. With none, wait for a result.
+
+    One that has a result is listed for each repeat to start. `State.next_repeat` gives its number.
+    """
 
     vectors: list[int]
 
@@ -60,7 +63,8 @@ def schedule(
     if not conditions.stop and limits.seems_broken(state):
         return limits.FAILURES
     slots = _free_slots(state, conditions)
-    due = list(islice(_due(state, conditions), max(slots, 1)))
+    owed = chain(_due_repeats(state), _due(state, conditions))
+    due = list(islice(owed, max(slots, 1)))
     idle = not (due or state.calls.running)
     if generation := _completed_generation(state, idle):
         return Append([generation])
@@ -72,6 +76,8 @@ def schedule(
         return Append([pause])
     if ending := limits.limit_reached(state, conditions.now):
         return _finish(state, conditions, ending)
+    if state.queue.repeats and limits.search_is_over(state):
+        return StartCalls(list(islice(_due_repeats(state), slots)))
     if due:
         return StartCalls(due[:slots])
 
@@ -102,6 +108,11 @@ def _free_slots(state: State, conditions: Conditions) -> int:
     if settings.budget.total is not None:
         slots = min(slots, settings.budget.total - state.calls.spent)
     return max(slots, 0)
+
+
+def _due_repeats(state: State) -> Iterable[int]:
+    # A kill ends every call of its vector, so a new one waits until that is over.
+    return (vector for vector, _ in state.unstarted_repeats() if vector not in state.calls.killed)
 
 
 def _due(state: State, conditions: Conditions) -> Iterable[int]:
@@ -169,6 +180,10 @@ def _surplus(state: State) -> list[int]:
 def _finish(state: State, conditions: Conditions, ending: Ending) -> Decision:
     if retry := _last_try(state, conditions, ending):
         return Append([retry])
+    if not limits.budget_spent(state, conditions.now):
+        confirming = repeats.before_finishing(state)
+        if confirming:
+            return Append([confirming])
     if state.line.arrived and not state.calls.running:
         return Append([planning.generation_of_arrivals(state)])
     if state.calls.spent and limits.has_never_succeeded(state):

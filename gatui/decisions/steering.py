@@ -3,7 +3,7 @@
 from msgspec.structs import replace
 
 from gatui import commands
-from gatui.decisions import imports
+from gatui.decisions import imports, repeats
 from gatui.decisions.edits import edit_event
 from gatui.errors import BadInput
 from gatui.metrics import listed
@@ -40,6 +40,8 @@ def decide(state: State, command: commands.Command, now: float, *, live: bool) -
             return imports.inject(state, command, now)
         case commands.Retry():
             return [_retry(state, command, now)]
+        case commands.Repeat():
+            return [repeats.repeat_event(state, command, now)]
         case commands.Kill():
             return [_kill(state, command.id, now, live=live)]
         case commands.Strike():

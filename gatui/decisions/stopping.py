@@ -58,8 +58,8 @@ class EarlyStopping:
         """For a running call. It changes as results come, and as the call's pace shows."""
         state = self._state
         vector = state.calls.running[call].id
-        # What the user asked for runs to its end.
-        is_asked_for = state.queue.owed.get(vector) == "retry"
+        # What the user asked for runs to its end, and so does a repeat.
+        is_asked_for = state.queue.owed.get(vector) == "retry" or state.calls.running[call].repeat
         if not is_on(state) or is_asked_for or state.vectors.origin(vector) == "injected":
             return None
         model = self._present_model()

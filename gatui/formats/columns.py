@@ -26,6 +26,7 @@ _VECTOR = [
 GENERATION = r"gen(?:eration)?(?:number|no)?"
 _BOOKKEEPING = re.compile(
     r"|unnamed\d*|id|index|no|number|trial|run|step|iter(?:ation)?|rank|origin|seconds|duration"
+    r"|repeats|standarderror"
     r"|time(?:stamp)?|date.*|notes?|comments?|(?:user|system)attrs.*"
 )
 #: A header that has all these is of our own export, with named metrics or limits.
@@ -93,7 +94,7 @@ class ColumnRoles:
         if not _EXPORTED.issubset(titles.free.values()):
             return False
         # The session that takes it has limits of its own.
-        titles.remove(titles.matching("feasible|repeats|inspace"))
+        titles.remove(titles.matching("feasible|repeats|standarderror|inspace"))
         others = [column for column, name in titles.free.items() if name != "status"]
         if "metrics" in self._header:  # a JSON record, whose metrics have keys of their own
             derived = [c for c in others if not self._header[c].startswith(METRIC_PREFIX)]

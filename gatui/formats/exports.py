@@ -40,6 +40,8 @@ class EvaluationRow(Struct):
     feasible: bool
     #: How many results its metrics are the means of.
     repeats: int
+    #: Of its fitness. None with one result.
+    standard_error: float | None
     #: False after an edit of the space, or for an imported row outside it. It can't be the best.
     in_space: bool
     #: Where it left its files, if it left any. On another machine, it is host:/path.
@@ -81,7 +83,7 @@ _RESERVED = re.compile(
         [
             "id",
             *_FACTS,
-            "feasible|repeats|inspace",
+            "feasible|repeats|standarderror|inspace",
             GENERATION,
             r"(?:params|metrics).*|unnamed\d*|w\d+",
         ]
@@ -109,12 +111,18 @@ def write_csv(
     *,
     pair: bool = False,
     limited: bool = False,
+    repeated: bool = False,
 ) -> None:
-    """`metrics` are the named ones. `pair` adds train and validation, and `limited` feasible."""
+    """`metrics` are the named ones. `pair` adds train and validation, and `limited` feasible.
+
+    `repeated` adds the number of results, and the standard error.
+    """
     facts = list(_FACTS if pair else _FACTS[len(PAIR) :])
     if metrics or limited:
         facts.append("feasible")
-    gene_titles = _gene_titles(genes, has_feasible="feasible" in facts)
+    if repeated:
+        facts += ["repeats", "standard_error"]
+    gene_titles = _gene_titles(genes, has_feasible="feasible" in facts, repeated=repeated)
     header = ["id", *gene_titles, *facts, *_metric_titles(metrics, genes)]
     # Without the mark, Excel reads the file in the locale's encoding.
     out.write(codecs.BOM_UTF8 + _line(header, "") + b"\n")
@@ -164,7 +172,7 @@ def _traced(generation: GenerationTrace) -> dict[str, object]:
     }
 
 
-def _gene_titles(genes: Sequence[str], *, has_feasible: bool) -> list[str]:
+def _gene_titles(genes: Sequence[str], *, has_feasible: bool, repeated: bool) -> list[str]:
     # Beside a parameter params_x, a column for x must not be taken for it or it for x.
     prefix_all = any(simplified(name).startswith(simplified(PARAMETER_PREFIX)) for name in genes)
     titles = []
@@ -172,6 +180,8 @@ def _gene_titles(genes: Sequence[str], *, has_feasible: bool) -> list[str]:
         clashes = simplified(name) in ("id", *_FACTS)
         if has_feasible:
             clashes |= simplified(name) == "feasible" or name.startswith(METRIC_PREFIX)
+        if repeated:
+            clashes |= simplified(name) in ("repeats", "standarderror")
         keeps_name = not prefix_all and not clashes and _stays_text(name)
         titles.append(name if keeps_name else PARAMETER_PREFIX + name)
     return titles

@@ -30,7 +30,7 @@ _FRONT = 12
 _BEST = 10
 #: Fewer vectors are listed where they would hold more values than this.
 _VALUES = 600
-_OBJECTIVE = (*KINDS, "workers", "timeout")
+_OBJECTIVE = (*KINDS, "workers", "timeout", "noisy")
 _TABLES = ("fitness.", "budget.", "search.")
 
 
@@ -79,6 +79,7 @@ def _templates(history: History) -> jinja2.Environment:
     )
     templates.filters |= {
         "number": text.number,
+        "with_error": text.with_error,
         "counted": text.counted,
         "line": lambda words, width=200: text.one_line(redacted(words), width),
         "commas": "{:,}".format,

@@ -234,6 +234,15 @@ _ACTIONS = (
         needs_resume=True,
     ),
     Action(
+        "repeat",
+        "Evaluate vectors again. Their metrics become the means of their results.",
+        Session.repeat,
+        _EVALUATION,
+        examples=("tuning 17", "tuning --top 3 --times 5"),
+        keys=(Key("equals_sign", "evaluate it again", scope="vector"),),
+        needs_resume=True,
+    ),
+    Action(
         "recount",
         "Set today's count to USED, after requests made elsewhere.",
         Session.recount,

@@ -8,7 +8,17 @@ from gatui.errors import MissingExtra
 from gatui.session.history import History
 from gatui.settings import Inactive, Value
 
-_FACTS = ("fitness", "feasible", "status", "repeats", "in_space", "origin", "generation", "seconds")
+_FACTS = (
+    "fitness",
+    "feasible",
+    "status",
+    "repeats",
+    "standard_error",
+    "in_space",
+    "origin",
+    "generation",
+    "seconds",
+)
 
 
 def dataframe_of(history: History) -> Any:

@@ -67,7 +67,13 @@ def _write_csv(out: BinaryIO, history: History, rows: Iterable[EvaluationRow]) -
     if set(names) <= {*SINGLE, *PAIR} and set(state.results.names) <= set(has_own_columns):
         names = []
     exports.write_csv(
-        out, rows, state.space.names, names, pair=criteria.is_pair, limited=bool(criteria.limits)
+        out,
+        rows,
+        state.space.names,
+        names,
+        pair=criteria.is_pair,
+        limited=bool(criteria.limits),
+        repeated=bool(state.results.repeated),
     )
 
 

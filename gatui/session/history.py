@@ -17,6 +17,7 @@ from gatui.curves import Curve
 from gatui.decisions.edits import edit_event, why_unused
 from gatui.decisions.limits import limit_reached
 from gatui.decisions.results import is_asking
+from gatui.errors import BadInput
 from gatui.formats.exports import EvaluationRow, GenerationRow
 from gatui.metrics import Metrics, higher_is_better, listed
 from gatui.session.live_status import status_now
@@ -124,6 +125,7 @@ class History:
             metrics=metrics,
             feasible=state.ranking.feasible(id),
             repeats=state.results.repeats(id),
+            standard_error=state.standard_error(id),
             in_space=state.inside(id),
             folder=folder_of(self._store, id),
         )
@@ -185,6 +187,7 @@ class History:
                 metrics=metrics,
                 feasible=within,
                 repeats=1,
+                standard_error=None,
                 in_space=inside,
                 folder=self._store.folder.trial_folder(state.trials.folders.get(id)),
             )
@@ -194,16 +197,24 @@ class History:
         place = int(self.state.results.places[id])
         return None if place < 0 else self._store.get(records.Result, place)
 
+    def repeat_results(self, id: int) -> list[records.Result]:
+        """Those of an evaluation's repeats, good or failed, by their numbers."""
+        places = self.state.results.repeat_places.get(id, {})
+        return [self._store.get(records.Result, places[number]) for number in sorted(places)]
+
     def curve(self, id: int) -> Curve:
         """What an evaluation has reported so far."""
         self.state.status_of(id)
         return self._store.curve(id)
 
-    def output(self, id: int, offset: int = 0) -> OutputPiece:
+    def output(self, id: int, offset: int = 0, *, repeat: int = 0) -> OutputPiece:
         """A megabyte at most of what it has printed. A negative offset counts from the end."""
         self.state.status_of(id)
-        is_running = self.state.calls.running_call_of(id) is not None and self._has_worker()
-        return output_of(self._store, id, offset, is_running=is_running)
+        if not 0 <= repeat <= self.state.queue.last_repeat.get(id, 0):
+            raise BadInput(f"evaluation {id} has no repeat {repeat}")
+        call = self.state.calls.running_call_of(id, repeat)
+        is_running = call is not None and self._has_worker()
+        return output_of(self._store, id, offset, is_running=is_running, repeat=repeat)
 
     def folder(self, id: int) -> str | None:
         """Where it has left its files, if it has any. On another machine, that is host:/path."""

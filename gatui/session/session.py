@@ -246,6 +246,10 @@ class Session:
         """Queues a failed evaluation, or all of them, for another try."""
         return self._send(commands.Retry(id))
 
+    def repeat(self, id: int | None = None, *, top: int | None = None, times: int = 1) -> str:
+        """Queues more evaluations of one vector, or of each of the `top` best."""
+        return self._send(commands.Repeat(id, top, times))
+
     def kill(self, id: int) -> str:
         """Ends one running evaluation. It counts against the budget, and is not run again."""
         return self._send(commands.Kill(id))

@@ -7,7 +7,7 @@ from datetime import datetime
 from gatui.metrics import PAIR, SINGLE
 from gatui.settings import Value
 from gatui.status import Best, Recommendation, Spending, Status
-from gatui.text import duration, number, one_line, plain
+from gatui.text import duration, number, one_line, plain, with_error
 
 
 def state_in_words(status: Status) -> str:
@@ -16,7 +16,9 @@ def state_in_words(status: Status) -> str:
 
 
 def scores_in_words(best: Best) -> str:
-    words = number(best.fitness)
+    words = with_error(best.fitness, best.standard_error)
+    if best.repeats > 1:
+        words += f", the mean of {best.repeats:,} results"
     if tuple(best.metrics) != SINGLE:
         each = (f"{name} {number(value)}" for name, value in best.metrics.items())
         words += f" ({one_line(', '.join(each), 300)})"
@@ -31,7 +33,7 @@ def fitness_in_words(status: Status) -> str:
     goals = [name for name, metric in status.settings.fitness.metrics.items() if metric.goal]
     if not goals and set(best.metrics) != set(PAIR):
         goals = list(best.metrics)
-    words = number(best.fitness)
+    words = with_error(best.fitness, best.standard_error)
     if goals and goals[0] not in SINGLE:
         words = f"{one_line(goals[0], 24)} {words}"
     return words if best.feasible else f"{words} (infeasible)"

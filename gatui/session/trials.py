@@ -40,15 +40,19 @@ class RunningEvaluation:
     metrics: Metrics
     last_line: str
     folder: str | None
+    #: 0 unless it is a repeat.
+    repeat: int = 0
 
 
-def output_of(store: Store, vector: int, offset: int, *, is_running: bool) -> OutputPiece:
-    path = store.folder.output_log(store.state.trials.name(vector))
+def output_of(
+    store: Store, vector: int, offset: int, *, is_running: bool, repeat: int = 0
+) -> OutputPiece:
+    path = store.folder.output_log(store.state.trials.name(vector, repeat))
     try:
         start = offset if offset >= 0 else max(0, output_log.length(path) + offset)
         data, end = output_log.read(path, start, _PIECE_BYTES)
     except FileNotFoundError:
-        stored = _stored_output(store, vector)
+        stored = _stored_output(store, vector, repeat)
         start = offset if offset >= 0 else max(0, len(stored) + offset)
         data = stored[start:]
         end = start + len(data)
@@ -58,23 +62,26 @@ def output_of(store: Store, vector: int, offset: int, *, is_running: bool) -> Ou
     return OutputPiece(text, end - (len(data) - used), ended=not (is_running or data))
 
 
-def _stored_output(store: Store, vector: int) -> bytes:
+def _stored_output(store: Store, vector: int, repeat: int) -> bytes:
     state = store.state
     place = int(state.results.places[vector])
-    if place < 0 or vector in state.trials.unfinished:
+    if repeat:
+        place = state.results.repeat_places.get(vector, {}).get(repeat, -1)
+    if place < 0 or (not repeat and vector in state.trials.unfinished):
         return b""
     output = store.get(Result, place).output
     return f"{output}\n".encode() if output else b""
 
 
-def folder_of(store: Store, vector: int) -> str | None:
+def folder_of(store: Store, vector: int, repeat: int = 0) -> str | None:
+    """With `repeat`, that of a repeat which is running."""
     trials = store.state.trials
-    if vector in trials.unfinished:
-        path = store.folder.trials / trials.name(vector)
+    if repeat or vector in trials.unfinished:
+        path = store.folder.trials / trials.name(vector, repeat)
         with suppress(OSError), os.scandir(path) as entries:
             if any(entries):
                 return str(path)
-    return store.folder.trial_folder(trials.folders.get(vector))
+    return None if repeat else store.folder.trial_folder(trials.folders.get(vector))
 
 
 def running_evaluations(store: Store) -> list[RunningEvaluation]:
@@ -82,7 +89,7 @@ def running_evaluations(store: Store) -> list[RunningEvaluation]:
     running = []
     for number, call in state.calls.running.items():
         report = state.reports.running.get(number)
-        end = output_of(store, call.id, -_LAST_LINE_BYTES, is_running=True).text
+        end = output_of(store, call.id, -_LAST_LINE_BYTES, is_running=True, repeat=call.repeat).text
         evaluation = RunningEvaluation(
             id=call.id,
             worker=call.worker,
@@ -90,7 +97,8 @@ def running_evaluations(store: Store) -> list[RunningEvaluation]:
             step=report.step if report else None,
             metrics=dict(report.metrics) if report else {},
             last_line=one_line(as_displayed(end).rstrip().rpartition("\n")[2], 500),
-            folder=folder_of(store, call.id),
+            folder=folder_of(store, call.id, call.repeat),
+            repeat=call.repeat,
         )
         running.append(evaluation)
     return sorted(running, key=lambda evaluation: evaluation.worker)

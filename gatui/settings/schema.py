@@ -47,6 +47,7 @@ class Objective(Table, frozen=True):
         dict[str, str | int | float],
         _help('Variables for evaluations: { CUDA_VISIBLE_DEVICES = "{worker}" }.'),
     ] = {}
+    noisy: A[bool, _help("Results vary: repeat the leaders, and judge the best by means.")] = False
     workers: A[int, Meta(ge=1, le=limits.WORKERS), _help("Evaluations at a time.")] = 1
     timeout: A[
         A[float, Meta(gt=0, le=_A_YEAR)] | None,

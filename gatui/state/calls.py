@@ -47,9 +47,10 @@ class Calls:
             self.adjustments.append((call.at, -1))
         return call
 
-    def running_call_of(self, vector: int) -> int | None:
+    def running_call_of(self, vector: int, repeat: int | None = None) -> int | None:
+        """By default the oldest, whichever repeat it is."""
         for number, call in self.running.items():
-            if call.id == vector:
+            if call.id == vector and repeat in (None, call.repeat):
                 return number
         return None
 

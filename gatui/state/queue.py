@@ -14,6 +14,10 @@ class CallQueue:
 
     #: Why each vector is owed a call, in the order to make them.
     owed: dict[int, Reason] = field(default_factory=dict)
+    #: By a vector that has a result: the numbers of the repeats that it is owed. Never empty.
+    repeats: dict[int, list[int]] = field(default_factory=dict)
+    #: By vector: the last number that a repeat was given. None is given twice.
+    last_repeat: dict[int, int] = field(default_factory=dict)
 
     def add_planned(self, vectors: Iterable[int]) -> None:
         self.owed.update(dict.fromkeys(vectors, "planned"))
@@ -35,3 +39,23 @@ class CallQueue:
 
     def having(self, reason: Reason) -> list[int]:
         return [vector for vector, why in self.owed.items() if why == reason]
+
+    @property
+    def repeat_count(self) -> int:
+        return sum(map(len, self.repeats.values()))
+
+    def add_repeats(self, vectors: Iterable[int]) -> None:
+        for vector in vectors:
+            self.last_repeat[vector] = self.last_repeat.get(vector, 0) + 1
+            self.repeats.setdefault(vector, []).append(self.last_repeat[vector])
+
+    def remove_repeat(self, vector: int, number: int) -> None:
+        # A repaired log may have lost the record that gave this number.
+        self.last_repeat[vector] = max(self.last_repeat.get(vector, 0), number)
+        self.repeats[vector] = [owed for owed in self.repeats.get(vector, ()) if owed != number]
+        if not self.repeats[vector]:
+            del self.repeats[vector]
+
+    def drop_repeats(self, vectors: Iterable[int]) -> None:
+        for vector in list(vectors):
+            self.repeats.pop(vector, None)

@@ -2,12 +2,14 @@
 
 import math
 from collections.abc import Iterator, Sequence
+from functools import cached_property
 
 import numpy as np
 
-from gatui.criteria import Criteria, lowest
+from gatui.criteria import Criteria, lowest, with_margin
 from gatui.space import Floats, Ids, Mask
 from gatui.state.column import Column
+from gatui.state.noise import Noise
 from gatui.state.results import EvaluationStatus, Results
 from gatui.state.vectors import Vectors
 
@@ -16,10 +18,14 @@ class Ranking:
     """A cache, which works nothing out until it is asked. Make a new one if a result changes.
 
     A result *counts* if it is ok and has every metric of the criteria. Only one that lies in the
-    present space can be the best, or on the front.
+    present space can be the best, or on the front. If results are `noisy`, each mean is judged
+    with a margin for luck, which shrinks as the vector is repeated.
     """
 
-    def __init__(self, criteria: Criteria, vectors: Vectors, results: Results) -> None:
+    def __init__(
+        self, criteria: Criteria, vectors: Vectors, results: Results, *, noisy: bool = False
+    ) -> None:
+        self._noisy = noisy
         self.criteria = criteria
         self._vectors = vectors
         self._results = results
@@ -44,6 +50,23 @@ class Ranking:
         if len(self._loss) < len(self._vectors) or self._unranked:
             self._rank_new(self._loss)
         return self._loss.array
+
+    @cached_property
+    def noise(self) -> Noise:
+        return Noise(self.criteria, self._results, self.loss)
+
+    @property
+    def is_noisy(self) -> bool:
+        """Whether results are said to be noisy, and repeats have not shown otherwise."""
+        return self._noisy and not self.noise.is_absent
+
+    def judged_loss(self, ids: Ids | None = None) -> Floats:
+        """What puts them, or all, in order: the loss, with any margin for luck."""
+        loss = self.loss if ids is None else self.loss[ids]
+        if not (self._noisy and self.noise.deviation):
+            return loss
+        ids = np.arange(len(loss)) if ids is None else ids
+        return with_margin(loss, self.noise.margins(ids, np.array([self.noise.deviation]))[:, 0])
 
     @property
     def feasible_mask(self) -> Mask:
@@ -83,7 +106,7 @@ class Ranking:
             else:
                 ids = np.unique(np.array(self._front_candidates, np.int64))
                 ids = ids[eligible[ids]]
-            ids = ids[self.criteria.front(self.metrics(ids))]
+            ids = ids[self.criteria.front(self.judged_metrics(ids))]
             if len(ids):
                 ids = ids[np.lexsort(self.criteria.goal_losses(self.metrics(ids)).T[::-1])]
             self._front = ids
@@ -105,16 +128,23 @@ class Ranking:
     def ranked(self, vectors: Sequence[int] | Ids) -> list[int]:
         """Those of `vectors` whose result counts, each once, best first."""
         ids = np.array(sorted(set(vectors)), np.int64)
-        loss = self.loss[ids]
+        loss = self.judged_loss(ids)
         if self.criteria.is_scalar:
             order = np.argsort(loss, kind="stable")[: np.count_nonzero(loss < np.inf)]
             return list(ids[order].tolist())
         ids = ids[loss < np.inf]
         on_front = np.isin(ids, self.front) if self.criteria.has_several_goals else None
-        return list(ids[self.criteria.order(self.metrics(ids), on_front)].tolist())
+        return list(self._ordered(ids, on_front).tolist())
 
-    def _ordered(self, ids: Ids) -> Ids:
-        return ids[self.criteria.order(self.metrics(ids))]
+    def _ordered(self, ids: Ids, contending: Mask | None = None) -> Ids:
+        return ids[self.criteria.order(self.metrics(ids), contending, self.judged_loss(ids))]
+
+    def judged_metrics(self, ids: Ids) -> Floats:
+        """With any margin for luck on each goal."""
+        metrics = self.metrics(ids)
+        if not self._noisy:
+            return metrics
+        return self.criteria.worsened(metrics, self.noise.margins(ids, self.noise.deviations))
 
     def _inside(self, vectors: list[int]) -> Ids:
         ids = np.array(sorted(vectors), np.int64)
@@ -122,7 +152,7 @@ class Ranking:
 
     def _tiers(self) -> Iterator[Floats]:
         """Sort keys that are infinite outside their tier, from the best tier to the worst."""
-        loss = self.loss
+        loss = self.judged_loss()
         inside = self._vectors.inside
         eligible = self.feasible_mask & inside
         contending = self._contending(eligible)

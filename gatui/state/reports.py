@@ -32,9 +32,11 @@ class ReportIndex:
     has_called: bool = False
     has_printed: bool = False
 
-    def add(self, batch: Reports) -> None:
+    def add(self, batch: Reports, *, is_repeat: bool = False) -> None:
+        """A vector's curve is that of its first evaluation."""
         self.previous.append(self.last.get(batch.id, -1))
-        self.last[batch.id] = len(self.previous) - 1
+        if not is_repeat:
+            self.last[batch.id] = len(self.previous) - 1
         self.has_printed |= batch.printed
         self.has_called |= not batch.printed
         latest = self.running.setdefault(batch.call, LatestReport(0, {}, batch.at))

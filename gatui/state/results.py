@@ -40,7 +40,7 @@ class Results:
     """A vector's metrics are the means of its results. A failure never replaces a success."""
 
     statuses: Column
-    #: The place of its latest result in the log's table, or -1.
+    #: The place of its latest result in the log's table, or -1. Repeats are listed apart.
     places: Column
     #: The calls that the session had spent when that result came.
     spent: Column
@@ -56,6 +56,8 @@ class Results:
     first_is_doubtful: bool
     #: Each result of the vectors that have several.
     repeated: dict[int, list[Metrics]]
+    #: By vector, and then by a repeat's number: the place of its result, good or failed.
+    repeat_places: dict[int, dict[int, int]]
     #: What the search takes for the end of each stopped evaluation, where that could be told.
     estimates: dict[int, Metrics]
     #: The seconds that stopping early has spared.
@@ -77,6 +79,7 @@ class Results:
         self.first_names = []
         self.first_is_doubtful = False
         self.repeated = {}
+        self.repeat_places = {}
         self.estimates = {}
         self.saved = 0.0
         self.count = 0
@@ -115,6 +118,13 @@ class Results:
         self.spent[vector] = spent
         if result.seconds is not None:
             self.seconds[vector] = result.seconds
+
+    def add_repeat(self, result: Result) -> None:
+        """It only moves the means. The vector stays where its first result put it in time."""
+        self.repeat_places.setdefault(result.id, {})[result.repeat] = self.count
+        self.count += 1
+        if result.status == "ok" and self.status(result.id) in SCORED:
+            self._add_metrics(result.id, result.metrics or named(result.scores), is_repeat=True)
 
     def extend(self, vector: int, metrics: Metrics) -> None:
         """Adds metrics to a vector's latest result."""

@@ -65,6 +65,7 @@ def _best(state: State) -> Best | None:
         feasible=state.ranking.feasible(best),
         repeats=state.results.repeats(best),
         folder=state.trials.folders.get(best),
+        standard_error=state.standard_error(best),
     )
 
 

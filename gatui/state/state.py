@@ -1,6 +1,6 @@
 """The present, as the fold of all records."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
@@ -16,6 +16,7 @@ from gatui.state.calls import Calls
 from gatui.state.control import Control, LoggedEvent
 from gatui.state.generations import Generations
 from gatui.state.line import Line
+from gatui.state.noise import standard_error
 from gatui.state.queue import CallQueue
 from gatui.state.ranking import Ranking
 from gatui.state.reports import ReportIndex
@@ -129,6 +130,10 @@ class State:
         fitness = float(criteria.fitness(self.results.matrix(criteria.names, [vector]))[0])
         return None if np.isnan(fitness) else fitness
 
+    def standard_error(self, vector: int) -> float | None:
+        """Of its fitness, where that is the mean of several results."""
+        return standard_error(self.results, self.criteria, vector)
+
     def missing_metrics(self, vector: int) -> list[str]:
         """Those that count, and that its result lacks."""
         metrics = self.results.metrics(vector)
@@ -158,6 +163,18 @@ class State:
         """Whether it lies in the present space."""
         return bool(self.vectors.inside[vector])
 
+    def unstarted_repeats(self) -> Iterator[tuple[int, int]]:
+        """The vector and the number of each repeat that is owed and not running."""
+        running = {(call.id, call.repeat) for call in self.calls.running.values()}
+        for vector, numbers in self.queue.repeats.items():
+            yield from ((vector, number) for number in numbers if (vector, number) not in running)
+
+    def next_repeat(self, vector: int) -> int:
+        """The `repeat` of a call that starts now. One that was cut off gets its number again."""
+        if vector not in self.queue.repeats:
+            return 0
+        return next((number for owed, number in self.unstarted_repeats() if owed == vector), 0)
+
     # Folding
 
     def apply(self, record: records.Record) -> None:
@@ -168,13 +185,19 @@ class State:
                 self.arrivals.add_vector()
             case records.Call():
                 self.calls.begin(record)
-                self.trials.begin(record.id, has_result=not self.results.is_pending(record.id))
+                if not record.repeat:
+                    self.trials.begin(record.id, has_result=not self.results.is_pending(record.id))
                 self.control.last_seen = record.at
             case records.Reports():
-                self.reports.add(record)
+                call = self.calls.running.get(record.call)
+                self.reports.add(record, is_repeat=bool(call and call.repeat))
                 self.control.last_seen = record.at
+            case records.Result() if record.repeat:
+                self._apply_repeat(record)
             case records.Result():
                 self._apply_result(record)
+            case records.Repeats():
+                self.queue.add_repeats(record.ids)
             case records.Reread():
                 self.results.extend(record.id, record.metrics)
                 self.rank_again()
@@ -191,6 +214,11 @@ class State:
             case records.Account() if self.control.ledger:
                 self.calls.ledgers_left.append((self.control.ledger, self.calls.mark))
                 self.control.apply(record)
+            case records.Start() if self.queue.repeats:
+                resumes = self.control.resumes
+                self.control.apply(record)
+                self.control.resumes = resumes  # it is for the repeats, and not to search further
+                self._count(record)
             case records.Upgrade():
                 self.control.began_in_format_1 |= record.format == 1
                 self.line.forget_memos()
@@ -200,7 +228,9 @@ class State:
 
     def rank_again(self) -> None:
         criteria = Criteria.of(self.settings.fitness, self.usual_metrics)
-        self.ranking = Ranking(criteria, self.vectors, self.results)
+        self.ranking = Ranking(
+            criteria, self.vectors, self.results, noisy=self.settings.objective.noisy
+        )
 
     def _count(self, record: records.Record) -> None:
         match record:
@@ -250,6 +280,15 @@ class State:
             self.ranking.add(vector)
         if before is not EvaluationStatus.PENDING and not (plan and vector in plan.members):
             self.line.join_late([vector])
+
+    def _apply_repeat(self, result: records.Result) -> None:
+        self._end_call(result)
+        if self.calls.running_call_of(result.id) is None:
+            self.calls.killed.discard(result.id)
+        self.queue.remove_repeat(result.id, result.repeat)
+        self.results.add_repeat(result)
+        if result.status == "ok":
+            self.rank_again()
 
     def _apply_plan(self, plan: records.Plan) -> None:
         unpaid = list(filter(self.results.is_pending, plan.members))
@@ -310,11 +349,15 @@ class State:
                 self.queue.add_urgent(event.ids, "retry")
                 self.reports.start_again(event.ids)
                 self.results.failure_streak.clear()
+            case "repeat":
+                self.queue.add_repeats(event.ids * event.count)
             case "kill":
                 self.calls.killed.update(event.ids)
+                self.queue.drop_repeats(event.ids)
             case "strike" | "unstrike":
                 status = EvaluationStatus.STRUCK if event.kind == "strike" else EvaluationStatus.OK
                 self.results.mark(event.ids, status)
+                self.queue.drop_repeats(event.ids)
                 self.rank_again()
             case "recount":
                 self.calls.adjustments.append((event.at, event.count))
@@ -333,13 +376,17 @@ class State:
             self.vectors.adopt(self.space)
             self.line.forget_memos()
             self.queue.keep(lambda vector, _: self.inside(vector))
-        if space_changed or Criteria.of(self.settings.fitness, self.usual_metrics) != self.criteria:
+            self.queue.drop_repeats(v for v in self.queue.repeats if not self.inside(v))
+        criteria = Criteria.of(self.settings.fitness, self.usual_metrics)
+        noise_changed = self.settings.objective.noisy != before.objective.noisy
+        if space_changed or noise_changed or criteria != self.criteria:
             self.rank_again()
 
     def _disown(self) -> None:
         self._move_to(None)
         self.results.disown()
         self.queue.owed.clear()
+        self.queue.repeats.clear()
         self.line.joining = dict.fromkeys(
             filter(self.results.is_pending, self.line.joining), "user"
         )

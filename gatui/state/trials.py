@@ -14,8 +14,10 @@ class TrialNames:
     #: By vector: the `folder` of the result that counts, where that has one.
     folders: dict[int, str] = field(default_factory=dict)
 
-    def name(self, vector: int) -> str:
-        """Of its latest call."""
+    def name(self, vector: int, repeat: int = 0) -> str:
+        """Of its latest call, or of one of its repeats."""
+        if repeat:
+            return f"{vector}-repeat-{repeat}"
         restarts = self.restarts.get(vector)
         return f"{vector}-{restarts + 1}" if restarts else str(vector)
 

@@ -82,8 +82,8 @@ class Salvage:
                     number = state.next_generation
                     yield records.Generation(place, state.line.head, number, None, state.population)
             case records.Result() if record.seconds is not None:
-                if state.calls.running_call_of(record.id) is None:
-                    yield records.Call(record.id, state.control.phase.at)  # it was paid for
+                if state.calls.running_call_of(record.id, record.repeat) is None:  # it was paid for
+                    yield records.Call(record.id, state.control.phase.at, repeat=record.repeat)
 
     def _fitted(self, state: State, record: records.Record) -> records.Record | None:
         def known(vector: int) -> bool:
@@ -104,8 +104,14 @@ class Salvage:
                 return None
             case records.Reread() if not (known(record.id) and settled(record.id)):
                 return None
-            case records.Result() | records.Miss() if record.call is not None:
-                # The calls after a lost one have other numbers now.
+            case records.Repeats():
+                return replace(record, ids=list(filter(settled, record.ids)))
+            # The calls after a lost one have other numbers now.
+            case records.Result() if record.call is not None:
+                call = state.calls.running_call_of(record.id, record.repeat)
+                # A repeat takes the place of a first result that was lost.
+                return replace(record, call=call, repeat=record.repeat if settled(record.id) else 0)
+            case records.Miss() if record.call is not None:
                 return replace(record, call=state.calls.running_call_of(record.id))
             case records.Plan() if not all(map(known, record.members)):
                 return replace(record, members=list(filter(known, record.members)), lineage=[])

@@ -32,11 +32,21 @@ class GenomeRows:
 
 
 @dataclass(frozen=True)
+class RowNoise:
+    """How far noisy observations can be trusted."""
+
+    #: Of one result's loss, near the best. 0 until a repeat has shown it.
+    deviation: float
+    #: How many results each of these rows is the mean of.
+    counts: Callable[[Ids], Ids]
+
+
+@dataclass(frozen=True)
 class Observations:
     """The results, a row each, in order of arrival. Read only.
 
     A row is not a vector's id. Rows are only appended, but one may change in place, after a strike,
-    a retry or an edit of the fitness.
+    a retry, a repeat or an edit of the fitness.
     """
 
     space: Space
@@ -56,6 +66,8 @@ class Observations:
     population: Ids
     #: The row that has a result for this genome, good or failed, if any.
     find: Callable[[Floats], int | None]
+    #: Only under `objective.noisy`.
+    noise: RowNoise | None = None
 
     def __len__(self) -> int:
         return len(self.loss)

@@ -19,7 +19,7 @@ _STAND_INS = {
     "^": "↑",
     "v": "↓",
     "x": "✗×",
-    "+": "✓",
+    "+": "✓±",
     "/": "⏎",
 }
 _TRANSLATION = {ord(each): stand_in for stand_in, group in _STAND_INS.items() for each in group}

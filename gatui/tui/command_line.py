@@ -24,6 +24,7 @@ from gatui.tui.pages.vector import VectorPage
 _TABLES = "|".join(dict.fromkeys(key.partition(".")[0] for key in catalog()))
 # A space before a table's name and "=" begins the next assignment. Names and values hold spaces.
 _NEXT_ASSIGNMENT = re.compile(rf"\s+(?=(?:{_TABLES})\.[^=]+=)", re.IGNORECASE)
+_REPEAT_OPTION = re.compile(r"--(top|times)[\s=]+(\S+)")
 
 
 @dataclass(frozen=True)
@@ -45,6 +46,7 @@ class CommandLine:
         self._page = page
         self._state = page.state
         self._commands = {name: self._steering(action) for name, action in ACTIONS.items()}
+        self._commands["repeat"] = _Command(self._repeat, "[ID | --top N] [--times K]")
         self._commands["show"] = _Command(self._show, "ID")
         for name in PAGES:
             self._commands[name] = _without_argument(partial(self._open_page, name))
@@ -131,6 +133,13 @@ class CommandLine:
         if argument.kind == "assignments":
             return _Command(prepare, usage, self._assignments)
         return _Command(prepare, usage)
+
+    def _repeat(self, text: str) -> Callback:
+        arguments = {name: _whole_number(value) for name, value in _REPEAT_OPTION.findall(text)}
+        rest = _REPEAT_OPTION.sub("", text).strip()
+        if rest or "top" not in arguments:
+            arguments["id"] = self._evaluation(rest)
+        return partial(self._page.steering.perform, "repeat", **arguments)
 
     def _read(self, argument: Argument, text: str) -> Any:
         match argument.kind:

@@ -31,7 +31,7 @@ _NEXT_STEPS: dict[RunState, str] = {
     "dead": "nothing is lost: space starts a new worker",
 }
 #: After one of these, a run that has finished may have more to do.
-_REOPENING = ("set", "inject", "retry", "strike", "unstrike", "import")
+_REOPENING = ("set", "inject", "retry", "repeat", "strike", "unstrike", "import")
 
 
 def badge(state: RunState) -> Part:

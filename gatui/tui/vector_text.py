@@ -9,7 +9,7 @@ from textual.strip import Strip
 from gatui.analysis.columns import Columns
 from gatui.settings import Inactive, Value
 from gatui.space import Space
-from gatui.text import number, one_line
+from gatui.text import number, one_line, plus_minus
 from gatui.tui import theme
 from gatui.tui.styled_text import Part, brief_value, exact, line, padded, styled
 
@@ -27,6 +27,9 @@ def scores(columns: Columns, id: int) -> list[list[Part]]:
     if fitness is None:
         return []
     first = _score(columns, id, columns.fitness_name, fitness)
+    error = columns.state.standard_error(id) if columns.is_present else None
+    if error is not None:
+        first.append(f" {plus_minus(error)}")
     return [first, *other_scores(columns, id)]
 
 

@@ -59,7 +59,8 @@ class Dispatcher:
                 self._quota.refund(now, now)
                 break
             self._unsent.append(self._state.calls.made)
-            self._store.add(Call(vector, _to_milliseconds(now), slot))
+            repeat = self._state.next_repeat(vector)
+            self._store.add(Call(vector, _to_milliseconds(now), slot, repeat))
         self._store.commit()
         while self._unsent:
             self._send(self._unsent[0])
@@ -108,8 +109,8 @@ class Dispatcher:
             metrics=tuple(state.settings.fitness.metrics),
             id=call.id,
             worker=call.worker,
-            repeat=state.results.repeats(call.id),
-            folder=f"{self._store.folder.trials}/{state.trials.name(call.id)}",
+            repeat=call.repeat,
+            folder=f"{self._store.folder.trials}/{state.trials.name(call.id, call.repeat)}",
             goal=goals[0].name if len(goals) == 1 else SINGLE[0],
             boundary=self._running.begin(number),
             names=state.space.names if state.space.named else (),
@@ -119,6 +120,7 @@ class Dispatcher:
     def _settle(self, call: int, outcome: Outcome) -> None:
         now = time.time()
         vector = self._state.calls.running[call].id
+        is_repeat = self._state.calls.running[call].repeat > 0
         output = None if isinstance(outcome, Fault | Refused) else outcome.output
         folder = self._running.end(call, output)
         match outcome:
@@ -128,11 +130,15 @@ class Dispatcher:
                 if isinstance(outcome, Failed):
                     reason += f": {outcome.reason}"
                 self._store.add(Miss(vector, reason, call=call))
+            case Scored() if is_repeat and self._objective.guard.doubts(call):
+                # It could not be taken out of the mean again.
+                self._store.add(Miss(vector, "the objective changed while it ran", call=call))
             case Scored() | Failed() | Stopped():
                 self._backoff.note_answer()
                 self._backoff.clear_suspicion(vector)
                 self._record_result(call, outcome, folder, now)
-                self._objective.guard.withhold(call, vector)
+                if not is_repeat:
+                    self._objective.guard.withhold(call, vector)
             case Refused():
                 self._store.add(Miss(vector, f"refused: {one_line(outcome.message)}", call=call))
                 block = self._backoff.note_refusal(outcome.message, outcome.retry_after, now)
@@ -150,6 +156,7 @@ class Dispatcher:
             version=self._state.control.version,
             call=call,
             folder=folder,
+            repeat=self._state.calls.running[call].repeat,
         )
         if isinstance(outcome, Stopped):
             self._store.add(self._running.stopping.stopped_result(result, killed=outcome.killed))
@@ -177,6 +184,7 @@ class Dispatcher:
 
     def _record_fault(self, call: int, vector: int, fault: Fault, now: float) -> None:
         began = self._state.calls.running[call].at
+        repeat = self._state.calls.running[call].repeat
         was_answering = self._backoff.answered
         self._backoff.note_fault(fault, now)
         self._store.add(Miss(vector, fault.reason, free=not fault.reached, call=call))
@@ -186,8 +194,17 @@ class Dispatcher:
             self._quota.refund(began, now)
         elif fault.hint and (self._backoff.address_is_gone or not has_answered(self._state)):
             self._store.add(pause_for_address(fault.hint, now))
+        elif (fault.suspect or fault.hint) and repeat:
+            self._give_up_repeat(vector, repeat, fault.reason)
         elif fault.suspect or fault.hint:
             self._blame(vector, fault.reason, was_answering)
+
+    def _give_up_repeat(self, vector: int, repeat: int, reason: str) -> None:
+        """After as many faults as set a new vector aside."""
+        if self._backoff.suspect(vector):
+            self._backoff.clear_suspicion(vector)
+            version = self._state.control.version
+            self._store.add(Result(vector, (), "failed", reason, version=version, repeat=repeat))
 
     def _blame(self, vector: int, reason: str, was_answering: bool) -> None:
         """A vector has failed only if it fails once more just after the server answered another."""

@@ -69,4 +69,5 @@ class OutputLogs:
 
     def _path(self, call: int) -> Path:
         state = self._store.state
-        return self._store.folder.output_log(state.trials.name(state.calls.running[call].id))
+        running = state.calls.running[call]
+        return self._store.folder.output_log(state.trials.name(running.id, running.repeat))

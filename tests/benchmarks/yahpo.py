@@ -95,8 +95,11 @@ class NetworkTask:
 
     def level(self, accuracy):
         """0 at the median of the random networks, and 1 at their best. From 0 to 1.5."""
+        return float(np.clip(self.unclipped_level(accuracy), 0, 1.5))
+
+    def unclipped_level(self, accuracy):
         median = np.median(self._random[:, 1])
-        return float(np.clip((accuracy - median) / (self._random[:, 1].max() - median), 0, 1.5))
+        return float((accuracy - median) / (self._random[:, 1].max() - median))
 
 
 def network_tasks(checkout, *, tuning):

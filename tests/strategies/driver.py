@@ -165,13 +165,15 @@ class Run:
         self._checks[number] = BoundaryCheck()
         seconds = returned.seconds[0] if isinstance(returned, Training) else self.duration(values)
         heapq.heappush(self._ends, (self.clock + seconds, number, 1))
-        self.record(records.Call(vector, self.clock))
+        self.record(records.Call(vector, self.clock, repeat=self.state.next_repeat(vector)))
 
     def _advance_to_next_result(self):
         while True:
             self.clock, number, step = heapq.heappop(self._ends)
             call = self.state.calls.running[number]
-            result = records.Result(call.id, seconds=self.clock - call.at, call=number)
+            result = records.Result(
+                call.id, seconds=self.clock - call.at, call=number, repeat=call.repeat
+            )
             returned = self._returned[number]
             if not isinstance(returned, Training):
                 return self._end(

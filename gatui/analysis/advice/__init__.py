@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from gatui.analysis.advice import bounds, budget, progress
+from gatui.analysis.advice import bounds, budget, noise, progress
 from gatui.analysis.advice.presets import PRESETS, Advice, is_new
 from gatui.settings.rules import has_server
 from gatui.state import State
@@ -13,6 +13,8 @@ __all__ = ["PRESETS", "Advice", "advise"]
 
 def advise(state: State, status: Status) -> Advice | None:
     """The most pressing advice whose remedy is neither in force nor already tried."""
+    if status.state == "finished" and status.cause in ("strategy", "target", "patience"):
+        return next(noise.notice(state), None)  # luck may have ended it
     if status.state in ("finished", "failed"):
         return None
     return next((advice for advice in _candidates(state, status) if is_new(state, advice)), None)
@@ -21,6 +23,7 @@ def advise(state: State, status: Status) -> Advice | None:
 def _candidates(state: State, status: Status) -> Iterator[Advice]:
     """What the user may have to live with comes last, so that it hides nothing."""
     yield from budget.total_shortfall(state, status)
+    yield from noise.notice(state)
     # A server's bounds are mostly its rules.
     notices = (bounds.notice, progress.notice)
     for notice in reversed(notices) if has_server(state.settings.objective) else notices:

@@ -11,7 +11,7 @@ from gatui.state import State
 
 GENETIC = ("sbx", "elitist")
 _STEERING = ("rollback", "restart", "inject", "import", "strike", "unstrike", "objective")
-_SEARCH_SETTINGS = ("search.", "fitness.", "space.")
+_SEARCH_SETTINGS = ("search.", "fitness.", "space.", "objective.noisy")
 #: How many of the latest events are searched for steering. Each step of a run adds one.
 _RECALLED = 500
 

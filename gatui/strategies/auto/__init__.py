@@ -23,12 +23,14 @@ def propose(request: Request) -> Answer:
     # Each method is imported when needed, since it brings its own part of SciPy.
     observations = request.observations
     space = observations.space
-    if observations.criteria.limits or observations.failed.any():
+    # The local models would take a lucky result for a minimum.
+    is_noisy = observations.noise is not None and space.size <= MODELLED_GENES
+    if not is_noisy and (observations.criteria.limits or observations.failed.any()):
         from gatui.strategies.auto.limits import planner as within_limits
 
         if within_limits.applies(request):
             return within_limits.propose(request)
-    if space.discrete.any():
+    if is_noisy or space.discrete.any():
         from gatui.strategies.auto.bayes import planner
 
         return planner.propose(request)

@@ -8,9 +8,10 @@ from textual.binding import BindingType
 from textual.strip import Strip
 
 from gatui.analysis.columns import Columns
+from gatui.metrics import named
 from gatui.session.history import EvaluationStatus
 from gatui.settings import Value
-from gatui.text import number
+from gatui.text import counted, number, one_line
 from gatui.tui import theme, vector_text
 from gatui.tui.keys import key
 from gatui.tui.pages.vector import VectorPage
@@ -30,6 +31,9 @@ from gatui.tui.widgets.scroller import DocumentView
 
 #: The width that holds four columns of numbers with all their digits.
 _EXACT_LINEAGE = 120
+
+#: The most repeats that are listed.
+_REPEATS = 30
 
 
 class DetailsPage(VectorPage):
@@ -74,7 +78,7 @@ class DetailsPage(VectorPage):
     def _document(self, width: int) -> list[Strip]:
         columns = Columns(self.state)
         sections = [self._facts(columns, width), self._values(), self._metrics(columns)]
-        later = [self._lineage(width), self._output(width)]
+        later = [self._repeats(width), self._lineage(width), self._output(width)]
         if self.state.results.status(self.selected) is EvaluationStatus.FAILED:
             later.reverse()
         lines = []
@@ -119,6 +123,21 @@ class DetailsPage(VectorPage):
         if best is not None and best != self.selected:
             compared[f"best, #{best}"] = best
         return compared
+
+    def _repeats(self, width: int) -> list[Strip]:
+        """The latest, and how many are still to come."""
+        lines = []
+        for result in self.run.history.repeat_results(self.selected)[-_REPEATS:]:
+            metrics = result.metrics or named(result.scores)
+            counting = (name for name in self.state.criteria.names if name in metrics)
+            words = ", ".join(f"{name} {number(metrics[name])}" for name in counting)
+            if result.status != "ok":
+                words = f"{result.status}: {result.reason}"
+            lines.append(line((f"repeat {result.repeat}  ", theme.NOTE), one_line(words, width)))
+        owed = len(self.state.queue.repeats.get(self.selected, ()))
+        if owed:
+            lines.append(line((f"{counted(owed, 'repeat')} to come", theme.NOTE)))
+        return lines
 
     def _metrics(self, columns: Columns) -> list[Strip]:
         own = self.state.results.metrics(self.selected)

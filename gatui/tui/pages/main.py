@@ -13,7 +13,7 @@ from gatui.analysis.columns import Columns
 from gatui.errors import BadInput
 from gatui.session.history import EvaluationStatus
 from gatui.space import Ids
-from gatui.text import number, one_line
+from gatui.text import one_line, with_error
 from gatui.tui import heading, theme, vector_text
 from gatui.tui.journal import clock, kind_of
 from gatui.tui.keys import LEAVE, STEER, key, steering_key, steering_keys
@@ -137,7 +137,7 @@ class MainPage(ListPage):
             return ["best"]
         name = one_line(self._columns.fitness_name, vector_text.NAME_WIDTH)
         flaw = "" if best.feasible else "infeasible"
-        return [f"best #{best.id}", flaw, f"{name} {number(best.fitness)}"]
+        return [f"best #{best.id}", flaw, f"{name} {with_error(best.fitness, best.standard_error)}"]
 
     def _best_lines(self, width: int, height: int) -> list[Strip]:
         best = self.run.status.best

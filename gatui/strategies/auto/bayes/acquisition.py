@@ -31,6 +31,13 @@ def log_expected_improvement(mean: Floats, variance: Floats, best: float) -> Flo
     return np.asarray(np.log(deviation) + np.where(z < 0, if_behind, if_ahead))
 
 
+def loss_model(space: Space, training: TrainingSet) -> tuple[Posterior, Floats]:
+    """With the targets that it has seen."""
+    targets = warped(training.loss, training.noise)
+    kernel = fit(training.points, targets, space.unordered, training.counts)
+    return Posterior(kernel, training.points, targets, counts=training.counts), targets
+
+
 class Acquisition:
     """A model of the losses and, where something has failed, a second one of that."""
 
@@ -39,9 +46,8 @@ class Acquisition:
     ) -> None:
         """`pending` is in unit coordinates, as are the points that the methods take."""
         points = training.points
-        targets = warped(training.loss)
-        kernel = fit(points, targets, space.unordered)
-        self._losses = Posterior(kernel, points, targets)
+        self._losses, targets = loss_model(space, training)
+        kernel = self._losses.kernel
         # The model's opinion, since under noise the lowest result is partly luck.
         if len(training.contenders):
             self._best = float(self._losses.predict(training.contenders)[0].min())
@@ -54,7 +60,7 @@ class Acquisition:
             both = np.vstack([points, failed])
             # A failure leaves no doubt worth paying for, and no hope of a record.
             imputed = np.maximum(self._losses.predict(failed)[0], min(self._best, targets.max()))
-            self._losses = Posterior(kernel, both, np.r_[targets, imputed])
+            self._losses = Posterior(kernel, both, np.r_[targets, imputed], counts=training.counts)
             self._features = OneHot(both, space.unordered)
             self._failures = FailureModel(self._features(points), self._features(failed))
         if len(pending):

@@ -2,7 +2,7 @@
 
 points      the results' genomes, in unit coordinates
 y           the targets: the warped losses, with mean 0 and variance 1
-K           joint × Matérn + separate × additive + noise × I, between the points
+K           joint × Matérn + separate × additive + noise / counts, between the points
 whiten      L⁻¹, where K = L Lᵀ
 level       the constant mean, by generalized least squares
 alpha       K⁻¹ (y - level)
@@ -13,13 +13,15 @@ import numpy as np
 from scipy.linalg import blas, lapack
 from scipy.optimize import minimize
 
-from gatui.space import Floats, Mask
+from gatui.space import Floats, Ids, Mask
 from gatui.strategies.auto.bayes.kernel import Kernel, additive, matern
 from gatui.strategies.auto.distances import gene_distances
 
 # Normal priors on logarithms, as (centre, deviation), for targets of variance 1.
 _WEIGHT_PRIOR = (-0.3, 1.6)
 _VARIANCE_PRIORS = ((0.0, 1.0), (0.3, 1.0), (-5.0, 2.0))  # joint, separate, noise
+#: That of the noise, where results are known to be noisy.
+_NOISY_PRIOR = (-2.0, 1.0)
 #: No logarithm strays further from its centre, in deviations: the covariance stays factorable.
 _MAX_DEVIATIONS = 5.0
 _FIT_STEPS = 12
@@ -31,12 +33,19 @@ class Posterior:
     """What the process believes once it has seen `targets` at `points`."""
 
     def __init__(
-        self, kernel: Kernel, points: Floats, targets: Floats, level: float | None = None
+        self,
+        kernel: Kernel,
+        points: Floats,
+        targets: Floats,
+        level: float | None = None,
+        counts: Ids | None = None,
     ) -> None:
+        """The first targets are the means of `counts` results each, and any others of one."""
+        self._counts = counts
         self.kernel = kernel
         self._points = points
         self._targets = targets
-        covariance = kernel(points, points) + kernel.noise * np.eye(len(points))
+        covariance = kernel(points, points) + np.diag(kernel.noise * _shares(counts, len(points)))
         self._whiten = lapack.dtrtri(np.linalg.cholesky(covariance), lower=True)[0]
         ones = self._whiten.sum(axis=1)
         whitened = self._whiten @ targets
@@ -48,7 +57,9 @@ class Posterior:
     def believing(self, points: Floats, targets: Floats) -> "Posterior":
         """As if `points` had scored `targets`: the kriging believer."""
         both = np.vstack([self._points, points])
-        return Posterior(self.kernel, both, np.r_[self._targets, targets], self._level)
+        return Posterior(
+            self.kernel, both, np.r_[self._targets, targets], self._level, self._counts
+        )
 
     def predict(self, points: Floats) -> tuple[Floats, Floats, Floats]:
         """Means, variances, and columns whose products are the covariance that the data removed."""
@@ -58,9 +69,21 @@ class Posterior:
         return self._level + self._residuals @ explained, np.maximum(variance, 1e-12), explained
 
 
-def fit(points: Floats, targets: Floats, unordered: Mask) -> Kernel:
-    """The most probable kernel, as far as a few steps from the prior get."""
+def _shares(counts: Ids | None, rows: int) -> Floats:
+    """Of one result's noise, in the variance of each row."""
+    shares = np.ones(rows)
+    if counts is not None:
+        shares[: len(counts)] /= counts
+    return shares
+
+
+def fit(points: Floats, targets: Floats, unordered: Mask, counts: Ids | None = None) -> Kernel:
+    """The most probable kernel, as far as a few steps from the prior get.
+
+    `counts` says that the targets are noisy, and how many results each is the mean of.
+    """
     count, size = points.shape
+    shares = _shares(counts, count)
     rows, columns = np.tril_indices(count, -1)
     lower_triangle = rows + count * columns  # in LAPACK's order
     gaps = np.vstack(
@@ -69,6 +92,8 @@ def fit(points: Floats, targets: Floats, unordered: Mask) -> Kernel:
     additive_part = additive(points, points, unordered)[rows, columns]
     sides = np.c_[np.ones(count), targets]
     centre, deviation = np.array([*[_WEIGHT_PRIOR] * size, *_VARIANCE_PRIORS]).T
+    if counts is not None:
+        centre[-1], deviation[-1] = _NOISY_PRIOR
     centre[:size] -= np.log(size / 6)  # keeps typical distances alike in any dimension
 
     def negative_log_posterior(standardized: Floats) -> tuple[float, Floats]:
@@ -79,7 +104,7 @@ def fit(points: Floats, targets: Floats, unordered: Mask) -> Kernel:
         correlation, slope = matern(gaps @ weights)
         covariance = np.zeros(count * count)
         covariance[lower_triangle] = joint * correlation + separate * additive_part
-        covariance[:: count + 1] = joint + separate + noise
+        covariance[:: count + 1] = joint + separate + noise * shares
         factor = lapack.dpotrf(covariance.reshape(count, count).T, lower=True, overwrite_a=True)[0]
         ones, solved = lapack.dpotrs(factor, sides, lower=True)[0].T
         alpha = solved - ones * solved.sum() / ones.sum()
@@ -89,6 +114,8 @@ def fit(points: Floats, targets: Floats, unordered: Mask) -> Kernel:
         pairs = inverse.T.ravel()[lower_triangle] - alpha[rows] * alpha[columns]
         diagonal = (inverse.trace() - alpha @ alpha) / 2
         by_variances = diagonal + np.array([pairs @ correlation, pairs @ additive_part, 0])
+        if counts is not None:
+            by_variances[-1] = (inverse.diagonal() - alpha**2) @ shares / 2
         gradient = values * np.concatenate([joint * (pairs * slope) @ gaps, by_variances])
         return value + standardized @ standardized / 2, deviation * gradient + standardized
 

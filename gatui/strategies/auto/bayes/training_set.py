@@ -1,6 +1,6 @@
 """Picks the observations that a model learns from, and puts their losses on one scale."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -17,6 +17,8 @@ _INCUMBENTS = 3
 _MAX_WIDTHS = 1e4
 #: The warp is about linear up to this share of the lower quartile's excess, then logarithmic.
 _WARP_OFFSET = 0.3
+#: Or up to this many deviations of the noise, so that it does not stretch a lucky lead.
+_NOISY_WARP_OFFSET = 2.0
 _WARP_LIMIT = 8.0
 
 
@@ -34,6 +36,9 @@ class TrainingSet:
     contenders: Floats
     #: The observations' row of each result.
     rows: Ids
+    #: Where results are noisy: how many each loss is the mean of, and the deviation of one.
+    counts: Ids | None = None
+    noise: float = 0.0
 
 
 def select(observations: Observations, loss: Floats, rng: np.random.Generator) -> TrainingSet:
@@ -56,15 +61,20 @@ def select(observations: Observations, loss: Floats, rng: np.random.Generator) -
     incumbents = projected(space, observations.genomes[leading], rng)
     contenders = points[: len(inside)] if len(inside) else space.to_unit(incumbents)
     results = points[: len(rows)]
-    return TrainingSet(results, loss[rows], points[len(rows) :], incumbents, contenders, rows)
+    chosen = TrainingSet(results, loss[rows], points[len(rows) :], incumbents, contenders, rows)
+    if noise := observations.noise:
+        return replace(chosen, counts=noise.counts(rows), noise=noise.deviation)
+    return chosen
 
 
-def warped(loss: Floats) -> Floats:
+def warped(loss: Floats, noise: float = 0.0) -> Floats:
     """Losses, not all equal, with mean 0 and variance 1 on a scale that tells good ones apart."""
     excess = loss / 2 - loss.min() / 2  # halved, since the difference could overflow
     with np.errstate(divide="ignore"):
         logs = np.log(excess)
     offset = np.quantile(logs[excess > 0], 0.25) + np.log(_WARP_OFFSET)
+    if noise / 2:
+        offset = max(offset, np.log(noise / 2) + np.log(_NOISY_WARP_OFFSET))
     targets = np.minimum(np.logaddexp(logs - offset, 0), _WARP_LIMIT)
     return np.asarray((targets - targets.mean()) / targets.std())
 
