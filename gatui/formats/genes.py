@@ -219,6 +219,8 @@ class GeneReader:
             return cells_at(values, columns or ())
         if not isinstance(given, list):
             raise BadInput(f"{quoted(given)} is not a vector; write it like [0.1, 2, 3e-4]")
+        if len(given) == space.size:
+            return given
         left_out = range(len(given), space.size)
         if len(given) > space.size or not space.optional.issuperset(left_out):
             raise BadInput(f"it has {counted(len(given), 'value')}, and the space has {space.size}")
@@ -232,7 +234,7 @@ class GeneReader:
 
     def _choice(self, gene: int, given: Any, bare: bool) -> Any:
         choices = self._choices[gene]
-        readings: list[Value] = [self._without_words(given)]
+        readings: list[Value] = [given if isinstance(given, str) else self._without_words(given)]
         if isinstance(given, str):
             meant = self._number_format.meaning(given)
             readings = [meant, given] if bare and not isinstance(meant, str) else [given, meant]
@@ -241,11 +243,12 @@ class GeneReader:
             if self.space.has_lists and given.lstrip().startswith(("[", "(")):
                 with suppress(BadInput):  # then it may be a text
                     readings.append(self._without_words(parse_cell(given)))
-        if _is_blank(given) and (bare or not isinstance(given, str)):
-            readings.append(None)  # as pandas writes it
         for reading in readings:
             if choice_key(reading) in choices:
                 return reading
+        may_be_blank = bare or not isinstance(given, str)
+        if may_be_blank and choice_key(None) in choices and _is_blank(given):
+            return None  # as pandas writes it
         alike = self._by_folded_text[gene].get(folded(str(given)), [])
         if len(alike) != 1:
             raise UnknownChoice(self.space.label(gene), given, self.space.choices[gene])

@@ -16,6 +16,9 @@ class NoneChoice(Struct, frozen=True, forbid_unknown_fields=True):
     none: Literal[True]
 
 
+_NUMBERS = (int, float)
+_LISTS = (list, tuple)
+
 INACTIVE = Inactive()
 NONE_IN_TOML = {"none": True}
 
@@ -25,12 +28,12 @@ Value = Choice | Inactive
 
 
 def is_number(value: object) -> TypeGuard[int | float]:
-    return isinstance(value, int | float) and not isinstance(value, bool)
+    return isinstance(value, _NUMBERS) and not isinstance(value, bool)
 
 
 def choice_key(value: object) -> Hashable:
     """Tells True from 1, which Python's equality does not. A list equals its tuple."""
-    if isinstance(value, list | tuple):
+    if isinstance(value, _LISTS):
         return False, tuple(map(choice_key, value))
     return isinstance(value, bool), value
 

@@ -19,10 +19,12 @@ from gatui.settings.changes import plain_choice
 from gatui.settings.steps import Steps
 from gatui.settings.values import active_by_name, choice_key, is_number, value_given
 from gatui.space.arrays import Floats, Ids, Mask
-from gatui.space.conditions import Conditions, PointCounter
+from gatui.space.conditions import GeneConditions, PointCounter
 from gatui.text import one_line
 
 __all__ = ["Floats", "Ids", "Mask", "Space", "choice_key", "is_number"]
+
+_SCALARS = (str, int, float)
 
 
 def _in_order(choices: tuple[Choice, ...] | None) -> tuple[Choice, ...]:
@@ -49,6 +51,8 @@ class Space:
         #: The genes that a user's vector may leave out.
         self.optional = {gene for gene, p in enumerate(params) if p.when or p.default is not None}
         self._fixed = [value_given(param.fixed) for param in params]
+        self._is_plain = not self.optional and all(p.fixed is None for p in params)
+        self._params = params
         self._indices = [{choice_key(v): i for i, v in enumerate(c)} for c in self.choices]
         bounds = list(map(self._bounds, range(self.size), params))
         #: Of the genome. Both are the same for a fixed parameter.
@@ -62,7 +66,7 @@ class Space:
         margin = np.where(self.discrete, 0.5, 0.0)
         self._unit_origin = self._warp(self.low - margin)
         self._unit_width = self._warp(self.high + margin) - self._unit_origin
-        self.conditions = Conditions(self.params, self.gene_of)
+        self.conditions = GeneConditions(self.params, self.gene_of)
         self.conditional = bool(self.conditions.needs)
         # From the middle, no value that a gene takes once it is active is far away.
         middle = self.from_unit(np.full(self.size, 0.5), canonical=False)
@@ -143,6 +147,14 @@ class Space:
         Whatever is given for an inactive parameter is ignored. An active one that is left out,
         or is INACTIVE, has its default.
         """
+        is_whole_list = isinstance(given, list) and len(given) == self.size
+        if is_whole_list and self._is_plain and Inactive not in map(type, given):
+            return [  # as in most rows of a large log
+                self._choice(gene, value)
+                if self.choices[gene]
+                else self._number(gene, value, bounded)
+                for gene, value in enumerate(given)
+            ]
         values = self._by_name(given) if isinstance(given, Mapping) else self._by_place(given)
         row = [math.nan] * self.size
         missing = [
@@ -288,22 +300,25 @@ class Space:
     def _choice(self, gene: int, value: object) -> Value:
         choices = self.choices[gene]
         try:
-            return choices[self._indices[gene][choice_key(plain_choice(self.names[gene], value))]]
+            if not isinstance(value, _SCALARS):
+                value = plain_choice(self.names[gene], value)
+            return choices[self._indices[gene][choice_key(value)]]
         except (KeyError, BadInput):
             listed = one_line(", ".join(map(repr, choices)), 100)
             raise self._wrong(gene, value, f"not one of {listed}") from None
 
     def _number(self, gene: int, value: object, bounded: bool) -> Value:
-        param = self.params[self.names[gene]]
+        param = self._params[gene]
         assert param.low is not None and param.high is not None
         if not is_number(value) or not abs(value) < 1e308:
             raise self._wrong(gene, value, "not a finite number")
         if param.int and value != int(value):
             raise self._wrong(gene, value, "not a whole number")
         steps = self.steps.get(gene)
-        is_on_step = steps is not None and steps.place(value).is_integer()
-        if steps and is_on_step and 0 <= steps.place(value) <= steps.last:
-            return steps.value(int(steps.place(value)))
+        if steps:
+            place = steps.place(value)
+            if place.is_integer() and 0 <= place <= steps.last:
+                return steps.value(int(place))
         if bounded and not param.low <= value <= param.high:
             raise self._wrong(gene, value, f"outside [{param.low:.15g}, {param.high:.15g}]")
         if bounded and steps:

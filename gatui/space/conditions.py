@@ -15,7 +15,7 @@ _MAX_BRANCHINGS = 5_000
 _MAX_DEPTH = 150
 
 
-class Conditions:
+class GeneConditions:
     """A gene is active where each of its parents is active, and has one of the listed values."""
 
     def __init__(self, params: Mapping[str, Param], number_of: Callable[[int, Value], float]):
@@ -64,7 +64,7 @@ class _TooTangled(Exception):
 class PointCounter:
     """Counts the vectors that differ in an active gene. None stands for endlessly many."""
 
-    def __init__(self, conditions: Conditions, values: Sequence[range | None]) -> None:
+    def __init__(self, conditions: GeneConditions, values: Sequence[range | None]) -> None:
         """`values` has the numbers that each gene can have, or None for a continuous one."""
         self._conditions = conditions
         self._values = values

@@ -8,7 +8,7 @@ import numpy as np
 
 from gatui.settings import INACTIVE, Choice, Inactive, Param, Value
 from gatui.space import Floats, Ids, Mask, Space, choice_key, is_number
-from gatui.space.conditions import Conditions
+from gatui.space.conditions import GeneConditions
 from gatui.state.column import Column
 
 
@@ -50,7 +50,7 @@ class Genes:
                 # The last place is for a vector that has no value.
                 self._recoded[gene] = np.full(len(words) + 1, math.nan)
                 self._recoded[gene][present] = np.arange(len(present))
-        self._conditions = Conditions(space.params, self._number_of)
+        self._conditions = GeneConditions(space.params, self._number_of)
         self._rows_are_genomes = not (self._recoded or space.steps or space.conditional)
         if space.named:
             self._pad()
@@ -162,7 +162,7 @@ class Genes:
             return values
         row: list[Value] = []
         for value, codes in zip(values, self._codes, strict=True):
-            if isinstance(value, Inactive):
+            if type(value) is Inactive:
                 row.append(math.nan)
             else:
                 row.append(codes[choice_key(value)] if codes else value)

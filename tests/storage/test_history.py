@@ -54,6 +54,21 @@ def test_dropping_or_spoiling_a_cache_changes_no_answer(steered):
         assert everything(folder.path) == expected
 
 
+def test_a_checkpoint_keeps_inactive_and_added_parameters(project, monkeypatch):
+    monkeypatch.setattr(store, "_LEAST_TAIL", 0)
+    params = {"k": [[1], None], "x": {"low": 0, "high": 1, "step": 0.5, "when": {"k": [None]}}}
+    tables = {"space": {"params": params}, "search.strategy": "elitist"}
+    session = project.session("a", "def score(p): return len(str(p))", **tables)
+    work(session)
+    session.set({"space.params.y": {"choices": [1, 2], "default": 2}, "space.params.x.when": None})
+    work(session, Resume())
+    assert session.folder.checkpoint.exists()
+    expected = everything(session.folder.path)
+    session.folder.checkpoint.unlink()
+    assert everything(session.folder.path) == expected
+    assert exported(session)["evaluations"][0]["values"]["y"] == 2
+
+
 def test_a_checkpoint_spares_the_replay(project, monkeypatch):
     session = big_session("big", project.path, 1500)
     applied = []

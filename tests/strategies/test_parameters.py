@@ -155,3 +155,14 @@ def test_a_choice_that_a_condition_names_can_be_dropped_and_a_default_left_behin
     run = Run(any_score, {"params": params}, "elitist").run(99)
     run.set({"space.params.kernel": ["rbf", "linear"], "space.params.c.low": 0.5})
     assert sorted(run.run(99).calls[12:]) == [["linear", INACTIVE, 0.5], ["linear", INACTIVE, 1.0]]
+
+
+@pytest.mark.parametrize("second", [{"goal": "min"}, {"at_most": 3}])
+def test_goals_and_limits_spend_nothing_on_inactive_parameters(second):
+    def metrics(values):
+        return {"a": any_score(values), "b": len(values[0])}
+
+    settings = {"fitness.metrics": {"a": {"goal": "min"}, "b": second}}
+    run = Run(metrics, {"params": SVM | {"c": [1, 2, 3, 4]}}, settings=settings).run(99)
+    assert len(run.calls) == len(set(map(repr, run.calls))) == 16
+    assert run.finished.startswith("exhausted")
