@@ -4,6 +4,7 @@ from msgspec import Struct
 
 from gatui.records import Cause, RunState
 from gatui.settings import Settings, Value
+from gatui.time_left import Workload
 
 
 class Best(Struct, frozen=True):
@@ -46,6 +47,18 @@ class Spending(Struct, frozen=True):
     total: int | None
     #: An ISO time, where there is a daily limit.
     resets_at: str | None
+    #: The seconds for which the run has been running, and `budget.time` in seconds.
+    used_seconds: float = 0.0
+    seconds: float | None = None
+
+
+class RunningProgress(Struct, frozen=True):
+    """How far a running evaluation has come."""
+
+    #: Of its last report, if it has made one.
+    step: float | None
+    metrics: dict[str, float]
+    seconds_left: float | None = None
 
 
 class Progress(Struct, frozen=True):
@@ -56,7 +69,7 @@ class Progress(Struct, frozen=True):
     planned: int
     #: What the strategy is doing.
     note: str
-    seconds_left: float | None
+    seconds_left: float | None = None
 
 
 class Status(Struct, frozen=True):
@@ -73,13 +86,17 @@ class Status(Struct, frozen=True):
     generation: int | None
     evaluations: int
     failed: int
+    #: Those that were killed or stopped early, and the time that stopping early has spared.
+    stopped: int
+    seconds_saved: float
     best: Best | None
     recommended: Recommendation | None
     budget: Spending
     progress: Progress | None
     #: When each running evaluation began, by its id.
     running: dict[int, float]
-    #: Until the total or the last generation is reached, at the recent pace.
+    running_progress: dict[int, RunningProgress]
+    #: Until the total, the time budget or the last generation is reached.
     seconds_left: float | None
     #: The edits that wait for the next plan.
     pending: list[str]
@@ -96,3 +113,6 @@ class Snapshot(Struct, frozen=True):
     status: Status
     taken: float
     ledger: str | None
+    workload: Workload
+    #: The worker's last sign of life in the history. The time used is counted until then.
+    last_seen: float

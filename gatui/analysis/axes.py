@@ -30,13 +30,13 @@ class Scale:
         self._high = float(self._transform(self.greatest))
 
     @classmethod
-    def with_margins(cls, values: Floats) -> "Scale":
+    def with_margins(cls, values: Floats, *, may_be_log: bool = True) -> "Scale":
         """A little wider than the values. An exact 0 lies below a logarithmic scale."""
         values = values.clip(-_HUGE, _HUGE)
         least = float(values.min())
         greatest = float(values.max())
         least_positive = float(values.min(where=values > _TINY, initial=_HUGE))
-        if least >= 0 and greatest / _LOG_RATIO >= least_positive:
+        if may_be_log and least >= 0 and greatest / _LOG_RATIO >= least_positive:
             span = math.log(greatest) - math.log(least_positive)
             factor = math.exp(min(0.03 * span, 5))
             return cls([least_positive / factor, greatest * factor], log=True)

@@ -38,7 +38,7 @@ def import_(name: str, file: Path, dry_run: bool) -> None:
 )
 @session_name
 @click.option(
-    "--format", metavar="json|csv|trace|tinydb", help="json, unless the output is a .csv."
+    "--format", metavar="json|csv|curves|trace|tinydb", help="json, unless the output is a .csv."
 )
 @click.option(
     "--output",

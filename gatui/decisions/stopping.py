@@ -24,10 +24,7 @@ _RUNS = 30
 
 
 def is_on(state: State) -> bool:
-    """By default only for `trial.report`: a line that a script prints may mean anything."""
-    chosen = state.settings.search.early_stop
-    has_reports = state.reports.has_called or (bool(chosen) and state.reports.has_printed)
-    return has_reports and chosen is not False
+    return state.reports.may_stop(state.settings.search.early_stop)
 
 
 @dataclass(frozen=True)

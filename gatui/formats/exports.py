@@ -2,6 +2,7 @@
 
 import codecs
 import json
+import math
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from functools import lru_cache
@@ -56,6 +57,23 @@ class GenerationRow(Struct):
     number: int
     #: Evaluation ids, best first.
     population: list[int]
+
+
+class CurveRow(Struct):
+    """One evaluation's reports, in the order given."""
+
+    id: int
+    steps: list[float]
+    #: A value for each step. NaN, which is written as null, where there is no finite one.
+    metrics: dict[str, list[float]]
+
+
+class StopRow(Struct):
+    """Why an evaluation was stopped."""
+
+    id: int
+    reason: str
+    seconds_saved: float
 
 
 class ChildTrace(Struct):
@@ -133,6 +151,21 @@ def write_csv(
             values = [values.get(name, INACTIVE) for name in genes]
         results = [*facts_of(row), *map(row.metrics.get, metrics)]
         out.write(_line([row.id, *values], "None") + b"," + _line(results, "") + b"\n")
+
+
+def write_curves(
+    out: IO[bytes], curves: Iterable[tuple[str, CurveRow]], metrics: Sequence[str]
+) -> None:
+    """A line for each report. Each curve comes with its evaluation's status."""
+    header = ["id", "status", "step", *_metric_titles(metrics, ["step"])]
+    out.write(codecs.BOM_UTF8 + _line(header, "") + b"\n")
+    for status, curve in curves:
+        lacking = [math.nan] * len(curve.steps)
+        columns = [curve.metrics.get(name, lacking) for name in metrics]
+        for step, *values in zip(curve.steps, *columns, strict=True):
+            cells = [None if math.isnan(value) else value for value in values]
+            whole_step = int(step) if step.is_integer() and abs(step) < 1e15 else step
+            out.write(_line([curve.id, status, whole_step, *cells], "") + b"\n")
 
 
 def _write_tables(

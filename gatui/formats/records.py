@@ -16,7 +16,7 @@ from gatui.formats.scores import SessionMetrics
 from gatui.metrics import PAIR, SINGLE
 from gatui.space import Space
 
-_NOT_EVALUATIONS = ("submissions", "events")
+_NOT_EVALUATIONS = ("submissions", "events", "curves", "stops")
 
 
 def read_records(

@@ -15,6 +15,7 @@ from gatui.analysis import series
 from gatui.report import figures, scatter, tables, wording
 from gatui.report.convergence import convergence_figures
 from gatui.report.iterations import iterations, mutated
+from gatui.report.learning import learning_figures, stops
 from gatui.report.privacy import redactor
 from gatui.session.history import History
 from gatui.settings import Inactive, Value
@@ -26,6 +27,7 @@ from gatui.settings.rules import KINDS
 #: The most rows of each table.
 _EVENTS = 200
 _SUBMISSIONS = 20
+_STOPS = 10
 _FRONT = 12
 _BEST = 10
 #: Fewer vectors are listed where they would hold more values than this.
@@ -50,6 +52,8 @@ def write_report(history: History, name: str, out: BinaryIO) -> None:
         written=time.time(),
         settings=list(_settings(history)),
         convergence=convergence_figures(history),
+        learning=learning_figures(history),
+        stops=stops(history, _STOPS),
         marks=series.MARKS,
         tradeoffs=scatter.front_figures(history) if front else [],
         limits=limits,
@@ -80,6 +84,7 @@ def _templates(history: History) -> jinja2.Environment:
     templates.filters |= {
         "number": text.number,
         "with_error": text.with_error,
+        "duration": text.duration,
         "counted": text.counted,
         "line": lambda words, width=200: text.one_line(redacted(words), width),
         "commas": "{:,}".format,

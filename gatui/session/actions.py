@@ -199,6 +199,7 @@ _ACTIONS = (
         Session.kill,
         _EVALUATION,
         examples=("tuning 17",),
+        keys=(Key("K", "kill it, if it is running", scope="vector"),),
         confirmation=Confirmation(
             "Kill evaluation {}?",
             "It ends with no result, and counts against the budget. Its folder, output and curve "
@@ -228,8 +229,8 @@ _ACTIONS = (
         Argument("id", "evaluation", "ID", required=False),
         examples=("tuning 17", "tuning --failed"),
         keys=(
-            Key("t", "retry it, if it failed", scope="vector"),
-            Key("T", "retry all that failed"),
+            Key("t", "retry it, or all that failed", scope="vector"),
+            Key("T", "retry it, or all that failed"),
         ),
         needs_resume=True,
     ),

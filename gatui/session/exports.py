@@ -8,12 +8,12 @@ import numpy as np
 
 from gatui.errors import BadInput
 from gatui.formats import exports
-from gatui.formats.exports import ChildTrace, GenerationTrace
+from gatui.formats.exports import ChildTrace, CurveRow, GenerationTrace, StopRow
 from gatui.metrics import PAIR, SINGLE
-from gatui.session.history import Birth, EvaluationRow, History
+from gatui.session.history import Birth, EvaluationRow, EvaluationStatus, History
 from gatui.text import one_line
 
-FORMATS = ("json", "csv", "trace", "tinydb")
+FORMATS = ("json", "csv", "trace", "tinydb", "curves")
 Item = TypeVar("Item")
 OnProgress = Callable[[float], None] | None
 
@@ -42,6 +42,10 @@ def exporter(
         traces = (_trace(history, generation) for generation in _reporting(traced, progress))
         return lambda out: exports.write_trace(out, traces)
     ids = history.settled() if top is None else state.ranking.top(top)
+    reported = sorted(state.reports.last) if top is None else ids
+    reported = [id for id in reported if id in state.reports.last]
+    if format == "curves":
+        return lambda out: _write_curves(out, history, reported, progress)
     rows = history.evaluations(_reporting(ids, progress))
     if format == "csv":
         return lambda out: _write_csv(out, history, rows)
@@ -51,6 +55,11 @@ def exporter(
         "submissions": history.submissions() if top is None else (),
         "events": history.events() if top is None else (),
     }
+    if state.reports.last:
+        tables["curves"] = (_curve(history, id) for id in reported)
+    stopped = state.results.having(EvaluationStatus.STOPPED).tolist()
+    if stopped:
+        tables["stops"] = _stops(history, stopped) if top is None else ()
     if format == "tinydb":
         return lambda out: exports.write_tinydb(out, tables)
     front = state.ranking.front
@@ -75,6 +84,27 @@ def _write_csv(out: BinaryIO, history: History, rows: Iterable[EvaluationRow]) -
         limited=bool(criteria.limits),
         repeated=bool(state.results.repeated),
     )
+
+
+def _write_curves(out: BinaryIO, history: History, ids: list[int], progress: OnProgress) -> None:
+    state = history.state
+    # Read twice, since all curves together may not fit in memory.
+    names = list(dict.fromkeys(name for id in ids for name in history.curve(id).metrics))
+    curves = ((state.status_of(id).word, _curve(history, id)) for id in _reporting(ids, progress))
+    exports.write_curves(out, curves, names)
+
+
+def _curve(history: History, id: int) -> CurveRow:
+    curve = history.curve(id)
+    metrics = {name: values.tolist() for name, values in curve.metrics.items()}
+    return CurveRow(id, curve.steps.tolist(), metrics)
+
+
+def _stops(history: History, ids: list[int]) -> Iterator[StopRow]:
+    for id in ids:
+        result = history.result(id)
+        if result:
+            yield StopRow(id, result.reason, result.saved)
 
 
 def _reporting(items: Sequence[Item], progress: OnProgress) -> Iterator[Item]:

@@ -228,6 +228,10 @@ class History:
     def _has_worker(self) -> bool:
         return self._store.folder.has_worker()
 
+    def reports(self, place: int) -> records.Reports:
+        """One batch of a curve, by its place in `state.reports`."""
+        return self._store.get(records.Reports, place)
+
     def generations(self) -> Iterator[GenerationRow]:
         """The completed ones of every branch, oldest first."""
         generations = self.state.generations

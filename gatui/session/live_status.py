@@ -35,11 +35,14 @@ def status_now(folder: Folder, take_snapshot: Callable[[], Snapshot]) -> Status:
     status = replace(snapshot.status, name=folder.name, budget=_spending(snapshot))
     if best := status.best:
         status = replace(status, best=replace(best, folder=folder.trial_folder(best.folder)))
+
+    if not status.ended and (was_alive or folder.has_worker()):
+        return _while_alive(folder, _with_times(status, snapshot, time.time()))
+    status = _with_times(status, snapshot, snapshot.last_seen)
     if status.ended:
         return status
-    if was_alive or folder.has_worker():
-        return _while_alive(folder, status)
-    lost = replace(status, pid=None, host=None, until=None, running={}, cause=None)
+    lost = replace(status, pid=None, host=None, until=None, cause=None)
+    lost = replace(lost, running={}, running_progress={})
     reason = f"the worker (pid {status.pid} on {one_line(status.host or '?')}) vanished"
     overflow = reserve.read(folder)
     if overflow and overflow.phase.ended:
@@ -47,6 +50,33 @@ def status_now(folder: Folder, take_snapshot: Callable[[], Snapshot]) -> Status:
         reason = f"{last.reason}{_kept(overflow)}"
         return replace(lost, state=last.state, cause=last.cause, reason=reason)
     return replace(lost, state="dead", reason=f"{reason}{_kept(overflow)}; resume to go on")
+
+
+def _with_times(status: Status, snapshot: Snapshot, now: float) -> Status:
+    """The time used and the time left change while the history stands still."""
+    workload = snapshot.workload
+    budget = status.budget
+    used = budget.used_seconds
+    if status.state == "running":
+        used += max(0.0, now - snapshot.last_seen)
+    budget_left = None if budget.seconds is None else budget.seconds - used
+    progress = status.progress
+    if progress:
+        progress = replace(progress, seconds_left=_tenths(workload.generation_left(now)))
+    return replace(
+        status,
+        budget=replace(budget, used_seconds=round(used, 1)),
+        progress=progress,
+        running_progress={
+            id: replace(running, seconds_left=_tenths(workload.call_left(id, now)))
+            for id, running in status.running_progress.items()
+        },
+        seconds_left=_tenths(workload.run_left(now, budget_left)),
+    )
+
+
+def _tenths(seconds: float | None) -> float | None:
+    return None if seconds is None else round(seconds, 1)
 
 
 def _while_alive(folder: Folder, status: Status) -> Status:

@@ -54,6 +54,8 @@ def _summary(status: Status) -> str:
         parts.append(f"best {number(status.best.fitness)}")
     if status.failed:
         parts.append(f"{status.failed:,} failed")
+    if status.stopped:
+        parts.append(f"{status.stopped:,} stopped")
     return ", ".join(parts)
 
 

@@ -2,12 +2,19 @@
 
 import json
 import time
+from collections.abc import Iterable
 from datetime import datetime
 
-from gatui.metrics import PAIR, SINGLE
+from gatui.metrics import PAIR, SINGLE, Metrics
 from gatui.settings import Value
 from gatui.status import Best, Recommendation, Spending, Status
 from gatui.text import duration, number, one_line, plain, with_error
+
+#: The characters that metrics may take on a line: those that count, and with the others.
+_COUNTING_WIDTH = 200
+_METRICS_WIDTH = 50
+_LABEL_WIDTH = 12
+_MOST_RUNNING = 16
 
 
 def state_in_words(status: Status) -> str:
@@ -15,13 +22,37 @@ def state_in_words(status: Status) -> str:
     return one_line(words, 500) + (f" (next in {_time_to(status.until)})" if status.until else "")
 
 
-def scores_in_words(best: Best) -> str:
+def metrics_in_words(metrics: Metrics, counting: Iterable[str]) -> str:
+    """All that count, and after them as many others as a short line holds."""
+    first = [name for name in counting if name in metrics]
+    names = list(dict.fromkeys([*first, *metrics]))
+    listed: list[str] = []
+    for name in names:
+        words = f"{one_line(name, 40)} {number(metrics[name])}"
+        room = _COUNTING_WIDTH if name in first else _METRICS_WIDTH
+        if listed and len(", ".join([*listed, words])) > room:
+            return f"{', '.join(listed)}, and {len(names) - len(listed):,} more"
+        listed.append(words)
+    return ", ".join(listed)
+
+
+def counting_metrics(status: Status) -> list[str]:
+    """The goals, then those with limits."""
+    table = status.settings.fitness.metrics
+    return sorted(table, key=lambda name: not table[name].goal) or list(PAIR)
+
+
+def stopped_in_words(status: Status) -> str:
+    saved = f" (saved {duration(status.seconds_saved)})" if status.seconds_saved >= 1 else ""
+    return f"{status.stopped:,} stopped{saved}"
+
+
+def scores_in_words(best: Best, counting: Iterable[str] = ()) -> str:
     words = with_error(best.fitness, best.standard_error)
     if best.repeats > 1:
         words += f", the mean of {best.repeats:,} results"
     if tuple(best.metrics) != SINGLE:
-        each = (f"{name} {number(value)}" for name, value in best.metrics.items())
-        words += f" ({one_line(', '.join(each), 300)})"
+        words += f" ({metrics_in_words(best.metrics, counting)})"
     return words if best.feasible else f"{words}, infeasible"
 
 
@@ -51,6 +82,8 @@ def values_in_words(values: list[Value] | dict[str, Value]) -> str:
 def budget_in_words(budget: Spending) -> str:
     total = "" if budget.total is None else f" of {budget.total:,}"
     words = f"{budget.used_total:,}{total} in all"
+    if budget.seconds:
+        words += f"; {duration(budget.used_seconds)} of {duration(budget.seconds)}"
     if budget.per_day is None or budget.resets_at is None:
         return words
     today = f"{budget.used_today:,} of {budget.per_day:,} today"
@@ -64,6 +97,9 @@ def status_in_words(status: Status) -> str:
     evaluations = f"{status.evaluations:,}"
     if status.failed:
         evaluations += f", {status.failed:,} failed"
+    if status.stopped:
+        evaluations += f", {stopped_in_words(status)}"
+    counting = counting_metrics(status)
     rows = {
         "session": status.name,
         "state": state_in_words(status),
@@ -73,20 +109,35 @@ def status_in_words(status: Status) -> str:
         ),
         "generation": generation,
         "evaluations": evaluations,
-        "running": ", ".join(
-            f"{id} for {duration(time.time() - since)}" for id, since in status.running.items()
-        ),
+        "running": _running_in_words(status),
         "time left": status.pid
         and status.seconds_left
         and f"about {duration(status.seconds_left)}",
         "budget": budget_in_words(status.budget),
         "pending": ", ".join(status.pending),
-        "best": status.best and f"{scores_in_words(status.best)}, id {status.best.id}",
+        "best": status.best and f"{scores_in_words(status.best, counting)}, id {status.best.id}",
         "values": status.best and values_in_words(status.best.values),
         "recommended": status.recommended and recommendation_in_words(status.recommended),
         "folder": status.best and plain(status.best.folder or ""),
     }
-    return "\n".join(f"{label:<12}{value}" for label, value in rows.items() if value)
+    return "\n".join(f"{label:<{_LABEL_WIDTH}}{value}" for label, value in rows.items() if value)
+
+
+def _running_in_words(status: Status) -> str:
+    """A line for each, if any has reported."""
+    listed = []
+    for id, since in list(status.running.items())[:_MOST_RUNNING]:
+        words = f"{id} for {duration(time.time() - since)}"
+        progress = status.running_progress.get(id)
+        if progress and progress.step is not None:
+            words += f", step {number(progress.step)}"
+        if progress and progress.metrics:
+            words += f": {metrics_in_words(progress.metrics, counting_metrics(status))}"
+        listed.append(words)
+    if len(status.running) > len(listed):
+        listed.append(f"and {len(status.running) - len(listed):,} more")
+    has_reports = any(each.step is not None for each in status.running_progress.values())
+    return ("\n" + " " * _LABEL_WIDTH if has_reports else ", ").join(listed)
 
 
 def _time_to(iso_time: str) -> str:

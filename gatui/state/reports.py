@@ -8,6 +8,8 @@ from msgspec import Struct
 from gatui.records import Reports
 from gatui.state.column import Column
 
+_LAST_STEPS = 50
+
 
 class LatestReport(Struct):
     """Of a running call."""
@@ -16,6 +18,9 @@ class LatestReport(Struct):
     #: The last finite value of each metric.
     metrics: dict[str, float]
     at: float
+    #: Its pace is measured from here.
+    first_step: float
+    first_at: float
 
 
 @dataclass
@@ -28,6 +33,8 @@ class ReportIndex:
     previous: Column = field(default_factory=lambda: Column(np.int32))
     #: By the number of a running call.
     running: dict[int, LatestReport] = field(default_factory=dict)
+    #: Of the latest calls that were finished or stopped.
+    last_steps: list[float] = field(default_factory=list)
     #: Whether any report has come from `trial.report`, and whether any from a printed line.
     has_called: bool = False
     has_printed: bool = False
@@ -39,13 +46,25 @@ class ReportIndex:
             self.last[batch.id] = len(self.previous) - 1
         self.has_printed |= batch.printed
         self.has_called |= not batch.printed
-        latest = self.running.setdefault(batch.call, LatestReport(0, {}, batch.at))
-        latest.step = batch.steps[-1]
+        step = batch.steps[-1]
+        first = LatestReport(step, {}, batch.at, step, batch.at)
+        latest = self.running.setdefault(batch.call, first)
+        latest.step = step
         latest.at = batch.at
         for name, values in batch.metrics.items():
             given = [value for value in values if value is not None]
             if given:
                 latest.metrics[name] = given[-1]
+
+    def end(self, call: int, *, has_failed: bool) -> None:
+        latest = self.running.pop(call, None)
+        if latest and not has_failed:
+            self.last_steps = [*self.last_steps, latest.step][-_LAST_STEPS:]
+
+    def may_stop(self, early_stop: bool | None) -> bool:
+        """By default only for `trial.report`: a line that a script prints may mean anything."""
+        has_reports = self.has_called or (bool(early_stop) and self.has_printed)
+        return has_reports and early_stop is not False
 
     def start_again(self, vectors: list[int]) -> None:
         """A retry makes a new curve. An interrupted evaluation goes on with the one that it had."""

@@ -1,26 +1,26 @@
 """The state, summed up."""
 
-import math
-
 import numpy as np
 
 from gatui import quota_day
 from gatui.state.recommendation import recommendation
 from gatui.state.results import EvaluationStatus
 from gatui.state.state import State
-from gatui.status import Best, Progress, Snapshot, Spending, Status
+from gatui.status import Best, Progress, RunningProgress, Snapshot, Spending, Status
+from gatui.text import seconds_in
+from gatui.time_left import CallTiming, Workload
 
 #: How many of the latest evaluations set the pace.
 _RECENT = 200
+#: A pace that gives more seconds than this comes from steps that mean something else.
+_LONGEST = 1e8
 
 
 def snapshot(state: State, name: str, now: float) -> Snapshot:
     budget = state.settings.budget
     phase = state.control.phase
     worker = state.control.worker
-    pace = _seconds_each(state)
-    progress = _progress(state, pace, now)
-    calls_left = _calls_left(state, progress)
+    progress = _progress(state)
     status = Status(
         name=name,
         state=phase.state,
@@ -31,7 +31,9 @@ def snapshot(state: State, name: str, now: float) -> Snapshot:
         until=quota_day.local_time(budget, phase.until).isoformat() if phase.until else None,
         generation=state.generation,
         evaluations=state.results.settled,
-        failed=int(np.count_nonzero(state.results.statuses.array == int(EvaluationStatus.FAILED))),
+        failed=_count(state, EvaluationStatus.FAILED),
+        stopped=_count(state, EvaluationStatus.STOPPED),
+        seconds_saved=round(state.results.saved, 1),
         best=_best(state),
         recommended=recommendation(state),
         budget=Spending(
@@ -40,14 +42,19 @@ def snapshot(state: State, name: str, now: float) -> Snapshot:
             used_total=state.calls.spent,
             total=budget.total,
             resets_at=None,
+            used_seconds=state.control.seconds_run_at(state.control.last_seen),
+            seconds=seconds_in(budget.time or 0),
         ),
         progress=progress,
         running=state.calls.running_vectors(),
-        seconds_left=None if calls_left is None else _time_for(state, calls_left, pace, now),
+        running_progress=_running_progress(state),
+        seconds_left=None,
         pending=state.pending_settings,
         settings=state.settings,
     )
-    return Snapshot(status, now, state.control.ledger if state.settings.objective.url else None)
+    ledger = state.control.ledger if state.settings.objective.url else None
+    last_seen = max(state.control.last_seen, phase.at)
+    return Snapshot(status, now, ledger, _workload(state, progress), last_seen)
 
 
 def _best(state: State) -> Best | None:
@@ -69,7 +76,7 @@ def _best(state: State) -> Best | None:
     )
 
 
-def _progress(state: State, pace: float | None, now: float) -> Progress | None:
+def _progress(state: State) -> Progress | None:
     plan = state.line.plan
     if plan is None:
         return None
@@ -79,14 +86,48 @@ def _progress(state: State, pace: float | None, now: float) -> Progress | None:
     else:
         planned = len(plan.members)
         done = planned - len(state.queue.having("planned"))
-    seconds_left = _time_for(state, planned - done, pace, now)
-    return Progress(state.next_generation, done, planned, plan.note, seconds_left)
+    return Progress(state.next_generation, done, planned, plan.note)
 
 
-def _seconds_each(state: State) -> float | None:
+def _running_progress(state: State) -> dict[int, RunningProgress]:
+    progress = {}
+    for number, call in state.calls.running.items():
+        report = state.reports.running.get(number)
+        if report:
+            progress[call.id] = RunningProgress(report.step, dict(report.metrics))
+        else:
+            progress[call.id] = RunningProgress(None, {})
+    return progress
+
+
+def _workload(state: State, progress: Progress | None) -> Workload:
+    objective = state.settings.objective
     recent = state.results.seconds.array[-_RECENT - len(state.queue.owed) :]
-    timed = recent[~np.isnan(recent)]
-    return float(timed.mean()) if len(timed) else None
+    running = state.calls.running
+    return Workload(
+        durations=np.sort(recent[~np.isnan(recent)]).tolist(),
+        running={call.id: CallTiming(call.at, _due(state, n)) for n, call in running.items()},
+        calls_in_generation=progress.planned - progress.done if progress else None,
+        calls=_calls_left(state, progress),
+        generation_size=_generation_size(state),
+        workers=objective.workers,
+        min_interval=objective.min_interval,
+        timeout=objective.timeout,
+    )
+
+
+def _generation_size(state: State) -> int | None:
+    """Where each generation waits for all its calls."""
+    if state.line.generational_plan:
+        return len(state.line.generational_plan.members)
+    search = state.settings.search
+    if search.strategy != "auto":
+        return search.population
+    return None if search.asynchronous else search.batch
+
+
+def _count(state: State, status: EvaluationStatus) -> int:
+    return int(np.count_nonzero(state.results.statuses.array == int(status)))
 
 
 def _calls_left(state: State, progress: Progress | None) -> int | None:
@@ -101,11 +142,18 @@ def _calls_left(state: State, progress: Progress | None) -> int | None:
     return max(0, min(limits)) if limits else None
 
 
-def _time_for(state: State, calls: int, pace: float | None, now: float) -> float | None:
-    if pace is None:
+def _due(state: State, call: int) -> float | None:
+    """At its own pace, to the mean of the last steps of the calls that came as far."""
+    report = state.reports.running.get(call)
+    if report is None:
         return None
-    objective = state.settings.objective
-    latest_start = max((call.at for call in state.calls.running.values()), default=now)
-    under_way = min(pace, now - latest_start)
-    busy = math.ceil(calls / objective.workers) * pace - under_way
-    return round(max(busy, calls * objective.min_interval, 0.0), 1)
+    ahead = [step - report.step for step in state.reports.last_steps if step >= report.step]
+    steps = report.step - report.first_step
+    seconds = report.at - report.first_at
+    if not (steps or seconds):
+        steps = report.step
+        seconds = report.at - state.calls.running[call].at
+    if not ahead or steps <= 0 or seconds <= 0:
+        return None
+    left = sum(ahead) / len(ahead) * seconds / steps
+    return report.at + left if left < _LONGEST else None

@@ -245,7 +245,8 @@ class State:
 
     def _end_call(self, record: records.Result | records.Miss) -> None:
         if record.call is not None:
-            self.reports.running.pop(record.call, None)
+            has_failed = isinstance(record, records.Miss) or record.status == "failed"
+            self.reports.end(record.call, has_failed=has_failed)
         call = self.calls.end(record)
         if call and isinstance(record, records.Result):
             self.control.last_seen = max(self.control.last_seen, call.at + (record.seconds or 0))

@@ -7,7 +7,7 @@ from rich.style import Style
 from textual.strip import Strip
 
 from gatui.records import RunState
-from gatui.session.status_text import recommendation_in_words
+from gatui.session.status_text import recommendation_in_words, stopped_in_words
 from gatui.status import Status
 from gatui.text import counted, duration, one_line
 from gatui.tui import theme
@@ -57,12 +57,19 @@ def state_line(run: Run, width: int, *, after_failed: str = "") -> Strip:
         parts += [" · ", (f"{counted(len(status.pending), 'edit')} pending", theme.NOTE)]
     if status.failed:
         parts += [" · ", (f"{status.failed:,} failed", theme.BAD), (after_failed, theme.DIM)]
+    if status.stopped:
+        parts += [" · ", (stopped_in_words(status), theme.NOTE)]
     return line((one_line(status.name, width // 4), theme.BOLD), "  ", *parts)
 
 
 def budget_line(run: Run, width: int) -> Strip:
     budget = run.status.budget
     total = f"{budget.used_total}/{budget.total}" if budget.total else str(budget.used_total)
+    spent = duration(budget.used_seconds)
+    time_used = f"{spent} of {duration(budget.seconds)}" if budget.seconds else ""
+    unit = f"{run.unit}s"
+    used: float
+    limit: float
     if budget.per_day:
         used = budget.used_today
         limit = budget.per_day
@@ -72,12 +79,19 @@ def budget_line(run: Run, width: int) -> Strip:
         used = budget.used_total
         limit = budget.total
         text = f" {total} used, {max(0, limit - used)} left"
+    elif budget.seconds:
+        used = budget.used_seconds
+        limit = budget.seconds
+        text = f" {time_used} · {counted(budget.used_total, run.unit)}"
+        unit = "time"
     else:
-        return line(f"{run.unit}s {total} used, with no limit")
+        return line(f"{unit} {total} used, with no limit")
+    if time_used and unit != "time":
+        text += f" · time {time_used}"
     # In steps, so that the bar keeps its length while the numbers gain digits.
     cells = max(3, min(width // 5, (width - len(text) - 9) // 3 * 3))
     style = theme.WARN if used >= 0.9 * limit else theme.GOOD
-    return line(f"{run.unit}s ", *bar(used, limit, cells, style), text)
+    return line(f"{unit} ", *bar(used, limit, cells, style), text)
 
 
 def activity(run: Run, width: int) -> list[Strip]:
@@ -87,7 +101,7 @@ def activity(run: Run, width: int) -> list[Strip]:
         return wrapped(f"✗ can't follow the session: {run.error}", width, theme.BAD, most=3)
     if status.state == "running":
         note = status.progress.note if status.progress else "planning the next generation"
-        words = dotted(status.reason, _running(status, width), _time_left(status), note)
+        words = dotted(status.reason, _running(status, width), time_left(status), note)
         return [line(*words)]
     next_step = "" if run.read_only else _next_step(run)
     limit = run.history.limit_reached() if status.state == "finished" else None
@@ -160,7 +174,7 @@ def _running(status: Status, width: int) -> str:
     return f"running {listed}" if slow else ""
 
 
-def _time_left(status: Status) -> str | None:
+def time_left(status: Status) -> str | None:
     if status.seconds_left is not None:
         return f"about {duration(status.seconds_left)} left"
     if status.progress and (status.progress.seconds_left or 0) >= 1:

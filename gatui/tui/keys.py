@@ -48,5 +48,11 @@ def steering_key(name: str, label: str = "") -> Binding:
     return key(declared.key, f"steer({name!r})", label or name, declared.help, STEER)
 
 
+def kill_key() -> Binding:
+    """With a place in the footer, for the pages about running evaluations."""
+    declared = ACTIONS["kill"].keys[0]
+    return key(declared.key, "steer_selected('kill')", "kill", declared.help, STEER)
+
+
 def shown(binding: Binding) -> str:
     return _SHOWN_AS.get(binding.key, binding.key)

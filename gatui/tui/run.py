@@ -4,10 +4,13 @@ import asyncio
 import time
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
 from gatui.errors import GatuiError
 from gatui.session import Session, keys
 from gatui.session.journal import Entry, Journal
 from gatui.settings.rules import has_server
+from gatui.tui.curve_cache import CurveCache
 
 
 class Version(NamedTuple):
@@ -31,6 +34,7 @@ class Run:
         self.error: str | None = None
         #: Held by the command under way, so that commands take effect in the order given.
         self.command_lock = asyncio.Lock()
+        self.curves = CurveCache(self.history)
         self._journal = Journal(self.history)
         self._entries: list[Entry] = []
 
@@ -83,7 +87,8 @@ class Run:
         # The time that each running evaluation has had is shown to the second.
         clock = int(time.time()) if self.status.running else 0
         steered = self.status.state, len(self.state.control.events), self.error
-        return Version((self.history.revision, self.status.budget, clock), steered)
+        budget = replace(self.status.budget, used_seconds=0)
+        return Version((self.history.revision, budget, clock), steered)
 
 
 def _echoes(entry: Entry, last: Entry) -> bool:

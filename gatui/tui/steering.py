@@ -16,7 +16,7 @@ from gatui.session.actions import ACTIONS
 from gatui.session.history import EvaluationStatus, SubmitPreview
 from gatui.session.keys import sendable
 from gatui.session.session import LONG_EVALUATION, longest_running
-from gatui.session.status_text import recommendation_in_words
+from gatui.session.status_text import metrics_in_words, recommendation_in_words
 from gatui.settings.rules import has_server
 from gatui.text import counted, duration, number
 from gatui.tui import theme, vector_text
@@ -50,6 +50,7 @@ class Steering:
             "auto": self._switch_to_auto,
             "rollback": self._rollback_on_this_line,
             "submit": self._submit,
+            "kill": self._kill,
         }
         if name in own_questions:
             own_questions[name](**arguments)
@@ -109,6 +110,17 @@ class Steering:
         )
         kill = Answer("k", "kill and stop now", self._sender("stop", kill=True))
         self._confirm("stop", self._sender("stop"), more=warning, others=[kill])
+
+    def _kill(self, id: int) -> None:
+        began = self._run.status.running.get(id)
+        if began is None:
+            raise BadInput(f"evaluation {id} is not running: w shows those that are")
+        more = f"\n\nIt has run for {duration(time.time() - began)}"
+        progress = self._run.status.running_progress.get(id)
+        if progress and progress.metrics:
+            latest = metrics_in_words(progress.metrics, self._state.criteria.names)
+            more += f", and has {latest} at step {number(progress.step)}"
+        self._confirm("kill", self._sender("kill", id=id), id, more=f"{more}.")
 
     # The search
 
@@ -250,7 +262,7 @@ class Steering:
     def _ask_about_old_scores(self, call: Call, error: ObjectiveChanged) -> None:
         keep = partial(self._start, partial(call, keep_scores=True))
         disown = partial(self._start, partial(call, keep_scores=False))
-        # It opens unasked, so its answers are keys that do nothing anywhere else.
+        # It opens unasked, so its answers are keys that do nothing else while no worker runs.
         self._ask(
             "The objective has changed",
             str(error).partition("\n")[0],

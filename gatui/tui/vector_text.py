@@ -38,12 +38,16 @@ def other_scores(columns: Columns, id: int) -> list[list[Part]]:
 
 
 def _score(columns: Columns, id: int, name: str, value: float | None) -> list[Part]:
-    label = f"{one_line(name, NAME_WIDTH)} "
+    label, plain_value = labelled(name, value)
     for limit in columns.broken_limits(id):
         if limit.name == name:
             sign = ">" if limit.upper else "<"
             return [label, (f"{number(value)} {sign} {number(limit.bound)}", theme.BAD)]
-    return [label, (number(value), theme.BOLD)]
+    return [label, plain_value]
+
+
+def labelled(name: str, value: float | None) -> list[Part]:
+    return [f"{one_line(name, NAME_WIDTH)} ", (number(value), theme.BOLD)]
 
 
 def flowed(items: Sequence[Sequence[Part]], width: int) -> list[Strip]:

@@ -1,6 +1,6 @@
 """The screen on a real pseudo-terminal: first paint, keys, memory, bytes sent and idle CPU.
 
-python -m tests.benchmarks.screen [small] [large] [goals] [traffic]
+python -m tests.benchmarks.screen [small] [large] [goals] [traffic] [live]
 """
 
 import os
@@ -28,6 +28,35 @@ KEYS = {
     "plots": ["p", "\t", "+", ESC, "f", "z", ESC],
 }
 WINDOW = 20
+#: Twenty lines and four reports a second, for 35 s.
+CHATTY = """
+import math, random, time
+
+def score(p, trial):
+    for step in range(1, 141):
+        loss = sum(p**2) + math.exp(-step / 20) + random.gauss(0, 0.01)
+        for batch in range(5):
+            time.sleep(0.05)
+            print(f"epoch {step} batch {batch}: loss {random.gauss(loss, 0.1):.5f}, "
+                  f"gradient {random.random():.5f}, {random.randrange(2000)} samples/s")
+        trial.report(step, loss=loss, accuracy=1 / (1 + abs(loss)))
+    return {"loss": loss}
+"""
+#: For each live page: the key that opens it, then keys with a text that shows once each is taken.
+LIVE_PAGES = {
+    "workers": ("w", [("j", "│›1"), ("k", "│›0"), (ENTER, "[progress]"), (ESC, "busy")]),
+    "one evaluation": (
+        ENTER,
+        [
+            ("m", "(2 of 2)"),
+            ("m", "(1 of 2)"),
+            ("\t", "[output]"),
+            ("\t", "[curve]"),
+            ("\t", "[details]"),
+            ("\t", "[progress]"),
+        ],
+    ),
+}
 
 
 def cpu_seconds(terminal):
@@ -115,9 +144,62 @@ def measure_traffic(home):
             session.wait()
 
 
+def time_until_shown(terminal, key, text):
+    """In ms. A live page sends all the time, so its next byte need not be the key's answer."""
+    assert text not in terminal.text, f"{text!r} shows before {key!r}:\n{terminal.text}"
+    began = time.perf_counter()
+    terminal.press(key)
+    emulating = 0.0
+    while True:
+        assert terminal.read(10), f"{key!r} did not show {text!r}:\n{terminal.text}"
+        arrived = time.perf_counter()
+        if text in terminal.text:
+            return 1000 * (arrived - began - emulating)
+        emulating += time.perf_counter() - arrived
+
+
+def wait_for_new_calls(terminal, session):
+    """So that those that are watched print for all of the window."""
+    while min(session.status().running.values(), default=0) < time.time() - 3:
+        terminal.read_for(0.2)
+    terminal.read_for(1)
+
+
+def measure_live(home):
+    (home / "chatty.py").write_text(CHATTY)
+    settings = {
+        "objective": {"python": "chatty.py:score", "workers": 8},
+        "space": {"size": 4, "low": -1, "high": 1},
+        "fitness.metrics": {"loss": "min"},
+        "search": {"strategy": "sbx", "seed": 1, "population": 400},
+    }
+    with creating("chatty", resolved(settings, home)) as session:
+        session.resume()
+    try:
+        session.wait(until=lambda status: status.evaluations >= 8)
+        for size in SIZES:
+            with attached(session, size) as (terminal, _):
+                for page, (opens, keys) in LIVE_PAGES.items():
+                    wait_for_new_calls(terminal, session)
+                    terminal.press(opens)
+                    figures = traffic(terminal)
+                    times = []
+                    for key, text in keys * (48 // len(keys)):
+                        times.append(time_until_shown(terminal, key, text))
+                        terminal.read_for(0.23)
+                    median, slow = np.percentile(times, (50, 95))
+                    print(
+                        f"8 chatty workers, {size[0]}x{size[1]}, {page}: {figures}; "
+                        f"keys, median and 95%: {median:.0f} and {slow:.0f} ms"
+                    )
+    finally:
+        session.stop(kill=True)
+        session.wait()
+
+
 def main():
     print(f"load average {os.getloadavg()[0]:.1f}")
-    parts = {"small", "large", "goals", "traffic"}
+    parts = {"small", "large", "goals", "traffic", "live"}
     parts = parts & set(sys.argv) or parts
     with tempfile.TemporaryDirectory() as folder:
         home = Path(folder)
@@ -135,6 +217,8 @@ def main():
             measure_keys("100,000 evaluations, two goals and a limit", session)
         if "traffic" in parts:
             measure_traffic(home)
+        if "live" in parts:
+            measure_live(home)
 
 
 if __name__ == "__main__":

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from gatui.analysis.advice import bounds, budget, noise, progress
+from gatui.analysis.advice import bounds, budget, noise, progress, stopping
 from gatui.analysis.advice.presets import PRESETS, Advice, is_new
 from gatui.settings.rules import has_server
 from gatui.state import State
@@ -11,19 +11,24 @@ from gatui.status import Status
 __all__ = ["PRESETS", "Advice", "advise"]
 
 
-def advise(state: State, status: Status) -> Advice | None:
-    """The most pressing advice whose remedy is neither in force nor already tried."""
+def advise(state: State, status: Status, would_save: float | None = None) -> Advice | None:
+    """The most pressing advice whose remedy is neither in force nor already tried.
+
+    `would_save` is the share of the time that early stopping would have spared, if that is known.
+    """
     if status.state == "finished" and status.cause in ("strategy", "target", "patience"):
         return next(noise.notice(state), None)  # luck may have ended it
     if status.state in ("finished", "failed"):
         return None
-    return next((advice for advice in _candidates(state, status) if is_new(state, advice)), None)
+    candidates = _candidates(state, status, would_save)
+    return next((advice for advice in candidates if is_new(state, advice)), None)
 
 
-def _candidates(state: State, status: Status) -> Iterator[Advice]:
+def _candidates(state: State, status: Status, would_save: float | None) -> Iterator[Advice]:
     """What the user may have to live with comes last, so that it hides nothing."""
     yield from budget.total_shortfall(state, status)
     yield from noise.notice(state)
+    yield from stopping.notice(state, would_save)
     # A server's bounds are mostly its rules.
     notices = (bounds.notice, progress.notice)
     for notice in reversed(notices) if has_server(state.settings.objective) else notices:

@@ -16,7 +16,7 @@ _RECALLED = 500
 class Advice:
     """A sign that a setting should change, and the change."""
 
-    #: stagnation, diversity, gap, zero, bound, noise or budget.
+    #: stagnation, diversity, gap, zero, bound, noise, stopping or budget.
     kind: str
     evidence: str
     remedy: str

@@ -10,6 +10,7 @@ from gatui.tui.pages.page import RunPage
 from gatui.tui.pages.settings import SettingsPage
 from gatui.tui.pages.spread import SpreadPage
 from gatui.tui.pages.submissions import SubmissionsPage
+from gatui.tui.pages.workers import WorkersPage
 from gatui.tui.run import Run
 
 
@@ -29,6 +30,7 @@ def _front(run: Run) -> RunPage:
 PAGES: dict[str, Callable[[Run], RunPage]] = {
     "settings": SettingsPage,
     "metrics": MetricsPage,
+    "workers": WorkersPage,
     "history": HistoryPage,
     "plots": _plots,
     "front": _front,

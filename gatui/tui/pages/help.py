@@ -34,8 +34,8 @@ class HelpPage(Page):
 
     def _document(self, width: int) -> list[Strip]:
         """In two columns, where one would have to scroll."""
-        left = self._column(STEER, LEAVE)
-        right = self._column(LOOK, MOVE)
+        left = self._column(STEER, MOVE)
+        right = self._column(LOOK, LEAVE)
         indent = max(strip.cell_length for strip in left) + 2
         too_wide = indent + max(strip.cell_length for strip in [BLANK, *right]) > width
         if too_wide or len(left + right) <= self.app.size.height - _AROUND:

@@ -15,6 +15,7 @@ from gatui.session.history import EvaluationStatus
 from gatui.space import Ids
 from gatui.text import one_line, with_error
 from gatui.tui import heading, theme, vector_text
+from gatui.tui.evaluation_text import why_stopped
 from gatui.tui.journal import clock, kind_of
 from gatui.tui.keys import LEAVE, STEER, key, steering_key, steering_keys
 from gatui.tui.pages.directory import PAGES
@@ -33,6 +34,7 @@ _SCOPES = {
     "all": "Nothing has been evaluated yet.",
     "running": "Nothing is running.",
     "failed": "No evaluation has failed or been struck out.",
+    "stopped": "No evaluation is stopped.",
 }
 
 
@@ -47,6 +49,7 @@ class MainPage(ListPage):
         key("e", "open_page('settings')", "edit", "edit the settings"),
         key("a", "take_advice", "", "open the advice's remedy", STEER),
         key("tab", "scope", "", "list all, running, failed"),
+        key("w", "open_page('workers')", "", "watch the workers"),
         key("h", "open_page('history')", "", "history of generations"),
         key("p", "open_page('plots')", "", "plots of the progress"),
         key("f", "open_page('front')", "", "Pareto front"),
@@ -72,7 +75,7 @@ class MainPage(ListPage):
     def heading(self, width: int, height: int) -> list[Strip]:
         budget = heading.budget_line(self.run, width)
         activity = heading.activity(self.run, width)
-        how = "" if self._scope == "failed" else " (tab lists them)"
+        how = "" if self._scope == "failed" or self.run.status.stopped else " (tab lists them)"
         return [heading.state_line(self.run, width, after_failed=how), budget, *activity]
 
     def body(self) -> ComposeResult:
@@ -89,7 +92,7 @@ class MainPage(ListPage):
         self.table.empty = (
             "No row matches: esc shows all." if self.table.filter else _SCOPES[self._scope]
         )
-        tabs = "  ".join(f"[{scope}]" if scope == self._scope else scope for scope in _SCOPES)
+        tabs = "  ".join(f"[{scope}]" if scope == self._scope else scope for scope in self._scopes)
         # At 80 columns the footer has no room for these.
         hints = ["enter details", "h history", "p plots"]
         if self._columns.has_front:
@@ -98,10 +101,17 @@ class MainPage(ListPage):
             hints.append("m metrics")
         if not (self._columns.has_front and self._columns.has_named_metrics):
             hints.append("l log")
+        if not self.run.status.ended and self.run.unit == "call":
+            hints[1] = "w workers"
         self.table.set_title(tabs, self.table.summary)
         self.table.set_subtitle(" · ".join([*hints, "tab list"]))
         self._best.set_title(*self._best_title())
         self.call_later(self._ask_for_metrics)
+
+    @property
+    def _scopes(self) -> list[str]:
+        has_stopped = self.run.status.stopped or self._scope == "stopped"
+        return [scope for scope in _SCOPES if scope != "stopped" or has_stopped]
 
     @property
     def _columns(self) -> Columns:
@@ -123,6 +133,8 @@ class MainPage(ListPage):
                 return np.flatnonzero(state.results.places.array >= 0)
             case "running":
                 return running
+            case "stopped":
+                return state.results.having(EvaluationStatus.STOPPED)
             case "failed":
                 return state.results.having(
                     EvaluationStatus.FAILED, EvaluationStatus.UNANSWERED, EvaluationStatus.STRUCK
@@ -167,6 +179,10 @@ class MainPage(ListPage):
         ]
 
     def idle_notice(self, width: int) -> list[Strip]:
+        selected = self.table.selected
+        if self._scope == "stopped" and selected is not None:
+            reason = f"#{selected} {why_stopped(self.run, selected)}"
+            return [*wrapped(reason, width, theme.NOTE, 2), BLANK][:2]
         settings = self.state.settings
         advice = self._advice
         lines = []
@@ -191,7 +207,7 @@ class MainPage(ListPage):
         return True
 
     def action_scope(self) -> None:
-        scopes = list(_SCOPES)
+        scopes = self._scopes
         self._scope = scopes[(scopes.index(self._scope) + 1) % len(scopes)]
         self.table.choose(None)
         self.reload()

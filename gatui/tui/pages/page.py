@@ -1,5 +1,6 @@
 """What every page has: a body, a line for messages, a footer, and the keys that leave it."""
 
+from functools import partial
 from typing import ClassVar
 
 from textual import events, getters
@@ -8,8 +9,10 @@ from textual.binding import BindingType
 from textual.geometry import Size
 from textual.strip import Strip
 
-from gatui.tui import heading, theme
+from gatui.errors import BadInput
+from gatui.tui import folder_text, heading, theme
 from gatui.tui.base_app import BaseApp
+from gatui.tui.dialogs import Answer, Question
 from gatui.tui.keys import LEAVE, key, steering_keys
 from gatui.tui.run import Run
 from gatui.tui.steering import Steering
@@ -28,7 +31,7 @@ class Page(View):
     app = getters.app(BaseApp)
     BINDINGS: ClassVar[list[BindingType]] = [
         key("escape", "back", "back", "back; it never quits", LEAVE),
-        key("question_mark", "app.help", "help", "help: these keys", LEAVE),
+        key("question_mark", "app.help", "help", "", LEAVE),
         key("q", "app.detach", "", "detach: the run goes on", LEAVE),
     ]
 
@@ -60,16 +63,17 @@ class Page(View):
         return wrapped(sign + message.text, width, message.style, most=3)
 
     def on_mount(self) -> None:
-        self._focus_body()
+        self.focus_body()
         self.reload()
 
-    def _focus_body(self) -> None:
-        self.set_focus(next(iter(self.walk_children(Scroller)), None), scroll_visible=False)
+    def focus_body(self) -> None:
+        shown = (scroller for scroller in self.walk_children(Scroller) if scroller.display)
+        self.set_focus(next(shown, None), scroll_visible=False)
 
     def on_resize(self, event: events.Resize) -> None:
         is_too_small = event.size.width < _SMALLEST.width or event.size.height < _SMALLEST.height
         self.set_class(is_too_small, "too-small")
-        self._focus_body()  # it loses the focus while it is hidden
+        self.focus_body()  # it loses the focus while it is hidden
 
     def backdrop(self) -> list[Strip]:
         if not self.has_class("too-small"):
@@ -92,6 +96,7 @@ class RunPage(Page):
     BINDINGS: ClassVar[list[BindingType]] = [
         *steering_keys("run"),
         key("colon", "app.command", "", "command line"),
+        key("F", "best_folder", "", "the best's folder"),
     ]
 
     def __init__(self, run: Run) -> None:
@@ -113,6 +118,28 @@ class RunPage(Page):
 
     def heading(self, width: int, height: int) -> list[Strip]:
         return [heading.state_line(self.run, width)]
+
+    def action_best_folder(self) -> None:
+        best = self.state.ranking.best
+        if best is None:
+            raise BadInput("there is no best vector yet")
+        self.show_folder(best)
+
+    def show_folder(self, id: int) -> None:
+        whose = f"the best, #{id}," if id == self.state.ranking.best else f"#{id}"
+        folder = self.run.history.folder(id)
+        if folder is None:
+            raise BadInput(
+                f"{whose} has left no files: they go in trial.dir, or a command's {{dir}}"
+            )
+
+        def copy() -> None:
+            self.app.copy_to_clipboard(folder)
+            self.app.show_message(f"copied to the clipboard: {folder}", theme.GOOD)
+
+        text = partial(folder_text.described, folder, folder_text.listing(folder))
+        title = f"The folder of {whose.removesuffix(',')}"
+        self.app.open(Question(title, text, Answer("y", "copy its path", copy)))
 
     def action_steer(self, name: str) -> None:
         """A steering action's key was pressed."""

@@ -210,6 +210,8 @@ class EvaluationTable(TableView):
         status = self._state.results.status(id)
         if status is EvaluationStatus.PENDING or self._state.queue.owed.get(id) == "retry":
             return "queued", theme.DIM
+        if status is EvaluationStatus.STOPPED:
+            return status.word, theme.NOTE
         if status is not EvaluationStatus.OK:
             return status.word, theme.BAD
         fitness = self.evaluations.fitness(id)

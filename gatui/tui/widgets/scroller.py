@@ -11,9 +11,10 @@ from textual.strip import Strip
 from gatui.tui.keys import MOVE, key
 from gatui.tui.widgets.lines import Lines
 
-_FAR = 1 << 40
+#: A move by so many rows goes to an end.
+FAR = 1 << 40
 _WHEEL_ROWS = 3
-_PAN_CELLS = 16
+PAN_CELLS = 16
 
 
 class Scroller(Lines, can_focus=True):
@@ -25,10 +26,10 @@ class Scroller(Lines, can_focus=True):
     BINDINGS: ClassVar[list[BindingType]] = [
         key("j,down", "move(1)", "", "down, up", MOVE),
         key("k,up", "move(-1)", "", "down, up", MOVE),
-        key("g", f"move(-{_FAR})", "", "top, bottom; pgup, pgdn", MOVE),
-        key("G", f"move({_FAR})", "", "top, bottom; pgup, pgdn", MOVE),
-        key("home", f"move(-{_FAR})", "", "", MOVE),
-        key("end", f"move({_FAR})", "", "", MOVE),
+        key("g", f"move(-{FAR})", "", "top, bottom; pgup, pgdn", MOVE),
+        key("G", f"move({FAR})", "", "top, bottom; pgup, pgdn", MOVE),
+        key("home", f"move(-{FAR})", "", "", MOVE),
+        key("end", f"move({FAR})", "", "", MOVE),
         key("pageup", "page(-1)", "", "", MOVE),
         key("pagedown", "page(1)", "", "", MOVE),
         key("left", "pan(-1)", "", "sideways, to more genes", MOVE),
@@ -83,9 +84,9 @@ class DocumentView(Scroller):
             self._document = self._write(width)
             self._widest = max((strip.cell_length for strip in self._document), default=0)
         self.top = min(self.top, max(0, len(self._document) - height))
-        self.left = min(self.left, -(min(0, width - self._widest) // _PAN_CELLS))
+        self.left = min(self.left, -(min(0, width - self._widest) // PAN_CELLS))
         below = len(self._document) - self.top - height
         # Textual forgets a change of the border that is made while it draws.
         self.call_later(self.set_subtitle, f"↓ {below:,} more" if below > 0 else "")
         visible = self._document[self.top : self.top + height]
-        return [strip.crop(self.left * _PAN_CELLS) for strip in visible]
+        return [strip.crop(self.left * PAN_CELLS) for strip in visible]

@@ -29,8 +29,18 @@ class TableColumn:
 class TableView(Scroller):
     """Rows under a line of titles, with a cursor."""
 
-    def __init__(self, title: str, *, frozen: int = 1, empty: str = "") -> None:
+    def __init__(
+        self,
+        title: str,
+        *,
+        frozen: int = 1,
+        empty: str = "",
+        second_line: Callable[[int], Strip] | None = None,
+    ) -> None:
+        """`second_line` takes a row's number, and gives what stands beneath its cells."""
         super().__init__(title)
+        self._second_line = second_line
+        self._row_height = 2 if second_line else 1
         self.columns: Sequence[TableColumn] = []
         #: How many columns stay when the others scroll sideways.
         self.frozen = frozen
@@ -57,8 +67,8 @@ class TableView(Scroller):
 
     def on_click(self, event: events.Click) -> None:
         at = event.get_content_offset(self)
-        if at and 0 < at.y <= self.count - self.top:
-            self.action_move(self.top + at.y - 1 - self.cursor)
+        if at and 0 < at.y <= (self.count - self.top) * self._row_height:
+            self.action_move(self.top + (at.y - 1) // self._row_height - self.cursor)
             self.post_message(self.Moved())
             if event.chain == 2:
                 self.app.simulate_key("enter")
@@ -67,7 +77,7 @@ class TableView(Scroller):
         if not self.count:
             text = wrapped(self.empty, width - 4)
             return [BLANK, *(Strip.join([line("  "), row]) for row in text)]
-        rows = max(1, height - 1)
+        rows = max(1, (height - 1) // self._row_height)
         if not self.top - 1 <= self.cursor <= self.top + rows:
             self.top = self.cursor - rows // 2
         self.top = max(0, self.cursor - rows + 1, min(self.top, self.cursor, self.count - rows))
@@ -82,7 +92,12 @@ class TableView(Scroller):
             look: self._kept.get(look) or self._row(row, columns, width)
             for row, look in looks.items()
         }
-        return [head, *self._kept.values()]
+        lines = [head]
+        for row, cells in zip(looks, self._kept.values(), strict=True):
+            lines.append(cells)
+            if self._second_line:
+                lines.append(self._second_line(row))
+        return lines
 
     def _row(self, row: int, columns: list[tuple[TableColumn, int]], width: int) -> Strip:
         cells = self._cells(columns, lambda column: column.cell(row))

@@ -1,0 +1,24 @@
+"""Advice on early stopping, where it is off and would have paid."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from gatui.analysis.advice.presets import Advice
+from gatui.state import State
+from gatui.text import duration
+
+
+def may_apply(state: State) -> bool:
+    return bool(state.reports.last) and not state.reports.may_stop(state.settings.search.early_stop)
+
+
+def notice(state: State, would_save: float | None) -> Iterator[Advice]:
+    if not (would_save and may_apply(state)):
+        return
+    seconds = float(np.nansum(state.results.seconds.array))
+    evidence = (
+        f"stopping hopeless evaluations early would have saved about {would_save:.0%} of their "
+        f"time, {duration(would_save * seconds)}"
+    )
+    yield Advice("stopping", evidence, "turn it on", {"search.early_stop": True})

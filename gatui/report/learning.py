@@ -1,0 +1,84 @@
+"""The learning curves, and the evaluations that were stopped."""
+
+import numpy as np
+
+from gatui.analysis import learning_curves
+from gatui.analysis.axes import Scale
+from gatui.analysis.learning_curves import CurvePoints
+from gatui.records import Result
+from gatui.report.figures import Axis, Figure, Trace
+from gatui.session.history import EvaluationStatus, History
+from gatui.text import one_line
+
+#: The most plots, curves in a plot, and points in a curve. The best's has more.
+_PLOTS = 4
+_CURVES = 60
+_POINTS = 80
+_BEST_POINTS = 400
+
+
+def learning_figures(history: History) -> list[Figure]:
+    """One for each of the first metrics."""
+    state = history.state
+    curves = {id: history.curve(id) for id in learning_curves.compared(state, _CURVES)}
+    figures: list[Figure] = []
+    for name in learning_curves.metric_names(state, (c.metrics for c in curves.values())):
+        found = []
+        for id, curve in curves.items():
+            most = _BEST_POINTS if id == state.ranking.best else _POINTS
+            found.append(learning_curves.points_of(id, curve, name, most))
+        drawn = [points for points in found if points]
+        if drawn and len(figures) < _PLOTS:
+            figures.append(_figure(history, one_line(name, 60), drawn))
+    return figures
+
+
+def stops(history: History, most: int) -> list[Result]:
+    """The results of the last evaluations that were stopped."""
+    ids = history.state.results.having(EvaluationStatus.STOPPED)[-most:].tolist()
+    return [result for result in map(history.result, ids) if result]
+
+
+def _figure(history: History, name: str, curves: list[CurvePoints]) -> Figure:
+    state = history.state
+    best = []
+    stopped = []
+    others = []
+    for curve in curves:
+        if curve.id == state.ranking.best:
+            best.append(curve)
+        elif state.results.status(curve.id) is EvaluationStatus.STOPPED:
+            stopped.append(curve)
+        else:
+            others.append(curve)
+    fitted = learning_curves.value_scale(curves, best)
+    x = Axis.horizontal("step", learning_curves.step_scale(curves))
+    y = Axis.vertical(name, _with_margins(fitted))
+    ends = "".join(_path(curve, x, y, start=-1) for curve in stopped)
+    traces = [
+        Trace("others", "faint thin pale", "".join(_path(curve, x, y) for curve in others)),
+        Trace("stopped", "second thin pale", "".join(_path(curve, x, y) for curve in stopped)),
+        Trace("where it was stopped", "second dots end", ends),
+        *(Trace(f"the best, #{curve.id}", "first lead", _path(curve, x, y)) for curve in best),
+    ]
+    notes = []
+    if len(state.reports.last) > _CURVES:
+        notes.append(f"Of {len(state.reports.last):,} curves, these are the best and the latest.")
+    if any(c.values.min() < fitted.least or c.values.max() > fitted.greatest for c in curves):
+        notes.append("Values far from the others are drawn on the edge.")
+    return Figure(name, x, y, [trace for trace in traces if trace.path], note=" ".join(notes))
+
+
+def _with_margins(scale: Scale) -> Scale:
+    return Scale.with_margins(np.array([scale.least, scale.greatest]), may_be_log=scale.log)
+
+
+def _path(curve: CurvePoints, x: Axis, y: Axis, start: int = 0) -> str:
+    """It breaks where a step goes back."""
+    steps = curve.steps[start:]
+    begins = np.append(True, steps[1:] < steps[:-1]).tolist()
+    places = zip(x.place(steps).tolist(), y.place(curve.values[start:]).tolist(), strict=True)
+    return "".join(
+        f"M{across:g} {down:g}h0" if is_first else f"L{across:g} {down:g}"
+        for is_first, (across, down) in zip(begins, places, strict=True)
+    )

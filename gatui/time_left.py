@@ -1,0 +1,117 @@
+"""How long a run has to go. It needs no NumPy, so `gatui status` works it out afresh."""
+
+import heapq
+import math
+from collections.abc import Sequence
+from statistics import fmean
+
+from msgspec import Struct
+
+#: Calls that have not started are dealt out to each worker in no more than so many lots.
+_LOTS = 20
+
+
+class CallTiming(Struct, frozen=True):
+    """Of a running call."""
+
+    began: float
+    #: When it will end at the pace of its reports, if they say.
+    due: float | None
+
+
+class Workload(Struct, frozen=True):
+    """What a run has yet to do, and how long its calls take."""
+
+    #: Of the latest calls, stopped ones included, in ascending order.
+    durations: list[float]
+    #: By the evaluation's id.
+    running: dict[int, CallTiming]
+    #: Calls until the generation is complete, and until the run is. Running ones are included.
+    calls_in_generation: int | None
+    calls: int | None
+    #: Where each generation waits for its slowest call: how many calls one has.
+    generation_size: int | None
+    workers: int
+    min_interval: float
+    timeout: float | None
+
+    def call_left(self, id: int, now: float) -> float | None:
+        """One that is overdue is taken to need as long again as it is overdue."""
+        call = self.running[id]
+        elapsed = max(0.0, now - call.began)
+        if call.due is not None:
+            left = abs(call.due - now)
+        elif self.durations:
+            rests = [seconds - elapsed for seconds in self.durations if seconds > elapsed]
+            overdue = elapsed - fmean(self.durations)
+            left = fmean([*rests, overdue] if overdue >= 0 else rests or [0.0])
+        else:
+            return None
+        return left if self.timeout is None else min(left, max(0.0, self.timeout - elapsed))
+
+    def generation_left(self, now: float) -> float | None:
+        if self.calls_in_generation is None:
+            return None
+        return self._time_for(self.calls_in_generation, now)
+
+    def run_left(self, now: float, budget_left: float | None) -> float | None:
+        """When the time budget is spent, the running calls still go on to their ends."""
+        estimates = [self._time_for_all(now)]
+        if budget_left is not None:
+            estimates.append(max([0.0, budget_left, *self._running_left(now)]))
+        return min((seconds for seconds in estimates if seconds is not None), default=None)
+
+    def _time_for_all(self, now: float) -> float | None:
+        if self.calls is None:
+            return None
+        if not self.generation_size:
+            return self._time_for(self.calls, now)
+        present = min(self.calls, max(self.calls_in_generation or 0, len(self.running)))
+        first = self._time_for(present, now)
+        if first is None:
+            return None
+        usual = self._usual_durations(now)
+        whole, rest = divmod(self.calls - present, self.generation_size)
+        each = self._until_done([], self.generation_size, usual)
+        return first + whole * each + self._until_done([], rest, usual)
+
+    def _time_for(self, calls: int, now: float) -> float | None:
+        usual = self._usual_durations(now)
+        if not usual:
+            return None
+        busy = sorted(self._running_left(now))[:calls]
+        return self._until_done(busy, calls - len(busy), usual)
+
+    def _running_left(self, now: float) -> list[float]:
+        return [self.call_left(id, now) or 0.0 for id in self.running]
+
+    def _usual_durations(self, now: float) -> list[float]:
+        """Before any call has ended, those that the running ones are heading for."""
+        paced = (max(call.due, now) - call.began for call in self.running.values() if call.due)
+        return self.durations or sorted(paced)
+
+    def _until_done(self, busy: list[float], calls: int, durations: Sequence[float]) -> float:
+        """`busy` says, in ascending order, when the running calls end. `calls` more follow them."""
+        end = max(busy, default=0.0)
+        if not calls:
+            return end
+        mean = fmean(durations)
+        free = ([0.0] * self.workers + busy)[-self.workers :]
+        lot = math.ceil(calls / (_LOTS * self.workers))
+        last_end = 0.0
+        for dealt in range(0, calls, lot):
+            lot_end = free[0] + mean * min(lot, calls - dealt)
+            heapq.heapreplace(free, lot_end)
+            last_end = max(last_end, lot_end)
+        straggling = _expected_longest(durations, min(calls, self.workers)) - mean
+        if calls > self.workers:
+            straggling /= 2  # the last calls start at different times
+        return max(end, last_end + straggling, calls * self.min_interval)
+
+
+def _expected_longest(durations: Sequence[float], draws: int) -> float:
+    count = len(durations)
+    return sum(
+        seconds * (((place + 1) / count) ** draws - (place / count) ** draws)
+        for place, seconds in enumerate(durations)
+    )

@@ -1,0 +1,146 @@
+"""What each worker is doing."""
+
+import time
+from functools import partial
+from typing import ClassVar
+
+from textual import events, on
+from textual.app import ComposeResult
+from textual.binding import BindingType
+from textual.strip import Strip
+
+from gatui.analysis.learning_curves import metric_names
+from gatui.session.history import RunningEvaluation
+from gatui.text import duration
+from gatui.tui import heading, theme
+from gatui.tui.keys import key, kill_key
+from gatui.tui.pages.details import OverviewPage
+from gatui.tui.run import Run
+from gatui.tui.styled_text import Part, brief, brief_value, line
+from gatui.tui.widgets.curves import CurvesView
+from gatui.tui.widgets.evaluations import gene_columns, width_for
+from gatui.tui.widgets.table import TableColumn, TableView
+
+#: The rows that the heading, the footer, the table's border and its titles take.
+_AROUND = 7
+_LEAST_PLOT = 7
+#: So many metrics stand before the genes, and the others after them.
+_LEADING_METRICS = 2
+_METRIC_WIDTH = 8
+
+
+class WorkersPage(OverviewPage):
+    """Two lines for each worker, and their curves where there is room."""
+
+    BINDINGS: ClassVar[list[BindingType]] = [
+        key("enter", "details", "output", "its output, curve and details"),
+        kill_key(),
+        key("m", "next_metric", "metric", "plot the next metric"),
+    ]
+    FIRST_KEYS = ("enter", "K", "m", "c")
+
+    def __init__(self, run: Run) -> None:
+        super().__init__(run)
+        self.table = TableView("workers", frozen=2, second_line=self._last_line)
+        self._curves = CurvesView(run)
+        #: By slot. None where that worker is idle.
+        self._rows: list[RunningEvaluation | None] = []
+        self._plotted_for: int | None = None
+
+    def heading(self, width: int, height: int) -> list[Strip]:
+        return [*super().heading(width, height), heading.budget_line(self.run, width)]
+
+    def idle_notice(self, width: int) -> list[Strip]:
+        if self.run.status.state != "running" or self.run.error:
+            return heading.activity(self.run, width)
+        return [line(heading.time_left(self.run.status) or "")]
+
+    def body(self) -> ComposeResult:
+        yield self.table
+        yield self._curves
+
+    def selection(self) -> int | None:
+        running = self._rows[self.table.cursor] if self._rows else None
+        return running.id if running else None
+
+    def reload(self) -> None:
+        by_slot = {running.worker: running for running in self.run.history.running()}
+        slots = max([self.state.settings.objective.workers, *(slot + 1 for slot in by_slot)])
+        self._rows = [by_slot.get(slot) for slot in range(slots)]
+        self.table.fill(self._columns(), slots)
+        self.table.set_title("workers", f"{len(by_slot):,} of {slots:,} busy")
+        room = self.app.size.height - _AROUND - 2 * slots
+        self._curves.display = bool(self.state.reports.last) and room >= _LEAST_PLOT
+        self.table.styles.height = 2 * slots + 3 if self._curves.display else "1fr"
+        self._plot()
+
+    @on(events.Resize)
+    def _fit(self) -> None:
+        self.reload()
+
+    def _plot(self) -> None:
+        self._plotted_for = self.selection()
+        if self._curves.display:
+            self._curves.show(self._plotted_for, list(self.run.status.running))
+
+    def redraw(self) -> None:
+        if self._plotted_for != self.selection():
+            self._plot()
+        super().redraw()
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        return action != "next_metric" or (self._curves.display and len(self._curves.metrics) > 1)
+
+    def action_next_metric(self) -> None:
+        self._curves.next_metric()
+
+    def _columns(self) -> list[TableColumn]:
+        names = metric_names(self.state, (row.metrics for row in self._rows if row))
+        metrics = [
+            TableColumn(name, width_for(name, _METRIC_WIDTH), partial(self._metric, name))
+            for name in names
+        ]
+        columns = [
+            TableColumn("", len(str(len(self._rows) - 1)), lambda row: (str(row), theme.DIM)),
+            TableColumn("id", max(4, len(str(len(self.state.vectors)))), self._id_cell),
+            TableColumn("time", 7, self._time),
+            TableColumn("left", 7, self._time_left),
+        ]
+        if self.state.reports.last:
+            columns.append(TableColumn("step", 6, self._step))
+        genes = gene_columns(self.state.space, self._gene)
+        return columns + metrics[:_LEADING_METRICS] + genes + metrics[_LEADING_METRICS:]
+
+    def _id_cell(self, row: int) -> Part:
+        running = self._rows[row]
+        return (str(running.id), theme.BOLD) if running else ("idle", theme.DIM)
+
+    def _time(self, row: int) -> Part:
+        running = self._rows[row]
+        return duration(time.time() - running.began) if running else ""
+
+    def _time_left(self, row: int) -> Part:
+        running = self._rows[row]
+        if running is None:
+            return ""
+        if running.id in self.state.calls.killed:
+            return "ending", theme.WARN
+        progress = self.run.status.running_progress.get(running.id)
+        left = progress.seconds_left if progress else None
+        return "-" if left is None else duration(left)
+
+    def _step(self, row: int) -> Part:
+        running = self._rows[row]
+        return brief(running.step, 6) if running else ""
+
+    def _metric(self, name: str, row: int) -> Part:
+        running = self._rows[row]
+        return (brief(running.metrics.get(name), _METRIC_WIDTH), theme.ACCENT) if running else ""
+
+    def _gene(self, gene: int, width: int, row: int) -> Part:
+        running = self._rows[row]
+        return brief_value(self.state.vectors.values(running.id)[gene], width) if running else ""
+
+    def _last_line(self, row: int) -> Strip:
+        running = self._rows[row]
+        return line("     ", (running.last_line if running else "", theme.DIM))
