@@ -87,7 +87,9 @@ def during_search(state: State, count: int, asynchronous: bool) -> Repeats | Non
     # A generation must not take up the whole of the end.
     search = state.settings.search
     generation = count if search.strategy == "auto" else search.population
-    if left <= final or (not asynchronous and left - generation < final / 2 and left < 3 * final):
+    would_overrun = not asynchronous and left - generation < final / 2 and left < 3 * final
+    # Repeats complete no generation, so a step would spend all that is left.
+    if (left <= final or would_overrun) and state.control.steps is None:
         is_confirming = left <= _CONFIRMING_SHARE * final
         return _shared_out(state, int(min(count, max(left, 1))), is_confirming=is_confirming)
     if state.results.settled < _FIRST_RESULTS:

@@ -41,12 +41,12 @@ class EvaluationRow(Struct):
     feasible: bool
     #: How many results its metrics are the means of.
     repeats: int
-    #: Of its fitness. None with one result.
-    standard_error: float | None
     #: False after an edit of the space, or for an imported row outside it. It can't be the best.
     in_space: bool
     #: Where it left its files, if it left any. On another machine, it is host:/path.
     folder: str | None = None
+    #: Of its fitness. None with one result.
+    standard_error: float | None = None
 
 
 class GenerationRow(Struct):

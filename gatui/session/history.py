@@ -187,7 +187,6 @@ class History:
                 metrics=metrics,
                 feasible=within,
                 repeats=1,
-                standard_error=None,
                 in_space=inside,
                 folder=self._store.folder.trial_folder(state.trials.folders.get(id)),
             )

@@ -104,9 +104,10 @@ def test_a_growing_front_is_no_stall():
         return {"cost": step, "speed": step}
 
     run = Run(dearer_and_faster, BOX, "elitist", settings=settings)
-    assert until_advised(run, 200) is None
+    # Results that ignore the vector look noisy too.
+    assert until_advised(run, 200, "stagnation") is None
     run.objective = lambda v: {"cost": 1, "speed": 0}
-    assert until_advised(run, 200).changes == {"search.strategy": "auto"}
+    assert until_advised(run, 200, "stagnation").changes == {"search.strategy": "auto"}
 
 
 def test_a_maximized_pair_is_told_of_its_gap():

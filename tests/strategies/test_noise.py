@@ -1,7 +1,9 @@
 """Repeats and noisy objectives, through the product's own scheduler."""
 
 import math
+import random
 from collections import Counter
+from contextlib import suppress
 
 import numpy as np
 import pytest
@@ -265,3 +267,33 @@ def test_the_advice_does_not_take_ruggedness_for_noise(strategy):
 
     assert "noise" not in kinds_of_advice(Run(rastrigin, SPACE, strategy))
     assert "noise" not in kinds_of_advice(on_replica(1, strategy))
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_under_any_steering_no_repeat_is_made_twice_and_the_total_holds(seed):
+    rng = random.Random(seed)
+    score = noisy(seed=seed)
+    settings = NOISY | {"objective.workers": 3, "budget.total": 60, "search.population": 6}
+    run = Run(
+        lambda v: None if rng.random() < 0.1 else score(v), SPACE, seed=seed, settings=settings
+    )
+    run.duration = lambda values: rng.uniform(0.2, 2)
+    state = run.state
+    actions = [
+        lambda: run.set({"search.strategy": rng.choice(["auto", "elitist", "cma"])}),
+        lambda: run.set({"search.asynchronous": rng.random() < 0.5}),
+        lambda: run.set({"objective.noisy": rng.random() < 0.7}),
+        lambda: run.set({"space.low": rng.uniform(-2, 0)}),
+        lambda: run.event("restart"),
+        lambda: run.event("step", count=1),
+        lambda: steer(run, commands.Repeat(top=2, times=rng.randint(1, 2))),
+        lambda: steer(run, commands.Strike(state.ranking.best or 0)),
+    ]
+    while not run.run(calls=rng.randint(1, 5)).finished:
+        with suppress(BadInput):
+            rng.choice(actions)()
+    calls = [(r.id, r.repeat) for r in run.log if isinstance(r, records.Call)]
+    assert state.calls.spent == len(set(calls)) == 60
+    successes = Counter(r.id for r in run.log if isinstance(r, records.Result) and r.scores)
+    assert {vector: state.results.repeats(vector) for vector in successes} == successes
+    assert state.ranking.best == state.ranking.top(1)[0]

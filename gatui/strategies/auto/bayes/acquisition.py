@@ -12,6 +12,8 @@ from gatui.strategies.auto.failures import FailureModel
 
 #: Widens the deviations: a kernel that was fitted to the results is too sure of them.
 _DEVIATION_FACTOR = 1.6
+#: Widens the variances further under noise, which hides the small gains near the best.
+_NOISY_WIDENING = 1.9
 #: The power of the chance not to fail. At 1, the unknown beyond a failure stays too tempting.
 _SUCCESS_POWER = 6
 #: Until a result is within the limits, any that is gains about this much, whatever it scores.
@@ -48,6 +50,7 @@ class Acquisition:
         points = training.points
         self._losses, targets = loss_model(space, training)
         kernel = self._losses.kernel
+        self._widening = 1.0 if training.counts is None else _NOISY_WIDENING
         # The model's opinion, since under noise the lowest result is partly luck.
         if len(training.contenders):
             self._best = float(self._losses.predict(training.contenders)[0].min())
@@ -71,7 +74,7 @@ class Acquisition:
 
     def log_ei(self, points: Floats) -> Floats:
         mean, variance, _ = self._losses.predict(points)
-        return log_expected_improvement(mean, variance, self._best) + self._log_success(points)
+        return self._log_improvement(mean, variance, self._best) + self._log_success(points)
 
     def batch(self, points: Floats, count: int) -> list[int]:
         """Picks one at a time, supposing that each pick scores just what the model expects."""
@@ -84,7 +87,7 @@ class Acquisition:
         explained = np.vstack([explained, np.zeros((count, len(points)))])
         picks = []
         for row in range(known, known + count):
-            pick = int(np.argmax(log_expected_improvement(mean, variance, best) + log_success))
+            pick = int(np.argmax(self._log_improvement(mean, variance, best) + log_success))
             picks.append(pick)
             shared = kernel(points, points[[pick]])[:, 0] - explained[:row, pick] @ explained[:row]
             explained[row] = shared / np.sqrt(variance[pick] + kernel.noise)
@@ -93,6 +96,9 @@ class Acquisition:
                 best = min(best, mean[pick])
             log_success[pick] = -np.inf
         return picks
+
+    def _log_improvement(self, mean: Floats, variance: Floats, best: float) -> Floats:
+        return log_expected_improvement(mean, self._widening * variance, best)
 
     def _log_success(self, points: Floats) -> Floats:
         log_feasible = self._feasibility.log_probability(points)
