@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+import numpy as np
+
 from gatui.records import Cause, Event, RunState
 from gatui.state import EvaluationStatus, State
 from gatui.text import counted, duration, number, one_line, seconds_in
@@ -89,8 +91,8 @@ def _reaches(state: State, target: float) -> bool:
     best = state.ranking.best
     if best is None or not state.ranking.feasible(best):
         return False
-    fitness = state.fitness(best)
-    return fitness is not None and state.criteria.reaches(fitness, target)
+    judged = state.criteria.turned(state.ranking.judged_loss(np.array([best])))
+    return state.criteria.reaches(float(judged[0]), target)
 
 
 def has_never_succeeded(state: State) -> bool:
