@@ -225,6 +225,25 @@ class Criteria:
         order = np.lexsort(keys[::-1])
         return order[loss[order] < np.inf]
 
+    def spread(self, metrics: Floats, count: int) -> Ids:
+        """At most `count` of these complete rows, such that any first few cover the front.
+
+        After the front comes that of the other feasible rows, and so on, and then the least
+        violating ones. The best row is the first.
+        """
+        order = self.order(metrics)
+        is_feasible = self.violation(metrics[order]) == 0
+        left = order[is_feasible]
+        chosen: list[int] = []
+        while len(left) and len(chosen) < count:
+            on_front = self.front(metrics[left])
+            front = left[on_front]
+            places = _farthest_first(self.goal_losses(metrics[front]), count - len(chosen))
+            chosen += front[places].tolist()
+            left = left[~on_front]
+        chosen += order[~is_feasible].tolist()
+        return np.array(chosen[:count], np.int64)
+
     def search_loss(self, metrics: Floats) -> Floats:
         """One number for a strategy to lower: any feasible row is below any other (Deb, 2000)."""
         loss = self.loss(metrics)
@@ -254,6 +273,30 @@ def with_margin(values: Floats, margins: Floats) -> Floats:
     """Their sum, which is finite wherever `values` is."""
     with np.errstate(over="ignore", invalid="ignore"):
         return np.where(np.isfinite(values), np.clip(values + margins, -_LARGEST, _LARGEST), values)
+
+
+def _farthest_first(losses: Floats, count: int) -> list[int]:
+    """The best row in each goal, and then always the one that is farthest from those before it."""
+    excess = losses / 4 - losses.min(axis=0) / 4  # quartered, so that it doesn't overflow
+    widths = excess.max(axis=0)
+    # Values alone would crowd a skewed goal into a corner, and ranks alone would keep clusters.
+    ranks = losses.argsort(axis=0, kind="stable").argsort(axis=0) / len(losses)
+    points = excess / np.where(widths > 0, widths, 1) + ranks
+    ends = list(dict.fromkeys(losses.argmin(axis=0).tolist()))
+    room = np.full(len(losses), np.inf)
+    chosen = []
+    for place in range(min(count, len(losses))):
+        row = ends[place] if place < len(ends) else int(room.argmax())
+        chosen.append(row)
+        room = np.minimum(room, ((points - points[row]) ** 2).sum(axis=1))
+    return chosen
+
+
+def evenly_spaced(rows: Ids, count: int) -> Ids:
+    """At most `count` of `rows`, with the first and the last."""
+    if len(rows) <= count:
+        return rows
+    return rows[np.arange(count) * (len(rows) - 1) // (count - 1)]
 
 
 def gap_ceiling(lowest_total: Floats) -> Floats:

@@ -21,6 +21,11 @@ def observations_of(state: State) -> Observations:
         loss = state.criteria.search_loss(np.where(valid[:, None], metrics, np.nan))
     population = state.arrivals.rows.array[state.population].astype(np.int64)
     population = population[population >= 0]
+    population = population[valid[population]]
+    front = population[:0]
+    if state.criteria.has_several_goals:
+        population = population[state.criteria.spread(metrics[population], len(population))]
+        front = state.arrivals.rows.array[state.ranking.front].astype(np.int64)
 
     def find(genome: Floats) -> int | None:
         vector = genes.id_of_genome(genome, state.is_paid)
@@ -38,9 +43,10 @@ def observations_of(state: State) -> Observations:
         valid=valid,
         failed=state.results.statuses.array[rows] == int(EvaluationStatus.FAILED),
         plans=_proposing_plans(state, rows),
-        population=population[valid[population]],
+        population=population,
         find=find,
         noise=_noise_of(state, arrived),
+        front=front[front >= 0],
     )
 
 

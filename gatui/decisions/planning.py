@@ -66,10 +66,10 @@ def generation_of_plan(state: State, plan: Plan) -> Generation:
     """The survivors of a generational plan."""
     ranking = state.ranking
     if plan.kept is None:
-        population = ranking.top(plan.size)
+        population = ranking.survivors(plan.size)
     else:
         # Other parents stay only where too few children have a score.
-        candidates = [*ranking.ranked(plan.kept), *ranking.ranked(plan.members), *state.population]
+        candidates = [*ranking.ranked(plan.kept), *ranking.fittest(plan.members), *state.population]
         population = ranking.ranked(list(dict.fromkeys(candidates))[: plan.size])
     return _generation(state, population, [])
 
@@ -78,7 +78,7 @@ def generation_of_arrivals(state: State) -> Generation:
     """A checkpoint after the next results of an asynchronous search."""
     search = state.settings.search
     members = state.line.arrived[: search.batch]
-    return _generation(state, state.ranking.top(search.population), members)
+    return _generation(state, state.ranking.survivors(search.population), members)
 
 
 def _generation(state: State, population: list[int], members: list[int]) -> Generation:

@@ -6,12 +6,15 @@ from functools import cached_property
 
 import numpy as np
 
-from gatui.criteria import Criteria, lowest, with_margin
+from gatui.criteria import Criteria, evenly_spaced, lowest, with_margin
 from gatui.space import Floats, Ids, Mask
 from gatui.state.column import Column
 from gatui.state.noise import Noise
 from gatui.state.results import EvaluationStatus, Results
 from gatui.state.vectors import Vectors
+
+#: Of a larger front, only this many members compete for the places in a population.
+_SPREAD_MEMBERS = 2_000
 
 
 class Ranking:
@@ -135,6 +138,21 @@ class Ranking:
         ids = ids[loss < np.inf]
         on_front = np.isin(ids, self.front) if self.criteria.has_several_goals else None
         return list(self._ordered(ids, on_front).tolist())
+
+    def survivors(self, count: int) -> list[int]:
+        """`top`, but of a front with more members than that, some from all along it."""
+        if not self.criteria.has_several_goals or len(self.front) <= count:
+            return self.top(count)
+        front = evenly_spaced(self.front, max(_SPREAD_MEMBERS, count))
+        return self.ranked(front[self.criteria.spread(self.judged_metrics(front), count)])
+
+    def fittest(self, vectors: Sequence[int]) -> list[int]:
+        """`ranked`, but with several goals in an order whose first few cover their front."""
+        ranked = self.ranked(vectors)
+        if not self.criteria.has_several_goals:
+            return ranked
+        metrics = self.judged_metrics(np.array(ranked, np.int64))
+        return [ranked[place] for place in self.criteria.spread(metrics, len(ranked))]
 
     def _ordered(self, ids: Ids, contending: Mask | None = None) -> Ids:
         return ids[self.criteria.order(self.metrics(ids), contending, self.judged_loss(ids))]

@@ -31,7 +31,7 @@ def recommendation(state: State) -> Recommendation | None:
     ranking = state.ranking
     best = ranking.best
     is_weight = _weights(state.space)
-    if best is None or not is_weight.any() or not ranking.feasible(best):
+    if best is None or ranking.is_noisy or not is_weight.any() or not ranking.feasible(best):
         return None
     lowest = float(ranking.loss[best])
     if not 0 < lowest < 1e300:

@@ -63,11 +63,14 @@ class Observations:
     #: The number of the plan that proposed each row, or -1 where it was imported or injected.
     plans: Ids
     #: The rows of the parent generation's valid members, best first. Empty at the start of a line.
+    #: With several goals they are in the order of `criteria.spread`.
     population: Ids
     #: The row that has a result for this genome, good or failed, if any.
     find: Callable[[Floats], int | None]
     #: Only under `objective.noisy`.
     noise: RowNoise | None = None
+    #: With several goals: the rows of the session's front, by the first goal.
+    front: Ids = field(default_factory=lambda: np.arange(0))
 
     def __len__(self) -> int:
         return len(self.loss)

@@ -73,7 +73,10 @@ def propose(request: Request) -> Answer:
 def _crossed(observations: Observations, pairs: Ids, rng: Generator) -> Floats:
     first = observations.genomes[pairs[:, 0]]
     second = observations.genomes[pairs[:, 1]]
-    bias = first_parents_share(observations.loss[pairs], observations.loss[observations.population])
+    loss = observations.loss
+    bias = first_parents_share(loss[pairs], loss[observations.population])
+    if observations.criteria.has_several_goals:
+        bias[:] = 0.5  # the loss knows only the first goal
     return projected(observations.space, operators.biased_uniform(first, second, bias, rng), rng)
 
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from gatui.criteria import lowest
+from gatui.criteria import evenly_spaced, lowest
 from gatui.space import Floats, Ids, Mask, Space
 from gatui.strategies.base import Observations
 
@@ -51,7 +51,4 @@ def projected(space: Space, genomes: Floats, rng: np.random.Generator) -> Floats
 
 def spread_over_ranks(loss: Floats, count: int) -> Ids:
     """At most `count` rows, evenly spaced in rank over the finite losses."""
-    rows = lowest(loss, len(loss))
-    if len(rows) <= count:
-        return rows
-    return rows[np.arange(count) * (len(rows) - 1) // (count - 1)]
+    return evenly_spaced(lowest(loss, len(loss)), count)

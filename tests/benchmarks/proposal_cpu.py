@@ -25,13 +25,19 @@ def rosenbrock(values):
     return float(np.sum(100 * (x[1:] - x[:-1] ** 2) ** 2 + (1 - x[:-1]) ** 2))
 
 
-def measure(genes, earlier, proposals):
+def two_goals(values):
+    return {"a": rosenbrock(values), "b": rosenbrock(np.negative(values))}
+
+
+def measure(genes, earlier, proposals, front):
     """Times the proposals that follow `earlier` imported results."""
-    run = Timed(rosenbrock, {"size": genes, "low": -5, "high": 5})
+    objective = two_goals if front else rosenbrock
+    goals = {"fitness.metrics": {"a": {"goal": "min"}, "b": {"goal": "min"}}} if front else {}
+    run = Timed(objective, {"size": genes, "low": -5, "high": 5}, settings=goals)
     rng = np.random.default_rng(0)
     for _ in range(earlier):
         values = rng.uniform(-5, 5, genes).tolist()
-        run.add(values, [rosenbrock(values)])
+        run.add(values, two_goals(values) if front else [rosenbrock(values)])
     run.seconds = []
     run.run(calls=5)  # imports what it needs
     run.seconds = []
@@ -45,12 +51,14 @@ def measure(genes, earlier, proposals):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--proposals", type=int, default=500)
-    proposals = parser.parse_args().proposals
+    parser.add_argument("--front", action="store_true", help="with two goals")
+    options = parser.parse_args()
     cases = [(genes, 0) for genes in (2, 5, 10, 20, 100, 150, 1000)]
     cases += [(20, earlier) for earlier in (1_000, 10_000, 100_000)]
     # A process for each case, so that its peak memory is its own.
     with multiprocessing.get_context("spawn").Pool(1, maxtasksperchild=1) as pool:
-        rows = pool.starmap(measure, [(*case, proposals) for case in cases], chunksize=1)
+        arguments = [(*case, options.proposals, options.front) for case in cases]
+        rows = pool.starmap(measure, arguments, chunksize=1)
     print_table(["genes", "earlier results", "mean ms", "slowest ms", "peak MB"], rows)
 
 

@@ -23,6 +23,10 @@ def propose(request: Request) -> Answer:
     # Each method is imported when needed, since it brings its own part of SciPy.
     observations = request.observations
     space = observations.space
+    if observations.criteria.has_several_goals:
+        from gatui.strategies.auto.front import growth
+
+        return growth.propose(request)
     # The local models would take a lucky result for a minimum.
     is_noisy = observations.noise is not None and space.size <= MODELLED_GENES
     if not is_noisy and (observations.criteria.limits or observations.failed.any()):

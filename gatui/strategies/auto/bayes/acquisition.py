@@ -4,18 +4,15 @@ import numpy as np
 from scipy.special import erfcx, ndtr
 
 from gatui.space import Floats, Space
-from gatui.strategies.auto.bayes.encoding import OneHot
 from gatui.strategies.auto.bayes.feasibility import Feasibility
 from gatui.strategies.auto.bayes.gp import Posterior, fit
+from gatui.strategies.auto.bayes.success import SuccessModel
 from gatui.strategies.auto.bayes.training_set import TrainingSet, warped
-from gatui.strategies.auto.failures import FailureModel
 
 #: Widens the deviations: a kernel that was fitted to the results is too sure of them.
 _DEVIATION_FACTOR = 1.6
 #: Widens the variances further under noise, which hides the small gains near the best.
 _NOISY_WIDENING = 1.9
-#: The power of the chance not to fail. At 1, the unknown beyond a failure stays too tempting.
-_SUCCESS_POWER = 6
 #: Until a result is within the limits, any that is gains about this much, whatever it scores.
 _FIRST_FEASIBLE_GAIN = 3.0
 _EVEN_ODDS = np.log(0.5)
@@ -57,15 +54,13 @@ class Acquisition:
         else:
             self._best = float(targets.max()) + _FIRST_FEASIBLE_GAIN
         self._feasibility = feasibility
-        self._failures = None
+        self._success = SuccessModel(training, space.unordered)
         if len(training.failed):
             failed = training.failed
             both = np.vstack([points, failed])
             # A failure leaves no doubt worth paying for, and no hope of a record.
             imputed = np.maximum(self._losses.predict(failed)[0], min(self._best, targets.max()))
             self._losses = Posterior(kernel, both, np.r_[targets, imputed], counts=training.counts)
-            self._features = OneHot(both, space.unordered)
-            self._failures = FailureModel(self._features(points), self._features(failed))
         if len(pending):
             expected = self._losses.predict(pending)[0]
             self._losses = self._losses.believing(pending, expected)
@@ -101,7 +96,4 @@ class Acquisition:
         return log_expected_improvement(mean, self._widening * variance, best)
 
     def _log_success(self, points: Floats) -> Floats:
-        log_feasible = self._feasibility.log_probability(points)
-        if self._failures is None:
-            return log_feasible
-        return log_feasible + _SUCCESS_POWER * self._failures.log_success(self._features(points))
+        return self._feasibility.log_probability(points) + self._success.log_weight(points)

@@ -1,5 +1,6 @@
 """`auto` for discrete and mixed spaces: Bayesian optimization, fitted afresh for each proposal."""
 
+from collections.abc import Callable
 from itertools import islice
 
 import numpy as np
@@ -26,9 +27,18 @@ _MAX_CANDIDATES = 2_000
 _DISCRETE_MOVES = 0.35
 _PENALTY = 1e9
 
+#: Picks so many genomes by a model, given the pending points. See `_modelled`.
+Picker = Callable[[Request, TrainingSet, Floats, Deduplicator, int], Floats]
+
 
 def propose(request: Request) -> Answer:
     """Everything follows from the observations, so the memo stays empty."""
+    loss = _sought_loss(request.observations, request.rng)
+    return plan(request, loss, _modelled, "seeking improvement")
+
+
+def plan(request: Request, loss: Floats, modelled: Picker, purpose: str) -> Answer:
+    """Spreads out until there is enough to model. `loss` says which results to learn from."""
     observations = request.observations
     rng = request.rng
     space = observations.space
@@ -45,7 +55,7 @@ def propose(request: Request) -> Answer:
         if deduplicator.claim(middle):
             children.append(Child(middle, "middle"))
 
-    training = select(observations, _sought_loss(observations, rng), rng)
+    training = select(observations, loss, rng)
     pending = request.pending[space.contains(request.pending)]
     pending = space.to_unit(pending[-_MAX_PENDING:])
     results = len(training.loss)
@@ -56,9 +66,9 @@ def propose(request: Request) -> Answer:
     elif not (training.loss / 2 > training.loss.min() / 2).any():
         note = "spreading out: all results are equal so far"
     else:
-        picks = _modelled(request, training, pending, deduplicator, wanted - len(children))
+        picks = modelled(request, training, pending, deduplicator, wanted - len(children))
         children += [Child(genome, "model") for genome in picks if deduplicator.claim(genome)]
-        note = f"seeking improvement with a model of {results} results"
+        note = f"{purpose} with a model of {results} results"
         note += ", avoiding what failed" if len(training.failed) else ""
 
     spread = maximin(

@@ -1,0 +1,1 @@
+"""Bayesian optimization for several goals, which grows the Pareto front."""
