@@ -59,3 +59,7 @@ class MissingExtra(BadInput):
             f"{feature} needs gatui's '{extra}' extra. "
             f"In gatui's folder, run: pip install '.[{extra}]'"
         )
+
+
+class SchedulerDown(BadInput):
+    """The Dask scheduler can't be reached, which a later try may mend."""

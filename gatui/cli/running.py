@@ -1,5 +1,6 @@
 """Commands that start a run, or go on with one."""
 
+import os
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
@@ -9,7 +10,7 @@ from gatui.cli import watching
 from gatui.cli.app import Handler, action_command, answer_options, command, flag, session_name
 from gatui.cli.console import Answers, ask_daily_limit, asking, has_terminal, say
 from gatui.commands import Pause, Resume
-from gatui.errors import BadInput, DailyLimitNeeded, GatuiError
+from gatui.errors import BadInput, DailyLimitNeeded, GatuiError, SchedulerDown
 from gatui.session import Session, unused_name
 from gatui.session.actions import ACTIONS
 from gatui.settings.catalog import PER_DAY
@@ -184,7 +185,12 @@ def resume(
                 )
             )
 
-    asking(go_on, keep_scores, apply_config)
+    try:
+        asking(go_on, keep_scores, apply_config)
+    except SchedulerDown as error:
+        if keep_paused:  # so that a service manager tries again, as it must not after other errors
+            error.exit_status = os.EX_TEMPFAIL
+        raise
     if mode != "headless" or status.ended:
         _stay(session, mode)
     elif headless:

@@ -1,5 +1,6 @@
 """What the worker needs from a place where evaluations run."""
 
+from collections.abc import Sequence
 from concurrent.futures import Future
 from dataclasses import dataclass
 from typing import Protocol, runtime_checkable
@@ -25,11 +26,23 @@ class CallOrder:
     repeat: int = 0
     #: Its own folder, which need not exist.
     folder: str = ""
+    #: A name for the session that no other has, and that a rename leaves as it is.
+    session: str = ""
     #: The name of a reported value that has none.
     goal: str = "score"
     boundary: Boundary | None = None
     #: Of the parameters, which may be more than the executor was opened with. Else empty.
     names: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Capacity:
+    """Where calls can begin right now."""
+
+    slots: Sequence[int]
+    #: With no slots: what they wait for, or why none will ever come.
+    waiting: str = ""
+    failure: str = ""
 
 
 #: By a call's number.
@@ -38,6 +51,9 @@ CallNews = tuple[int, CallProgress | Outcome]
 
 class Executor(Protocol):
     """Runs as many evaluations at a time as the worker starts. No method blocks for long."""
+
+    def capacity(self, free: Sequence[int], wanted: int) -> Capacity:
+        """Up to `wanted` of the `free` slots. The worker goes on asking while it wants more."""
 
     def start(self, order: CallOrder) -> None:
         """Unless this raises or `close` comes first, `poll` gives the call's outcome once."""

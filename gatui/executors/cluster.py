@@ -1,39 +1,53 @@
-"""Evaluations on a Dask cluster. Each Dask worker runs the same pool as a local run does."""
+"""Evaluations on a Dask cluster. Each Dask worker runs the same pool as a local run does.
+
+A call is made only on a reservation: a Dask task that has got its thread and its resources, and
+has loaded the objective. So nothing that waits in Dask's queue is charged, and where Dask runs a
+lost task again, that is one more reservation and never a second evaluation.
+"""
 
 import contextlib
-import queue
-import secrets
+import math
 import threading
+import time
 from collections.abc import Sequence
-from importlib import resources
+from dataclasses import replace
 from typing import Any
 
-import cloudpickle
-
-from gatui.errors import BadInput, MissingExtra
-from gatui.executors.base import CallOrder
-from gatui.executors.jobs import PreparedJob
-from gatui.executors.runner.messages import Job, RunnerReply, RunnerRequest
-from gatui.executors.threads import ThreadedExecutor
-from gatui.objectives.outcomes import Fault, Outcome
+from gatui.curves import Boundary
+from gatui.errors import MissingExtra, SchedulerDown
+from gatui.executors.base import CallOrder, Capacity
+from gatui.executors.jobs import PreparedJob, boundary_control
+from gatui.executors.runner.messages import Control, RunnerReply
+from gatui.executors.threads import QueuedNews
+from gatui.executors.worker_health import WorkerHealth
+from gatui.objectives.outcomes import Failed, Fault, Outcome, Scored
 from gatui.objectives.own_code import OwnCode
 from gatui.settings import Objective
 from gatui.text import one_line
 
 try:
-    from distributed import Client
+    import distributed  # noqa: F401
 
-    from gatui.executors import plugins
+    from gatui.executors.connection import SchedulerConnection
+    from gatui.executors.reservation import Reservation
 except ImportError:
     raise MissingExtra("objective.scheduler", "dask") from None
 
-cloudpickle.register_pickle_by_value(plugins)
-
 CONNECT_SECONDS = 10.0
+#: A reservation that no call wants is given back after so long. So is one that has been held for
+#: a turn, when its call ends, so that the cluster's other users get theirs.
+_IDLE_SECONDS = 2.0
+_TURN_SECONDS = 10.0
+#: A shorter wait for a reservation is not worth a change of state.
+_NOTABLE_WAIT = 1.0
+#: After a worker has failed to load the objective, others get so long to do better.
+LOAD_ERROR_SECONDS = 5.0
+#: The workers that the objective is tried on before the run starts.
+_FIRST_TRIES = 3
 
 
-class ClusterExecutor(ThreadedExecutor):
-    """Sends calls to a Dask scheduler, and connects again when the connection drops."""
+class ClusterExecutor(QueuedNews):
+    """Keeps as many reservations as calls want, and connects again when the connection drops."""
 
     def __init__(
         self,
@@ -46,119 +60,250 @@ class ClusterExecutor(ThreadedExecutor):
     ) -> None:
         super().__init__()
         self._address = str(objective.scheduler)
+        self._resources = objective.resources
+        self._workers = objective.workers
         self._prepared = PreparedJob(objective, names, function, code)
-        self._lock = threading.Lock()
+        self._health = WorkerHealth()
+        self._lock = threading.RLock()
+        self._changed = threading.Event()
         self._closed = False
+        #: The tasks that have been submitted, by their keys, and those that run, by their tokens.
+        self._tasks: dict[str, Any] = {}
+        self._reservations: dict[str, Reservation] = {}
+        #: By slot: the Dask worker that last loaded the objective for it.
+        self._homes: dict[int, str] = {}
+        #: How many more calls could be made, and when the worker last said so.
+        self._wanted = 0
+        self._wanted_at = -math.inf
+        self._waiting_since: float | None = None
+        #: The last one, and when it came, unless a worker has loaded the objective since.
+        self._load_error: tuple[str, float] | None = None
         try:
-            self._connection = _Connection(self._address, self._prepared.job)
+            self._connection = self._connect()
         except Exception as error:
             cause = one_line(str(error) or type(error).__name__, 150)
-            raise BadInput(
+            raise SchedulerDown(
                 f"objective.scheduler: cannot use a Dask scheduler at {self._address}: {cause}. "
                 "Start one with `dask scheduler`, and give the address that it prints."
             ) from None
         try:
-            for worker, reply in self._connection.check().items():
-                self._prepared.require_ready(reply, f" on the Dask worker {worker}")
+            self._check()
         except BaseException:
             self.close()
             raise
+        threading.Thread(target=self._maintain, daemon=True).start()
+
+    def capacity(self, free: Sequence[int], wanted: int) -> Capacity:
+        now = time.monotonic()
+        with self._lock:
+            if wanted > self._wanted or now > self._wanted_at + _IDLE_SECONDS:
+                self._changed.set()
+            self._wanted = wanted
+            self._wanted_at = now
+            ready = [each for each in self._in_stage("ready") if each.slot in free][:wanted]
+            for reservation in ready:
+                reservation.wanted_at = now
+            if self._in_stage("loading", "ready", "busy"):
+                self._waiting_since = None
+                return Capacity([each.slot for each in ready if each.slot is not None])
+            self._waiting_since = self._waiting_since or now
+            if self._load_error and now > self._load_error[1] + LOAD_ERROR_SECONDS:
+                return Capacity([], failure=self._load_error[0])
+            is_notable = now > self._waiting_since + _NOTABLE_WAIT
+            return Capacity([], self._why_waiting() if is_notable else "")
+
+    def start(self, order: CallOrder) -> None:
+        with self._lock:
+            for reservation in self._in_stage("ready"):
+                if reservation.slot == order.worker:
+                    reservation.stage = "busy"
+                    reservation.order = order
+                    reservation.send("evaluate", self._prepared.request(order))
+                    self._wanted = max(0, self._wanted - 1)
+                    return
+        self._news.put((order.call, Fault("its Dask worker is gone", reached=False)))
+
+    def set_boundary(self, call: int, boundary: Boundary | None) -> None:
+        self._tell(call, boundary_control(boundary))
+
+    def kill(self, call: int) -> None:
+        self._tell(call, Control(kind="kill"))
 
     def shrink(self, workers: int) -> None:
-        """A Dask worker keeps no more evaluators than it has threads."""
+        self._workers = workers
 
     def close(self) -> None:
         self._closed = True
+        self._changed.set()
         self._connection.close()
+        self._lose_all()
 
-    def evaluate(self, order: CallOrder) -> Outcome:
-        connection = self._connection
-        if not connection.is_open():
-            with self._lock:
-                # Calls that waited here share the attempt that the first of them made.
-                if connection is self._connection and not self._closed:
-                    self._reconnect()
-                connection = self._connection
-            if self._closed or not connection.is_open():
-                return Fault(f"no connection to the Dask scheduler {self._address}", reached=False)
-        return self._prepared.outcome(connection.evaluate(self._prepared.request(order)))
+    def _connect(self) -> SchedulerConnection:
+        job = self._prepared.job
+        return SchedulerConnection(self._address, job, CONNECT_SECONDS, self._on_notice)
+
+    def _check(self) -> None:
+        """One worker that can load it is enough. A cluster that scales on demand may have none."""
+        workers = self._connection.workers_with(self._resources)
+        for tried, worker in enumerate(workers[:_FIRST_TRIES], 1):
+            reply = self._connection.load_on(worker)
+            if reply and (reply["kind"] == "ready" or tried == len(workers)):
+                self._prepared.require_ready(reply, f" on the Dask worker {worker}")
+                self._homes[0] = worker
+                return
+
+    def _tell(self, call: int, control: Control) -> None:
+        with self._lock:
+            for reservation in self._in_stage("busy"):
+                if reservation.order and reservation.order.call == call:
+                    reservation.send("control", control)
+
+    def _in_stage(self, *stages: str) -> list[Reservation]:
+        return [each for each in self._reservations.values() if each.stage in stages]
+
+    def _why_waiting(self) -> str:
+        if not self._connection.is_open():
+            return f"no connection to the Dask scheduler {self._address}; trying again"
+        needs = ", ".join(f"{name}={amount:g}" for name, amount in self._resources.items())
+        words = f"no Dask worker with {needs} is free" if needs else "no Dask worker is free"
+        for parked in self._in_stage("parked")[:1]:
+            words += f" ({parked.worker} is left out: {self._health.why_excluded(parked.worker)})"
+        return one_line(f"waiting for Dask workers: {words}", 400)
+
+    # Keeping the right number of reservations
+
+    def _maintain(self) -> None:
+        while not self._closed:
+            if self._connection.is_open():
+                # Dask raises if the connection drops meanwhile, which the next turn sees.
+                with self._lock, contextlib.suppress(Exception):
+                    self._adjust(time.monotonic())
+            else:
+                self._reconnect()
+            self._changed.wait(0.25)
+            self._changed.clear()
+
+    def _adjust(self, now: float) -> None:
+        wanted = self._wanted if now < self._wanted_at + _IDLE_SECONDS else 0
+        if wanted and self._waiting_since and now > self._waiting_since + _TURN_SECONDS:
+            self._health.forgive_suspects()
+        for each in self._in_stage("ready"):
+            if now > each.wanted_at + _IDLE_SECONDS or (each.slot or 0) >= self._workers:
+                self._release(each)
+        busy = len(self._in_stage("busy"))
+        for each in self._in_stage("parked"):
+            if not (self._health.why_excluded(each.worker) and (wanted or busy)):
+                self._release(each)
+        self._tasks = {key: task for key, task in self._tasks.items() if not task.done()}
+        surplus = len(self._tasks) - len(self._in_stage("parked")) - busy - wanted
+        for _ in range(-surplus):
+            task = self._connection.reserve(self._resources)
+            task.add_done_callback(lambda _: self._changed.set())
+            self._tasks[task.key] = task
+        granted = {each.key for each in self._reservations.values()}
+        queued = [key for key in reversed(self._tasks) if key not in granted]
+        for key in queued[: max(0, surplus)]:
+            self._tasks.pop(key).release()
 
     def _reconnect(self) -> None:
+        self._lose_all()
         self._connection.close()
         with contextlib.suppress(Exception):
-            self._connection = _Connection(self._address, self._prepared.job)
+            self._connection = self._connect()
         if self._closed:
             self._connection.close()
 
+    def _lose_all(self) -> None:
+        with self._lock:
+            self._tasks.clear()
+            for reservation in list(self._reservations.values()):
+                reason = "the connection to the Dask scheduler ended"
+                self._on_message(reservation, {"kind": "lost", "reason": reason})
 
-class _Connection:
-    """One connection. When it drops, the scheduler ends everything that was started through it."""
+    def _release(self, reservation: Reservation) -> None:
+        del self._reservations[reservation.token]
+        reservation.send("release" if self._connection.is_open() else "forget")
 
-    def __init__(self, address: str, job: Job) -> None:
-        self._name = f"gatui_{secrets.token_hex(8)}"
-        self._waiting: dict[str, queue.SimpleQueue[RunnerReply | None]] = {}
-        connect: Any = Client
-        self._client = connect(address, timeout=CONNECT_SECONDS, set_as_default=False, name="gatui")
-        self._stream = self._client.scheduler_comm
-        runner = {
-            file.name: file.read_bytes()
-            for file in resources.files("gatui.executors.runner").iterdir()
-            if file.name.endswith(".py")
-        }
-        try:
-            self._client.subscribe_topic(self._name, self._on_worker_lost)
-            self._client.register_plugin(plugins.RunOncePlugin(self._name, self._client.id))
-            self._client.register_plugin(plugins.PoolPlugin(self._name, runner, job))
-        except BaseException:
-            self._client.close()
-            raise
+    # What the cluster says
 
-    def is_open(self) -> bool:
-        # Dask reconnects by itself on a new stream, but by then our plugins are gone.
-        return self._client.status == "running" and self._client.scheduler_comm is self._stream
+    def _on_notice(self, notice: dict[str, Any]) -> None:
+        with self._lock:
+            if notice["kind"] == "granted":
+                self._take(Reservation(self._connection, notice, self._on_message))
+            elif notice["kind"] == "gone":
+                for each in self._reservations.values():
+                    if each.worker == notice["worker"]:
+                        each.send("gone", f"the Dask worker {each.worker} is gone")
+            elif notice["token"] in self._reservations:
+                self._reservations[notice["token"]].receive(notice)
 
-    def check(self) -> dict[str, RunnerReply]:
-        """Loads the objective on one worker. A cluster that scales on demand may have none yet."""
-        first = list(self._client.nthreads())[:1]
-        if not first:
-            return {}
-        replies = self._client.run(plugins.check, self._name, workers=first, on_error="ignore")
-        return dict(replies)
+    def _take(self, reservation: Reservation) -> None:
+        worker = reservation.worker
+        taken = {each.slot for each in self._reservations.values()}
+        free = [slot for slot in range(self._workers) if slot not in taken]
+        self._reservations[reservation.token] = reservation
+        self._changed.set()
+        if reservation.key not in self._tasks or not free:
+            self._release(reservation)
+        elif not self._health.why_excluded(worker):
+            # A slot that was here before finds its evaluator waiting.
+            slot = min(free, key=lambda s: (self._homes.get(s) != worker, s in self._homes))
+            self._homes[slot] = worker
+            reservation.slot = slot
+            reservation.stage = "loading"
+            reservation.send("prepare", slot)
 
-    def evaluate(self, request: RunnerRequest) -> RunnerReply:
-        key = f"gatui-{secrets.token_hex(16)}"
-        replies: queue.SimpleQueue[RunnerReply | None] = queue.SimpleQueue()
-        self._waiting[key] = replies
-        task = plugins.task(self._name, key, request)
-        try:
-            future = self._client.submit(task, key=key, retries=0)
-            try:
-                future.add_done_callback(lambda _: replies.put(None))
-                reply: RunnerReply = replies.get() or future.result()
-                return reply
-            finally:
-                future.release()
-        except Exception as error:
-            return {"kind": "lost", "reason": f"Dask says: {str(error) or type(error).__name__}"}
-        finally:
-            del self._waiting[key]
+    def _on_message(self, reservation: Reservation, message: Any) -> None:
+        with self._lock:
+            if reservation.token not in self._reservations:
+                return
+            order = reservation.order
+            if order and message["kind"] == "progress":
+                self._news.put((order.call, self._prepared.progress(message)))
+                return
+            reservation.order = None
+            if order:
+                if progress := self._prepared.last_progress(message, order):
+                    self._news.put((order.call, progress))
+                self._news.put((order.call, self._outcome(reservation.worker, order, message)))
+            self._after_reply(reservation, message)
 
-    def close(self) -> None:
-        if self.is_open():
-            # The scheduler plugin would do this too, but only after we have returned.
-            with contextlib.suppress(Exception):
-                self._client.sync(
-                    self._client.scheduler.unregister_worker_plugin,
-                    name=self._name,
-                    callback_timeout=CONNECT_SECONDS,
-                )
-        with contextlib.suppress(OSError):
-            self._client.close(timeout=CONNECT_SECONDS)
-        for replies in list(self._waiting.values()):
-            replies.put({"kind": "lost", "reason": "the connection to the Dask scheduler ended"})
+    def _outcome(self, worker: str, order: CallOrder, reply: Any) -> Outcome:
+        if reply.get("unsent"):
+            return Fault(reply["reason"], reached=False)
+        outcome = self._prepared.outcome(reply)
+        if isinstance(outcome, Scored):
+            self._health.note_success(worker, order.id)
+        if not isinstance(outcome, Failed) or outcome.wrong_type:
+            return outcome
+        present = {each.worker for each in self._in_stage("loading", "ready", "busy")}
+        again = self._health.note_failure(worker, order.id, outcome.reason, present)
+        return replace(outcome, machine=worker, run_elsewhere=tuple(again))
 
-    def _on_worker_lost(self, event: tuple[float, dict[str, str]]) -> None:
-        _, loss = event
-        replies = self._waiting.get(loss["key"])
-        if replies:
-            replies.put({"kind": "lost", "reason": f"the Dask worker {loss['worker']} is gone"})
+    def _after_reply(self, reservation: Reservation, reply: RunnerReply) -> None:
+        now = time.monotonic()
+        was_loading = reservation.stage == "loading"
+        reservation.stage = "ready"
+        reservation.wanted_at = now
+        if was_loading and reply["kind"] == "load_error":
+            self._note_load_error(reservation, reply, now)
+        elif was_loading and reply["kind"] == "ready":
+            self._prepared.require_ready(reply)
+            self._load_error = None
+        elif (
+            reply["kind"] in ("lost", "load_error") or now > reservation.granted_at + _TURN_SECONDS
+        ):
+            self._release(reservation)
+            self._changed.set()
+        for each in self._in_stage("ready"):
+            if self._health.why_excluded(each.worker):
+                each.stage = "parked"
+                each.slot = None
+                self._changed.set()
+
+    def _note_load_error(self, reservation: Reservation, reply: RunnerReply, now: float) -> None:
+        worker = reservation.worker
+        self._health.note_load_error(worker, one_line(reply["reason"], 300))
+        if all(each.worker == worker for each in self._in_stage("ready", "busy")):
+            where = f" on the Dask worker {worker}"
+            self._load_error = (self._prepared.load_error_in_words(reply, where), now)

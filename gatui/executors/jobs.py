@@ -136,6 +136,7 @@ class PreparedJob:
             worker=order.worker,
             repeat=order.repeat,
             folder=order.folder,
+            session=order.session,
             environment=self._environment(fields),
             cwd=self._cwd and self._placeholders.filled(self._cwd, fields),
         )
@@ -168,7 +169,10 @@ class PreparedJob:
     def require_ready(self, reply: RunnerReply, where: str = "") -> None:
         self._code.imported.update(reply.get("sources", {}))
         if reply["kind"] != "ready":
-            raise BadInput(f"Cannot use {self._name}{where}: {one_line(reply['reason'], 500)}")
+            raise BadInput(self.load_error_in_words(reply, where))
+
+    def load_error_in_words(self, reply: RunnerReply, where: str) -> str:
+        return f"Cannot use {self._name}{where}: {one_line(reply['reason'], 500)}"
 
     def outcome(self, reply: RunnerReply) -> Outcome:
         self._code.imported.update(reply.get("sources", {}))

@@ -1,17 +1,34 @@
 """What runs inside Dask's scheduler and workers. It is sent by value, and imports no gatui."""
 
 import asyncio
+import contextlib
 import importlib
+import logging
 import os
+import pickle
+import queue
+import secrets
 import shutil
+import socket
 import sys
 import tempfile
-from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 from distributed import SchedulerPlugin, WorkerPlugin, get_worker
-from distributed.utils import sync
+
+#: The scheduler remembers a topic's last 1,000 notices, so a larger message is fetched instead.
+_NOTICE_BYTES = 16 << 10
+_UNFETCHED_MESSAGES = 32
+
+
+class _Mailbox:
+    """A reservation's end of its messages."""
+
+    def __init__(self) -> None:
+        self.orders: queue.SimpleQueue[tuple[str, Any]] = queue.SimpleQueue()
+        self.unfetched: queue.Queue[bytes] = queue.Queue(_UNFETCHED_MESSAGES)
+        self.call: Any = None
 
 
 class PoolPlugin(WorkerPlugin):
@@ -22,6 +39,8 @@ class PoolPlugin(WorkerPlugin):
         self._runner = runner
         self._job = job
         self.pool: Any = None
+        self.mailboxes: dict[str, _Mailbox] = {}
+        self._is_closed = False
 
     def setup(self, worker: Any) -> None:
         self._scratch = Path(tempfile.mkdtemp(prefix="gatui-", dir=worker.local_directory))
@@ -35,76 +54,129 @@ class PoolPlugin(WorkerPlugin):
             _write(directory, own)
         sys.path.append(str(self._scratch))
         try:
-            pool = importlib.import_module(f"{self.name}.pool")
+            self._module = importlib.import_module(f"{self.name}.pool")
         finally:
             sys.path.remove(str(self._scratch))
         slots = worker.state.nthreads
-        self.pool = pool.Pool(self._job | {"directory": str(directory)}, slots, slots)
+        self._worker = worker
+        self.pool = self._module.Pool(self._job | {"directory": str(directory)}, slots, slots)
+        logging.getLogger("distributed.worker").addFilter(self._is_worth_logging)
 
     async def teardown(self, worker: Any) -> None:
+        self._is_closed = True
+        logging.getLogger("distributed.worker").removeFilter(self._is_worth_logging)
+        for mailbox in list(self.mailboxes.values()):
+            mailbox.orders.put(("release", None))
         if self.pool:
             await asyncio.to_thread(self.pool.close)
         shutil.rmtree(self._scratch, ignore_errors=True)
         for module in [module for module in sys.modules if module.startswith(self.name)]:
             del sys.modules[module]
 
+    def serve(self, key: str) -> None:
+        """Holds the task's thread, and does what the client says until that releases it."""
+        token = secrets.token_hex(8)
+        mailbox = _Mailbox()
+        self.mailboxes[token] = mailbox
+        granted = {"kind": "granted", "key": key, "token": token, "worker": self._worker.address}
+        self._worker.log_event(self.name, granted)
+        try:
+            while not self._is_closed:
+                kind, content = mailbox.orders.get()
+                if kind == "release":
+                    return
+                reply = self.pool.prepare(content) if kind == "prepare" else self._evaluate(content)
+                # A worker that is closing is no sign that the objective is broken.
+                if not (self._is_closed and reply["kind"] == "load_error"):
+                    self._post(token, reply)
+        finally:
+            del self.mailboxes[token]
 
-class RunOncePlugin(SchedulerPlugin):
-    """Lets each task run at most once, and ends the pools when the client goes.
+    def take(self, token: str, kind: str, content: Any) -> bool:
+        mailbox = self.mailboxes.get(token)
+        if mailbox is None or self._is_closed:
+            return False
+        if kind == "control":
+            mailbox.call.tell(content)
+        elif kind == "evaluate":
+            mailbox.call = self._module.PoolCall(content, lambda news: self._post(token, news))
+            mailbox.orders.put((kind, mailbox.call))
+        else:
+            mailbox.orders.put((kind, content))
+            if kind == "release" and mailbox.call:  # which the client may have given up for lost
+                mailbox.call.tell({"kind": "kill"})
+        return True
 
-    Left alone, Dask runs a lost worker's tasks again, unseen by any budget, and never interrupts a
-    task that is running.
+    def _evaluate(self, call: Any) -> Any:
+        folder = Path(call.request["folder"])
+        session = folder.parents[1] if folder.is_absolute() else None
+        if session is None or os.access(session / "history.jsonl", os.W_OK):
+            return self.pool.evaluate(call)
+        # This machine doesn't share the session's disk.
+        state = os.environ.get("XDG_STATE_HOME") or os.path.expanduser("~/.local/state")  # noqa: PTH111
+        own = Path(state, "gatui", "trials", call.request["session"])
+        with contextlib.suppress(OSError):
+            own.parent.mkdir(0o700, parents=True, exist_ok=True)
+        call.request["folder"] = str(own / folder.name)
+        reply = self.pool.evaluate(call)
+        if "folder" in reply:
+            reply["folder"] = f"{socket.gethostname()}:{reply['folder']}"
+        return reply
+
+    def _post(self, token: str, message: object) -> None:
+        body = pickle.dumps(message)
+        notice = {"kind": "message", "token": token}
+        if len(body) <= _NOTICE_BYTES:
+            self._worker.log_event(self.name, notice | {"body": body})
+            return
+        while not self._is_closed:
+            with contextlib.suppress(queue.Full):
+                self.mailboxes[token].unfetched.put(body, timeout=1)
+                self._worker.log_event(self.name, notice)
+                return
+
+    def _is_worth_logging(self, record: logging.LogRecord) -> bool:
+        """Dask logs each call of a function from outside, which here is each message."""
+        return record.args not in [(deliver.__name__,), (fetch.__name__,)]
+
+
+class WatchPlugin(SchedulerPlugin):
+    """Tells the client of lost workers, and ends the pools when the client goes.
+
+    Left alone, Dask never interrupts a task that is running.
     """
 
     def __init__(self, name: str, client: str) -> None:
         self.name = name
         self._client = client
-        self._claims: dict[str, str] = {}
-
-    async def start(self, scheduler: Any) -> None:
-        def claim(key: str, worker: str) -> bool:
-            # A second run may ask only after the client has given the task up.
-            if key in self._claims or key not in scheduler.tasks:
-                return False
-            self._claims[key] = worker
-            return True
-
-        scheduler.handlers[self.name] = claim
-
-    def transition(self, key: Any, start: Any, finish: Any, *args: Any, **kwargs: Any) -> None:
-        if finish == "forgotten":
-            self._claims.pop(key, None)
 
     def remove_worker(self, scheduler: Any, worker: str, **kwargs: Any) -> None:
-        for key, claimant in self._claims.items():
-            task = scheduler.tasks.get(key)
-            if claimant == worker and task and task.state != "memory":
-                scheduler.log_event(self.name, {"key": key, "worker": worker})
+        scheduler.log_event(self.name, {"kind": "gone", "worker": worker})
 
     def remove_client(self, scheduler: Any, client: str) -> None:
         if client == self._client:
-            del scheduler.handlers[self.name]
             scheduler.remove_plugin(self.name)
             if self.name in scheduler.worker_plugins:
                 scheduler.loop.add_callback(scheduler.unregister_worker_plugin, None, self.name)
 
 
-async def check(name: str, dask_worker: Any) -> Any:
+def reserve(name: str, key: bytes) -> None:
+    """The task. As text, its own key would be taken for a dependency."""
+    worker: Any = get_worker()
+    worker.plugins[name].serve(key.decode())
+
+
+async def load(name: str, dask_worker: Any) -> Any:
     return await asyncio.to_thread(dask_worker.plugins[name].pool.prepare)
 
 
-def task(name: str, key: str, request: Any) -> Callable[[], Any]:
-    """A closure, which Dask sends by value and doesn't search for the keys of other tasks."""
+def deliver(name: str, token: str, kind: str, content: bytes, dask_worker: Any) -> bool:
+    plugin = dask_worker.plugins.get(name)
+    return bool(plugin and plugin.take(token, kind, pickle.loads(content)))
 
-    def evaluate() -> Any:
-        worker: Any = get_worker()
-        claim = getattr(worker.scheduler, name)
-        if not sync(worker.loop, claim, key=key, worker=worker.address):
-            return {"kind": "lost", "reason": "the Dask worker that ran it is gone"}
-        call = sys.modules[f"{name}.pool"].PoolCall(request, lambda progress: None)
-        return worker.plugins[name].pool.evaluate(call)
 
-    return evaluate
+def fetch(name: str, token: str, dask_worker: Any) -> Any:
+    return dask_worker.plugins[name].mailboxes[token].unfetched.get_nowait()
 
 
 def _can_run_in(directory: Path, job: Any) -> bool:

@@ -3,13 +3,13 @@
 import contextlib
 import threading
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from concurrent.futures import Future
 from queue import Empty, SimpleQueue
 from typing import TypeVar
 
 from gatui.curves import Boundary
-from gatui.executors.base import CallNews, CallOrder
+from gatui.executors.base import CallNews, CallOrder, Capacity
 from gatui.objectives.outcomes import Fault, Outcome
 from gatui.text import one_line
 
@@ -33,19 +33,11 @@ def in_thread(call: Callable[[], T], on_error: Callable[[str], T]) -> Future[T]:
     return future
 
 
-class ThreadedExecutor(ABC):
-    """Gives each call a thread, which waits for the process, cluster or server that does it."""
+class QueuedNews:
+    """An executor whose threads put the news of its calls in a queue."""
 
     def __init__(self) -> None:
         self._news: SimpleQueue[CallNews] = SimpleQueue()
-
-    @abstractmethod
-    def evaluate(self, order: CallOrder) -> Outcome:
-        """Blocks until the call has ended. Any number of threads may call it."""
-
-    def start(self, order: CallOrder) -> None:
-        future = in_thread(lambda: self.evaluate(order), _broken_off)
-        future.add_done_callback(lambda ended: self._news.put((order.call, ended.result())))
 
     def poll(self, patience: float) -> list[CallNews]:
         news = []
@@ -55,10 +47,25 @@ class ThreadedExecutor(ABC):
                 news.append(self._news.get_nowait())
         return news
 
-    def set_boundary(self, call: int, boundary: Boundary | None) -> None:  # noqa: B027
+
+class ThreadedExecutor(QueuedNews, ABC):
+    """Gives each call a thread, which waits for the process or server that does it."""
+
+    @abstractmethod
+    def evaluate(self, order: CallOrder) -> Outcome:
+        """Blocks until the call has ended. Any number of threads may call it."""
+
+    def start(self, order: CallOrder) -> None:
+        future = in_thread(lambda: self.evaluate(order), _broken_off)
+        future.add_done_callback(lambda ended: self._news.put((order.call, ended.result())))
+
+    def capacity(self, free: Sequence[int], wanted: int) -> Capacity:
+        return Capacity(free[:wanted])
+
+    def set_boundary(self, call: int, boundary: Boundary | None) -> None:
         """Only a call that reports has a use for one."""
 
-    def kill(self, call: int) -> None:  # noqa: B027
+    def kill(self, call: int) -> None:
         """By default, a call can only be awaited."""
 
 

@@ -30,6 +30,9 @@ class Failed:
     output: str = ""
     #: It ended well but gave no number, which other vectors are unlikely to mend.
     wrong_type: bool = False
+    #: The Dask worker that ran it, and the evaluations whose failures may be that worker's fault.
+    machine: str = ""
+    run_elsewhere: tuple[int, ...] = ()
 
 
 @dataclass(frozen=True)

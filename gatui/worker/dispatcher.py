@@ -2,22 +2,20 @@
 
 import time
 from collections import deque
-from collections.abc import Iterator
 from contextlib import suppress
-from itertools import count
 
 from msgspec.structs import replace
 
 from gatui.decisions import results
 from gatui.decisions.address import has_answered, pause_for_address
-from gatui.executors.base import CallNews, CallOrder
+from gatui.executors.base import CallNews, CallOrder, Capacity
 from gatui.executors.printed import read_stored
 from gatui.metrics import SINGLE, Metrics, named
 from gatui.objectives.outcomes import CallProgress, Failed, Fault, Outcome, Refused, Scored, Stopped
-from gatui.records import Call, Miss, Phase, Result
+from gatui.records import Call, Event, Miss, Phase, Result
 from gatui.state import EvaluationStatus
 from gatui.storage.store import Store
-from gatui.text import one_line
+from gatui.text import counted, one_line
 from gatui.worker.backoff import Backoff, block_for_retry
 from gatui.worker.objective import OpenObjective
 from gatui.worker.quota import Denial, Quota
@@ -43,8 +41,11 @@ class Dispatcher:
 
     def start(self, vectors: list[int], before: float) -> Phase | Denial | None:
         """Returns what held a call back, if anything did. None is made after the time `before`."""
+        capacity = self._objective.executor.capacity(self._free_slots(), len(vectors))
+        if not capacity.slots:
+            return _without_capacity(capacity, time.time())
         obstacle: Phase | Denial | None = None
-        for vector, slot in zip(vectors, self._free_slots(), strict=False):
+        for vector, slot in zip(vectors, capacity.slots, strict=False):
             now = time.time()
             if now >= before:
                 obstacle = Denial(now)
@@ -94,9 +95,9 @@ class Dispatcher:
             else:
                 self._settle(call, news)
 
-    def _free_slots(self) -> Iterator[int]:
+    def _free_slots(self) -> list[int]:
         taken = {call.worker for call in self._state.calls.running.values()}
-        return (slot for slot in count() if slot not in taken)
+        return [slot for slot in range(self._state.settings.objective.workers) if slot not in taken]
 
     def _send(self, number: int) -> None:
         state = self._state
@@ -111,6 +112,7 @@ class Dispatcher:
             worker=call.worker,
             repeat=call.repeat,
             folder=f"{self._store.folder.trials}/{state.trials.name(call.id, call.repeat)}",
+            session=f"{state.control.header.created:.6f}",
             goal=goals[0].name if len(goals) == 1 else SINGLE[0],
             boundary=self._running.begin(number),
             names=state.space.names if state.space.named else (),
@@ -164,6 +166,7 @@ class Dispatcher:
         if isinstance(outcome, Failed):
             failure = replace(result, status="failed", reason=outcome.reason)
             self._store.add(failure)
+            self._run_elsewhere(outcome, now)
             if outcome.wrong_type:
                 pause = results.pause_for_a_wrong_type(self._state, failure, now)
                 if pause:
@@ -172,6 +175,15 @@ class Dispatcher:
         given = replace(result, scores=outcome.scores, metrics=self._named_in(outcome))
         given = results.with_candidates(self._state, given, outcome.candidates, outcome.label)
         self._store.add(*results.records_for(self._state, given, now))
+
+    def _run_elsewhere(self, failure: Failed, now: float) -> None:
+        state = self._state
+        inside = filter(state.inside, failure.run_elsewhere)
+        ids = [each for each in inside if state.results.status(each) is EvaluationStatus.FAILED]
+        if ids:
+            again = f"trying {counted(len(ids), 'failed evaluation')} on another"
+            summary = f"evaluations keep failing on the Dask worker {failure.machine}; {again}"
+            self._store.add(Event("retry", now, summary, ids=ids, cause="workers"))
 
     def _named_in(self, outcome: Scored) -> Metrics:
         """With those that were named while the command ran."""
@@ -217,6 +229,14 @@ class Dispatcher:
         if status is EvaluationStatus.FAILED or failed_again:
             result = replace(result, status="failed", reason=f"{reason}, for this vector alone")
         self._store.add(result)
+
+
+def _without_capacity(capacity: Capacity, now: float) -> Phase:
+    if capacity.failure:
+        return Phase(now, "failed", capacity.failure, ended=True, cause="objective")
+    if capacity.waiting:
+        return Phase(now, "waiting", capacity.waiting, cause="workers")
+    return Phase(now, "running")
 
 
 def _to_milliseconds(now: float) -> float:

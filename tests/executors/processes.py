@@ -66,8 +66,10 @@ def hanging_worker(folder, **settings):
         "from gatui.executors import open_executor; from gatui.settings import Objective\n"
         "from gatui.executors.base import CallOrder; order = CallOrder(0, [1], None)\n"
         f"objective = Objective(directory={str(folder)!r}, **{settings!r})\n"
-        "open_executor(objective, ('x',), key=None, function=None).start(order)\n"
-        "import threading; threading.Event().wait()"
+        "executor = open_executor(objective, ('x',), key=None, function=None)\n"
+        "import time\n"
+        "while not executor.capacity([0], 1).slots: time.sleep(0.02)\n"
+        "executor.start(order); time.sleep(600)"
     )
     environment = {**os.environ, "PYTHONPATH": str(Path(__file__).parents[2])}
     return subprocess.Popen([sys.executable, "-c", code], env=environment, start_new_session=True)

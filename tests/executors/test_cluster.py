@@ -1,20 +1,24 @@
+import contextlib
 import os
 import shutil
+import socket
 import subprocess
 import sys
+from pathlib import Path
 
 import cloudpickle
 import pytest
 from distributed import Client
 
+from gatui.curves import Boundary
 from gatui.errors import BadInput, MissingExtra
 from gatui.executors import cluster
 from gatui.executors.base import CallOrder
-from gatui.objectives.outcomes import Failed, Fault
+from gatui.objectives.outcomes import Failed, Fault, Stopped
 from gatui.settings import INACTIVE
 from tests.executors.processes import HANGS, KINDS, alive, hanging_worker, process_tree, until
 from tests.support.calls import StartedCall
-from tests.support.project import eventually, free_port, reaches
+from tests.support.project import eventually, free_port, kill_worker, reaches, work
 
 # Dask's own command, in a Python that cannot import gatui.
 DASK = "import sys; sys.modules['gatui'] = None; from dask.cli import run_cli; run_cli()"
@@ -25,11 +29,11 @@ class Cluster:
         self.folder, self.processes = folder, []
         self.address = f"tcp://127.0.0.1:{free_port()}"
 
-    def start(self, *arguments):
+    def start(self, *arguments, **variables):
         process = subprocess.Popen(
             [sys.executable, "-c", DASK, *arguments, "--host", "127.0.0.1", "--no-dashboard"],
             cwd=self.folder,
-            env={**os.environ, "DASK_TEMPORARY_DIRECTORY": str(self.folder)},
+            env={**os.environ, "DASK_TEMPORARY_DIRECTORY": str(self.folder), **variables},
             stderr=subprocess.DEVNULL,
         )
         self.processes.append(process)
@@ -39,8 +43,15 @@ class Cluster:
         port = self.address.rpartition(":")[2]
         self.scheduler = self.start("scheduler", "--port", port, "--dashboard-address=127.0.0.1:0")
 
-    def start_worker(self):
-        self.worker = self.start("worker", self.address, "--nthreads", "2", "--no-nanny")
+    def start_worker(self, *options, **variables):
+        options = ("--nthreads", "2", "--no-nanny", *options)
+        variables["XDG_STATE_HOME"] = str(self.folder / "state")
+        self.worker = self.start("worker", self.address, *options, **variables)
+
+    def close(self):
+        for process in self.processes:
+            process.kill()
+            process.wait()
 
     def client(self):
         return Client(self.address, timeout=60, set_as_default=False)
@@ -56,14 +67,20 @@ def dask(tmp_path_factory):
             client.wait_for_workers(1, timeout=60)
         yield dask
     finally:
-        for process in dask.processes:
-            process.kill()
-            process.wait()
+        dask.close()
 
 
 @pytest.fixture
 def scheduler(dask):
     return dask.address
+
+
+@pytest.fixture
+def empty_cluster(tmp_path_factory):
+    with contextlib.closing(Cluster(tmp_path_factory.mktemp("empty"))) as dask:
+        dask.start_scheduler()
+        dask.client().close()
+        yield dask
 
 
 def run(executor, x, timeout=None):
@@ -77,9 +94,8 @@ def test_scores_crashes_and_timeouts(launch):
             print("got", p.x)
             return os._exit(1) if p.x < 0 else time.sleep(p.x) or (1, 2)
         """)
-    crash, hang = StartedCall(executor, [-1], None), StartedCall(executor, [99], 0.3)
-    assert isinstance(crash.result(60), Failed)
-    assert hang.result(60).reason == "timed out after 0.3 s"
+    assert isinstance(run(executor, -1), Failed)
+    assert run(executor, 99, 0.3).reason == "timed out after 0.3 s"
     outcome = run(executor, 0)
     assert (outcome.scores, outcome.output) == ((1, 2), "got 0")
 
@@ -91,15 +107,113 @@ def test_named_metrics(launch):
     assert (outcome.metrics, outcome.candidates) == ({"loss": 2}, {"time": 3})
 
 
+TRIAL = """
+def score(p, trial):
+    (trial.dir / "model").write_text(os.environ["GPU"] + str(trial.worker))
+    print("x" * 50_000, "started", sep="\\n")
+    trial.report(1, 0.5)
+    called(p)
+    return 1
+"""
+
+
+def test_output_reports_folders_and_kills(project, dask):
+    objective = {"scheduler": dask.address, "workers": 2, "env": {"GPU": "{worker}"}}
+    session = project.session(model=TRIAL, objective=objective, budget={"total": 2})
+    project.hold_after(0)
+    session.resume()
+    history = session.history
+
+    def seen():
+        history.refresh()
+        return [(each.worker, each.step, each.last_line) for each in history.running()]
+
+    eventually(lambda: seen() == [(0, 1, "started"), (1, 1, "started")])
+    killed, kept = history.running()
+    session.kill(killed.id)
+    eventually(lambda: len(seen()) == 1)
+    project.release()
+    best = reaches(session, "finished").best
+    assert (best.id, Path(best.folder, "model").read_text()) == (kept.id, "11")
+    assert history.result(killed.id).reason == "killed at step 1"
+    assert history.output(killed.id).text == "x" * 50_000 + "\nstarted\n"
+
+
+def test_a_boundary_reaches_a_running_call(launch):
+    executor = launch("""
+        import time
+        def score(p, trial):
+            while True:
+                trial.report(1, 9)
+                time.sleep(0.01)
+        """)
+    call = StartedCall(executor, [0])
+    until(lambda: not call.done() and call.reports)
+    executor.set_boundary(call.number, Boundary({"score": 1}, [1], [5]))
+    assert isinstance(call.result(), Stopped)
+
+
+def test_with_no_shared_disk_a_folder_stays_on_its_machine(launch, tmp_path, dask):
+    executor = launch("def score(p, trial): return (trial.dir / 'model').write_text('abc')")
+    call = StartedCall(executor, [0], folder=f"{tmp_path}/elsewhere/trials/7", session="s")
+    assert call.result().scores == (3,)
+    there = dask.folder / "state/gatui/trials/s/7"
+    assert call.folder == f"{socket.gethostname()}:{there}"
+    assert (there / "model").read_text() == "abc"
+
+
+def test_only_what_began_is_charged(project, empty_cluster):
+    objective = {"scheduler": empty_cluster.address, "workers": 4, "resources": {"GPU": 1}}
+    session = project.session(objective=objective, budget={"total": 4, "per_day": 9})
+    empty_cluster.start_worker()
+    session.resume()
+    status = reaches(session, "waiting")
+    assert (status.cause, "with GPU=1" in status.reason) == ("workers", True)
+    kill_worker(session)
+    project.hold_after(0)
+    empty_cluster.start_worker("--resources", "GPU=1")
+    session.resume()
+    eventually(lambda: project.calls)
+    assert len(session.status().running) == 1
+    session.stop(kill=True)
+    spending = reaches(session, "stopped").budget
+    assert (spending.used_total, spending.used_today, len(project.calls)) == (1, 1, 1)
+
+
+def test_an_objective_that_late_workers_cannot_load_fails_the_run(project, empty_cluster):
+    session = project.session(model="import absent", objective={"scheduler": empty_cluster.address})
+    session.resume()
+    reaches(session, "waiting")
+    empty_cluster.start_worker()
+    status = reaches(session, "failed")
+    assert "on the Dask worker" in status.reason and "absent" in status.reason
+    assert status.budget.used_total == 0
+
+
+@pytest.mark.parametrize(("where", "wasted"), [("", 0), ("    ", 4)])
+def test_one_bad_node_does_not_eat_the_budget(project, empty_cluster, where, wasted):
+    check = f"{where}assert 'BAD' not in os.environ, 'no GPU'"
+    body = "    time.sleep(0.5)\n    return p[0]"
+    model = f"def score(p):\n{check}\n{body}" if where else f"{check}\ndef score(p):\n{body}"
+    empty_cluster.start_worker(BAD="1")
+    empty_cluster.start_worker()
+    with empty_cluster.client() as client:
+        client.wait_for_workers(2, timeout=60)
+    objective = {"scheduler": empty_cluster.address, "workers": 4}
+    status = work(project.session(model=model, objective=objective, budget={"total": 16}))
+    assert (status.state, status.failed) == ("finished", 0)
+    assert status.evaluations >= 16 - wasted
+
+
 def test_a_closure(launch):
     assert run(launch(function="f", pickled=cloudpickle.dumps(lambda p: -p.x)), 2).scores == (-2,)
 
 
 @pytest.mark.parametrize("kind", KINDS)
 def test_the_file_is_shipped_where_the_folder_is_missing(launch, tmp_path, monkeypatch, kind):
-    connect = cluster._Connection
+    connect = cluster.SchedulerConnection
     monkeypatch.setattr(
-        cluster, "_Connection", lambda *args: shutil.rmtree(tmp_path) or connect(*args)
+        cluster, "SchedulerConnection", lambda *args: shutil.rmtree(tmp_path) or connect(*args)
     )
     assert run(launch(HANGS, **kind), 2).scores == (2,)
     assert not tmp_path.exists()
@@ -209,6 +323,13 @@ def test_an_unusable_scheduler(tmp_path, scheduler, monkeypatch):
     objective = cluster.Objective(command="true", scheduler=scheduler.format(free_port()))
     with pytest.raises(BadInput, match="dask scheduler"):
         cluster.ClusterExecutor(objective, None, function=None)
+
+
+def test_a_service_is_told_to_try_again_while_the_scheduler_is_down(project):
+    project.session(objective={"scheduler": f"tcp://127.0.0.1:{free_port()}"})
+    quick = "from gatui.executors import cluster; cluster.CONNECT_SECONDS = 0.2"
+    command = [sys.executable, "-c", f"{quick}; from gatui.cli import main; main()"]
+    assert project.start(*command, "resume", "a", "--headless", "--keep-paused").wait(60) == 75
 
 
 @pytest.mark.parametrize("scheduler", ["tcp://127.0.0.1:1"])

@@ -5,17 +5,21 @@ import time
 
 from gatui.executors.base import CallOrder
 from gatui.objectives.outcomes import CallProgress
+from tests.support.project import eventually
 
 _numbers = itertools.count()
 _calls = {}
 
 
 class StartedCall:
-    def __init__(self, executor, values, timeout=None, metrics=(), slot=0, **order):
+    def __init__(self, executor, values, timeout=None, metrics=(), slot=None, **order):
+        if slot is None:
+            slot = eventually(lambda: executor.capacity(range(1024), 1).slots)[0]
         self._executor = executor
         self._outcome = None
         self.number = next(_numbers)
         self.reports = []
+        self.folder = ""
         _calls[self.number] = self
         values = list(values)
         executor.start(
@@ -28,6 +32,7 @@ class StartedCall:
             assert call._outcome is None, "a call went on after its end"
             if isinstance(news, CallProgress):
                 call.reports += news.reports
+                call.folder = news.folder
             else:
                 call._outcome = news
         return self._outcome is not None

@@ -65,6 +65,8 @@ class RunnerRequest(TypedDict):
     worker: int
     repeat: int
     folder: str
+    #: Tells its session from others, on a machine that doesn't have the session's folder.
+    session: str
     environment: dict[str, str]
     cwd: str | None
 
