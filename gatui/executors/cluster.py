@@ -11,7 +11,7 @@ import threading
 import time
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 from gatui.curves import Boundary
 from gatui.errors import MissingExtra, SchedulerDown
@@ -41,9 +41,17 @@ _TURN_SECONDS = 10.0
 #: A shorter wait for a reservation is not worth a change of state.
 _NOTABLE_WAIT = 1.0
 #: After a worker has failed to load the objective, others get so long to do better.
-LOAD_ERROR_SECONDS = 5.0
+_LOAD_ERROR_SECONDS = 5.0
 #: The workers that the objective is tried on before the run starts.
 _FIRST_TRIES = 3
+
+
+class _LoadError(NamedTuple):
+    """A Dask worker could not load the objective, while no other had."""
+
+    worker: str
+    words: str
+    at: float
 
 
 class ClusterExecutor(QueuedNews):
@@ -76,8 +84,8 @@ class ClusterExecutor(QueuedNews):
         self._wanted = 0
         self._wanted_at = -math.inf
         self._waiting_since: float | None = None
-        #: The last one, and when it came, unless a worker has loaded the objective since.
-        self._load_error: tuple[str, float] | None = None
+        #: The last one, unless a worker has loaded the objective since.
+        self._load_error: _LoadError | None = None
         try:
             self._connection = self._connect()
         except Exception as error:
@@ -107,8 +115,8 @@ class ClusterExecutor(QueuedNews):
                 self._waiting_since = None
                 return Capacity([each.slot for each in ready if each.slot is not None])
             self._waiting_since = self._waiting_since or now
-            if self._load_error and now > self._load_error[1] + LOAD_ERROR_SECONDS:
-                return Capacity([], failure=self._load_error[0])
+            if self._load_error and now > self._load_error.at + _LOAD_ERROR_SECONDS:
+                return Capacity([], failure=self._load_error.words)
             is_notable = now > self._waiting_since + _NOTABLE_WAIT
             return Capacity([], self._why_waiting() if is_notable else "")
 
@@ -198,12 +206,16 @@ class ClusterExecutor(QueuedNews):
         surplus = len(self._tasks) - len(self._in_stage("parked")) - busy - wanted
         for _ in range(-surplus):
             task = self._connection.reserve(self._resources)
-            task.add_done_callback(lambda _: self._changed.set())
+            task.add_done_callback(self._on_task_done)
             self._tasks[task.key] = task
         granted = {each.key for each in self._reservations.values()}
         queued = [key for key in reversed(self._tasks) if key not in granted]
         for key in queued[: max(0, surplus)]:
             self._tasks.pop(key).release()
+
+    def _on_task_done(self, task: Any) -> None:
+        if task.status == "finished":  # one that failed is replaced at the usual, slower pace
+            self._changed.set()
 
     def _reconnect(self) -> None:
         self._lose_all()
@@ -231,6 +243,8 @@ class ClusterExecutor(QueuedNews):
             if notice["kind"] == "granted":
                 self._take(Reservation(self._connection, notice, self._on_message))
             elif notice["kind"] == "gone":
+                if self._load_error and self._load_error.worker == notice["worker"]:
+                    self._load_error = None  # the end of its job may have been the cause
                 for each in self._reservations.values():
                     if each.worker == notice["worker"]:
                         each.send("gone", f"the Dask worker {each.worker} is gone")
@@ -306,4 +320,6 @@ class ClusterExecutor(QueuedNews):
         self._health.note_load_error(worker, one_line(reply["reason"], 300))
         if all(each.worker == worker for each in self._in_stage("ready", "busy")):
             where = f" on the Dask worker {worker}"
-            self._load_error = (self._prepared.load_error_in_words(reply, where), now)
+            self._load_error = _LoadError(
+                worker, self._prepared.load_error_in_words(reply, where), now
+            )

@@ -62,9 +62,8 @@ class SchedulerConnection:
     def reserve(self, needed: Mapping[str, float]) -> Any:
         """The future of a task that holds a thread, and these resources, until it is released."""
         key = f"gatui-{secrets.token_hex(16)}"
-        return self._client.submit(
-            plugins.reserve, self._name, key.encode(), key=key, resources=dict(needed) or None
-        )
+        task = plugins.task(self._name, key)
+        return self._client.submit(task, key=key, resources=dict(needed) or None)
 
     def deliver(self, worker: str, token: str, kind: str, content: object = None) -> bool:
         """False if the reservation has provably not got it."""

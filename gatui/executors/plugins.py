@@ -12,6 +12,7 @@ import shutil
 import socket
 import sys
 import tempfile
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -160,10 +161,14 @@ class WatchPlugin(SchedulerPlugin):
                 scheduler.loop.add_callback(scheduler.unregister_worker_plugin, None, self.name)
 
 
-def reserve(name: str, key: bytes) -> None:
-    """The task. As text, its own key would be taken for a dependency."""
-    worker: Any = get_worker()
-    worker.plugins[name].serve(key.decode())
+def task(name: str, key: str) -> Callable[[], None]:
+    """A closure, which Dask sends by value and doesn't search for the keys of other tasks."""
+
+    def reserve() -> None:
+        worker: Any = get_worker()
+        worker.plugins[name].serve(key)
+
+    return reserve
 
 
 async def load(name: str, dask_worker: Any) -> Any:

@@ -236,8 +236,8 @@ def test_all_own_modules_travel(launch, tmp_path, monkeypatch, kind, there):
         "def f(p):\n    import pkg\n    return pkg.BASE\nif __name__ == '__main__': print(f(0))"
     )
     (tmp_path / "m.py").write_text(source)
-    connect = cluster._Connection
-    monkeypatch.setattr(cluster, "_Connection", change_files)
+    connect = cluster.SchedulerConnection
+    monkeypatch.setattr(cluster, "SchedulerConnection", change_files)
     assert run(launch(**kind), 2).scores == (5,)
 
 

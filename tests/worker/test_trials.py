@@ -335,3 +335,15 @@ def test_printed_lines_give_curves_and_stop_nothing_unasked(project):
     session = run(project, total=16, objective=objective, fitness=LOSS)
     assert {row.status for row in rows(session)} == {"ok"}
     assert fresh(session).curve(15).steps.tolist() == list(range(1, 21))
+
+
+def test_the_example_network_reports_each_epoch_and_saves_its_model(project):
+    config = Path(__file__).parents[2] / "sessions" / "network.toml"
+    project.write("network.py", config.with_suffix(".py").read_text())
+    project.write("network.toml", config.read_text().replace("total = 40", "total = 2"))
+    project.gatui("run", "network.toml", "--headless", "--name", "a")
+    session = project.open("a")
+    curve = session.history.curve(session.best.id)
+    assert curve.steps.tolist() == list(range(1, 31))
+    assert curve.metrics["accuracy"][-1] == session.best.fitness
+    assert Path(session.best.folder, "model.pickle").stat().st_size > 1000
