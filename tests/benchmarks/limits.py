@@ -3,7 +3,7 @@
     python -m tests.benchmarks.limits [--problems nine] [--methods auto SLSQP] [--seeds 3]
 
 Every method starts from the same random point, and a peer that ends starts again from a new one.
-A peer may be 1e-4 past a limit, and `auto` may not.
+A peer may be 1e-4 past a limit, and `auto` may not. The mixed problems are for `auto` alone.
 """
 
 import argparse
@@ -21,7 +21,7 @@ from tests.strategies.driver import Run
 BUDGET = 500
 PEER_TOLERANCE = 1e-4
 #: A point that a peer asks for again is free. This ends one that asks for nothing else.
-_MAX_CALLS = 6
+_MAX_CALLS = 30
 PEERS = ["SLSQP", "COBYLA", "COBYQA"]
 
 
@@ -34,13 +34,20 @@ def target_of(problem):
 
 
 def auto(problem, seed, options):
+    highs = np.array([problem.steps.get(gene, 1) for gene in range(problem.size)])
+
     def objective(values):
-        cost, limits = problem.evaluate(np.array(values))
+        cost, limits = problem.evaluate(values / highs)
         return {"cost": cost, **{f"g{place}": value for place, value in enumerate(limits)}}
 
-    start = np.random.default_rng(seed).random(problem.size)
+    start = np.random.default_rng(seed).random(problem.size) * highs
     metrics = {name: {"at_most": 0} for name in objective(start)} | {"cost": {"goal": "min"}}
-    space = {"size": problem.size, "low": 0, "high": 1, "start": start.tolist()}
+    if problem.steps:
+        genes = enumerate(highs.tolist())
+        params = {f"x{g}": {"low": 0, "high": top, "int": g in problem.steps} for g, top in genes}
+        space = {"params": params}
+    else:
+        space = {"size": problem.size, "low": 0, "high": 1, "start": start.tolist()}
     settings = {"fitness.metrics": metrics, "objective.workers": options.workers}
     run = Run(objective, space, seed=seed, settings=settings)
     return len(run.run(options.budget, target=target_of(problem)).calls)

@@ -164,3 +164,46 @@ def test_it_seldom_fails_where_half_of_the_space_does(whole):
     run = Run(objective, {"params": params}).run(100)
     assert run.history.failed.mean() < 0.3
     assert run.best < 1.15 * 45
+
+
+def test_failures_by_chance_are_not_taken_for_an_edge():
+    rng = np.random.default_rng(3)
+
+    def objective(values):
+        return None if rng.random() < 0.25 else design(values)
+
+    assert_solved(Run(objective, CUBE, settings=within(ball=0, side=0)).run(100, target=1.001))
+
+
+def test_it_ends_at_the_limits_of_a_mixed_space():
+    def objective(values):
+        first, second, *others, kind = values
+        metrics = design([first, second / 4, *others])
+        return {**metrics, "cost": metrics["cost"] + (kind != "b")}
+
+    real = {"low": -2, "high": 2}
+    params = {"a": real, "b": {"low": -8, "high": 8, "int": True}, "c": real, "kind": ["a", "b"]}
+    run = Run(objective, {"params": params}, settings=within(ball=0, side=0))
+    assert_solved(run.run(70, target=1.001))
+
+
+@pytest.mark.parametrize("whole", [False, True], ids=["real", "mixed"])
+@pytest.mark.parametrize(
+    "distort",
+    [
+        lambda metrics: {**metrics, "ball": 0.0},
+        lambda metrics: {**metrics, "cost": 0.0},
+        lambda metrics: {name: value * 1e-300 for name, value in metrics.items()},
+        lambda metrics: dict.fromkeys(metrics, 1.7e308) if metrics["ball"] > 2 else metrics,
+        lambda metrics: {**metrics, "side": -1.7e308 if metrics["side"] <= 0 else 1.7e308},
+    ],
+    ids=["constant limit", "constant goal", "tiny", "penalty", "huge"],
+)
+@pytest.mark.filterwarnings("error")
+def test_odd_metrics_do_not_keep_it_from_a_feasible_vector(distort, whole):
+    params = {f"x{gene}": {"low": -2, "high": 2, "int": whole and gene == 2} for gene in range(3)}
+    space = {"params": params, "start": [1.5, 0.5, 0]}
+    run = Run(lambda values: distort(design(values)), space, settings=within(ball=0, side=0))
+    run.run(30)
+    assert len(run.calls) == 30
+    assert run.state.ranking.feasible(run.state.ranking.best)

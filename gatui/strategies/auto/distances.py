@@ -31,3 +31,8 @@ def gene_distances(differences: Floats, unordered: Mask) -> Floats:
 
 def mismatches(left: Floats, right: Floats, weights: Floats) -> Floats | float:
     return weights.sum() * cdist(left, right, "hamming", w=weights) if len(weights) else 0.0
+
+
+def is_near(points: Floats, point: Floats, distance: float) -> bool:
+    """Whether one of `points` is nearer than `distance` in every gene."""
+    return bool((np.abs(points - point).max(axis=1) < distance).any())

@@ -12,6 +12,8 @@ from scipy.special import log_ndtr, ndtr
 
 from gatui.space import Floats
 
+#: The logarithm of a probability of success that counts as safe.
+LOG_SAFE = np.log(0.85)
 # Variances of the latent function's parts. The blur keeps the covariance factorable.
 _CONSTANT = 1.0
 _LINEAR = 3.0
@@ -24,6 +26,8 @@ _DAMPING = 0.6
 #: The share of failures by chance is estimated as if there had been these results too.
 _PRIOR_FAILURES = 0.1
 _PRIOR_RESULTS = 5.0
+#: One result that lies right at the edge must not outweigh all others in the skill.
+_MIN_PREDICTED = 0.02
 #: The least weight of a gene, where the mean is 1.
 _MIN_WEIGHT = 0.15
 
@@ -107,7 +111,8 @@ class FailureModel:
         self._shifts += _DAMPING * (shifts - self._shifts)
 
         odds = np.where(signs > 0, np.mean(signs > 0), np.mean(signs < 0))
-        self.skill = float(np.log((1 - self.chance) * likelihood / odds).sum())
+        predicted = np.maximum((1 - self.chance) * likelihood, _MIN_PREDICTED)
+        self.skill = float(np.log(predicted / odds).sum())
         unlucky = ((1 - ndtr(z)) * by_chance / likelihood).sum()
         on_good_side = np.count_nonzero(signs < 0) + unlucky
         self.chance = float((unlucky + _PRIOR_FAILURES) / (on_good_side + _PRIOR_RESULTS))

@@ -95,5 +95,8 @@ class Acquisition:
     def _log_improvement(self, mean: Floats, variance: Floats, best: float) -> Floats:
         return log_expected_improvement(mean, self._widening * variance, best)
 
+    def may_fail(self, point: Floats) -> bool:
+        return self._success.may_fail(point)
+
     def _log_success(self, points: Floats) -> Floats:
         return self._feasibility.log_probability(points) + self._success.log_weight(points)

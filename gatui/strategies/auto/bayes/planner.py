@@ -10,6 +10,7 @@ from gatui.strategies.auto import losses
 from gatui.strategies.auto.bayes.acquisition import Acquisition
 from gatui.strategies.auto.bayes.candidates import shortlist
 from gatui.strategies.auto.bayes.feasibility import Feasibility, without_penalties
+from gatui.strategies.auto.bayes.limited_step import limited_step
 from gatui.strategies.auto.bayes.training_set import TrainingSet, select
 from gatui.strategies.auto.space_filling import maximin
 from gatui.strategies.base import Answer, Child, Done, Observations, Proposal, Request
@@ -95,8 +96,9 @@ def _modelled(
     incumbents = training.incumbents
     if count == 0 or space.points == 1:
         return incumbents[:0]
-    training = without_penalties(request.observations, training)
-    acquisition = Acquisition(space, training, pending, Feasibility(request.observations, rng))
+    observations = request.observations
+    training = without_penalties(observations, training)
+    acquisition = Acquisition(space, training, pending, Feasibility(observations, rng))
     candidates = min(1 + _CANDIDATES_EACH * (count - 1), _MAX_CANDIDATES)
     must_move = rng.random() < _DISCRETE_MOVES
     best = space.to_unit(incumbents[0])
@@ -106,4 +108,8 @@ def _modelled(
         return acquisition.log_ei(points) - np.where(must_move & stays, _PENALTY, 0.0)
 
     pool = shortlist(space, deduplicator.is_new, incumbents, log_ei, candidates, rng)
-    return pool if len(pool) <= count else pool[acquisition.batch(space.to_unit(pool), count)]
+    picks = pool if len(pool) <= count else pool[acquisition.batch(space.to_unit(pool), count)]
+    step = limited_step(observations, training, pending, rng)
+    if step is None or not deduplicator.is_new(step) or acquisition.may_fail(space.to_unit(step)):
+        return picks
+    return np.vstack([step, picks])[:count]

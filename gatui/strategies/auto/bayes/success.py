@@ -5,7 +5,7 @@ import numpy as np
 from gatui.space import Floats, Mask
 from gatui.strategies.auto.bayes.encoding import OneHot
 from gatui.strategies.auto.bayes.training_set import TrainingSet
-from gatui.strategies.auto.failures import FailureModel
+from gatui.strategies.auto.failures import LOG_SAFE, FailureModel
 
 #: The power of the chance not to fail. At 1, the unknown beyond a failure stays too tempting.
 _SUCCESS_POWER = 6
@@ -26,3 +26,6 @@ class SuccessModel:
         if self._failures is None:
             return np.zeros(len(points))
         return _SUCCESS_POWER * self._failures.log_success(self._features(points))
+
+    def may_fail(self, point: Floats) -> bool:
+        return bool(self.log_weight(point[None])[0] < _SUCCESS_POWER * LOG_SAFE)

@@ -11,6 +11,8 @@ from gatui.space import Floats
 from gatui.strategies.auto.limits.edge import Edge
 from gatui.strategies.auto.limits.surrogate import Surrogate
 
+#: The usual margin to a limit, in deviations of its model.
+MARGIN = 0.5
 #: What breaking a limit by one unit costs, in units of the goal. See `Subproblem.units`.
 _PENALTY = 300.0
 _ITERATIONS = 40
@@ -51,7 +53,7 @@ class Solution:
 
 @dataclass(frozen=True)
 class Subproblem:
-    """The box holds the models' centre."""
+    """A gene whose low is its high is fixed."""
 
     models: Surrogate
     low: Floats
@@ -62,7 +64,7 @@ class Subproblem:
 
     @cached_property
     def _reach(self) -> float:
-        return float((self.high - self.low).max() / 2)
+        return float((self.high - self.low).max() / 2) or 1.0
 
     @cached_property
     def units(self) -> Floats:
@@ -116,6 +118,8 @@ class Subproblem:
         """Lowers goal + penalty × slack, where limit + margin ≤ give × slack for each limit."""
         models = self.models
         centre = models.centre
+        if (self.low == self.high).all():
+            return self.at(self.low)
         reach = self._reach
         units = self.units
         level = np.r_[models.observed[0], -margins * units[1:]]

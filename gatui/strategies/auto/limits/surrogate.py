@@ -20,6 +20,8 @@ _WARP_COST = 2.0
 #: Values are cut off here, so that their squares don't overflow.
 _HUGE = 1e100
 _TINY = 1e-100
+#: A metric that is smaller throughout is scaled up, so that its squares don't underflow.
+_SMALL = 1e-30
 
 
 class _Factor(NamedTuple):
@@ -47,7 +49,10 @@ class Surrogate:
         offsets = points[1:] - self.centre
         self._unit = max(float(np.linalg.norm(offsets, axis=1).max()), _TINY)
         self._points = offsets / self._unit
-        warped, log_slopes = _warps(np.clip(values, -_HUGE, _HUGE))
+        values = _without_penalties(np.clip(values, -_HUGE, _HUGE))
+        largest = np.abs(values).max(axis=0)
+        units = np.where((largest > 0) & (largest < _SMALL), np.maximum(largest, _TINY**3), 1)
+        warped, log_slopes = _warps(values / units)
         if not warps:
             warped = warped[:, :1]
             log_slopes = log_slopes[:, :1]
@@ -77,7 +82,9 @@ class Surrogate:
         #: The warped values of the centre's result.
         self.observed: Floats = warped[0, warp, each]
         #: The slope of each warp there.
-        self.warp_slopes: Floats = np.exp(log_slopes[0, warp, each])
+        self.warp_slopes: Floats = np.exp(
+            np.minimum(log_slopes[0, warp, each] - np.log(units), 700)
+        )
         # The centre's own noise is part of every change.
         self._level = self.observed + weights[:, -1] * solved.sum(axis=0)
         self._coefficients = weights.T[:SHARED, None, :] * solved
@@ -124,6 +131,16 @@ def _factors(points: Floats) -> dict[int, _Factor]:
         if not failed:
             factors[kernel] = _Factor(lower, deviations)
     return factors
+
+
+def _without_penalties(values: Floats) -> Floats:
+    """A huge constant that stands for "no result" becomes twice the largest other value."""
+    highest = values.max(axis=0)
+    is_highest = values == highest
+    others = np.abs(values).max(axis=0, where=~is_highest, initial=0)
+    is_constant = (is_highest.sum(axis=0) > 1) | (highest == _HUGE)
+    is_penalty = is_constant & (others > 0) & (highest > 1e3 * others)
+    return np.where(is_highest & is_penalty, 2 * others, values)
 
 
 def _warps(values: Floats) -> tuple[Floats, Floats]:
