@@ -13,7 +13,8 @@ _SEARCH_CHARACTERS = 1 << 16
 class OutputText:
     """From `offset` on, which counts from the end if it is negative."""
 
-    def __init__(self, history: History, id: int, offset: int = 0) -> None:
+    def __init__(self, history: History, id: int, offset: int = 0, repeat: int = 0) -> None:
+        self._repeat = repeat
         self._history = history
         self._id = id
         self._offset = offset
@@ -25,7 +26,7 @@ class OutputText:
         pieces = []
         room = _MOST_CHARACTERS - len(self.text)
         while room > 0:
-            piece = self._history.output(self._id, self._offset)
+            piece = self._history.output(self._id, self._offset, repeat=self._repeat)
             if not piece.text:
                 break
             self._offset = piece.offset

@@ -275,3 +275,13 @@ def test_a_finished_run_offers_the_vector_that_is_likely_to_test_better(show, pa
     ui.press("escape")
     ui.enter(f":submit {offered}")
     assert f"Submit #{offered}?" in ui.text
+
+
+def test_a_key_and_the_command_line_repeat(show, pairs):
+    ui = show(pairs)
+    best = pairs.best.id
+    ui.press("=")
+    ui.wait_for(f"queued 1 repeat of evaluation {best}", "1+1")
+    ui.burst(*":repeat --top 2 --times 3", "enter")
+    ui.wait_for("queued 3 repeats of each of", "1+4", "1+3")
+    assert pairs.history.state.queue.repeats[best] == [1, 2, 3, 4]

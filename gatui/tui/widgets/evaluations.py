@@ -173,6 +173,8 @@ class EvaluationTable(TableView):
         scores = list(map(self._metric_column, leading))
         if self._gap:
             scores.append(TableColumn("gap", _NUMBER_WIDTH, self._gap_of))
+        if state.queue.last_repeat:
+            scores.append(TableColumn("runs", 6, self._runs))
         if evaluations.has_flaws(self._ids):
             # Early enough to be in view at 80 columns.
             scores.insert(2, TableColumn("", 11, self._flaw))
@@ -205,7 +207,7 @@ class EvaluationTable(TableView):
     def _fitness(self, row: int) -> Part:
         id = int(self._ids[row])
         began = self._run.status.running.get(id)
-        if began is not None:
+        if began is not None and id not in self._state.queue.repeats:
             return f"▶ {duration(time.time() - began)}", theme.ACCENT
         status = self._state.results.status(id)
         if status is EvaluationStatus.PENDING or self._state.queue.owed.get(id) == "retry":
@@ -218,6 +220,13 @@ class EvaluationTable(TableView):
         if self._breaks_limit(id, self.evaluations.fitness_name):
             return f"!{brief(fitness, 9)}", theme.BAD
         return brief(fitness, 10), theme.BEST if id == self._best else None
+
+    def _runs(self, row: int) -> Part:
+        """The results that its mean has, and the repeats that are still to come."""
+        id = int(self._ids[row])
+        results = self._state.results.repeats(id)
+        owed = len(self._state.queue.repeats.get(id, ()))
+        return (f"{results}+{owed}", theme.ACCENT) if owed else str(results or "")
 
     def _metric(self, name: str, row: int) -> Part:
         id = int(self._ids[row])

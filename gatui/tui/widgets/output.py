@@ -27,6 +27,7 @@ class OutputView(Scroller):
         self._history = history
         #: The evaluation, and the name of its log: a retry has another.
         self._source: tuple[int, str] | None = None
+        self._repeat = 0
         self._end: OutputText | None = None
         #: All of it, while the user is away from its end.
         self._whole: OutputText | None = None
@@ -45,14 +46,18 @@ class OutputView(Scroller):
         return output
 
     def show(self, id: int) -> None:
-        source = (id, self._history.state.trials.name(id))
+        """While it is being repeated, the output is that of its oldest running repeat."""
+        state = self._history.state
+        call = state.calls.running_call_of(id)
+        self._repeat = 0 if call is None else state.calls.running[call].repeat
+        source = (id, state.trials.name(id, self._repeat))
         if source != self._source:
             self._source = source
             self._follow()
         if self._whole:
             self._whole.read_more()
         for size in _END_BYTES:
-            self._end = OutputText(self._history, id, -size)
+            self._end = OutputText(self._history, id, -size, self._repeat)
             if self._end.text.count("\n") > _TALLEST:
                 break
 
@@ -63,7 +68,7 @@ class OutputView(Scroller):
     def _look_back(self) -> OutputText:
         if self._whole is None:
             assert self._source is not None
-            self._whole = OutputText(self._history, self._source[0])
+            self._whole = OutputText(self._history, self._source[0], repeat=self._repeat)
             self.top = self._last_top()
         return self._whole
 
