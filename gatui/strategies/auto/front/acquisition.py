@@ -39,7 +39,11 @@ class FrontAcquisition:
             return np.column_stack([warp(loss) for warp, loss in zip(warps, losses.T, strict=True)])
 
         targets = warped(losses)
-        self._goals = [Posterior(fit(points, goal, unordered), points, goal) for goal in targets.T]
+        counts = training.counts
+        self._goals = [
+            Posterior(fit(points, goal, unordered, counts), points, goal, counts=counts)
+            for goal in targets.T
+        ]
         to_beat = warped(criteria.goal_losses(observations.metrics[front]))
         self._region = UndominatedRegion(targets.max(axis=0) + _MARGIN, to_beat)
         self._feasibility = feasibility
