@@ -30,7 +30,8 @@ def score(p, trial):
 def main():
     with tempfile.TemporaryDirectory() as folder:
         os.environ["GATUI_SESSIONS"] = folder
-        result = gatui.minimize(score, {"x": (0.0, 1.0)}, 1, metrics={"loss": "min"})
+        space = {"x": {"low": 0, "high": 1}}
+        result = gatui.minimize(score, space, 1, metrics={"loss": "min"})
         stored = len(result.session.history.curve(result.best.id))
     print(f"{REPORTS:,} reports, of which {stored:,} are stored")
     for name, seconds in result.metrics.items():
