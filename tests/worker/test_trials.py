@@ -121,6 +121,11 @@ def test_a_commands_placeholders_and_variables(project):
     assert whole_output(session, 1) == f"{facts} own {facts} {project.path}/1 4\n1\n"
 
 
+def test_a_function_without_a_trial_finds_its_folder_in_the_variable(project):
+    model = "def score(p): return Path(os.environ['GATUI_DIR'], 'out').write_text('abc')"
+    assert Path(run(project, model).best.folder, "out").read_text() == "abc"
+
+
 def test_a_parameter_wins_a_placeholder(project):
     space = {"params": {"worker": {"low": 5, "high": 6}}}
     session = run(project, objective={"command": "echo {worker}"}, space=space)

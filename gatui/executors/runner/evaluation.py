@@ -13,7 +13,7 @@ from .progress import ProgressBuffer
 
 
 class SupervisedEvaluation:
-    """Makes the folder. `finish` or `remove_empty_folder` must follow."""
+    """It ends with `finish`, or else with `remove_empty_folder`."""
 
     def __init__(
         self, job: Job, request: RunnerRequest, pass_up: Callable[[RunnerProgress], None]
@@ -26,9 +26,8 @@ class SupervisedEvaluation:
         self._check = BoundaryCheck(request["boundary"])
         self._is_printed = "program" in job
         self._began = time.monotonic()
-        # Without it, only an evaluation that needs it fails.
-        with contextlib.suppress(OSError):
-            _make_folder(request["folder"])
+        if job["makes_folders"]:
+            make_folder(request["folder"])
 
     def obey(self, control: Control) -> None:
         if control["kind"] == "kill":
@@ -62,10 +61,12 @@ class SupervisedEvaluation:
         return False
 
 
-def _make_folder(folder: str) -> None:
-    try:
-        os.mkdir(folder)  # noqa: PTH102 - on the path of every evaluation
-    except FileNotFoundError:
-        # No further up: a session that has just been renamed must not come back.
-        Path(folder).parent.mkdir(exist_ok=True)
-        os.mkdir(folder)  # noqa: PTH102
+def make_folder(folder: str) -> None:
+    """Without it, only an evaluation that needs it fails."""
+    with contextlib.suppress(OSError):
+        try:
+            Path(folder).mkdir()
+        except FileNotFoundError:
+            # No further up: a session that has just been renamed must not come back.
+            Path(folder).parent.mkdir(exist_ok=True)
+            Path(folder).mkdir()
