@@ -7,6 +7,7 @@ import asyncio
 import os
 import sys
 import tempfile
+from functools import partial
 from html import escape
 from itertools import chain
 from pathlib import Path
@@ -17,6 +18,7 @@ from rich.terminal_theme import TerminalTheme
 from gatui.cli import demo
 from gatui.session.create import creating, resolved
 from gatui.tui.app import GatuiApp
+from gatui.tui.pages.details import DetailsPage
 from gatui.tui.pages.main import MainPage
 from gatui.tui.pages.sessions import SessionsPage
 from gatui.tui.run import Run
@@ -42,6 +44,7 @@ PAGES = {
     "inject": "i",
     "command": "colon",
     "filter": "slash",
+    "workers": "w",
     "goals": "m",
     "log": "l",
     "stop": "X",
@@ -64,6 +67,19 @@ def score(p):
     accuracy = 0.97 - 0.02 * (math.log10(p.lr) + 3) ** 2 - 0.3 / p.depth
     latency = 3.1 * p.depth + len(p.kernel)
     return {"accuracy": accuracy, "latency": latency, "memory": 0.45 * p.depth, "f1": accuracy**2}
+"""
+TRAINER = """
+import math, random, time
+
+def score(p, trial):
+    noise = random.Random(trial.id)
+    top = 0.97 - 0.05 * (math.log10(p.lr) + 3) ** 2 - 0.2 / p.depth - 0.05 * (p.kernel != "rbf")
+    for epoch in range(1, 41):
+        accuracy = top * (1 - 0.8 * math.exp(-epoch / (3 + p.depth))) + noise.gauss(0, 0.004)
+        time.sleep(0.05 + 0.015 * p.depth)
+        print(f"epoch {epoch}/40: accuracy {accuracy:.4f}, {noise.randrange(900, 1200)} samples/s")
+        trial.report(epoch, accuracy=accuracy, loss=-math.log(accuracy))
+    return {"accuracy": accuracy}
 """
 PARAMS = {
     "lr": {"low": 1e-5, "high": 0.1, "log": True},
@@ -126,6 +142,33 @@ def metrics_run(home):
     return session
 
 
+def draw_training(home, out):
+    (home / "trainer.py").write_text(TRAINER)
+    settings = {
+        "objective": {"python": "trainer.py:score", "workers": 4},
+        "space.params": PARAMS,
+        "fitness.metrics": {"accuracy": "max"},
+        "budget": {"total": 200},
+        "search": {"strategy": "elitist", "seed": 1, "population": 40},
+    }
+
+    def is_well_under_way(status):
+        steps = [running.step or 0 for running in status.running_progress.values()]
+        return status.stopped >= 4 and len(steps) == 4 and 15 < max(steps) < 25
+
+    with creating("training", resolved(settings, home)) as session:
+        session.resume()
+    try:
+        session.wait(until=is_well_under_way)
+        draw_session(session, "workers", (100, 30), out / "workers.svg")
+        run = Run(session)
+        page = partial(DetailsPage, run, min(run.status.running))
+        asyncio.run(draw(page, "", (100, 32), out / "evaluation.svg"))
+    finally:
+        session.stop(kill=True)
+        session.wait()
+
+
 def svg_of(app):
     """Each character is placed by itself, so the grid holds in whatever font the reader has."""
     width, height = app.size
@@ -185,6 +228,7 @@ def main():
                 draw_session(sessions[0], page, size, out / f"{page}.svg")
             sessions[0].pause()
             draw_session(sessions[1], "main", (100, 28), out / "metrics.svg")
+            draw_training(home, out)
             for size in ((80, 24), (160, 50)) if sys.argv[1:] else ():
                 asyncio.run(draw(SessionsPage, "", size, out / f"sessions-{size[0]}.svg"))
                 for session in sessions:

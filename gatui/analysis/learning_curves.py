@@ -27,13 +27,20 @@ class CurvePoints:
 
 
 def compared(state: State, most: int) -> list[int]:
-    """Of the evaluations that have reported: the best, those next to it, and the latest."""
+    """Of the evaluations that have reported: the best, those next to it, and others of all ages."""
     ids = np.fromiter(state.reports.last, np.int64)
     loss = state.ranking.loss[ids]
     leaders = ids[loss < np.inf][lowest(loss[loss < np.inf], most // 3)].tolist()
     if state.ranking.best in state.reports.last:
         leaders.insert(0, state.ranking.best)
-    return list(dict.fromkeys([*leaders, *ids[::-1][:most].tolist()]))[:most]
+    leaders = list(dict.fromkeys(leaders))
+    others = ids[~np.isin(ids, leaders)][::-1]
+    room = most - len(leaders)
+    if len(others) > room:
+        # Evenly spaced, but in such a way that few change when another comes.
+        stride = 1 << ((len(others) - 1) // room).bit_length()
+        others = others[(len(others) - 1) % stride :: stride]
+    return [*leaders, *others.tolist()]
 
 
 def metric_names(state: State, reported: Iterable[Iterable[str]]) -> list[str]:

@@ -63,7 +63,7 @@ def _figure(history: History, name: str, curves: list[CurvePoints]) -> Figure:
     ]
     notes = []
     if len(state.reports.last) > _CURVES:
-        notes.append(f"Of {len(state.reports.last):,} curves, these are the best and the latest.")
+        notes.append(f"Of {len(state.reports.last):,} curves, these are the best and a sample.")
     if any(c.values.min() < fitted.least or c.values.max() > fitted.greatest for c in curves):
         notes.append("Values far from the others are drawn on the edge.")
     return Figure(name, x, y, [trace for trace in traces if trace.path], note=" ".join(notes))

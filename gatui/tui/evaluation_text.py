@@ -30,6 +30,7 @@ from gatui.tui.styled_text import (
 #: The width that holds four columns of numbers with all their digits.
 _EXACT_LINEAGE = 120
 _SUMMARY_LINES = 4
+_OUTPUT_LINES = 20
 #: The most repeats that are listed.
 _REPEATS = 30
 
@@ -38,7 +39,8 @@ def why_stopped(run: Run, id: int) -> str:
     result = run.history.result(id)
     reason = result.reason if result else ""
     words = reason if reason.startswith("killed") else f"stopped early: {reason}"
-    return words if run.read_only else f"{words}; t runs it to its end"
+    may_retry = not (run.read_only or id in run.state.queue.owed)
+    return f"{words}; t runs it to its end" if may_retry else words
 
 
 class EvaluationText:
@@ -212,4 +214,6 @@ class EvaluationText:
         result = self._run.history.result(self._id)
         if not (result and result.output.strip()):
             return []
-        return [line(("the end of its output", theme.BOLD)), *wrapped(result.output, width)]
+        end = "\n".join(result.output.rstrip().splitlines()[-_OUTPUT_LINES:])
+        title = line(("the end of its output", theme.BOLD), " (tab shows all)")
+        return [title, *wrapped(end, width)]

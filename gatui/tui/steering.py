@@ -114,7 +114,7 @@ class Steering:
     def _kill(self, id: int) -> None:
         began = self._run.status.running.get(id)
         if began is None:
-            raise BadInput(f"evaluation {id} is not running: w shows those that are")
+            raise BadInput(f"evaluation {id} is not running")
         more = f"\n\nIt has run for {duration(time.time() - began)}"
         progress = self._run.status.running_progress.get(id)
         if progress and progress.metrics:

@@ -183,14 +183,16 @@ def measure_live(home):
                     wait_for_new_calls(terminal, session)
                     terminal.press(opens)
                     figures = traffic(terminal)
+                    before = cpu_seconds(terminal)
                     times = []
                     for key, text in keys * (48 // len(keys)):
                         times.append(time_until_shown(terminal, key, text))
                         terminal.read_for(0.23)
                     median, slow = np.percentile(times, (50, 95))
+                    cpu = 1000 * (cpu_seconds(terminal) - before) / len(times)
                     print(
                         f"8 chatty workers, {size[0]}x{size[1]}, {page}: {figures}; "
-                        f"keys, median and 95%: {median:.0f} and {slow:.0f} ms"
+                        f"keys, median and 95%: {median:.0f} and {slow:.0f} ms; mean CPU {cpu:.0f} ms"
                     )
     finally:
         session.stop(kill=True)

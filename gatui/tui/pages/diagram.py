@@ -10,7 +10,7 @@ from textual.strip import Strip
 
 from gatui.analysis.columns import Columns
 from gatui.errors import BadInput
-from gatui.session.history import Birth
+from gatui.session.history import Birth, EvaluationStatus
 from gatui.settings import Value
 from gatui.tui import theme, vector_text
 from gatui.tui.keys import key
@@ -121,6 +121,8 @@ class DiagramPage(OverviewPage):
         id = self._steps[row].id
         if id is None:
             return ""
+        if self.state.results.status(id) is EvaluationStatus.STOPPED:
+            return "stopped", theme.NOTE
         if self._columns.broken_limits(id):
             return f"!{brief(self._columns.fitness(id), 8)}", theme.BAD
         return brief(self._columns.fitness(id), 9)

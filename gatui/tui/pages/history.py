@@ -8,7 +8,7 @@ from textual.strip import Strip
 
 from gatui.analysis.columns import Columns
 from gatui.errors import BadInput
-from gatui.session.history import Generations
+from gatui.session.history import EvaluationStatus, Generations
 from gatui.tui import theme, vector_text
 from gatui.tui.branches import Branches
 from gatui.tui.keys import MOVE, STEER, key, steering_key
@@ -147,6 +147,7 @@ class HistoryPage(RunPage):
             "the current line" if self._branches.on_current_line(generation) else "another branch",
             "imported" if plan is None else settings.search.strategy,
             f"population {len(self._generations.population(generation)):,}",
+            self._stopped_in(generation),
         )
         scores: list[list[Part]] = []
         if best is not None:
@@ -156,6 +157,13 @@ class HistoryPage(RunPage):
             lines.append(line((vector_text.under(columns), theme.WARN)))
         room = max(1, height - len(lines))
         return lines + wrapped(self._changes(generation), width, theme.NOTE, most=room)
+
+    def _stopped_in(self, generation: int) -> str | None:
+        if not self.run.status.stopped:
+            return None
+        statuses = self.state.results.statuses.array[self.run.history.members(generation)]
+        stopped = int((statuses == EvaluationStatus.STOPPED).sum())
+        return f"{stopped:,} stopped" if stopped else None
 
     def action_head(self) -> None:
         head = self.state.line.head

@@ -6,7 +6,7 @@ from typing import ClassVar
 
 from textual import events, on
 from textual.app import ComposeResult
-from textual.binding import BindingType
+from textual.binding import Binding, BindingType
 from textual.strip import Strip
 
 from gatui.analysis.learning_curves import metric_names
@@ -77,6 +77,7 @@ class WorkersPage(OverviewPage):
     @on(events.Resize)
     def _fit(self) -> None:
         self.reload()
+        self.redraw()
 
     def _plot(self) -> None:
         self._plotted_for = self.selection()
@@ -91,13 +92,17 @@ class WorkersPage(OverviewPage):
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         return action != "next_metric" or (self._curves.display and len(self._curves.metrics) > 1)
 
+    def footer_keys(self) -> list[tuple[Binding, str]]:
+        """Without those that need a result."""
+        return [hint for hint in super().footer_keys() if hint[0].key not in ("s", "x")]
+
     def action_next_metric(self) -> None:
         self._curves.next_metric()
 
     def _columns(self) -> list[TableColumn]:
         names = metric_names(self.state, (row.metrics for row in self._rows if row))
         metrics = [
-            TableColumn(name, width_for(name, _METRIC_WIDTH), partial(self._metric, name))
+            TableColumn(name, width_for(name, _METRIC_WIDTH) + 1, partial(self._metric, name))
             for name in names
         ]
         columns = [

@@ -29,6 +29,7 @@ class CurvesView(Lines):
         self._run = run
         self._own: int | None = None
         self._names_others = False
+        self._is_loading = False
         self._ids: list[int] = []
         self._curves: dict[int, Curve] = {}
         self._chosen_metric: str | None = None
@@ -46,7 +47,7 @@ class CurvesView(Lines):
         return self._chosen_metric if self._chosen_metric in metrics else next(iter(metrics), "")
 
     def show(self, own: int | None, others: Sequence[int] | None = None) -> None:
-        """`others` carry their ids. By default they are the leading and the latest ones."""
+        """`others` carry their ids. By default they are the leading ones and a sample."""
         state = self._run.state
         self._names_others = others is not None
         if others is None:
@@ -65,7 +66,8 @@ class CurvesView(Lines):
     def _load(self) -> None:
         if self._timer:
             self._timer.stop()
-        if not self._run.curves.load(self._ids):
+        self._is_loading = not self._run.curves.load(self._ids)
+        if self._is_loading:
             self._timer = self.set_timer(_BREATH_SECONDS, self._load_more)
         self._curves = self._run.curves.loaded(self._ids)
         self._start_anew()
@@ -109,7 +111,8 @@ class CurvesView(Lines):
         found = [learning_curves.points_of(id, self._curves[id], metric, 2 * width) for id in ids]
         curves = [self._plotted(points) for points in found if points]
         if not curves:
-            return [line(("no finite value has been reported yet", theme.DIM))]
+            why = "reading…" if self._is_loading else "no finite value has been reported yet"
+            return [line((why, theme.DIM))]
         return plot(curves, width, height)
 
     def _plotted(self, points: CurvePoints) -> PlottedCurve:
