@@ -21,6 +21,11 @@ if TYPE_CHECKING:
 
 #: The rule learns from this many of the best finished runs, and as many of the latest.
 _RUNS = 30
+#: A replay takes this many of the latest runs, and needs that many.
+_REPLAYED = 60
+_LEAST_REPLAYED = 8
+#: A smaller share of the time is not worth a change of the settings.
+_WORTHWHILE = 0.2
 
 
 def is_on(state: State) -> bool:
@@ -159,6 +164,50 @@ class EarlyStopping:
         keys = [(vector, last[vector]) for vector in vectors if vector in last]
         self._curves = {key: self._curves.get(key) or self._read_curve(key[0]) for key in keys}
         return {vector: curve for (vector, _), curve in self._curves.items()}
+
+
+def would_save(state: State, read_curve: Callable[[int], Curve]) -> float | None:
+    """The share of the latest evaluations' time. None if it is small, or their best is stopped."""
+    finished = _finished(state)
+    reported = finished[np.isin(finished, list(state.reports.last))][-_REPLAYED:].tolist()
+    curves = {vector: read_curve(vector) for vector in reported}
+    weights = _weights(state, curves) if len(curves) >= _LEAST_REPLAYED else {}
+    found = {v: _finished_run(state, v, curve, weights) for v, curve in curves.items() if weights}
+    runs = {vector: run for vector, run in found.items() if run}
+    feasible = [vector for vector in runs if state.ranking.feasible(vector)]
+    if not feasible:
+        return None
+    with blas.one_thread():
+        skipped = _replay(state, runs)
+    if min(feasible, key=lambda vector: runs[vector].loss) in skipped:
+        return None
+    seconds = {v: float(np.nan_to_num(state.results.seconds[v])) for v in runs}
+    saved = sum(share * seconds[vector] for vector, share in skipped.items())
+    total = sum(seconds.values())
+    return saved / total if saved > _WORTHWHILE * total else None
+
+
+def _replay(state: State, runs: "dict[int, FinishedRun]") -> dict[int, float]:
+    """The share of its steps that each run is spared, by a rule that knows only earlier ones."""
+    from gatui.strategies.stopping import StoppingRule
+
+    known: list[FinishedRun] = []
+    best = np.inf
+    rule: StoppingRule | None = None
+    skipped = {}
+    for vector, run in runs.items():
+        ceilings = rule.ceilings(run.genome) if rule else {}
+        rungs_passed = np.searchsorted(np.array(list(ceilings)), run.steps, "right")
+        is_above = run.lowest > np.array([np.inf, *ceilings.values()])[rungs_passed]
+        if is_above[:-1].any():
+            skipped[vector] = 1 - (int(is_above.argmax()) + 1) / len(run.steps)
+            continue
+        known.append(run)
+        if state.ranking.feasible(vector):
+            best = min(best, run.loss)
+        if best < np.inf:
+            rule = StoppingRule(state.space, known[-_RUNS:], best)
+    return skipped
 
 
 def _finished(state: State) -> Ids:

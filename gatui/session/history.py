@@ -17,6 +17,7 @@ from gatui.curves import Curve
 from gatui.decisions.edits import edit_event, why_unused
 from gatui.decisions.limits import limit_reached
 from gatui.decisions.results import is_asking
+from gatui.decisions.stopping import would_save
 from gatui.errors import BadInput
 from gatui.formats.exports import EvaluationRow, GenerationRow
 from gatui.metrics import Metrics, higher_is_better, listed
@@ -226,6 +227,13 @@ class History:
 
     def _has_worker(self) -> bool:
         return self._store.folder.has_worker()
+
+    def stopping_would_save(self) -> float | None:
+        """The share of the time that early stopping would have saved, if it would have paid.
+
+        It loads SciPy, and may take a second.
+        """
+        return would_save(self.state, self._store.curve)
 
     def reports(self, place: int) -> records.Reports:
         """One batch of a curve, by its place in `state.reports`."""

@@ -192,7 +192,8 @@ def measure_live(home):
                     cpu = 1000 * (cpu_seconds(terminal) - before) / len(times)
                     print(
                         f"8 chatty workers, {size[0]}x{size[1]}, {page}: {figures}; "
-                        f"keys, median and 95%: {median:.0f} and {slow:.0f} ms; mean CPU {cpu:.0f} ms"
+                        f"keys, median and 95%: {median:.0f} and {slow:.0f} ms; "
+                        f"mean CPU {cpu:.0f} ms"
                     )
     finally:
         session.stop(kill=True)

@@ -193,6 +193,23 @@ def test_a_curve_that_diverges_leaves_the_others_readable():
     assert bottom.split()[0] == "0"
 
 
+def test_the_advice_offers_early_stopping_where_it_would_have_paid(project, show):
+    model = """
+    def score(p, trial):
+        for step in range(1, 11):
+            time.sleep(0.002)
+            trial.report(step, sum(p**2) + 1 / step)
+        return sum(p**2) + 0.1
+    """
+    search = {"early_stop": False, "population": 20}
+    session = project.session("a", model, search=search, budget={"total": 20})
+    work(session)
+    pilot = show(session)
+    pilot.wait_for("early stopping would have saved about")
+    assert "early stopping would" not in pilot.press("a", "a")
+    assert session.status().settings.search.early_stop is True
+
+
 def test_watch_and_kill_on_a_real_terminal(training):
     with Terminal("attach", "a") as terminal:
         terminal.wait_for("w workers")

@@ -1,6 +1,7 @@
 """Notices when a setting should change, and says which. It never acts."""
 
 from collections.abc import Iterator
+from itertools import chain
 
 from gatui.analysis.advice import bounds, budget, noise, progress, stopping
 from gatui.analysis.advice.presets import PRESETS, Advice, is_new
@@ -16,9 +17,11 @@ def advise(state: State, status: Status, would_save: float | None = None) -> Adv
 
     `would_save` is the share of the time that early stopping would have spared, if that is known.
     """
-    if status.state == "finished" and status.cause in ("strategy", "target", "patience"):
-        return next(noise.notice(state), None)  # luck may have ended it
-    if status.state in ("finished", "failed"):
+    if status.state == "finished":
+        may_be_luck = status.cause in ("strategy", "target", "patience")
+        doubts = noise.notice(state) if may_be_luck else ()
+        return next(chain(doubts, stopping.notice(state, would_save)), None)
+    if status.state == "failed":
         return None
     candidates = _candidates(state, status, would_save)
     return next((advice for advice in candidates if is_new(state, advice)), None)

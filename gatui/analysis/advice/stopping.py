@@ -17,8 +17,6 @@ def notice(state: State, would_save: float | None) -> Iterator[Advice]:
     if not (would_save and may_apply(state)):
         return
     seconds = float(np.nansum(state.results.seconds.array))
-    evidence = (
-        f"stopping hopeless evaluations early would have saved about {would_save:.0%} of their "
-        f"time, {duration(would_save * seconds)}"
-    )
+    saved = f"about {duration(would_save * seconds)}, or {would_save:.0%}"
+    evidence = f"early stopping would have saved {saved} of the evaluations' time"
     yield Advice("stopping", evidence, "turn it on", {"search.early_stop": True})

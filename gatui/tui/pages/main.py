@@ -23,6 +23,7 @@ from gatui.tui.pages.history import RollbackPage
 from gatui.tui.pages.listing import ListPage
 from gatui.tui.pages.settings import SettingsPage
 from gatui.tui.run import Run
+from gatui.tui.saving_estimate import SavingEstimate
 from gatui.tui.styled_text import BLANK, line, wrapped
 from gatui.tui.trend import trend
 from gatui.tui.widgets.evaluations import EvaluationTable
@@ -69,6 +70,7 @@ class MainPage(ListPage):
         self._best = Lines(self._best_lines, title="best", id="best")
         self._scope = "population"
         self._advice: Advice | None = None
+        self._saving = SavingEstimate(run, self._take_estimate)
         self._has_asked = False
         self._trend: dict[tuple[int, int], list[Strip]] = {}
 
@@ -86,7 +88,8 @@ class MainPage(ListPage):
         yield self.table
 
     def reload(self) -> None:
-        self._advice = advise(self.state, self.run.status)
+        self._advice = advise(self.state, self.run.status, self._saving.share)
+        self._saving.keep_up()
         self._trend.clear()
         self.table.show(self._members(), with_best=self._scope == "population")
         self.table.empty = (
@@ -116,6 +119,9 @@ class MainPage(ListPage):
     @property
     def _columns(self) -> Columns:
         return self.table.evaluations
+
+    def _take_estimate(self) -> None:
+        self.stale = True
 
     def _ask_for_metrics(self) -> None:
         """Brings the candidates up by itself, once for each pause."""
