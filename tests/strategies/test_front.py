@@ -6,7 +6,7 @@ import pytest
 
 from gatui.criteria import Criteria, Goal, Limit
 from gatui.settings import INACTIVE
-from gatui.strategies.auto.front.hypervolume import UndominatedRegion
+from gatui.strategies.auto.front.hypervolume import STRETCH, UndominatedRegion
 from gatui.strategies.auto.front.warp import learnt_warps
 from tests.strategies.driver import Run
 
@@ -36,14 +36,18 @@ def test_the_gain_of_a_sure_result_is_its_gain_in_hypervolume(count):
     front = moocore.filter_dominated(rng.random((12, count)))
     reference = np.full(count, 0.9)
     results = rng.uniform(-0.2, 1, (30, count))
-    region = UndominatedRegion(reference, front)
+    region = UndominatedRegion(np.full(count, -np.inf), reference, front)
     gains = np.exp(region.log_expected_gain(results, np.full_like(results, 1e-9)))
-    after = [moocore.hypervolume(np.vstack([front, row]), ref=reference) for row in results]
-    assert gains == pytest.approx(after - np.float64(moocore.hypervolume(front, ref=reference)))
+
+    def volume(*points):
+        stretched = -np.exp(-STRETCH * np.vstack(points))
+        return moocore.hypervolume(stretched, ref=-np.exp(-STRETCH * reference))
+
+    assert gains == pytest.approx([volume(front, row) - volume(front) for row in results])
 
 
 def test_the_expected_gain_is_the_mean_of_the_gains():
-    region = UndominatedRegion(np.ones(2), np.array([[0.2, 0.7], [0.6, 0.3]]))
+    region = UndominatedRegion(np.zeros(2), np.ones(2), np.array([[0.2, 0.7], [0.6, 0.3]]))
     draws = np.random.default_rng(0).normal(0.5, 0.3, (20_000, 2))
     gains = np.exp(region.log_expected_gain(draws, np.full_like(draws, 1e-9)))
     expected = np.exp(region.log_expected_gain(np.full((1, 2), 0.5), np.full((1, 2), 0.3)))
@@ -78,6 +82,15 @@ def test_auto_finds_the_scale_and_the_direction_of_each_goal():
         return {"f0": np.exp(9 * metrics["f0"]), "f1": 1e200 * np.exp(-4 * metrics["f1"])}
 
     assert area(Run(skewed, BOX, settings=goals(f1={"goal": "max"})).run(50)) > 0.35
+
+
+def test_it_does_not_keep_trying_to_beat_a_floor():
+    def concave(values):
+        height = 1 + 3 * np.abs(np.array(values[1:]) - 0.2).sum()
+        return {"f0": values[0], "f1": height - values[0] ** 2 / height}
+
+    run = Run(concave, BOX, settings=goals()).run(50)
+    assert sum(values[0] == 0 for values in run.calls[25:]) <= 10
 
 
 @pytest.mark.parametrize("count", [3, 4, 12])

@@ -20,6 +20,7 @@ def shortlist(
     log_ei: Callable[[Floats], Floats],
     count: int,
     rng: np.random.Generator,
+    rounds: int = 1,
 ) -> Floats:
     """At most `count` distinct new genomes, best first. `log_ei` takes unit coordinates."""
     pool = np.empty((0, space.size))
@@ -41,7 +42,7 @@ def shortlist(
     fresh = np.vstack(
         [space.sample(rng, _RANDOM), mutated(space, incumbents, _NEIGHBOURS + count, rng)]
     )
-    parents = best_with(fresh, _PARENTS)
-    return best_with(
-        mutated(space, parents if len(parents) else incumbents, _OFFSPRING, rng), count
-    )
+    for _ in range(rounds):
+        parents = best_with(fresh, _PARENTS)
+        fresh = mutated(space, parents if len(parents) else incumbents, _OFFSPRING, rng)
+    return best_with(fresh, count)

@@ -12,9 +12,10 @@ from gatui.strategies.auto.front.warp import learnt_warps
 from gatui.strategies.base import Observations
 
 #: Widens the deviations: a kernel that was fitted to the results is too sure of them.
-_DEVIATION_FACTOR = 1.3
+_DEVIATION_FACTOR = 1.1
 #: The volume counts up to this far past the worst result in each goal, in deviations of that goal.
 _MARGIN = 0.1
+_TIE = 1e-9
 _EVEN_ODDS = np.log(0.5)
 
 
@@ -26,7 +27,7 @@ class FrontAcquisition:
         observations: Observations,
         training: TrainingSet,
         front: Ids,
-        feasibility: Feasibility,
+        rng: np.random.Generator,
     ) -> None:
         """`front` has the rows to beat. The methods take points in unit coordinates."""
         criteria = observations.criteria
@@ -45,8 +46,9 @@ class FrontAcquisition:
             for goal in targets.T
         ]
         to_beat = warped(criteria.goal_losses(observations.metrics[front]))
-        self._region = UndominatedRegion(targets.max(axis=0) + _MARGIN, to_beat)
-        self._feasibility = feasibility
+        reference = targets.max(axis=0) + _MARGIN
+        self._region = UndominatedRegion(_floors(targets, rng), reference, to_beat)
+        self._feasibility = Feasibility(observations, rng)
         self._success = SuccessModel(training, unordered)
         if len(training.failed):
             # A failure leaves no doubt worth paying for, and no hope of a place on the front.
@@ -96,6 +98,17 @@ class FrontAcquisition:
 
     def _log_chance(self, points: Floats) -> Floats:
         return self._feasibility.log_probability(points) + self._success.log_weight(points)
+
+
+def _floors(targets: Floats, rng: np.random.Generator) -> Floats:
+    """For each goal, the value below which this proposal hopes for nothing.
+
+    A process always expects a little more, also past an error of 0. The more results share the
+    best value, the likelier it is that none can beat it.
+    """
+    best = targets.min(axis=0)
+    ties = np.count_nonzero(targets <= best + _TIE, axis=0)
+    return np.where(rng.random(len(best)) * ties > 1, best, -np.inf)
 
 
 def _covariance(goal: Posterior, points: Floats) -> Floats:

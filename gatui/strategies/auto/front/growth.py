@@ -8,7 +8,6 @@ from gatui.criteria import evenly_spaced
 from gatui.space import Floats, Ids
 from gatui.strategies.auto.bayes import planner
 from gatui.strategies.auto.bayes.candidates import shortlist
-from gatui.strategies.auto.bayes.feasibility import Feasibility
 from gatui.strategies.auto.bayes.training_set import TrainingSet
 from gatui.strategies.auto.front.acquisition import FrontAcquisition
 from gatui.strategies.base import Answer, Observations, Request
@@ -23,6 +22,8 @@ _LEADING = 60
 #: How many more candidates a batch chooses from, for each member after the first.
 _CANDIDATES_EACH = 60
 _MAX_CANDIDATES = 400
+#: How often the best candidates are mutated.
+_ROUNDS = 3
 
 
 def propose(request: Request) -> Answer:
@@ -74,10 +75,11 @@ def _modelled(
     rng = request.rng
     if count == 0 or space.points == 1:
         return training.incumbents[:0]
-    acquisition = FrontAcquisition(observations, training, front, Feasibility(observations, rng))
+    acquisition = FrontAcquisition(observations, training, front, rng)
     if len(pending):
         acquisition.expect(pending)
     origins = observations.genomes[rng.permutation(front)] if len(front) else training.incumbents
     candidates = max(min(1 + _CANDIDATES_EACH * (count - 1), _MAX_CANDIDATES), count)
-    pool = shortlist(space, deduplicator.is_new, origins, acquisition.log_gain, candidates, rng)
+    worth = acquisition.log_gain
+    pool = shortlist(space, deduplicator.is_new, origins, worth, candidates, rng, _ROUNDS)
     return pool if len(pool) <= count else pool[acquisition.batch(space.to_unit(pool), count)]

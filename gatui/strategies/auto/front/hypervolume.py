@@ -2,6 +2,7 @@
 
 What the front leaves undominated is cut into boxes. A new result gains the part of each box that it
 dominates, and for independent normal goals the mean of that is a product (Yang et al., 2019).
+Lengths are those of -exp(-STRETCH × value), so that a step counts for more the better the value is.
 """
 
 import numpy as np
@@ -9,6 +10,7 @@ from scipy.special import ndtr
 
 from gatui.space import Floats
 
+STRETCH = 0.6
 #: With more boxes than this, the smallest are dropped. It takes a large front in three goals.
 _MAX_BOXES = 300
 #: Where the boxes end that are open below, on the scale of the targets.
@@ -17,10 +19,10 @@ _TINY = 1e-300
 
 
 class UndominatedRegion:
-    """All that is better than `reference` in every goal, and that no added point dominates."""
+    """All that lies between `floors` and `reference`, and that no added point dominates."""
 
-    def __init__(self, reference: Floats, front: Floats) -> None:
-        self._low = np.full((1, len(reference)), _FAR_BELOW)
+    def __init__(self, floors: Floats, reference: Floats, front: Floats) -> None:
+        self._low = np.maximum(floors, _FAR_BELOW)[None]
         self._high = reference[None].copy()
         # In this order, most boxes are cut only once.
         for point in front[np.argsort(front[:, 0], kind="stable")]:
@@ -63,6 +65,8 @@ class UndominatedRegion:
 
 
 def _expected_shortfall(edge: Floats, mean: Floats, deviation: Floats) -> Floats:
-    """The mean of max(edge - y, 0), for a normal y."""
+    """The mean length from a normal value up to `edge`, which is 0 for one above it."""
     z = (edge - mean) / deviation
-    return np.asarray(deviation * (z * ndtr(z) + np.exp(-(z**2) / 2) / np.sqrt(2 * np.pi)))
+    spread = STRETCH * deviation
+    from_values = np.exp(spread**2 / 2 - STRETCH * mean) * ndtr(z + spread)
+    return np.asarray(from_values - np.exp(-STRETCH * edge) * ndtr(z))

@@ -5,16 +5,17 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.linalg import cholesky, solve_triangular
 
-from gatui.space import Floats, Mask
+from gatui.space import Floats, Ids, Mask
 from gatui.strategies.auto.bayes.kernel import Kernel
 
 #: How many offsets are tried, from a nearly logarithmic scale to a nearly linear one.
 _OFFSETS = 8
 #: The least, as a share of the lower quartile's distance. Towards 0 the likelihood is unbounded.
-_LEAST_OFFSET = 0.1
+_LEAST_OFFSET = 0.3
 #: A loss counts as at most this many times as far from the lowest as the median is.
 _OUTLIER = 1e4
-_TINY = 1e-150
+#: Relative differences below this are rounding.
+_ROUNDING = 1e-12
 
 
 @dataclass(frozen=True)
@@ -47,8 +48,19 @@ def learnt_warps(points: Floats, losses: Floats, unordered: Mask) -> list[Warp]:
     """For each column of `losses`, the likeliest warp under a typical kernel."""
     size = len(unordered)
     kernel = Kernel(unordered, np.full(size, 4.5 / size), joint=1.0, separate=1.35, noise=0.02)
-    factor = cholesky(kernel(points, points) + kernel.noise * np.eye(len(points)), lower=True)
-    return [_likeliest(loss, factor) for loss in losses.T]
+    covariance = kernel(points, points) + kernel.noise * np.eye(len(points))
+    warps = []
+    for loss in losses.T:
+        rows = _distinct(loss)
+        warps.append(_likeliest(loss[rows], cholesky(covariance[np.ix_(rows, rows)], lower=True)))
+    return warps
+
+
+def _distinct(loss: Floats) -> Ids:
+    """A row for each value. A warp that set a plateau far apart would always be the likeliest."""
+    excess, rows = np.unique(loss / 4 - loss.min() / 4, return_index=True)
+    is_rounding = (excess > 0) & (excess < _ROUNDING * np.quantile(excess, 0.9, method="lower"))
+    return rows[~is_rounding]
 
 
 def _likeliest(loss: Floats, factor: Floats) -> Warp:
@@ -62,8 +74,8 @@ def _likeliest(loss: Floats, factor: Floats) -> Warp:
     log_slopes = []
     for origin in (0.0, 1.0):
         distances = np.abs(Warp(low, high, origin).distances(loss))
-        least = _LEAST_OFFSET * np.quantile(distances[distances > 0], 0.25)
-        for offset in np.geomspace(max(least, _TINY), 3, _OFFSETS).tolist():
+        least = _LEAST_OFFSET * np.quantile(distances[distances > _ROUNDING], 0.25)
+        for offset in np.geomspace(least, 3, _OFFSETS).tolist():
             logs = Warp(low, high, origin, offset)(loss)
             warps.append(Warp(low, high, origin, offset, logs.mean(), logs.std()))
             log_slopes.append(-np.log((distances + offset) * logs.std()).sum())
