@@ -2,8 +2,8 @@
 
 import heapq
 import math
+from bisect import bisect_right
 from collections.abc import Sequence
-from statistics import fmean
 
 from msgspec import Struct
 
@@ -14,6 +14,8 @@ _LOTS = 20
 class CallTiming(Struct, frozen=True):
     """Of a running call."""
 
+    #: Of its evaluation, which several repeats may share.
+    id: int
     began: float
     #: When it will end at the pace of its reports, if they say.
     due: float | None
@@ -24,7 +26,7 @@ class Workload(Struct, frozen=True):
 
     #: Of the latest calls, stopped ones included, in ascending order.
     durations: list[float]
-    #: By the evaluation's id.
+    #: By the call's number.
     running: dict[int, CallTiming]
     #: Calls until the generation is complete, and until the run is. Running ones are included.
     calls_in_generation: int | None
@@ -35,16 +37,18 @@ class Workload(Struct, frozen=True):
     min_interval: float
     timeout: float | None
 
-    def call_left(self, id: int, now: float) -> float | None:
+    def call_left(self, number: int, now: float) -> float | None:
         """One that is overdue is taken to need as long again as it is overdue."""
-        call = self.running[id]
+        call = self.running[number]
         elapsed = max(0.0, now - call.began)
         if call.due is not None:
             left = abs(call.due - now)
         elif self.durations:
-            rests = [seconds - elapsed for seconds in self.durations if seconds > elapsed]
-            overdue = elapsed - fmean(self.durations)
-            left = fmean([*rests, overdue] if overdue >= 0 else rests or [0.0])
+            ends = self.durations[bisect_right(self.durations, elapsed) :]
+            overdue = elapsed - _mean(self.durations)
+            if overdue > 0 or not ends:
+                ends.append(elapsed + max(0.0, overdue))
+            left = _mean(ends) - elapsed
         else:
             return None
         return left if self.timeout is None else min(left, max(0.0, self.timeout - elapsed))
@@ -83,7 +87,7 @@ class Workload(Struct, frozen=True):
         return self._until_done(busy, calls - len(busy), usual)
 
     def _running_left(self, now: float) -> list[float]:
-        return [self.call_left(id, now) or 0.0 for id in self.running]
+        return [self.call_left(number, now) or 0.0 for number in self.running]
 
     def _usual_durations(self, now: float) -> list[float]:
         """Before any call has ended, those that the running ones are heading for."""
@@ -95,7 +99,7 @@ class Workload(Struct, frozen=True):
         end = max(busy, default=0.0)
         if not calls:
             return end
-        mean = fmean(durations)
+        mean = _mean(durations)
         free = ([0.0] * self.workers + busy)[-self.workers :]
         lot = math.ceil(calls / (_LOTS * self.workers))
         last_end = 0.0
@@ -107,6 +111,10 @@ class Workload(Struct, frozen=True):
         if calls > self.workers:
             straggling /= 2  # the last calls start at different times
         return max(end, last_end + straggling, calls * self.min_interval)
+
+
+def _mean(values: Sequence[float]) -> float:
+    return sum(values) / len(values)
 
 
 def _expected_longest(durations: Sequence[float], draws: int) -> float:

@@ -13,7 +13,7 @@ SPACE = {"size": 2, "low": 0, "high": 1}
 def workload(durations, running=(), **fields):
     usual = {"calls_in_generation": None, "calls": None, "generation_size": None, "workers": 4}
     limits = {"min_interval": 0.0, "timeout": None}
-    timings = {id: CallTiming(*timing) for id, timing in enumerate(running)}
+    timings = {id: CallTiming(id, *timing) for id, timing in enumerate(running)}
     return Workload(sorted(durations), timings, **usual | limits | fields)
 
 

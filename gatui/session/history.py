@@ -221,9 +221,9 @@ class History:
         self.state.status_of(id)
         return folder_of(self._store, id)
 
-    def running(self) -> list[RunningEvaluation]:
-        """In the order of their slots."""
-        return running_evaluations(self._store) if self._has_worker() else []
+    def running(self, slot: int | None = None) -> list[RunningEvaluation]:
+        """In the order of their slots; or only the one in `slot`, if there is one."""
+        return running_evaluations(self._store, slot) if self._has_worker() else []
 
     def _has_worker(self) -> bool:
         return self._store.folder.has_worker()

@@ -63,12 +63,13 @@ def _with_times(status: Status, snapshot: Snapshot, now: float) -> Status:
     progress = status.progress
     if progress:
         progress = replace(progress, seconds_left=_tenths(workload.generation_left(now)))
+    each_left = {call.id: workload.call_left(n, now) for n, call in workload.running.items()}
     return replace(
         status,
         budget=replace(budget, used_seconds=round(used, 1)),
         progress=progress,
         running_progress={
-            id: replace(running, seconds_left=_tenths(workload.call_left(id, now)))
+            id: replace(running, seconds_left=_tenths(each_left[id]))
             for id, running in status.running_progress.items()
         },
         seconds_left=_tenths(workload.run_left(now, budget_left)),

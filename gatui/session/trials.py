@@ -84,10 +84,12 @@ def folder_of(store: Store, vector: int, repeat: int = 0) -> str | None:
     return None if repeat else store.folder.trial_folder(trials.folders.get(vector))
 
 
-def running_evaluations(store: Store) -> list[RunningEvaluation]:
+def running_evaluations(store: Store, slot: int | None) -> list[RunningEvaluation]:
     state = store.state
     running = []
     for number, call in state.calls.running.items():
+        if slot not in (None, call.worker):
+            continue
         report = state.reports.running.get(number)
         end = output_of(store, call.id, -_LAST_LINE_BYTES, is_running=True, repeat=call.repeat).text
         evaluation = RunningEvaluation(

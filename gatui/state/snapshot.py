@@ -106,7 +106,7 @@ def _workload(state: State, progress: Progress | None) -> Workload:
     running = state.calls.running
     return Workload(
         durations=np.sort(recent[~np.isnan(recent)]).tolist(),
-        running={call.id: CallTiming(call.at, _due(state, n)) for n, call in running.items()},
+        running={n: CallTiming(call.id, call.at, _due(state, n)) for n, call in running.items()},
         calls_in_generation=progress.planned - progress.done if progress else None,
         calls=_calls_left(state, progress),
         generation_size=_generation_size(state),

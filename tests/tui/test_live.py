@@ -210,6 +210,17 @@ def test_the_advice_offers_early_stopping_where_it_would_have_paid(project, show
     assert session.status().settings.search.early_stop is True
 
 
+def test_no_key_breaks_the_live_pages(training, show):
+    pilot = show(training, size=(100, 30), read_only=True)
+    keys = [*"jkgGmnNf12", "tab", "tab", "enter", "left", "right", "pageup", "pagedown", "F"]
+    pilot.press("w")
+    for key in np.random.default_rng(0).choice(keys, 100).tolist():
+        if "copy its path" in pilot.burst(key):
+            pilot.press("escape")
+    assert not pilot.has_left
+    assert "▶ running" in pilot.text
+
+
 def test_watch_and_kill_on_a_real_terminal(training):
     with Terminal("attach", "a") as terminal:
         terminal.wait_for("w workers")

@@ -43,8 +43,8 @@ class WorkersPage(OverviewPage):
         super().__init__(run)
         self.table = TableView("workers", frozen=2, second_line=self._last_line)
         self._curves = CurvesView(run)
-        #: By slot. None where that worker is idle.
-        self._rows: list[RunningEvaluation | None] = []
+        #: By slot, for those that have been in view since the last reload.
+        self._read: dict[int, RunningEvaluation | None] = {}
         self._plotted_for: int | None = None
 
     def heading(self, width: int, height: int) -> list[Strip]:
@@ -60,15 +60,22 @@ class WorkersPage(OverviewPage):
         yield self._curves
 
     def selection(self) -> int | None:
-        running = self._rows[self.table.cursor] if self._rows else None
+        running = self._running_in(self.table.cursor)
         return running.id if running else None
 
+    def _running_in(self, slot: int) -> RunningEvaluation | None:
+        """Each has a log to read, and a cluster may have hundreds of workers."""
+        if slot not in self._read:
+            self._read[slot] = next(iter(self.run.history.running(slot)), None)
+        return self._read[slot]
+
     def reload(self) -> None:
-        by_slot = {running.worker: running for running in self.run.history.running()}
-        slots = max([self.state.settings.objective.workers, *(slot + 1 for slot in by_slot)])
-        self._rows = [by_slot.get(slot) for slot in range(slots)]
-        self.table.fill(self._columns(), slots)
-        self.table.set_title("workers", f"{len(by_slot):,} of {slots:,} busy")
+        self._read.clear()
+        calls = self.state.calls.running.values()
+        slots = max([self.state.settings.objective.workers, *(call.worker + 1 for call in calls)])
+        self.table.fill(self._columns(slots), slots)
+        busy = len(calls) if self.run.status.running else 0
+        self.table.set_title("workers", f"{busy:,} of {slots:,} busy")
         room = self.app.size.height - _AROUND - 2 * slots
         self._curves.display = bool(self.state.reports.last) and room >= _LEAST_PLOT
         self.table.styles.height = 2 * slots + 3 if self._curves.display else "1fr"
@@ -99,14 +106,15 @@ class WorkersPage(OverviewPage):
     def action_next_metric(self) -> None:
         self._curves.next_metric()
 
-    def _columns(self) -> list[TableColumn]:
-        names = metric_names(self.state, (row.metrics for row in self._rows if row))
+    def _columns(self, slots: int) -> list[TableColumn]:
+        reported = (each.metrics for each in self.run.status.running_progress.values())
+        names = metric_names(self.state, reported)
         metrics = [
             TableColumn(name, width_for(name, _METRIC_WIDTH) + 1, partial(self._metric, name))
             for name in names
         ]
         columns = [
-            TableColumn("", len(str(len(self._rows) - 1)), lambda row: (str(row), theme.DIM)),
+            TableColumn("", len(str(slots - 1)), lambda row: (str(row), theme.DIM)),
             TableColumn("id", max(4, len(str(len(self.state.vectors)))), self._id_cell),
             TableColumn("time", 7, self._time),
             TableColumn("left", 7, self._time_left),
@@ -117,15 +125,15 @@ class WorkersPage(OverviewPage):
         return columns + metrics[:_LEADING_METRICS] + genes + metrics[_LEADING_METRICS:]
 
     def _id_cell(self, row: int) -> Part:
-        running = self._rows[row]
+        running = self._running_in(row)
         return (str(running.id), theme.BOLD) if running else ("idle", theme.DIM)
 
     def _time(self, row: int) -> Part:
-        running = self._rows[row]
+        running = self._running_in(row)
         return duration(time.time() - running.began) if running else ""
 
     def _time_left(self, row: int) -> Part:
-        running = self._rows[row]
+        running = self._running_in(row)
         if running is None:
             return ""
         if running.id in self.state.calls.killed:
@@ -135,17 +143,17 @@ class WorkersPage(OverviewPage):
         return "-" if left is None else duration(left)
 
     def _step(self, row: int) -> Part:
-        running = self._rows[row]
+        running = self._running_in(row)
         return brief(running.step, 6) if running else ""
 
     def _metric(self, name: str, row: int) -> Part:
-        running = self._rows[row]
+        running = self._running_in(row)
         return (brief(running.metrics.get(name), _METRIC_WIDTH), theme.ACCENT) if running else ""
 
     def _gene(self, gene: int, width: int, row: int) -> Part:
-        running = self._rows[row]
+        running = self._running_in(row)
         return brief_value(self.state.vectors.values(running.id)[gene], width) if running else ""
 
     def _last_line(self, row: int) -> Strip:
-        running = self._rows[row]
+        running = self._running_in(row)
         return line("     ", (running.last_line if running else "", theme.DIM))
