@@ -128,7 +128,7 @@ def test_it_follows_a_curved_valley(batch, calls):
 
 
 def test_genes_that_do_not_interact_are_solved_by_the_probes():
-    assert Run(bowl, box(8)).run(calls=2 * 8 + 2).best < 1e-20
+    assert Run(bowl, {**box(8), "start": [0] * 8}).run(calls=2 * 8 + 2).best < 1e-20
 
 
 def test_a_penalty_may_be_the_only_result_in_the_space():

@@ -1,4 +1,4 @@
-"""`auto` for real genes: descents on a local model, cut short if an exact model turns up."""
+"""`auto` for real genes: a global and a local model take turns, until an exact one turns up."""
 
 from itertools import chain, islice
 
@@ -6,13 +6,14 @@ import msgspec
 import numpy as np
 
 from gatui.space import Floats
-from gatui.strategies.auto import losses
-from gatui.strategies.auto.exact.anomalies import anomalous
+from gatui.strategies.auto import losses, survey
+from gatui.strategies.auto.exact.anomalies import anomalous, rows_to_omit
 from gatui.strategies.auto.exact.planner import ExactMemo, ExactPlanner, Refuted
 from gatui.strategies.auto.local import probes
 from gatui.strategies.auto.local.descent import Descent, DescentMemo, WarmStart
 from gatui.strategies.auto.opening import Opening
 from gatui.strategies.auto.step import Step
+from gatui.strategies.auto.survey import Survey, SurveyMemo
 from gatui.strategies.base import Answer, Child, Done, Proposal, Request, parsed_memo
 from gatui.strategies.coordinates import Coordinates
 from gatui.strategies.deduplicator import EXHAUSTED, Deduplicator
@@ -23,6 +24,8 @@ LONGEST_DESCENT = 1_200
 #: With more results than this from elsewhere, it starts again from all that is known.
 _MAX_FOREIGN = 8
 _MAX_SLOWDOWN = 6
+#: The first trust radius after the global model, whose results lie farther apart than probes.
+_RADIUS_AFTER_SURVEY = 0.4
 # The relative gain below which a descent has stalled. The lowest total is only a means to the gap.
 _TOLERANCE = 1e-11
 _GAP_TOLERANCE = 3e-3
@@ -46,6 +49,9 @@ class ContinuousMemo(msgspec.Struct, array_like=True):
     descent: DescentMemo | None = None
     #: While a descent keeps to the region that refuted an exact model: the rows that it explained.
     explained: int = 0
+    #: How many of those it left out. See `anomalous`.
+    omitted: int = 0
+    survey: SurveyMemo = msgspec.field(default_factory=SurveyMemo)
 
 
 def propose(request: Request) -> Answer:
@@ -81,7 +87,10 @@ class _Planner:
         self.rows = len(self.observations)
         self.coordinates = Coordinates(self.observations.space)
         self.deduplicator = Deduplicator(self.observations, request.pending)
-        self.opening = Opening(request, self.coordinates, self.deduplicator, progress.since)
+        self.surveys_first = survey.comes_first(request, self.coordinates, progress.since)
+        self.opening = Opening(
+            request, self.coordinates, self.deduplicator, progress.since, self.surveys_first
+        )
         self.seeks_gap = losses.seeks_gap(self.observations)
 
     def answer(self, best: int | None) -> Answer:
@@ -99,17 +108,44 @@ class _Planner:
             return self._proposal(step)
         if isinstance(step, Refuted):
             self._enter_better_region(step.explained)
-        return self._proposal(self._descend())
+        return self._proposal(self._survey() or self._descend())
 
-    def _enter_better_region(self, explained: int) -> None:
+    def _survey(self) -> Step | None:
+        """The global model's step, if it is that model's turn."""
+        progress = self.progress
+        descent = progress.descent
+        if progress.turn or progress.survey.ended:
+            return None
+        turn = Survey(self.request, progress.survey)
+        if descent is None:
+            return turn.before_descent() if self.surveys_first else None
+        # One with no warm start is to leave the best result, which the global model would seek.
+        if not descent.concave or descent.warm_start == WarmStart.NONE:
+            return None
+        if not survey.is_possible(self.request, self.coordinates):
+            return None
+        descent.asked = 0  # these results say nothing about its trust radius
+        return turn.within_descent()
+
+    def _enter_better_region(self, explained: int, omitted: int = 0) -> None:
         """Starts a descent from the best result that lies below the refuted model, if any does."""
         if self.seeks_gap:
             return
-        below = anomalous(self.observations, self.coordinates, explained)
+        below = anomalous(self.observations, self.coordinates, explained, omitted)
         origin = best_inside(self.observations, np.where(below, self.observations.loss, np.inf))
         if origin is not None:
             self.progress.descent = self._from(origin, WarmStart.NONE)
             self.progress.explained = explained
+            self.progress.omitted = omitted
+
+    def _revisit_survey(self) -> None:
+        """If the survey touched another region, no exact model was there for a check to refute."""
+        progress = self.progress
+        surveyed = progress.survey.ended
+        if self.surveys_first and progress.turn == 1 and surveyed and self.rows < LONGEST_DESCENT:
+            omitted = rows_to_omit(self.observations, self.coordinates, surveyed)
+            if omitted:
+                self._enter_better_region(self.rows, omitted)
 
     def _descend(self) -> Step:
         progress = self.progress
@@ -123,6 +159,7 @@ class _Planner:
                 self._end_descent()
                 progress.turn += 1
                 progress.turn_plan = self.request.plan
+                self._revisit_survey()
             elif memo.probed and self.rows - memo.probed > LONGEST_DESCENT:
                 self._end_descent()
                 progress.descent = self._from_best(WarmStart.BEST)
@@ -164,6 +201,9 @@ class _Planner:
             start = self.opening.origin(memo.origin)
             if turn == 0 and np.isfinite(self._loss(self.rows)[start]):
                 memo.origin = start
+            surveyed = survey.comes_first(self.request, self.coordinates, known=0)
+            if surveyed and self.rows > 2 * self.coordinates.size + 2:
+                memo.radius = _RADIUS_AFTER_SURVEY
             return memo
         starts = np.flatnonzero(self.observations.plans >= self.progress.turn_plan)
         if not len(starts):
@@ -197,7 +237,7 @@ class _Planner:
         explained = self.progress.explained
         if explained and np.isfinite(loss[memo.origin]):
             # The way downhill may lead out of the region, so nothing outside may beat the origin.
-            below = anomalous(self.observations, self.coordinates, explained)
+            below = anomalous(self.observations, self.coordinates, explained, self.progress.omitted)
             handicap = max(loss[memo.origin] - loss[:explained].min(), 0)
             loss = np.where(below, loss, loss + handicap)
         return Descent(self.request, loss, self.coordinates, memo)

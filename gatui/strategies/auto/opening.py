@@ -26,6 +26,8 @@ class Opening:
     coordinates: Coordinates
     deduplicator: Deduplicator
     since: int
+    #: The global model comes next, so probes would be wasted.
+    spreads: bool
 
     def step(self, best: int | None) -> Step | None:
         """None once a descent can start. `best` is the best row in the space."""
@@ -41,6 +43,8 @@ class Opening:
                 )
 
         middle = coordinates.genome(coordinates.middle)
+        if self.spreads:
+            return self._spread_around(middle, best)
         start = self._start()
         if best is None or not coordinates.size:
             if not self._is_awaited(start):
@@ -69,6 +73,15 @@ class Opening:
             return best
         return row if np.count_nonzero(observations.genomes[best] != start) == 1 else best
 
+    def _spread_around(self, middle: Floats, best: int | None) -> Step | None:
+        if self.deduplicator.is_new(middle):
+            return Step("probe", "trying the middle of the box", chain([middle], self._far(middle)))
+        if best is not None:
+            return None
+        if self.request.observations.failed.any():
+            return self._anywhere(middle)
+        return Step("spread", "spreading out", self._far(middle))
+
     def _start(self) -> Floats:
         start = self.coordinates.space.start
         return self.coordinates.genome(self.coordinates.middle) if start is None else start
@@ -95,11 +108,16 @@ class Opening:
     def _anywhere(self, start: Floats) -> Step:
         """All has failed so far. A third of the vectors stay near the start."""
         request = self.request
+        near = probes.near(self.coordinates, start, request.rng)
+        staying = (request.count + len(request.observations) % 3) // 3
+        genomes = chain(islice(near, staying), self._far())
+        return Step("random", "looking for a vector that works", genomes)
+
+    def _far(self, *others: Floats) -> Iterator[Floats]:
+        """Endless genomes away from the failed ones, the pending ones and `others`."""
+        request = self.request
         observations = request.observations
         space = observations.space
-        near = probes.near(self.coordinates, start, request.rng)
-        staying = (request.count + len(observations) % 3) // 3
         failed = observations.genomes[np.flatnonzero(observations.failed)[-_MAX_FAILURES:]]
-        taken = space.to_unit(np.vstack([failed, request.pending[-_MAX_FAILURES:]]))
-        far = maximin(space, taken, Deduplicator(observations, request.pending), request.rng)
-        return Step("random", "looking for a vector that works", chain(islice(near, staying), far))
+        taken = space.to_unit(np.vstack([failed, request.pending[-_MAX_FAILURES:], *others]))
+        return maximin(space, taken, Deduplicator(observations, request.pending), request.rng)

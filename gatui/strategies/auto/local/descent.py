@@ -57,6 +57,8 @@ class DescentMemo(msgspec.Struct, array_like=True, omit_defaults=True):
     rough: bool = False
     #: See `probes.probe`. Only kept where probes overlap.
     usual_effect: float | None = None
+    #: See `Probing.concave`.
+    concave: bool = False
 
 
 @dataclass(frozen=True)
@@ -86,6 +88,7 @@ class Descent:
         if probing.pending and not self.request.is_overdue(memo.asked):
             return probing
         memo.probed = len(self.loss)
+        memo.concave = probing.concave
         memo.asked = 0
         return None
 

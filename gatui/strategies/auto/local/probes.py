@@ -18,6 +18,8 @@ _MIN_SEPARABLE_GENES = 4
 # A step is about right if its effect is within these multiples of the usual one.
 _TOO_WEAK = 1e-3
 _TOO_STRONG = 30
+#: A downward curvature counts from this share of the strongest upward one.
+_CONCAVE = 0.02
 
 #: For each gene, the (step, change of the loss) of its probes.
 _Differences = dict[int, list[tuple[float, float]]]
@@ -37,6 +39,8 @@ class Probing:
     usual: float | None
     #: How many probes it takes if every first guess is about right.
     planned: int
+    #: Whether the loss curves downward along some gene, as it never does in a bowl.
+    concave: bool = False
 
 
 def first_scales(coordinates: Coordinates, origin: Floats) -> Floats:
@@ -136,7 +140,10 @@ def probe(
     if complete and row_of(separable) is None and not is_pending(separable):
         wanted.append(separable)
     balanced = _balanced(scales, slopes, curvatures, 2 * box_scales)
-    return Probing(balanced, rows, wanted, pending, usual, planned)
+    # On a plane, all curvature is rounding.
+    strongest = max(curvatures.max(), 1e-3 * np.abs(slopes).max())
+    concave = bool(curvatures.min() < -_CONCAVE * strongest)
+    return Probing(balanced, rows, wanted, pending, usual, planned, concave)
 
 
 def _parabolas(differences: _Differences, scales: Floats) -> tuple[Floats, Floats]:
