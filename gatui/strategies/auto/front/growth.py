@@ -22,6 +22,8 @@ _LEADING = 60
 #: How many more candidates a batch chooses from, for each member after the first.
 _CANDIDATES_EACH = 60
 _MAX_CANDIDATES = 400
+#: The share of vectors that spread out instead, for a good region that no trend leads to.
+_SPREAD_SHARE = 0.15
 #: How often the best candidates are mutated.
 _ROUNDS = 3
 
@@ -73,6 +75,7 @@ def _modelled(
     observations = request.observations
     space = observations.space
     rng = request.rng
+    count -= rng.binomial(count, _SPREAD_SHARE)
     if count == 0 or space.points == 1:
         return training.incumbents[:0]
     acquisition = FrontAcquisition(observations, training, front, rng)

@@ -60,7 +60,7 @@ def _distinct(loss: Floats) -> Ids:
     """A row for each value. A warp that set a plateau far apart would always be the likeliest."""
     excess, rows = np.unique(loss / 4 - loss.min() / 4, return_index=True)
     is_rounding = (excess > 0) & (excess < _ROUNDING * np.quantile(excess, 0.9, method="lower"))
-    return rows[~is_rounding]
+    return np.asarray(rows[~is_rounding])
 
 
 def _likeliest(loss: Floats, factor: Floats) -> Warp:
