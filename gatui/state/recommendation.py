@@ -18,6 +18,8 @@ from gatui.status import Recommendation
 PENALTY = 0.13
 #: A smaller gain in the penalized fitness is not worth a second vector.
 _LEAST_GAIN = 2e-3
+#: A genetic algorithm stops short of the optimum, and smaller weights than its own test no better.
+_BRED = ("bred", "mutant")
 #: Bounds on the cost: the results that are compared, and their values in all.
 _MAX_CANDIDATES = 512
 _MAX_VALUES = 64_000
@@ -32,6 +34,8 @@ def recommendation(state: State) -> Recommendation | None:
     best = ranking.best
     is_weight = _weights(state.space)
     if best is None or ranking.is_noisy or not is_weight.any() or not ranking.feasible(best):
+        return None
+    if state.vectors.origin(best) in _BRED:
         return None
     lowest = float(ranking.loss[best])
     if not 0 < lowest < 1e300:

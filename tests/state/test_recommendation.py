@@ -60,6 +60,17 @@ def test_nothing_is_offered_without_a_reason(results, space, settings):
     assert recommendation(run_with(results, space, settings).state) is None
 
 
+def test_nothing_is_offered_beside_a_bred_best():
+    def errors(values):
+        return [10 + (values[0] - 5) ** 2 / 50] * 2
+
+    run = Run(errors, WEIGHTS, "elitist").run(200)
+    assert run.state.vectors.origin(run.state.ranking.best) in ("bred", "mutant")
+    assert recommendation(run.state) is None
+    run.add([5, 9], errors([5, 9]))
+    assert recommendation(run.state)
+
+
 def test_a_struck_result_is_not_offered():
     run = run_with(RESULTS)
     run.event("strike", ids=[1])
