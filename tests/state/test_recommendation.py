@@ -6,6 +6,7 @@ import json
 import numpy as np
 import pytest
 
+from gatui import records
 from gatui.api import MinimizeResult
 from gatui.report import write_report
 from gatui.state.recommendation import recommendation
@@ -60,15 +61,14 @@ def test_nothing_is_offered_without_a_reason(results, space, settings):
     assert recommendation(run_with(results, space, settings).state) is None
 
 
-def test_nothing_is_offered_beside_a_bred_best():
-    def errors(values):
-        return [10 + (values[0] - 5) ** 2 / 50] * 2
-
-    run = Run(errors, WEIGHTS, "elitist").run(200)
-    assert run.state.vectors.origin(run.state.ranking.best) in ("bred", "mutant")
-    assert recommendation(run.state) is None
-    run.add([5, 9], errors([5, 9]))
-    assert recommendation(run.state)
+@pytest.mark.parametrize(("origin", "is_offered"), [("bred", False), ("model", True)])
+def test_nothing_is_offered_beside_a_bred_best(origin, is_offered):
+    run = run_with(RESULTS[1:])
+    values, scores = RESULTS[0]
+    run.record(records.Vector(2, values, origin))
+    run.record(records.Result(2, tuple(scores)))
+    assert run.state.ranking.best == 2
+    assert bool(recommendation(run.state)) == is_offered
 
 
 def test_a_struck_result_is_not_offered():
