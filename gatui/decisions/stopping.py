@@ -54,6 +54,7 @@ class EarlyStopping:
         self._state = state
         self._read_curve = read_curve
         self._model = _Model(None, {})
+        self._seen: object = None
         self._curves: dict[tuple[int, int], Curve] = {}
 
     def boundary(self, call: int) -> Boundary | None:
@@ -130,14 +131,18 @@ class EarlyStopping:
 
     def _present_model(self) -> _Model:
         state = self._state
-        key = (len(state.arrivals.vectors), len(state.control.events))
-        if self._model.key != key:
-            self._model = self._new_model(key)
+        seen = (len(state.arrivals.vectors), state.results.count, len(state.control.events))
+        if self._seen != seen:
+            self._seen = seen
+            finished = _finished(state)
+            # A stopped or failed evaluation teaches the rule nothing.
+            key = (len(finished), len(state.control.events))
+            if self._model.key != key:
+                self._model = self._new_model(key, finished)
         return self._model
 
-    def _new_model(self, key: object) -> _Model:
+    def _new_model(self, key: object, finished: Ids) -> _Model:
         state = self._state
-        finished = _finished(state)
         if not len(finished) or not state.reports.last:
             return _Model(key, {})
         loss = state.ranking.loss[finished]

@@ -31,6 +31,7 @@ _FIT_FROM = 8
 _FLOOR = 0.3
 _COST_POWER = 1.0
 _GRID = 40
+_QUANTILE = 0.25
 
 
 @dataclass(frozen=True)
@@ -54,6 +55,9 @@ class StoppingRule:
         places = {max(0, round(share * len(longest)) - 1) for share in _RUNGS}
         self._rungs = []
         self._knee = _knee(runs, best)
+        losses = np.sort([run.loss for run in runs])
+        rival = losses[int(_QUANTILE * (len(runs) - 1))]
+        self._bar = max(0.0, float(self._warped(np.array([rival]))[0])) if self._knee else 0.0
         for place in sorted(places):
             step = float(longest[place])
             went_on = [run for run in runs if run.steps[0] <= step < run.steps[-1]]
@@ -67,7 +71,7 @@ class StoppingRule:
         ceilings = {}
         for rung in self._rungs:
             wanted = min(0.5, _CHANCE * rung.share_left * cost**_COST_POWER)
-            ceilings[rung.step] = self._unwarped(rung.ceiling(point, wanted))
+            ceilings[rung.step] = self._unwarped(rung.ceiling(point, self._bar, wanted))
         return ceilings
 
     def estimate(self, genome: Floats, step: float, lowest: float) -> float | None:
@@ -105,14 +109,14 @@ class _Rung:
     x: Floats
     gain: Floats
 
-    def ceiling(self, point: Floats, wanted: float) -> float:
+    def ceiling(self, point: Floats, bar: float, wanted: float) -> float:
         """The highest warped x that leaves at least the `wanted` chance to beat the best."""
-        x = np.linspace(0, max(self.x.max(), 0) + 3, _GRID)
+        x = np.linspace(bar, max(self.x.max(), bar) + 3, _GRID)
         mean, deviation = self.gains(point, x)
-        chance = stdtr(len(self.x), (mean - x) / deviation)
+        chance = stdtr(len(self.x), (bar + mean - x) / deviation)
         hopeful = np.flatnonzero(chance >= wanted)
         if not len(hopeful):
-            return 0.0
+            return bar
         last = hopeful[-1]
         if last == len(x) - 1:
             return float(x[last])
