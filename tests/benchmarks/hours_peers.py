@@ -14,8 +14,8 @@ PRUNERS = {
 }
 
 
-def finished_trials(task, space, epochs, sampler, pruner, seed, workers, seconds):
-    """(time, accuracy) of each trial that ran to its end within `seconds`."""
+def finished_trials(task, space, epochs, sampler, pruner, seed, workers, seconds, trials):
+    """(time, accuracy) of each trial that ran to its end, within `seconds` and that many `trials`."""
     optuna.logging.set_verbosity(optuna.logging.ERROR)
     warnings.simplefilter("ignore", optuna.exceptions.ExperimentalWarning)
     study = optuna.create_study(
@@ -26,6 +26,7 @@ def finished_trials(task, space, epochs, sampler, pruner, seed, workers, seconds
     )
     next_epochs = []
     finished = []
+    ended = 0
 
     def start(now):
         trial = study.ask()
@@ -36,15 +37,17 @@ def finished_trials(task, space, epochs, sampler, pruner, seed, workers, seconds
 
     for _ in range(workers):
         start(0.0)
-    while next_epochs[0][0] <= seconds:
+    while next_epochs[0][0] <= seconds and ended < trials:
         now, number, epoch, trial, accuracies, times = heapq.heappop(next_epochs)
         trial.report(accuracies[epoch - 1], epoch)
         if epoch == len(accuracies):
             study.tell(trial, accuracies[-1])
             finished.append((now, accuracies[-1]))
+            ended += 1
             start(now)
         elif trial.should_prune():
             study.tell(trial, state=optuna.trial.TrialState.PRUNED)
+            ended += 1
             start(now)
         else:
             heapq.heappush(next_epochs, (times[epoch], number, epoch + 1, trial, accuracies, times))
