@@ -11,6 +11,8 @@ w       a warp that is linear near the best y, and logarithmic far from it
 gain    w(x) - w(y)
 """
 
+import math
+import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -24,7 +26,7 @@ from gatui.strategies.auto.bayes.kernel import Kernel
 
 #: The rungs, as shares of the longest finished run's reports.
 _RUNGS = (0.04, 0.08, 0.15, 0.3, 0.6)
-_CHANCE = 0.15
+_CHANCE = 0.1
 _KNEE = 1.0
 _FIRST = 2
 _FIT_FROM = 8
@@ -95,7 +97,7 @@ class StoppingRule:
             return np.asarray(np.clip(np.arcsinh((loss - self._best) / self._knee), -30, 30))
 
     def _unwarped(self, warped: float) -> float:
-        return float(self._best + self._knee * np.sinh(warped))
+        return min(self._best + self._knee * math.sinh(warped), sys.float_info.max)
 
 
 @dataclass

@@ -14,7 +14,7 @@ PRUNERS = {
 }
 
 
-def finished_trials(task, space, epochs, sampler, pruner, seed, workers, seconds, trials):
+def finished_trials(task, sampler, pruner, seed, workers, seconds, trials):
     """(time, accuracy) of each trial that ran to its end, within `seconds` and that many `trials`."""
     optuna.logging.set_verbosity(optuna.logging.ERROR)
     warnings.simplefilter("ignore", optuna.exceptions.ExperimentalWarning)
@@ -22,7 +22,7 @@ def finished_trials(task, space, epochs, sampler, pruner, seed, workers, seconds
         study_name=f"{task.name}-{seed}",  # Hyperband draws its brackets from the name
         direction="maximize",
         sampler=SAMPLERS[sampler](seed=seed),
-        pruner=PRUNERS[pruner](epochs),
+        pruner=PRUNERS[pruner](task.epochs),
     )
     next_epochs = []
     finished = []
@@ -30,7 +30,7 @@ def finished_trials(task, space, epochs, sampler, pruner, seed, workers, seconds
 
     def start(now):
         trial = study.ask()
-        accuracies, times = task.curve([_suggest(trial, name, p) for name, p in space.items()])
+        accuracies, times = task.curve([_suggest(trial, name, p) for name, p in task.space.items()])
         heapq.heappush(
             next_epochs, (now + times[0], trial.number, 1, trial, accuracies, now + times)
         )
@@ -55,5 +55,7 @@ def finished_trials(task, space, epochs, sampler, pruner, seed, workers, seconds
 
 
 def _suggest(trial, name, param):
+    if "choices" in param:
+        return trial.suggest_categorical(name, param["choices"])
     suggest = trial.suggest_int if param.get("int") else trial.suggest_float
     return suggest(name, param["low"], param["high"], log=param.get("log", False))

@@ -71,8 +71,12 @@ class Surrogate:
 class NetworkTask:
     """Training a network on one data set."""
 
+    epochs = EPOCHS
+    space = NETWORK_SPACE
+
     def __init__(self, surrogate, name):
         self.name = name
+        self.number = int(name)
         self._surrogate = surrogate
         self._code = surrogate.codes["OpenML_task_id"][name]
 

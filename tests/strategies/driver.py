@@ -114,6 +114,11 @@ class Run:
             self.event("inject", ids=[vector])
         return vector
 
+    def lose_running_calls(self):
+        """As when the worker dies, and another takes its place."""
+        self.record(records.Start(self.clock, 1, "here"))
+        self._ends.clear()
+
     def next_plan(self, count=None):
         count = count or self.state.settings.search.batch
         return planning.next_plan(self.state, count, self.plans.__getitem__)

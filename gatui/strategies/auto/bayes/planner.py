@@ -26,6 +26,8 @@ _MAX_CANDIDATES = 2_000
 #: The share of proposals that must change a discrete gene of the best. Polishing its real genes
 #: always promises a little, and would keep a better neighbour from ever being tried.
 _DISCRETE_MOVES = 0.35
+#: More rounds of the search for the highest expected improvement.
+_POLISH = 4
 _PENALTY = 1e9
 
 #: Picks so many genomes by a model, given the pending points. See `_modelled`.
@@ -107,7 +109,7 @@ def _modelled(
         stays = ~((points != best) & space.discrete).any(axis=1)
         return acquisition.log_ei(points) - np.where(must_move & stays, _PENALTY, 0.0)
 
-    pool = shortlist(space, deduplicator.is_new, incumbents, log_ei, candidates, rng)
+    pool = shortlist(space, deduplicator.is_new, incumbents, log_ei, candidates, rng, _POLISH)
     picks = pool if len(pool) <= count else pool[acquisition.batch(space.to_unit(pool), count)]
     step = limited_step(observations, training, pending, rng)
     if step is None or not deduplicator.is_new(step) or acquisition.may_fail(space.to_unit(step)):
