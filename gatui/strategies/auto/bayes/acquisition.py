@@ -8,11 +8,15 @@ from gatui.strategies.auto.bayes.feasibility import Feasibility
 from gatui.strategies.auto.bayes.gp import Posterior, fit
 from gatui.strategies.auto.bayes.success import SuccessModel
 from gatui.strategies.auto.bayes.training_set import TrainingSet, warped
+from gatui.strategies.auto.distances import ROUGHNESS
 
 #: Widens the deviations: a kernel that was fitted to the results is too sure of them.
 _DEVIATION_FACTOR = 1.6
 #: Widens the variances further under noise, which hides the small gains near the best.
 _NOISY_WIDENING = 1.9
+#: A broad search widens them too, and takes the objective to be smoother.
+_BROAD_WIDENING = 3.0
+_BROAD_ROUGHNESS = 0.1
 #: Until a result is within the limits, any that is gains about this much, whatever it scores.
 _FIRST_FEASIBLE_GAIN = 3.0
 _EVEN_ODDS = np.log(0.5)
@@ -30,10 +34,12 @@ def log_expected_improvement(mean: Floats, variance: Floats, best: float) -> Flo
     return np.asarray(np.log(deviation) + np.where(z < 0, if_behind, if_ahead))
 
 
-def loss_model(space: Space, training: TrainingSet) -> tuple[Posterior, Floats]:
+def loss_model(
+    space: Space, training: TrainingSet, roughness: float = ROUGHNESS
+) -> tuple[Posterior, Floats]:
     """With the targets that it has seen."""
     targets = warped(training.loss, training.noise)
-    kernel = fit(training.points, targets, space.unordered, training.counts)
+    kernel = fit(training.points, targets, space.unordered, training.counts, roughness)
     return Posterior(kernel, training.points, targets, counts=training.counts), targets
 
 
@@ -41,13 +47,23 @@ class Acquisition:
     """A model of the losses and, where something has failed, a second one of that."""
 
     def __init__(
-        self, space: Space, training: TrainingSet, pending: Floats, feasibility: Feasibility
+        self,
+        space: Space,
+        training: TrainingSet,
+        pending: Floats,
+        feasibility: Feasibility,
+        *,
+        broad: bool = False,
     ) -> None:
         """`pending` is in unit coordinates, as are the points that the methods take."""
         points = training.points
-        self._losses, targets = loss_model(space, training)
+        self._losses, targets = loss_model(
+            space, training, _BROAD_ROUGHNESS if broad else ROUGHNESS
+        )
         kernel = self._losses.kernel
-        self._widening = 1.0 if training.counts is None else _NOISY_WIDENING
+        self._widening = _BROAD_WIDENING if broad else 1.0
+        if training.counts is not None:
+            self._widening = _NOISY_WIDENING
         # The model's opinion, since under noise the lowest result is partly luck.
         if len(training.contenders):
             self._best = float(self._losses.predict(training.contenders)[0].min())

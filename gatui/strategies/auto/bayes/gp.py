@@ -15,7 +15,7 @@ from scipy.optimize import minimize
 
 from gatui.space import Floats, Ids, Mask
 from gatui.strategies.auto.bayes.kernel import Kernel, additive, matern
-from gatui.strategies.auto.distances import gene_distances
+from gatui.strategies.auto.distances import ROUGHNESS, gene_distances
 
 # Normal priors on logarithms, as (centre, deviation), for targets of variance 1.
 _WEIGHT_PRIOR = (-0.3, 1.6)
@@ -77,7 +77,13 @@ def _shares(counts: Ids | None, rows: int) -> Floats:
     return shares
 
 
-def fit(points: Floats, targets: Floats, unordered: Mask, counts: Ids | None = None) -> Kernel:
+def fit(
+    points: Floats,
+    targets: Floats,
+    unordered: Mask,
+    counts: Ids | None = None,
+    roughness: float = ROUGHNESS,
+) -> Kernel:
     """The most probable kernel, as far as a few steps from the prior get.
 
     `counts` says that the targets are noisy, and how many results each is the mean of.
@@ -87,7 +93,7 @@ def fit(points: Floats, targets: Floats, unordered: Mask, counts: Ids | None = N
     rows, columns = np.tril_indices(count, -1)
     lower_triangle = rows + count * columns  # in LAPACK's order
     gaps = np.vstack(
-        [gene_distances(points[:row] - points[row], unordered) for row in range(count)]
+        [gene_distances(points[:row] - points[row], unordered, roughness) for row in range(count)]
     )
     additive_part = additive(points, points, unordered)[rows, columns]
     sides = np.c_[np.ones(count), targets]
@@ -128,4 +134,5 @@ def fit(points: Floats, targets: Floats, unordered: Mask, counts: Ids | None = N
         options={"maxfun": _FIT_STEPS, "ftol": 1e-3},
     )
     values = np.exp(centre + deviation * found.x)
-    return Kernel(unordered, values[:size], *values[size:])
+    joint, separate, noise = values[size:]
+    return Kernel(unordered, values[:size], joint, separate, noise, roughness)

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from gatui.space import Floats, Mask
-from gatui.strategies.auto.distances import mismatches, squared_distances
+from gatui.strategies.auto.distances import ROUGHNESS, mismatches, squared_distances
 
 #: (frequency, share of the variance) of the waves that make up an ordered gene's own effect.
 _FOURIER_TERMS = ((2, 0.6), (5, 0.3), (9, 0.1))
@@ -25,9 +25,12 @@ class Kernel:
     joint: float
     separate: float
     noise: float
+    roughness: float = ROUGHNESS
 
     def __call__(self, left: Floats, right: Floats) -> Floats:
-        joint = matern(squared_distances(left, right, self.unordered, self.weights))[0]
+        joint = matern(
+            squared_distances(left, right, self.unordered, self.weights, self.roughness)
+        )[0]
         return self.joint * joint + self.separate * additive(left, right, self.unordered)
 
 

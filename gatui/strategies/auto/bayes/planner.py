@@ -26,8 +26,10 @@ _MAX_CANDIDATES = 2_000
 #: The share of proposals that must change a discrete gene of the best. Polishing its real genes
 #: always promises a little, and would keep a better neighbour from ever being tried.
 _DISCRETE_MOVES = 0.35
-#: More rounds of the search for the highest expected improvement.
-_POLISH = 4
+#: In a space with more points, several workers do better with a broad search, whose highest
+#: expected improvement takes more rounds of mutation to find.
+_LARGE_SPACE = 10**6
+_BROAD_ROUNDS = 5
 _PENALTY = 1e9
 
 #: Picks so many genomes by a model, given the pending points. See `_modelled`.
@@ -51,8 +53,8 @@ def plan(request: Request, loss: Floats, modelled: Picker, purpose: str) -> Answ
     if space.start is not None and deduplicator.claim(space.start):
         children.append(Child(space.start, "start"))
 
-    overlaps = request.search.asynchronous and request.workers > 1
-    if overlaps and len(children) < wanted and not len(observations) and not len(request.pending):
+    is_first = not len(observations) and not len(request.pending)
+    if _overlaps(request) and len(children) < wanted and is_first:
         # The first model has only the quickest results, so one of them should be a good guess.
         middle = space.from_unit(np.where(space.unordered, rng.random(space.size), 0.5))
         if deduplicator.claim(middle):
@@ -81,6 +83,11 @@ def plan(request: Request, loss: Floats, modelled: Picker, purpose: str) -> Answ
     return Proposal(children, note) if children else Done(EXHAUSTED)
 
 
+def _overlaps(request: Request) -> bool:
+    """Whether vectors are proposed while others are being evaluated."""
+    return request.search.asynchronous and request.workers > 1
+
+
 def _sought_loss(observations: Observations, rng: np.random.Generator) -> Floats:
     if not losses.seeks_gap(observations):
         return observations.loss
@@ -100,7 +107,8 @@ def _modelled(
         return incumbents[:0]
     observations = request.observations
     training = without_penalties(observations, training)
-    acquisition = Acquisition(space, training, pending, Feasibility(observations, rng))
+    broad = _overlaps(request) and (space.points is None or space.points > _LARGE_SPACE)
+    acquisition = Acquisition(space, training, pending, Feasibility(observations, rng), broad=broad)
     candidates = min(1 + _CANDIDATES_EACH * (count - 1), _MAX_CANDIDATES)
     must_move = rng.random() < _DISCRETE_MOVES
     best = space.to_unit(incumbents[0])
@@ -109,7 +117,8 @@ def _modelled(
         stays = ~((points != best) & space.discrete).any(axis=1)
         return acquisition.log_ei(points) - np.where(must_move & stays, _PENALTY, 0.0)
 
-    pool = shortlist(space, deduplicator.is_new, incumbents, log_ei, candidates, rng, _POLISH)
+    rounds = _BROAD_ROUNDS if broad else 1
+    pool = shortlist(space, deduplicator.is_new, incumbents, log_ei, candidates, rng, rounds)
     picks = pool if len(pool) <= count else pool[acquisition.batch(space.to_unit(pool), count)]
     step = limited_step(observations, training, pending, rng)
     if step is None or not deduplicator.is_new(step) or acquisition.may_fail(space.to_unit(step)):
