@@ -69,7 +69,7 @@ def with_error(values):
 
 
 def speedups(runs_on, runs_off):
-    """At each mark: the time that no stopping needs for the mean level of stopping, as a multiple."""
+    """At each mark: how many times sooner stopping reaches the mean level of no stopping."""
     times = np.geomspace(1, MARKS[-1], 200)
     on, off = (
         np.mean([levels(*run, times) for run in runs], axis=0) for runs in (runs_on, runs_off)

@@ -15,7 +15,7 @@ PRUNERS = {
 
 
 def finished_trials(task, sampler, pruner, seed, workers, seconds, trials):
-    """(time, accuracy) of each trial that ran to its end, within `seconds` and that many `trials`."""
+    """(time, accuracy) of each trial that ran to its end, within `seconds` and `trials`."""
     optuna.logging.set_verbosity(optuna.logging.ERROR)
     warnings.simplefilter("ignore", optuna.exceptions.ExperimentalWarning)
     study = optuna.create_study(
