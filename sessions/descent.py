@@ -1,4 +1,4 @@
-"""The objective of descent.toml: fits a line by gradient descent, and prints its error last."""
+"""The objective of descent.toml: fits a line by gradient descent, and prints its error."""
 
 import argparse
 import math

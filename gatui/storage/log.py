@@ -117,7 +117,7 @@ class Log:
     def skip_to(self, size: int, checksum: int) -> None:
         self.size = size
         self.checksum = checksum
-        self._last_seal = os.pread(self._descriptor, _SEAL_BYTES, size - _SEAL_BYTES)
+        self._last_seal = os.pread(self._descriptor, _SEAL_BYTES, max(0, size - _SEAL_BYTES))
 
     def close(self) -> None:
         if self._descriptor >= 0:
