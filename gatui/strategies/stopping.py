@@ -31,6 +31,9 @@ _RUNGS = (0.06, 0.12, 0.25, 0.5)
 #: The chance that a run needs for the cost of one whole usual run, and the most that it ever needs.
 _CHANCE = 0.1
 _MOST_CHANCE = 0.5
+#: With more finished runs than this, the chance that is needed falls with their square. Stopping
+#: pays while the search looks around; later it needs exact results to refine its best.
+_EARLY_RUNS = 15
 _BAR_QUANTILE = 0.25
 #: The finished runs that it takes to stop any, and to fit the kernel instead of assuming one.
 _LEAST_RUNS = 2
@@ -61,6 +64,7 @@ class StoppingRule:
         self._space = space
         self._best = best
         self._rungs: list[_Rung] = []
+        self._chance = _CHANCE * min(1.0, _EARLY_RUNS / len(runs)) ** 2
         losses = np.sort([run.loss for run in runs])
         behind = losses[losses > best] / 2 - best / 2  # halved, since the difference could overflow
         self._unit = min(2 * float(np.median(behind)), sys.float_info.max) if len(behind) else 0.0
@@ -80,7 +84,7 @@ class StoppingRule:
         point = self._space.to_unit(genome)
         ceilings = {}
         for rung in self._rungs:
-            chance = min(_MOST_CHANCE, _CHANCE * rung.share_left * cost)
+            chance = min(_MOST_CHANCE, self._chance * rung.share_left * cost)
             ceilings[rung.step] = self._unwarped(rung.ceiling(point, self._bar, chance))
         return ceilings
 
