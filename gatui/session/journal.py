@@ -31,11 +31,14 @@ class Journal:
                 record = table.get(doc_id=place)
                 assert record is not None
                 if name == "workers":
-                    kind, text = "worker", f"started as pid {record['pid']} on {record['host']}"
+                    kind = "worker"
+                    text = f"started as pid {record['pid']} on {record['host']}"
                 elif name == "phases":
-                    kind, text = record["state"], record["reason"] or ""
+                    kind = record["state"]
+                    text = record["reason"] or ""
                 else:
-                    kind, text = record["kind"], record["summary"]
+                    kind = record["kind"]
+                    text = record["summary"]
                     if kind == "submit":
                         self._awaited.append((record["at"], record["count"]))
                 entries.append(Entry(record["at"], kind, one_line(text, 1000)))

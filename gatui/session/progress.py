@@ -111,12 +111,14 @@ def _bar(console: Console) -> Iterator[Callable[[Status], None]]:
 @contextmanager
 def _lines() -> Iterator[Callable[[Status], None]]:
     last_state: object = ("running", None)
-    last_summary, last_time = "", time.monotonic()
+    last_summary = ""
+    last_time = time.monotonic()
 
     def show(status: Status) -> None:
         nonlocal last_state, last_summary, last_time
         if (summary := _summary(status)) != last_summary and time.monotonic() > last_time + _LINES:
-            last_summary, last_time = summary, time.monotonic()
+            last_summary = summary
+            last_time = time.monotonic()
             print(summary, flush=True)
         if (status.state, status.reason) != last_state and not status.ended:
             last_state = status.state, status.reason

@@ -214,8 +214,10 @@ def _check_budget(budget: Budget) -> None:
 
 
 def _check_breeding(settings: Settings) -> None:
-    search, space = settings.search, settings.space
-    sbx, elitist = search.sbx, search.elitist
+    search = settings.search
+    space = settings.space
+    sbx = search.sbx
+    elitist = search.elitist
     if (sbx.parents_kept or 0) >= search.population:
         why = f"that leaves no room for a child in a population of {search.population}"
         raise refusal("search.sbx.parents_kept", sbx.parents_kept, why)

@@ -22,7 +22,8 @@ class Documents(Mapping[str, Document]):
     """A table as TinyDB wants it, with each document decoded only when it is asked for."""
 
     def __init__(self, ids: Callable[[], Sequence[int]], load: Callable[[int], Document]) -> None:
-        self._ids, self._load = ids, load
+        self._ids = ids
+        self._load = load
 
     def __len__(self) -> int:
         return len(self._ids())

@@ -137,7 +137,8 @@ def find(name_or_path: str | Path) -> Folder:
 
 
 def unused_name(stem: str) -> str:
-    name, copies = stem, 1
+    name = stem
+    copies = 1
     while named(name).path.exists():
         copies += 1
         name = f"{stem}-{copies}"
