@@ -1,4 +1,4 @@
-"""What an evaluation reports while it runs, and the boundary at which it is stopped."""
+"""What an evaluation reports while it runs."""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
@@ -49,18 +49,3 @@ class Curve:
             with np.errstate(over="ignore", invalid="ignore"):
                 total += weight * values[np.maximum.accumulate(given)]
         return total
-
-
-@dataclass(frozen=True)
-class Boundary:
-    """From each of `steps` on, an evaluation whose lowest loss so far is above the ceiling stops.
-
-    It goes to where the evaluation runs, so that a report needs no answer from the worker.
-    """
-
-    #: The loss is this weighted sum of the reported metrics.
-    weights: dict[str, float]
-    steps: list[float]
-    ceilings: list[float]
-    #: Whether it holds for reports that were read from printed lines too.
-    for_printed: bool = False

@@ -1,5 +1,6 @@
 """Which running evaluations may be stopped early, and what is recorded of one that was."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
@@ -7,8 +8,9 @@ from typing import TYPE_CHECKING
 import numpy as np
 from msgspec.structs import replace
 
+from gatui.boundary import Boundary
 from gatui.criteria import lowest
-from gatui.curves import Boundary, Curve
+from gatui.curves import Curve
 from gatui.metrics import Metrics
 from gatui.records import Result
 from gatui.space import Floats, Ids
@@ -120,14 +122,14 @@ class EarlyStopping:
         so_far = float(np.fmin.reduce(curve.weighted(model.weights), initial=np.inf))
         genome = state.vectors.genes.genomes(vector)
         loss = model.rule.estimate(genome, float(curve.steps.max()), so_far)
-        if loss is None or not np.isfinite(loss):
+        if loss is None:
             return {}
         metrics = state.results.metrics(model.best)
         estimate = {name: metrics[name] for name in state.criteria.names}
         goal = state.criteria.goals[-1]
         behind = loss - float(state.ranking.loss[model.best])
         estimate[goal.name] += -behind if goal.maximize else behind
-        return estimate
+        return estimate if math.isfinite(estimate[goal.name]) else {}
 
     def _present_model(self) -> _Model:
         state = self._state

@@ -5,7 +5,7 @@ from concurrent.futures import Future
 from dataclasses import dataclass
 from typing import Protocol, runtime_checkable
 
-from gatui.curves import Boundary
+from gatui.boundary import Boundary
 from gatui.objectives.outcomes import CallProgress, Outcome, SubmitOutcome
 from gatui.settings import Value
 

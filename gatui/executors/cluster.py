@@ -13,11 +13,11 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
-from gatui.curves import Boundary
+from gatui.boundary import Boundary
 from gatui.errors import MissingExtra, SchedulerDown
 from gatui.executors.base import CallOrder, Capacity
 from gatui.executors.jobs import PreparedJob, boundary_control
-from gatui.executors.runner.messages import Control, RunnerReply
+from gatui.executors.runner.messages import CallControl, RunnerReply
 from gatui.executors.threads import QueuedNews
 from gatui.executors.worker_health import WorkerHealth
 from gatui.objectives.outcomes import Failed, Fault, Outcome, Scored
@@ -135,7 +135,7 @@ class ClusterExecutor(QueuedNews):
         self._tell(call, boundary_control(boundary))
 
     def kill(self, call: int) -> None:
-        self._tell(call, Control(kind="kill"))
+        self._tell(call, CallControl(kind="kill"))
 
     def shrink(self, workers: int) -> None:
         self._workers = workers
@@ -160,7 +160,7 @@ class ClusterExecutor(QueuedNews):
                 self._homes[0] = worker
                 return
 
-    def _tell(self, call: int, control: Control) -> None:
+    def _tell(self, call: int, control: CallControl) -> None:
         with self._lock:
             for reservation in self._in_stage("busy"):
                 if reservation.order and reservation.order.call == call:

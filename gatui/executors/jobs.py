@@ -7,7 +7,7 @@ from dataclasses import asdict, replace
 from typing import Any
 
 from gatui import limits
-from gatui.curves import Boundary
+from gatui.boundary import Boundary
 from gatui.errors import BadInput
 from gatui.executors.base import CallOrder
 from gatui.executors.printed import printed_outcome
@@ -15,7 +15,7 @@ from gatui.executors.runner.messages import (
     FOLDER_MARK,
     PROJECT_MARK,
     WORKER_MARK,
-    Control,
+    CallControl,
     Job,
     RunnerProgress,
     RunnerReply,
@@ -205,8 +205,8 @@ def _may_use_a_folder(objective: Objective, code: Sequence[bytes | None]) -> boo
     return any(b"GATUI_DIR" in source for source in known)
 
 
-def boundary_control(boundary: Boundary | None) -> Control:
-    return Control(kind="boundary", boundary=asdict(boundary) if boundary else None)
+def boundary_control(boundary: Boundary | None) -> CallControl:
+    return CallControl(kind="boundary", boundary=asdict(boundary) if boundary else None)
 
 
 def _dict_outcome(mapping: dict[str, Any], seconds: float, output: str) -> Scored | Failed:

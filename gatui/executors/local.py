@@ -3,10 +3,10 @@
 import os
 from collections.abc import Sequence
 
-from gatui.curves import Boundary
+from gatui.boundary import Boundary
 from gatui.executors.base import CallOrder
 from gatui.executors.jobs import PreparedJob, boundary_control
-from gatui.executors.runner.messages import Control, RunnerProgress
+from gatui.executors.runner.messages import CallControl, RunnerProgress
 from gatui.executors.runner.pool import Pool, PoolCall
 from gatui.executors.threads import ThreadedExecutor
 from gatui.objectives.outcomes import Outcome
@@ -56,9 +56,9 @@ class LocalExecutor(ThreadedExecutor):
         self._tell(call, boundary_control(boundary))
 
     def kill(self, call: int) -> None:
-        self._tell(call, Control(kind="kill"))
+        self._tell(call, CallControl(kind="kill"))
 
-    def _tell(self, call: int, control: Control) -> None:
+    def _tell(self, call: int, control: CallControl) -> None:
         if running := self._calls.get(call):
             running.tell(control)
 

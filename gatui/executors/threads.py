@@ -8,7 +8,7 @@ from concurrent.futures import Future
 from queue import Empty, SimpleQueue
 from typing import TypeVar
 
-from gatui.curves import Boundary
+from gatui.boundary import Boundary
 from gatui.executors.base import CallNews, CallOrder, Capacity
 from gatui.objectives.outcomes import Fault, Outcome
 from gatui.text import one_line

@@ -4,7 +4,7 @@ import math
 import time
 from collections.abc import Sequence
 
-from gatui.curves import Boundary
+from gatui.boundary import Boundary
 from gatui.decisions.stopping import EarlyStopping
 from gatui.executors.base import Executor
 from gatui.objectives.outcomes import CallProgress

@@ -18,7 +18,7 @@ def trained(loss, early_stop=False, calls=40):
 
 
 def telling(level, step):
-    return level + 1 / step
+    return level + 0.01 / step
 
 
 def test_it_says_what_stopping_would_have_saved():

@@ -10,7 +10,7 @@ import cloudpickle
 import pytest
 from distributed import Client
 
-from gatui.curves import Boundary
+from gatui.boundary import Boundary
 from gatui.errors import BadInput, MissingExtra
 from gatui.executors import cluster
 from gatui.executors.base import CallOrder

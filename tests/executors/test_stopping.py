@@ -5,7 +5,7 @@ import sys
 import pytest
 
 from gatui import limits
-from gatui.curves import Boundary
+from gatui.boundary import Boundary
 from gatui.objectives.outcomes import Stopped
 from tests.executors.processes import alive, until
 from tests.support.calls import StartedCall

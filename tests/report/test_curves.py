@@ -22,6 +22,7 @@ def score(p, trial):
     return {{"loss": loss}}
 """
 TABLES = {"fitness": {"metrics": {"loss": {"goal": "min"}}}, "budget": {"total": 30}}
+TABLES["search"] = {"strategy": "elitist"}
 
 
 @pytest.fixture

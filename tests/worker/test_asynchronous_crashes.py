@@ -12,6 +12,7 @@ import shutil
 import pytest
 
 from gatui import commands
+from gatui.executors.base import Capacity
 from gatui.objectives.outcomes import Failed, Scored
 from gatui.session import Session, channel
 from gatui.storage.inbox import Inbox
@@ -51,6 +52,9 @@ class Evaluators:
         self.scores = {}
         self.failed = set()
         self.calls = 0
+
+    def capacity(self, free, wanted):
+        return Capacity(free[:wanted])
 
     def start(self, order):
         values = tuple(order.values)

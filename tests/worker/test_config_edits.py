@@ -94,7 +94,7 @@ def test_an_ignored_edit_is_not_asked_about_again(project):
         ("population = 12", "populaton = 9", "the nearest is search.population"),
         ("[search]", "[search", "not valid TOML"),
         ('python = "model.py:score"', "", "needs one of url, python or command"),
-        ('kind = ["a", "bb"]', "kind = { low = 0, high = 1 }", "start a new session"),
+        ('kind = ["a", "bb"]', "kind = { low = 0, high = 1 }", "keeps its parameters"),
     ],
 )
 def test_an_edit_that_cannot_be_applied_changes_nothing(project, old, new, cause):

@@ -7,7 +7,7 @@ from typing import Any
 
 
 class BoundaryCheck:
-    """Follows one evaluation. `boundary` has the fields of `gatui.curves.Boundary`, or is None.
+    """Follows one evaluation. `boundary` has the fields of `gatui.boundary.Boundary`, or is None.
 
     The boundary may be replaced at any time, and may watch other metrics than the one before.
     """

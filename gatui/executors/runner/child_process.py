@@ -10,7 +10,7 @@ import time
 from collections.abc import Callable
 from typing import Any
 
-from .messages import CHANNEL, Control, receive
+from .messages import CHANNEL, CallControl, receive
 from .process_tree import kill_tree, terminate_tree
 
 _STOP_SIGNALS = (signal.SIGTERM, signal.SIGINT, signal.SIGHUP)
@@ -29,7 +29,7 @@ class ChildProcess:
     def __init__(self, output_bytes: int) -> None:
         #: Gets each piece of output, and whether it came from standard output alone.
         self.on_output: Callable[[bytes, bool], None] = lambda data, is_stdout: None
-        self.on_control: Callable[[Control], None] = lambda control: None
+        self.on_control: Callable[[CallControl], None] = lambda control: None
         #: Is called before each wait, and says how long that may last at most.
         self.on_wait: Callable[[], float | None] = lambda: None
         self.output = bytearray()

@@ -8,7 +8,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from .boundary import BoundaryCheck
-from .messages import Control, Job, RunnerProgress, RunnerReply, RunnerRequest
+from .messages import CallControl, Job, RunnerProgress, RunnerReply, RunnerRequest
 from .progress import ProgressBuffer
 
 
@@ -29,7 +29,7 @@ class SupervisedEvaluation:
         if job["makes_folders"]:
             make_folder(request["folder"])
 
-    def obey(self, control: Control) -> None:
+    def obey(self, control: CallControl) -> None:
         if control["kind"] == "kill":
             self.is_killed = True
         else:

@@ -73,7 +73,7 @@ class RunnerRequest(TypedDict):
     cwd: str | None
 
 
-class Control(TypedDict):
+class CallControl(TypedDict):
     """What a running evaluation is told."""
 
     kind: Literal["kill", "boundary"]

@@ -13,7 +13,7 @@ from .messages import (
     FOLDER_MARK,
     PROJECT_MARK,
     WORKER_MARK,
-    Control,
+    CallControl,
     Job,
     RunnerProgress,
     RunnerReply,
@@ -104,7 +104,7 @@ class PoolCall:
         self._is_loading = False
         self.is_killed = False
 
-    def tell(self, control: Control) -> None:
+    def tell(self, control: CallControl) -> None:
         with self._lock:
             if control["kind"] == "kill":
                 self.is_killed = True

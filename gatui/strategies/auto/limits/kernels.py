@@ -95,7 +95,7 @@ def variances(points: Floats) -> Floats:
     return np.array([squared, squared**2, squared**3, *powers, 4 * squared**1.5, *independent])
 
 
-class Expansion:
+class KernelSums:
     """Sums of the shared terms with `points`, a sum for each metric, that are quick to evaluate."""
 
     def __init__(self, points: Floats, coefficients: Floats) -> None:

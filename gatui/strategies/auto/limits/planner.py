@@ -12,7 +12,12 @@ from gatui.strategies.auto.distances import is_near
 from gatui.strategies.auto.limits.archive import Archive, unit_of
 from gatui.strategies.auto.limits.edge import Edge
 from gatui.strategies.auto.limits.geometry import informative_points
-from gatui.strategies.auto.limits.progress import POLISHING_RADIUS, SAME_MINIMUM, Progress, memo_of
+from gatui.strategies.auto.limits.progress import (
+    POLISHING_RADIUS,
+    SAME_MINIMUM,
+    RegionProgress,
+    memo_of,
+)
 from gatui.strategies.auto.limits.subproblem import MARGIN, Solution, Subproblem
 from gatui.strategies.base import Answer, Child, Done, Observations, Proposal, Request
 from gatui.strategies.deduplicator import EXHAUSTED, Deduplicator
@@ -85,7 +90,7 @@ class _Planner:
     def __init__(self, request: Request) -> None:
         self.request = request
         self.deduplicator = Deduplicator(request.observations, request.pending)
-        self.progress = Progress(request)
+        self.progress = RegionProgress(request)
         self.memo = self.progress.memo
         self.archive = self.progress.archive
         self.centre = self.progress.next_centre()

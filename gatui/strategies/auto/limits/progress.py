@@ -59,7 +59,7 @@ def memo_of(request: Request) -> LimitsMemo | None:
     return memo if is_current else None
 
 
-class Progress:
+class RegionProgress:
     """Moves the memo on, for one proposal. Results are known by their places in `archive`."""
 
     def __init__(self, request: Request) -> None:

@@ -88,7 +88,7 @@ class Surrogate:
         # The centre's own noise is part of every change.
         self._level = self.observed + weights[:, -1] * solved.sum(axis=0)
         self._coefficients = weights.T[:SHARED, None, :] * solved
-        self._expansion = kernels.Expansion(self._points, self._coefficients)
+        self._expansion = kernels.KernelSums(self._points, self._coefficients)
 
     def values(self, point: Floats) -> Floats:
         return np.asarray(self._level + self._expansion.values((point - self.centre) / self._unit))
