@@ -50,7 +50,8 @@ def budget_spent(state: State, now: float) -> Ending | None:
     total = state.settings.budget.total
     if total is not None and state.calls.spent >= total:
         return Ending("finished", "total", f"the total budget of {counted(total, 'call')} is spent")
-    seconds = seconds_in(state.settings.budget.time or 0)
+    time = state.settings.budget.time
+    seconds = None if time is None else seconds_in(time)
     if seconds and state.control.seconds_run_at(now) >= seconds:
         return Ending("finished", "time", f"the time budget of {duration(seconds)} is spent")
     return None

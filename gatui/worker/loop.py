@@ -181,14 +181,15 @@ class Loop:
         return state.calls.made + calls_ended + state.results.count + added
 
     def _start(self, vectors: list[int]) -> Phase | None:
-        """None if all have started, so that there may be more to do."""
+        """None if there may be more to do at once."""
         running = Phase(time.time(), "running")
         if not vectors or self.handler.submit_waits:
             return running
         # No call may fall in a new day before `_serve` has seen the reset.
         obstacle = self._hold() or self.dispatcher.start(vectors, before=self._next_reset)
         if obstacle is None:
-            return None
+            is_full = len(self._state.calls.running) >= self._state.settings.objective.workers
+            return running if is_full and not self._state.control.paused else None
         if isinstance(obstacle, Denial):
             self._wake_at = obstacle.until
             obstacle = self._denied(obstacle)
