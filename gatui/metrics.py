@@ -23,7 +23,9 @@ _WORD = re.compile(r"[A-Z]?[a-z]+\d*|[A-Z]+\d*(?![a-z])")
 
 
 def named(scores: Sequence[float]) -> Metrics:
-    return dict(zip(PAIR if len(scores) == 2 else SINGLE, scores, strict=False))
+    if len(scores) == 2:
+        return {PAIR[0]: scores[0], PAIR[1]: scores[1]}
+    return {SINGLE[0]: scores[0]} if scores else {}
 
 
 def higher_is_better(name: str) -> bool | None:

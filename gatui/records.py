@@ -65,8 +65,8 @@ EventKind = Literal[
 ]
 
 
-class _Record(Struct, tag_field="t", frozen=True, omit_defaults=True):
-    """One line of the log."""
+class _Record(Struct, tag_field="t", frozen=True, omit_defaults=True, gc=False):
+    """One line of the log. None is part of a cycle, so the garbage collector can skip them."""
 
 
 class Header(_Record, tag="session", frozen=True):

@@ -28,7 +28,8 @@ class Arrivals:
         self.rows.append(-1)
 
     def add(self, vector: int) -> None:
-        if self.rows[vector] < 0:
-            self.in_order &= vector == len(self.vectors)
-            self.rows[vector] = len(self.vectors)
+        if self.rows.item(vector) < 0:
+            row = len(self.vectors)
+            self.in_order &= vector == row
+            self.rows[vector] = row
             self.vectors.append(vector)

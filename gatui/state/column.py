@@ -21,6 +21,10 @@ class Column:
     def __getitem__(self, row: int) -> Any:
         return self._rows[row]
 
+    def item(self, row: int) -> Any:
+        """As a Python number, which is quicker to make and to use than NumPy's."""
+        return self._rows.item(row)
+
     def __setitem__(self, row: int, value: object) -> None:
         self._rows[row] = value
 
@@ -35,9 +39,11 @@ class Column:
         self._count = len(rows)
 
     def append(self, value: object) -> None:
-        if self._count == len(self._rows):
+        try:
+            self._rows[self._count] = value
+        except IndexError:
             self._grow(1)
-        self._rows[self._count] = value
+            self._rows[self._count] = value
         self._count += 1
 
     def extend(self, values: list[int] | NDArray[Any]) -> None:

@@ -108,7 +108,8 @@ class Results:
             if not self.first_names:
                 self.first_is_doubtful = result.doubtful
             self._add_metrics(vector, result.metrics or named(result.scores), before in SCORED)
-        self.estimates.pop(vector, None)
+        if self.estimates:
+            self.estimates.pop(vector, None)
         if result.estimate:
             self.estimates[vector] = result.estimate
         self.saved += result.saved
@@ -145,7 +146,7 @@ class Results:
         self.estimates = {}
 
     def status(self, vector: int) -> EvaluationStatus:
-        return _STATUSES[int(self.statuses[vector])]
+        return _STATUSES[self.statuses.item(vector)]
 
     def is_pending(self, vector: int) -> bool:
         return self.status(vector) is EvaluationStatus.PENDING

@@ -7,6 +7,7 @@ from contextlib import suppress
 from typing import TypeVar
 
 import msgspec
+from tinydb.table import Table
 
 from gatui import records
 from gatui.curves import Curve
@@ -54,6 +55,7 @@ class Store:
         self.folder = folder
         self._log = Log(folder.history, writable)
         self.database = Database(self._log)
+        self._tables: dict[type, Table] = {}
         self._guard = Guard(folder, self._log, [lock] if lock else []) if writable else None
         self._reserve = reserve.Reserve(folder)
         self._uses_reserve = False
@@ -144,9 +146,14 @@ class Store:
         if self.state.control.header.format < records.FORMAT:
             self._upgrade()
         for record in new:
-            self.database.table(records.table_of(type(record))).insert(msgspec.to_builtins(record))
+            self._table(type(record)).insert(msgspec.to_builtins(record))
             self.state.apply(record)
             self.unwritten_results += isinstance(record, records.Result)
+
+    def _table(self, kind: type[records.Record]) -> Table:
+        if kind not in self._tables:
+            self._tables[kind] = self.database.table(records.table_of(kind))
+        return self._tables[kind]
 
     def _upgrade(self) -> None:
         header, marker = upgrade.upgraded(self.state.control.header)
