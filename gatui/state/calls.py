@@ -63,8 +63,8 @@ class Calls:
 
     @property
     def last_request(self) -> float:
-        times = self.request_times
-        return float(times[len(times) - 1]) if len(times) else 0.0
+        count = len(self.request_times)
+        return float(self.request_times.item(count - 1)) if count else 0.0
 
     def count_request(self, time: float) -> None:
         # Kept in order even if the clock steps back.

@@ -33,6 +33,7 @@ class EvaluationStatus(IntEnum):
 SCORED = (EvaluationStatus.OK, EvaluationStatus.STRUCK)
 
 _STATUSES = list(EvaluationStatus)
+_PENDING = int(EvaluationStatus.PENDING)
 _CODES = {status.word: int(status) for status in EvaluationStatus}
 
 
@@ -149,7 +150,7 @@ class Results:
         return _STATUSES[self.statuses.item(vector)]
 
     def is_pending(self, vector: int) -> bool:
-        return self.status(vector) is EvaluationStatus.PENDING
+        return bool(self.statuses.item(vector) == _PENDING)
 
     def having(self, *statuses: EvaluationStatus) -> Ids:
         return np.flatnonzero(np.isin(self.statuses.array, statuses))
