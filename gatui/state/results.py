@@ -147,7 +147,7 @@ class Results:
         self.estimates = {}
 
     def status(self, vector: int) -> EvaluationStatus:
-        return _STATUSES[self.statuses.item(vector)]
+        return _STATUSES[int(self.statuses.item(vector))]
 
     def is_pending(self, vector: int) -> bool:
         return bool(self.statuses.item(vector) == _PENDING)
