@@ -173,8 +173,7 @@ def test_only_what_began_is_charged(project, empty_cluster):
     project.hold_after(0)
     empty_cluster.start_worker("--resources", "GPU=1")
     session.resume()
-    eventually(lambda: project.calls)
-    assert len(session.status().running) == 1
+    eventually(lambda: project.calls and len(session.status().running) == 1)
     session.stop(kill=True)
     spending = reaches(session, "stopped").budget
     assert (spending.used_total, spending.used_today, len(project.calls)) == (1, 1, 1)
