@@ -1,6 +1,5 @@
 """Commands that read or write users' files, or a session's folder as a whole."""
 
-import re
 import sys
 from collections.abc import Callable
 from pathlib import Path
@@ -30,15 +29,23 @@ def import_(name: str, file: Path, dry_run: bool) -> None:
     say(str(report))
 
 
+_line_option = click.option(
+    "--line", metavar="ID|best", help="The line that led to this vector, not the current one."
+)
+
+
 @command(
     "export",
     "tuning --format csv --output tuning.csv",
     "tuning --top 5",
     "overfit --format trace --generations 1-10",
+    "overfit --format trace --line best",
 )
 @session_name
 @click.option(
-    "--format", metavar="json|csv|curves|trace|tinydb", help="json, unless the output is a .csv."
+    "--format",
+    metavar="json|csv|curves|trace|statistics|tinydb",
+    help="json, unless the output is a .csv.",
 )
 @click.option(
     "--output",
@@ -48,8 +55,14 @@ def import_(name: str, file: Path, dry_run: bool) -> None:
 )
 @click.option("--top", type=int, metavar="N", help="Only the best N.")
 @click.option("--generations", metavar="A-B", help="The generations of a trace.")
+@_line_option
 def export(
-    name: str, format: str | None, output: Path | None, top: int | None, generations: str | None
+    name: str,
+    format: str | None,
+    output: Path | None,
+    top: int | None,
+    generations: str | None,
+    line: str | None,
 ) -> None:
     """Write out a session's history."""
     from gatui.session.exports import exporter, usual_format
@@ -57,7 +70,10 @@ def export(
     session = Session.open(name)
     format = format or usual_format(output)
     with progress_bar("exporting", wanted=bool(output) or not sys.stdout.isatty()) as progress:
-        _write(exporter(session.history, format, top, _range(generations), progress), output)
+        write = exporter(
+            session.history, format, top=top, generations=generations, line=line, progress=progress
+        )
+        _write(write, output)
 
 
 @command("report", "tuning", "tuning --output results.html")
@@ -118,18 +134,6 @@ def completion(shell: str) -> None:
     script = get_completion_class(shell)
     assert script is not None
     print(script(app, {}, "gatui", "_GATUI_COMPLETE").source())
-
-
-def _range(text: str | None) -> range | None:
-    if text is None:
-        return None
-    found = re.fullmatch(r"\s*(\d{1,9})\s*(?:(-|:|\.\.)\s*(\d{1,9})?)?\s*", text)
-    if not found:
-        raise BadInput(f"--generations is {one_line(text, 40)!r}, but must be like 1-10, 5- or 7")
-    first, dash, last = found.groups()
-    if dash and not last:
-        return range(int(first), sys.maxsize)
-    return range(int(first), int(last or first) + 1)
 
 
 def _write(write: Callable[[BinaryIO], None], output: Path | None) -> None:

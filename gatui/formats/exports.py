@@ -76,36 +76,37 @@ class StopRow(Struct):
     seconds_saved: float
 
 
-class ChildTrace(Struct):
-    """The first three are None for a child that was not bred."""
+def _titled(field: str) -> str:
+    return field.replace("_", " ").title()
 
+
+class ChildTrace(Struct, rename=_titled, omit_defaults=True):
+    """The parents and the crossover are None for a child that was not bred."""
+
+    child_number: int
     parent_one: Values | None
     parent_two: Values | None
     after_crossover: Values | None
     after_mutation: Values
+    #: It is the vector that the trace follows, or one of its ancestors.
+    followed: bool = False
 
 
-class GenerationTrace(Struct):
+class GenerationTrace(Struct, rename=_titled, omit_defaults=True):
     """A generation's parents, and how each of its children came from them."""
 
-    number: int
+    generation: int
     population: list[Values]
-    children: list[ChildTrace]
+    details: list[ChildTrace]
+    note: str = ""
 
 
-#: After `id` and the genes. The first two are there only for a pair of errors.
-_FACTS = (*PAIR, "fitness", "status", "origin", "generation", "seconds")
+#: The columns that every table has, after `id` and the genes.
+FACTS = ("fitness", "status", "origin", "generation", "seconds")
 #: A metric with such a `simplified` name would be read back as something else.
 _RESERVED = re.compile(
-    "|".join(
-        [
-            "id",
-            *_FACTS,
-            "feasible|repeats|standarderror|inspace",
-            GENERATION,
-            r"(?:params|metrics).*|unnamed\d*|w\d+",
-        ]
-    )
+    "|".join([*PAIR, *FACTS, GENERATION])
+    + r"|id|feasible|repeats|standarderror|inspace|(?:params|metrics).*|unnamed\d*|w\d+"
 )
 
 
@@ -117,33 +118,22 @@ def write_tinydb(out: IO[bytes], tables: Mapping[str, Iterable[object]]) -> None
     _write_tables(out, tables, numbered=True)
 
 
-def write_trace(out: IO[bytes], generations: Iterable[GenerationTrace]) -> None:
-    _write_tables(out, {"Trace": map(_traced, generations)}, numbered=False)
+def write_table(out: IO[bytes], header: Iterable[str], rows: Iterable[Iterable[Value]]) -> None:
+    # Without the mark, Excel reads the file in the locale's encoding.
+    out.write(codecs.BOM_UTF8 + _line(header, "") + b"\n")
+    out.writelines(_line(row, "") + b"\n" for row in rows)
 
 
 def write_csv(
     out: IO[bytes],
     evaluations: Iterable[EvaluationRow],
     genes: Sequence[str],
+    facts: Sequence[str],
     metrics: Sequence[str],
-    *,
-    pair: bool = False,
-    limited: bool = False,
-    repeated: bool = False,
 ) -> None:
-    """`metrics` are the named ones. `pair` adds train and validation, and `limited` feasible.
-
-    `repeated` adds the number of results, and the standard error.
-    """
-    facts = list(_FACTS if pair else _FACTS[len(PAIR) :])
-    if metrics or limited:
-        facts.append("feasible")
-    if repeated:
-        facts += ["repeats", "standard_error"]
-    gene_titles = _gene_titles(genes, has_feasible="feasible" in facts, repeated=repeated)
-    header = ["id", *gene_titles, *facts, *_metric_titles(metrics, genes)]
-    # Without the mark, Excel reads the file in the locale's encoding.
-    out.write(codecs.BOM_UTF8 + _line(header, "") + b"\n")
+    """`facts` are fields of the rows, and `metrics` the named ones."""
+    gene_titles, metric_titles = column_titles(genes, facts, metrics)
+    write_table(out, ["id", *gene_titles, *facts, *metric_titles], ())
     facts_of = attrgetter(*facts)
     for row in evaluations:
         values = row.values
@@ -157,8 +147,7 @@ def write_curves(
     out: IO[bytes], curves: Iterable[tuple[str, CurveRow]], metrics: Sequence[str]
 ) -> None:
     """A line for each report. Each curve comes with its evaluation's status."""
-    header = ["id", "status", "step", *_metric_titles(metrics, ["step"])]
-    out.write(codecs.BOM_UTF8 + _line(header, "") + b"\n")
+    write_table(out, ["id", "status", "step", *column_titles([], ["step"], metrics)[1]], ())
     for status, curve in curves:
         lacking = [math.nan] * len(curve.steps)
         columns = [curve.metrics.get(name, lacking) for name in metrics]
@@ -166,6 +155,27 @@ def write_curves(
             cells = [None if math.isnan(value) else value for value in values]
             whole_step = int(step) if step.is_integer() and abs(step) < 1e15 else step
             out.write(_line([curve.id, status, whole_step, *cells], "") + b"\n")
+
+
+def column_titles(
+    genes: Sequence[str], facts: Sequence[str], metrics: Sequence[str]
+) -> tuple[list[str], list[str]]:
+    """Those of the genes and of the metrics. A fact keeps its name, and then a gene does."""
+    taken = set(map(simplified, ["id", *PAIR, *FACTS, *facts]))
+    # Beside a parameter params_x, a column for x must not be taken for it or it for x.
+    prefix_all = any(simplified(name).startswith(simplified(PARAMETER_PREFIX)) for name in genes)
+    gene_titles = []
+    for name in genes:
+        is_like_a_metric = "feasible" in facts and name.startswith(METRIC_PREFIX)
+        clashes = prefix_all or is_like_a_metric or simplified(name) in taken
+        gene_titles.append(PARAMETER_PREFIX + name if clashes or not _stays_text(name) else name)
+    taken.update(map(simplified, genes))
+    metric_titles = []
+    for name in metrics:
+        is_free = simplified(name) not in taken and not _RESERVED.fullmatch(simplified(name))
+        keeps_name = is_free and _stays_text(name) and metric_name(name) == name
+        metric_titles.append(name if keeps_name else METRIC_PREFIX + name)
+    return gene_titles, metric_titles
 
 
 def _write_tables(
@@ -186,48 +196,6 @@ def _ascii_json(row: object) -> bytes:
     """ASCII, since TinyDB and a plain open() read in the locale's encoding."""
     encoded = msgspec.json.encode(row)
     return encoded if encoded.isascii() else json.dumps(json.loads(encoded)).encode()
-
-
-def _traced(generation: GenerationTrace) -> dict[str, object]:
-    return {
-        "Generation": generation.number,
-        "Population": generation.population,
-        "Details": [
-            {
-                "Child Number": number,
-                "Parent One": child.parent_one,
-                "Parent Two": child.parent_two,
-                "After Crossover": child.after_crossover,
-                "After Mutation": child.after_mutation,
-            }
-            for number, child in enumerate(generation.children, 1)
-        ],
-    }
-
-
-def _gene_titles(genes: Sequence[str], *, has_feasible: bool, repeated: bool) -> list[str]:
-    # Beside a parameter params_x, a column for x must not be taken for it or it for x.
-    prefix_all = any(simplified(name).startswith(simplified(PARAMETER_PREFIX)) for name in genes)
-    titles = []
-    for name in genes:
-        clashes = simplified(name) in ("id", *_FACTS)
-        if has_feasible:
-            clashes |= simplified(name) == "feasible" or name.startswith(METRIC_PREFIX)
-        if repeated:
-            clashes |= simplified(name) in ("repeats", "standarderror")
-        keeps_name = not prefix_all and not clashes and _stays_text(name)
-        titles.append(name if keeps_name else PARAMETER_PREFIX + name)
-    return titles
-
-
-def _metric_titles(metrics: Sequence[str], genes: Sequence[str]) -> list[str]:
-    taken = set(map(simplified, genes))
-    titles = []
-    for name in metrics:
-        clashes = simplified(name) in taken or _RESERVED.fullmatch(simplified(name))
-        keeps_name = not clashes and _stays_text(name) and metric_name(name) == name
-        titles.append(name if keeps_name else METRIC_PREFIX + name)
-    return titles
 
 
 def _line(cells: Iterable[Value], none: str) -> bytes:

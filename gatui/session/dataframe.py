@@ -1,10 +1,11 @@
 """A history as a pandas DataFrame."""
 
 import math
-from collections.abc import Collection, Iterable
 from typing import Any
 
 from gatui.errors import MissingExtra
+from gatui.formats.exports import column_titles
+from gatui.metrics import PAIR
 from gatui.session.history import History
 from gatui.settings import Inactive, Value
 
@@ -30,9 +31,10 @@ def dataframe_of(history: History) -> Any:
 
     state = history.state
     rows = list(history.evaluations())
-    metrics = list(state.results.columns)
-    metric_titles = _titles(metrics, "metrics_", {"id", *_FACTS})
-    parameter_titles = _titles(state.space.names, "params_", {"id", *_FACTS, *metric_titles})
+    pair = PAIR if state.criteria.is_pair else ()
+    facts = [*pair, *_FACTS]
+    metrics = [name for name in state.results.columns if name not in pair]
+    parameter_titles, metric_titles = column_titles(state.space.names, facts, metrics)
     ids = [row.id for row in rows]
 
     def values_of(id: int) -> list[Value]:
@@ -41,10 +43,6 @@ def dataframe_of(history: History) -> Any:
     parts = [
         pandas.DataFrame(map(values_of, ids), columns=parameter_titles),
         pandas.DataFrame(state.results.matrix(metrics, ids), columns=metric_titles),
-        pandas.DataFrame({fact: [getattr(row, fact) for row in rows] for fact in _FACTS}),
+        pandas.DataFrame({fact: [getattr(row, fact) for row in rows] for fact in facts}),
     ]
     return pandas.concat(parts, axis=1).set_axis(pandas.Index(ids, name="id"))
-
-
-def _titles(names: Iterable[str], prefix: str, taken: Collection[str]) -> list[str]:
-    return [prefix + name if name in taken else name for name in names]

@@ -1,19 +1,22 @@
 """A history, in each export format."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import astuple, fields
 from pathlib import Path
 from typing import BinaryIO, TypeVar
 
 import numpy as np
 
+from gatui.analysis.generation_statistics import GenerationStatistics, statistics_of
 from gatui.errors import BadInput
 from gatui.formats import exports
 from gatui.formats.exports import ChildTrace, CurveRow, GenerationTrace, StopRow
 from gatui.metrics import PAIR, SINGLE
-from gatui.session.history import Birth, EvaluationRow, EvaluationStatus, History
+from gatui.session.history import EvaluationRow, EvaluationStatus, History
+from gatui.session.lineage import Breeding, GenerationNumbers, Lineage
 from gatui.text import one_line
 
-FORMATS = ("json", "csv", "trace", "tinydb", "curves")
+FORMATS = ("json", "csv", "trace", "tinydb", "curves", "statistics")
 Item = TypeVar("Item")
 OnProgress = Callable[[float], None] | None
 
@@ -23,7 +26,13 @@ def usual_format(path: Path | None) -> str:
 
 
 def exporter(
-    history: History, format: str, top: int | None, numbers: range | None, progress: OnProgress
+    history: History,
+    format: str,
+    *,
+    top: int | None = None,
+    generations: GenerationNumbers | None = None,
+    line: int | str | None = None,
+    progress: OnProgress = None,
 ) -> Callable[[BinaryIO], None]:
     """Checks the request, and returns what writes it."""
     state = history.state
@@ -32,15 +41,24 @@ def exporter(
         raise BadInput(f"the format {one_line(format, 30)!r} is not one of {', '.join(FORMATS)}")
     if format == "trace" and top is not None:
         raise BadInput("a trace has no --top: choose its part with --generations")
-    if format != "trace" and numbers is not None:
+    if format == "statistics" and top is not None:
+        raise BadInput("the statistics have no --top: they are of every generation")
+    if format != "trace" and generations is not None:
         raise BadInput("--generations goes with --format trace")
+    if format not in ("trace", "statistics") and line is not None:
+        raise BadInput("--line goes with --format trace or statistics")
     if top is not None and top < 1:
         raise BadInput(f"--top is {top}, but must be 1 or more")
 
     if format == "trace":
-        traced = _generations_to_trace(history, numbers)
-        traces = (_trace(history, generation) for generation in _reporting(traced, progress))
-        return lambda out: exports.write_trace(out, traces)
+        lineage = Lineage(history, line)
+        traces = _traces(history, lineage, _reporting(lineage.breedings(generations), progress))
+        return lambda out: exports.write_json(out, {"Trace": traces})
+    if format == "statistics":
+        completed = _reporting(Lineage(history, line).generations, progress)
+        header = [field.name for field in fields(GenerationStatistics)]
+        lines = (astuple(statistics_of(state, generation)) for generation in completed)
+        return lambda out: exports.write_table(out, header, lines)
     ids = history.settled() if top is None else state.ranking.top(top)
     reported = sorted(state.reports.last) if top is None else ids
     reported = [id for id in reported if id in state.reports.last]
@@ -75,15 +93,12 @@ def _write_csv(out: BinaryIO, history: History, rows: Iterable[EvaluationRow]) -
     has_own_columns = PAIR if criteria.is_pair else SINGLE
     if set(names) <= {*SINGLE, *PAIR} and set(state.results.names) <= set(has_own_columns):
         names = []
-    exports.write_csv(
-        out,
-        rows,
-        state.space.names,
-        names,
-        pair=criteria.is_pair,
-        limited=bool(criteria.limits),
-        repeated=bool(state.results.repeated),
-    )
+    facts = [*PAIR, *exports.FACTS] if criteria.is_pair else [*exports.FACTS]
+    if names or criteria.limits:
+        facts.append("feasible")
+    if state.results.repeated:
+        facts += ["repeats", "standard_error"]
+    exports.write_csv(out, rows, state.space.names, facts, names)
 
 
 def _write_curves(out: BinaryIO, history: History, ids: list[int], progress: OnProgress) -> None:
@@ -115,36 +130,25 @@ def _reporting(items: Sequence[Item], progress: OnProgress) -> Iterator[Item]:
         yield item
 
 
-def _generations_to_trace(history: History, numbers: range | None) -> list[int]:
-    """The bred generations of the current line."""
-    generations = history.state.generations
-    line = [g for g in generations.line(history.state.line.head)[1:] if generations.plans[g] >= 0]
-    if numbers is None:
-        return line
-    chosen = [g for g in line if generations.number(g) in numbers]
-    if chosen:
-        return chosen
-    known = f"1 to {history.state.generation}" if line else "none yet"
-    raise BadInput(f"no bred generation is in that range: the current line has {known}")
-
-
-def _trace(history: History, generation: int) -> GenerationTrace:
-    """Its parents are in the order of the fitness that selected them, whatever holds now."""
+def _traces(
+    history: History, lineage: Lineage, steps: Iterable[Breeding]
+) -> Iterator[GenerationTrace]:
+    """Parents are in the order of the fitness that selected them, whatever holds now."""
     state = history.state
-    generations = state.generations
+    followed = lineage.ancestors()
 
     def values(evaluation: int) -> exports.Values:
         return state.space.shown(state.vectors.values(evaluation))
 
-    def child(birth: Birth) -> ChildTrace:
-        if birth.after_crossover is None:
-            return ChildTrace(None, None, None, values(birth.id))
-        first = values(birth.parents[0])
-        last = values(birth.parents[-1])
-        return ChildTrace(first, last, state.space.shown(birth.after_crossover), values(birth.id))
-
-    parents = generations.population(int(generations.parents[generation]))
-    births = history.births(generation)
-    return GenerationTrace(
-        generations.number(generation), list(map(values, parents)), list(map(child, births))
-    )
+    for step in steps:
+        births = lineage.births(step)
+        children = []
+        for number, birth in enumerate(births, 1):
+            child = ChildTrace(number, None, None, None, values(birth.id), birth.id in followed)
+            if birth.after_crossover is not None:
+                child.parent_one = values(birth.parents[0])
+                child.parent_two = values(birth.parents[-1])
+                child.after_crossover = state.space.shown(birth.after_crossover)
+            children.append(child)
+        population = list(map(values, state.generations.population(step.parent)))
+        yield GenerationTrace(step.number, population, children, lineage.remark(step, births))

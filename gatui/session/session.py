@@ -32,6 +32,7 @@ if TYPE_CHECKING:
     from gatui.records import Phase
     from gatui.session.history import History
     from gatui.session.imports import ImportReport
+    from gatui.session.lineage import GenerationNumbers
 
 #: An evaluation that has run for this many seconds is not killed without asking.
 LONG_EVALUATION = 30.0
@@ -118,7 +119,8 @@ class Session:
         format: str | None = None,
         *,
         top: int | None = None,
-        generations: range | None = None,
+        generations: GenerationNumbers | None = None,
+        line: int | str | None = None,
         progress: Callable[[float], None] | None = None,
     ) -> None:
         """To a binary file or a path. The format is json, unless the path ends in .csv."""
@@ -126,7 +128,10 @@ class Session:
         from gatui.session.output import write_file
 
         path = Path(binary_file).expanduser() if isinstance(binary_file, str | Path) else None
-        write = exporter(self.history, format or usual_format(path), top, generations, progress)
+        format = format or usual_format(path)
+        write = exporter(
+            self.history, format, top=top, generations=generations, line=line, progress=progress
+        )
         if path is not None:
             write_file(write, path)
         elif isinstance(binary_file, io.TextIOBase):

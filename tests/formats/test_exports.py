@@ -11,6 +11,7 @@ from gatui.formats import exports
 from gatui.formats.exports import ChildTrace, EvaluationRow, GenerationRow, GenerationTrace
 from gatui.formats.logs import read_log
 from gatui.formats.scores import SessionMetrics
+from gatui.metrics import PAIR
 from gatui.metrics import named as named_scores
 from gatui.settings import Param
 from gatui.space import choice_key
@@ -48,7 +49,8 @@ def export(form, rows, space, generations=(), metrics=()):
     }
     if form == "csv":
         pair = not metrics and rows[0].train is not None
-        exports.write_csv(out, iter(rows), space.names, metrics, pair=pair)
+        facts = [*(PAIR if pair else ()), *exports.FACTS, *(["feasible"] if metrics else [])]
+        exports.write_csv(out, iter(rows), space.names, facts, metrics)
     elif form == "json":
         exports.write_json(out, tables | {"front": [rows[0].id]})
     else:
@@ -171,7 +173,8 @@ def test_csv_has_a_byte_order_mark_and_its_metrics_after_the_usual_columns():
 
 def test_trace():
     out = io.BytesIO()
-    exports.write_trace(out, [GenerationTrace(3, [[1.0]], [ChildTrace([1], [2], [3], [4])])])
+    generation = GenerationTrace(3, [[1.0]], [ChildTrace(1, [1], [2], [3], [4])])
+    exports.write_json(out, {"Trace": [generation]})
     child = {
         "Child Number": 1,
         "Parent One": [1],

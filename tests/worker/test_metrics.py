@@ -139,7 +139,8 @@ def test_minimize_takes_metrics_and_gives_the_front_and_a_dataframe(project):
     assert [row.values["size"] for row in result.front] == [8, 7, 6]
     assert result.session.status().budget.used_total == 9
     table = result.dataframe()
-    assert table.loc[result.best.id, ["params_size", "loss", "feasible"]].tolist() == [
+    assert table.loc[result.best.id, ["size", "metrics_size", "loss", "feasible"]].tolist() == [
+        8,
         8,
         1 / 8,
         True,

@@ -1,0 +1,158 @@
+"""Lines of generations and a vector's ancestors: for the trace, the report and the screen."""
+
+import re
+import sys
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+
+import numpy as np
+
+from gatui.errors import BadInput
+from gatui.session.history import Birth, History, State
+from gatui.text import one_line
+
+#: Numbers of generations, or a text such as "3, 5-7, 20-".
+GenerationNumbers = Iterable[int] | int | str
+
+_SPAN = re.compile(r"\s*(\d{1,9})\s*(?:(-|:|\.\.)\s*(\d{1,9})?)?\s*")
+
+
+@dataclass(frozen=True)
+class Breeding:
+    """One step along a line: from a population to the vectors that came next."""
+
+    number: int
+    #: The generation's id. None for the end of a line that was never completed.
+    generation: int | None
+    #: The id of the generation before, whose population the parents came from.
+    parent: int
+
+
+class Lineage:
+    """The current line or, given a vector's id or "best", the line that ends with that vector."""
+
+    def __init__(self, history: History, vector: int | str | None = None) -> None:
+        self._history = history
+        state = history.state
+        self.vector = None if vector is None else _evaluation(state, vector)
+        last = state.line.head
+        self._is_complete = True
+        if self.vector is not None:
+            last = generation_of(history, self.vector)
+            if last is None:
+                self._is_complete = False
+                last = _head_when_evaluated(state, self.vector)
+        #: The ids of its completed generations, by number.
+        self.generations = state.generations.line(last)
+
+    @property
+    def name(self) -> str:
+        return "the current line" if self.vector is None else f"the line of #{self.vector}"
+
+    def breedings(self, numbers: GenerationNumbers | None = None) -> list[Breeding]:
+        """All steps, or those with these numbers. A first or imported population is no step."""
+        generations = self._history.state.generations
+        ids = np.array(self.generations[1:], np.int64)
+        ids = ids[generations.plans.array[ids] >= 0]
+        columns = [generations.numbers.array[ids], ids, generations.parents.array[ids]]
+        steps = list(map(Breeding, *(column.tolist() for column in columns)))
+        if not self._is_complete and self.generations:
+            last = self.generations[-1]
+            steps.append(Breeding(generations.number(last) + 1, None, last))
+        if numbers is None:
+            return steps
+        is_wanted = _matcher(numbers)
+        chosen = [step for step in steps if is_wanted(step.number)]
+        if not chosen:
+            known = f"{steps[0].number} to {steps[-1].number}" if steps else "none yet"
+            raise BadInput(f"no bred generation is in that range: {self.name} has {known}")
+        return chosen
+
+    def births(self, step: Breeding) -> list[Birth]:
+        """Of a generation that was never completed, only the vector that the line ends with."""
+        if step.generation is not None:
+            return self._history.births(step.generation)
+        assert self.vector is not None
+        return [self._history.birth(self.vector)]
+
+    def ancestors(self) -> set[int]:
+        """The vector, its parents, theirs and so on. Empty for the current line."""
+        found = set() if self.vector is None else {self.vector}
+        plans = self._history.state.vectors.plans
+        waiting = list(found)
+        parents_in: dict[int, dict[int, tuple[int, ...]]] = {}
+        while waiting:
+            child = waiting.pop()
+            number = int(plans[child])
+            if number < 0:
+                continue
+            if number not in parents_in:
+                plan = self._history.plan(number)
+                parents = (lineage.parents for lineage in plan.lineage)
+                parents_in[number] = dict(zip(plan.members, parents, strict=False))
+            new = set(parents_in[number].get(child, ())) - found
+            found |= new
+            waiting += new
+        return found
+
+    def remark(self, step: Breeding, births: list[Birth]) -> str:
+        """What a step lacks, if anything, in a sentence."""
+        if step.generation is None:
+            return f"Generation {step.number} was not completed, so this is only #{self.vector}."
+        if any(birth.parents for birth in births):
+            return ""
+        plan = self._history.plan(int(self._history.state.generations.plans[step.generation]))
+        return f"These have no parents: {plan.strategy} proposed them without breeding."
+
+
+def generation_of(history: History, vector: int) -> int | None:
+    """The id of the completed generation that added a vector."""
+    state = history.state
+    alike = np.flatnonzero(state.generations.numbers.array == state.vectors.generations[vector])
+    return next((g for g in alike.tolist() if vector in history.members(g)), None)
+
+
+def _evaluation(state: State, given: int | str) -> int:
+    if given == "best":
+        if state.ranking.best is None:
+            raise BadInput("there is no best vector yet")
+        vector = state.ranking.best
+    elif re.fullmatch(r"#?\d{1,15}", str(given)):
+        vector = int(str(given).removeprefix("#"))
+    else:
+        raise BadInput(f"a line is named by an id or by best, not {one_line(str(given), 30)!r}")
+    state.status_of(vector)
+    if state.vectors.generations[vector] < 0:
+        origin = one_line(state.vectors.origin(vector), 30)
+        raise BadInput(f"#{vector} has no parents and no line: no generation made it ({origin})")
+    return vector
+
+
+def _head_when_evaluated(state: State, vector: int) -> int | None:
+    """A rollback may have moved the head since."""
+    place = int(state.results.places[vector])
+    later = (logged.head for logged in state.control.events if logged.results > place >= 0)
+    head = next(later, state.line.head)
+    number = int(state.vectors.generations[vector])
+    earlier = (g for g in state.generations.ancestry(head) if state.generations.number(g) < number)
+    return next(earlier, None)
+
+
+def _matcher(numbers: GenerationNumbers) -> Callable[[int], bool]:
+    if isinstance(numbers, range):
+        return numbers.__contains__
+    if not isinstance(numbers, int | str):
+        return set(numbers).__contains__
+    spans = [_span(part, str(numbers)) for part in str(numbers).split(",")]
+    return lambda number: any(number in span for span in spans)
+
+
+def _span(part: str, whole: str) -> range:
+    found = _SPAN.fullmatch(part)
+    if not found:
+        given = one_line(whole, 40)
+        raise BadInput(f"--generations is {given!r}, but must be like 1-10, 5-, 7 or 1,20,40")
+    first, dash, last = found.groups()
+    if dash and not last:
+        return range(int(first), sys.maxsize)
+    return range(int(first), int(last or first) + 1)
