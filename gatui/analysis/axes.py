@@ -6,13 +6,21 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import ArrayLike
 
-from gatui.space import Floats, Ids
+from gatui.space import Floats, Mask
 
 #: Positive values that span this ratio or more get a logarithmic scale.
-_LOG_RATIO = 20
+_LOG_RATIO = 10
+#: Values that span this ratio get it even if some are exactly 0, which then lie below it.
+_LOG_RATIO_WITH_ZERO = 10_000
 #: Beyond these there is no room for a margin, or for round values.
 _TINY = 1e-300
 _HUGE = 1e300
+#: How many times its own span the later half of a run yields to the first half, and both to a
+#: curve beside them.
+_ROOM_FOR_THE_OPENING = 7
+_ROOM_BESIDE = 0.7
+#: A value that is within this share of the last one has settled.
+_SETTLED = 1e-4
 _SUFFIXES = ((1e9, "G"), (1e6, "M"), (1e3, "k"))
 
 
@@ -43,6 +51,46 @@ class Scale:
         margin = 0.04 * (greatest - least) or 0.1 * abs(greatest) or 1.0
         margin = max(margin, 1e-6 * abs(greatest), 10 * _TINY)
         return cls([least - margin, greatest + margin], log=False)
+
+    @classmethod
+    def around(
+        cls, core: ArrayLike, others: ArrayLike, room: float, *, log: bool | None = None
+    ) -> "Scale":
+        """Spans `core`, and those `others` that lie no further from it than `room` times its span.
+
+        A core with no span first takes in the nearer half of the others.
+        """
+        needed = np.asarray(core, float).ravel()
+        wanted = np.asarray(others, float).ravel()
+        if needed.min() == needed.max():
+            needed = np.append(needed, _nearer_half(wanted, needed[0]))
+        linear = cls(needed, log=False)._widened(wanted, room)
+        positive = needed[needed > 0]
+        if log is not False and needed.min() >= 0 and len(positive):
+            scale = cls(positive, log=True)._widened(wanted[wanted > 0], room)
+            ratio = _LOG_RATIO if linear.least > 0 else _LOG_RATIO_WITH_ZERO
+            if log or scale.greatest / ratio >= scale.least:
+                return scale
+        return linear
+
+    def _widened(self, values: Floats, room: float) -> "Scale":
+        reach = room * (self._high - self._low)
+        transformed = self._transform(values)
+        near = values[(transformed >= self._low - reach) & (transformed <= self._high + reach)]
+        return Scale(np.append(near, self.ends), log=self.log)
+
+    def padded(self) -> "Scale":
+        """A little wider, and of the same kind."""
+        wider = Scale.with_margins(np.array(self.ends), may_be_log=self.log)
+        return Scale(wider.ends, log=self.log)
+
+    @property
+    def ends(self) -> tuple[float, float]:
+        return self.least, self.greatest
+
+    def holds(self, values: ArrayLike) -> Mask:
+        floats = np.asarray(values, float)
+        return np.asarray((floats >= self.least) & (floats <= self.greatest))
 
     def place(self, values: ArrayLike) -> Floats:
         """What lies outside the scale comes out below 0 or above 1."""
@@ -87,6 +135,13 @@ class Scale:
         return np.asarray(floats / 2)
 
 
+def _nearer_half(values: Floats, centre: float) -> Floats:
+    """Of those that differ from `centre`."""
+    differing = values[values != centre]
+    order = np.argsort(np.abs(differing / 2 - centre / 2))
+    return np.asarray(differing[order[: (len(differing) + 1) // 2]])
+
+
 def tick_labels(ticks: Sequence[float]) -> list[str]:
     """With as few digits as tell them apart."""
     suffixed = all(abs(tick) < 1e12 for tick in ticks)
@@ -104,7 +159,22 @@ def _label(value: float, digits: int, suffixed: bool) -> str:
     return f"{value:.{digits}g}".replace("e+0", "e").replace("e+", "e").replace("e-0", "e-")
 
 
-def after_the_opening(spent: Ids, values: Floats) -> Floats:
-    """The values to fit an axis to. The first are often so poor that all else would look flat."""
-    later = values[spent >= spent.min() + np.ptp(spent) // 6]
-    return later if later.min() < later.max() else values
+def progress_scale(
+    curves: Sequence[Floats], beside: ArrayLike = (), *, log: bool | None = None
+) -> Scale:
+    """For values at even steps of a run, such as the best so far. One curve must have a value.
+
+    The first values are often so poor that all else would look flat. So it is fitted to the later
+    half of each curve's progress, and takes in what comes before only as far as that stays legible.
+    What is drawn `beside` the curves, such as a median, may widen it a little more.
+    """
+    later = np.concatenate([_later_half(curve) for curve in curves if len(curve)])
+    scale = Scale.around(later, np.concatenate(curves), _ROOM_FOR_THE_OPENING, log=log)
+    return Scale.around(scale.ends, beside, _ROOM_BESIDE, log=scale.log or log)
+
+
+def _later_half(curve: Floats) -> Floats:
+    """Halfway to its last change that counts, since a long run may have settled early."""
+    distances = np.abs(curve / 2 - curve[-1] / 2)
+    unsettled = np.flatnonzero(distances > _SETTLED * abs(curve[-1] / 2))
+    return curve[(unsettled[-1] + 1) // 2 :] if len(unsettled) > 1 else curve

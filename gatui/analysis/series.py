@@ -5,7 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from gatui.criteria import Criteria, gap_ceiling
+from gatui.analysis.axes import Scale, progress_scale
+from gatui.criteria import Criteria, gap_ceiling, lowest
 from gatui.records import EventKind
 from gatui.settings import INACTIVE, Value
 from gatui.space import Floats, Ids, Mask
@@ -18,6 +19,16 @@ MARKS = {
     "rollback": ("r", "rollback"),
     "restart": ("R", "restart"),
 }
+#: A front with fewer members is plotted together with this many of the best results.
+_FEW = 6
+#: Without a front, a scatter plot is fitted to the best quarter of the results, or to this many.
+_MOST_LEADERS = 200
+#: Of a pair of errors, a candidate's sum is at most this many times the lowest.
+_WORST_SUM = 2
+#: How much further than the candidates' median a candidate may lie from a goal's best value.
+_ROOM_FOR_CANDIDATES = 8
+#: How many times the candidates' span a scatter plot yields to the other results.
+_ROOM_FOR_THE_REST = 0.4
 
 
 @dataclass(frozen=True)
@@ -34,6 +45,13 @@ class Convergence:
     #: When generations of any branch were complete, and their populations' median fitness.
     median_spent: Ids
     median: Floats
+
+    def scale(self, *, log: bool | None = None) -> Scale:
+        """For the fitness. There must be a result."""
+        if not self.feasible.any():
+            return progress_scale([self.best], self.median, log=log)
+        beside = np.concatenate([self.median, self.best[~self.feasible]])
+        return progress_scale([self.best[self.feasible]], beside, log=log)
 
 
 @dataclass(frozen=True)
@@ -79,8 +97,8 @@ def best_of_each_goal(state: State, spent: Ids) -> Floats:
     criteria = state.criteria
     ids = _by_arrival(state, state.ranking.feasible_mask)
     known = np.searchsorted(state.results.spent.array[ids], spent, side="right")
-    lowest = np.minimum.accumulate(criteria.goal_losses(state.ranking.metrics(ids)))
-    return criteria.goal_losses(lowest[known - 1])  # turned back
+    records = np.minimum.accumulate(criteria.goal_losses(state.ranking.metrics(ids)))
+    return criteria.goal_losses(records[known - 1])  # turned back
 
 
 def marks(state: State) -> list[Mark]:
@@ -94,6 +112,46 @@ def marks(state: State) -> list[Mark]:
 def pareto_front(state: State) -> list[int]:
     """The feasible results that no other beats on every goal, best in the first goal first."""
     return list(state.ranking.front.tolist()) if len(state.criteria.goals) > 1 else []
+
+
+def candidates(state: State) -> Ids:
+    """What a user chooses between: the front, or else the best results. One must count.
+
+    Left out are those that give up far more in one goal than the others do, such as a starting
+    vector that nothing beats on the train error.
+    """
+    ranking = state.ranking
+    criteria = state.criteria
+    has_front = len(criteria.goals) > 1
+    ids = ranking.front if has_front else np.empty(0, np.int64)
+    if len(ids) < _FEW:
+        eligible = ranking.feasible_mask if ranking.feasible_mask.any() else ranking.loss < np.inf
+        quarter = int(np.clip(np.count_nonzero(eligible) // 4, _FEW, _MOST_LEADERS))
+        leaders = lowest(np.where(eligible, ranking.loss, np.inf), _FEW if has_front else quarter)
+        ids = np.union1d(ids, leaders)
+    is_near = _near_the_others(criteria, ranking.metrics(ids))
+    if is_near.any():
+        ids = ids[is_near]
+    # With several goals, the best is only the front's end.
+    if ranking.best is None or criteria.has_several_goals:
+        return ids
+    return np.union1d(ids, [ranking.best])
+
+
+def scatter_scales(state: State, across: int, up: int) -> tuple[Scale, Scale]:
+    """Axes that spread out the `candidates`. `across` and `up` are places in `Criteria.names`."""
+    ranking = state.ranking
+    criteria = state.criteria
+    metrics = ranking.metrics()
+    chosen = metrics[candidates(state)]
+    counts = ranking.loss < np.inf
+
+    def scale(place: int) -> Scale:
+        bounds = [limit.bound for limit in criteria.limits if limit.name == criteria.names[place]]
+        with_limits = Scale.around(chosen[:, place], bounds, _ROOM_FOR_CANDIDATES // 2)
+        return Scale.around(with_limits.ends, metrics[:, place][counts], _ROOM_FOR_THE_REST)
+
+    return scale(across), scale(up)
 
 
 def gene_spread(state: State, ids: Sequence[int] | Ids) -> list[Spread]:
@@ -110,6 +168,21 @@ def relative_range(least: Floats, greatest: Floats) -> Floats:
     return np.asarray((greatest / 2 - least / 2) / np.where(size > 0, size, 1.0))
 
 
+def _near_the_others(criteria: Criteria, metrics: Floats) -> Mask:
+    if criteria.is_pair:
+        total = criteria.total_loss(metrics)
+        is_near = total <= _WORST_SUM * total.min()
+        if np.count_nonzero(is_near) > 1 and total.min() > 0:
+            return np.asarray(is_near)
+    # Other metrics have no natural scale, so their better half gives one.
+    is_near = np.ones(len(metrics), bool)
+    for goal, values in zip(criteria.goals, metrics.T, strict=False):
+        ordered = np.unique(values)[::-1] if goal.maximize else np.unique(values)
+        better_half = ordered[: max(_FEW // 2, len(ordered) // 2 + 1)]
+        is_near &= Scale.around(better_half, values, _ROOM_FOR_CANDIDATES).holds(values)
+    return np.asarray(is_near)
+
+
 def _evenly(first: int, last: int, points: int) -> Ids:
     count = min(max(points, 2), last - first + 1)
     return np.linspace(first, last, count).round().astype(np.int64)
@@ -117,8 +190,8 @@ def _evenly(first: int, last: int, points: int) -> Ids:
 
 def _records(values: Floats) -> Ids:
     """The places of the values that are lower than all before them."""
-    lowest = np.minimum.accumulate(values)
-    return np.flatnonzero(np.concatenate(([True], lowest[1:] < lowest[:-1])))
+    so_far = np.minimum.accumulate(values)
+    return np.flatnonzero(np.concatenate(([True], so_far[1:] < so_far[:-1])))
 
 
 def _by_arrival(state: State, chosen: Mask) -> Ids:

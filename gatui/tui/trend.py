@@ -4,7 +4,7 @@ import numpy as np
 from textual.strip import Strip
 
 from gatui.analysis import series
-from gatui.analysis.axes import Scale, after_the_opening
+from gatui.analysis.axes import progress_scale
 from gatui.analysis.series import MARKS
 from gatui.session.history import State
 from gatui.space import Floats
@@ -23,7 +23,7 @@ def trend(state: State, width: int, height: int) -> list[Strip]:
         return [line(("no result yet", theme.DIM))]
     if len(curve.best) == 1:
         return [line(("no trend until more is evaluated", theme.DIM))]
-    scale = Scale(after_the_opening(curve.spent, curve.best))
+    scale = progress_scale([curve.best])
     stretched = np.linspace(0, len(curve.best) - 1, cells).round().astype(int)
     flat = scale.least == scale.greatest
     places = scale.place(curve.best[stretched].clip(scale.least, scale.greatest))

@@ -9,7 +9,7 @@ from textual.binding import BindingType
 from textual.strip import Strip
 
 from gatui.analysis import series
-from gatui.analysis.axes import Scale, after_the_opening
+from gatui.analysis.axes import Scale, progress_scale
 from gatui.analysis.columns import Columns
 from gatui.analysis.series import MARKS
 from gatui.text import one_line
@@ -65,10 +65,11 @@ class PlotsPage(ChartPage):
         start = curve.spent[-1] - ((curve.spent[-1] - curve.spent[0]) >> self._zoom)
         spent = curve.spent[curve.spent >= start]
         drawn = [_from(start, each) for each in self._series(curve)]
-        x = np.concatenate([each.x for each in drawn]).astype(np.int64)
         y = np.concatenate([each.y for each in drawn])
-        fitted = y if self._zoom or self._with_opening else after_the_opening(x, y)
-        self._scale = Scale(fitted, log=self._log)
+        lines = [each.y for each in drawn if not each.marker and len(each.y)]
+        self._scale = Scale(y, log=self._log)
+        if lines and not self._with_opening:
+            self._scale = progress_scale(lines, y, log=self._log)
         cut = y.min() < self._scale.least or y.max() > self._scale.greatest
         marks = [mark for mark in series.marks(self.state) if mark.spent >= start or not self._zoom]
         letters = [(mark.spent, MARKS[mark.kind][0]) for mark in marks]
