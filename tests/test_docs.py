@@ -81,7 +81,7 @@ def test_the_config_reference_matches_the_settings():
 
 def test_every_command_is_documented():
     text = (ROOT / "docs" / "commands.md").read_text(encoding="utf-8")
-    assert set(re.findall(r"`gatui (\w+)", text)) == set(app.commands)
+    assert set(re.findall(r"`gatui (\w[\w-]*)", text)) == set(app.commands)
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

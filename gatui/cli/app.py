@@ -14,7 +14,13 @@ from gatui.session import all_sessions
 from gatui.session.actions import Action
 
 Handler = Callable[..., None]
-_SECTIONS = {"running": "Run", "reading": "Look", "steering": "Steer", "files": "Files"}
+_SECTIONS = {
+    "running": "Run",
+    "reading": "Look",
+    "steering": "Steer",
+    "files": "Files",
+    "sharing": "Share",
+}
 
 
 def _examples(*lines: str) -> str:

@@ -1,7 +1,12 @@
-"""Private files, written whole or not at all, and what tells one file from another."""
+"""Private files, written whole or not at all, and what tells one file from another.
+
+A folder is *shared* if it has the setgid bit and its group may read it. What is made in one gets
+the folder's permissions for the group, whatever the umask.
+"""
 
 import fcntl
 import os
+import stat
 import sys
 import zlib
 from collections.abc import Iterable, Iterator
@@ -25,13 +30,40 @@ class Stamp(NamedTuple):
     changed: int
 
     @classmethod
-    def of(cls, stat: os.stat_result) -> "Stamp":
-        return cls(stat.st_ino, stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns)
+    def of(cls, found: os.stat_result) -> "Stamp":
+        return cls(found.st_ino, found.st_size, found.st_mtime_ns, found.st_ctime_ns)
 
 
 def open_private(path: str | Path, flags: int) -> int:
     """Also serves as an `opener`. A link is not followed: the session may come from anyone."""
-    return os.open(path, flags | os.O_NOFOLLOW, PRIVATE_FILE)
+    shared = group_permissions(Path(path).parent) if flags & os.O_CREAT else 0
+    mode = PRIVATE_FILE | shared & (stat.S_IRGRP | stat.S_IWGRP)
+    descriptor = os.open(path, flags | os.O_NOFOLLOW, mode)
+    if shared:
+        with suppress(PermissionError):  # it is a team-mate's
+            os.fchmod(descriptor, mode)
+    return descriptor
+
+
+def make_private_folder(path: Path, *, parents: bool = False) -> None:
+    """Unless it exists."""
+    if path.is_dir():
+        return
+    path.mkdir(PRIVATE_FOLDER, parents=parents, exist_ok=True)
+    shared = group_permissions(path.parent)
+    if shared:
+        with suppress(PermissionError):  # a team-mate was quicker
+            path.chmod(PRIVATE_FOLDER | shared)
+
+
+def group_permissions(folder: Path) -> int:
+    """The setgid and group bits of a shared folder, or else 0."""
+    try:
+        mode = folder.stat().st_mode
+    except OSError:
+        return 0
+    is_shared = mode & stat.S_ISGID and mode & stat.S_IRGRP
+    return mode & (stat.S_ISGID | stat.S_IRWXG) if is_shared else 0
 
 
 @contextmanager

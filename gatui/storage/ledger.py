@@ -1,17 +1,20 @@
 """The daily count of one key at one server, shared by all of a user's sessions.
 
 A ledger is a file of fixed-size entries, in order of time: a time and the running total. Beside
-it lie its notes. Its name is a salted hash, and the salt never leaves the user's state folder.
+it lie its notes. Its name is a salted hash, and the salt never leaves the folder of the ledgers.
+That is the user's own, or else a team's, to which a link in the user's state folder leads.
 """
 
+import errno
 import fcntl
 import hashlib
 import os
 import re
 import struct
+import time
 from bisect import bisect_left
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -19,11 +22,13 @@ import msgspec
 import platformdirs
 
 from gatui.records import Cause, ClockJump
-from gatui.storage.files import PRIVATE_FOLDER, open_private, replacing, sync_file
+from gatui.storage.files import make_private_folder, open_private, replacing, sync_file
 from gatui.storage.locks import among_hosts, flock
 
 _ENTRY = struct.Struct("<dq")
 _SALT_BYTES = 32
+#: Seconds that a team-mate gets to open a new file to the group.
+_SHARING_SECONDS = 0.5
 
 
 class Block(msgspec.Struct, frozen=True):
@@ -49,19 +54,50 @@ class LedgerNotes(msgspec.Struct, frozen=True, omit_defaults=True):
     moved_to: str | None = None
 
 
-def _folder() -> Path:
+def team_link() -> Path:
+    """It exists while the user counts with a team."""
+    return platformdirs.user_state_path("gatui") / "team"
+
+
+def own_folder() -> Path:
     return platformdirs.user_state_path("gatui") / "ledgers"
+
+
+def folders() -> list[Path]:
+    """The first is where requests are counted from now on."""
+    link = team_link()
+    return [link / "ledgers", own_folder()] if link.is_symlink() else [own_folder()]
+
+
+def _path(name: str) -> Path:
+    places = [folder / name for folder in folders()]
+    return next(filter(os.path.isfile, places), places[0])
 
 
 @contextmanager
 def _locked(path: Path) -> Iterator[int]:
+    with ExitStack() as stack:
+        link = team_link()
+        if link in path.parents and not link.is_dir():
+            why = f"the team's folder {link.readlink()} is gone"
+            raise FileNotFoundError(errno.ENOENT, why, str(link))
+        try:
+            descriptor = stack.enter_context(_locked_at_once(path))
+        except PermissionError:
+            time.sleep(_SHARING_SECONDS)
+            descriptor = stack.enter_context(_locked_at_once(path))
+        yield descriptor
+
+
+@contextmanager
+def _locked_at_once(path: Path) -> Iterator[int]:
     folder = path.parent
     # The lease comes first: NFS shows another host's writes to a file that is opened after them.
     with among_hosts(folder.with_name("hosts"), path.name):
         try:
             descriptor = open_private(path, os.O_RDWR)
         except FileNotFoundError:
-            folder.mkdir(PRIVATE_FOLDER, parents=True, exist_ok=True)
+            make_private_folder(folder, parents=True)
             descriptor = open_private(path, os.O_RDWR | os.O_CREAT)
         try:
             flock(descriptor, fcntl.LOCK_EX, folder)
@@ -70,9 +106,9 @@ def _locked(path: Path) -> Iterator[int]:
             os.close(descriptor)
 
 
-def name_for(server: str, key: str) -> str:
-    """Two hashes: the first says whose state folder it is, the second which server and key."""
-    with _locked(_folder() / "salt") as descriptor:
+def name_for(server: str, key: str, folder: Path) -> str:
+    """Two hashes: the first says which of the `folders` it is in, the second whose count it is."""
+    with _locked(folder / "salt") as descriptor:
         salt = os.pread(descriptor, _SALT_BYTES, 0)
         if len(salt) < _SALT_BYTES:
             salt = os.urandom(_SALT_BYTES)
@@ -93,7 +129,7 @@ def is_sound(name: str) -> bool:
 
 
 def exists(name: str) -> bool:
-    return is_sound(name) and (_folder() / name).is_file()
+    return is_sound(name) and os.path.isfile(_path(name))  # noqa: PTH113 - never raises
 
 
 class Ledger:
@@ -163,7 +199,7 @@ class Ledger:
 
 @contextmanager
 def opened_itself(name: str) -> Iterator[Ledger]:
-    path = _folder() / name
+    path = _path(name)
     with _locked(path) as descriptor:
         yield Ledger(descriptor, path.with_suffix(".json"))
 

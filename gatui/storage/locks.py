@@ -23,12 +23,14 @@ from typing import NamedTuple, Protocol
 from urllib.parse import quote
 
 from gatui.errors import GatuiError
-from gatui.storage.files import PRIVATE_FILE, PRIVATE_FOLDER, is_same_file, open_private
+from gatui.storage.files import is_same_file, make_private_folder, open_private
 
 #: Seconds between two touches of a lease, and without one before its holder counts as dead.
 HEARTBEAT = 2.0
 EXPIRY = 20.0
 _NO_FLOCK = (errno.ENOSYS, errno.ENOLCK, errno.EOPNOTSUPP, errno.ENOTSUP)
+#: Another account opens its file to the group just after making it, and before it claims the lock.
+_NOT_THERE_YET = (FileNotFoundError, PermissionError)
 
 
 class _Place(Protocol):
@@ -109,7 +111,7 @@ class Lock:
         try:
             with (self._place.path / self._name).open("rb") as file:
                 return not flock(file.fileno(), fcntl.LOCK_SH | fcntl.LOCK_NB, self._place.path)
-        except (FileNotFoundError, GatuiError):
+        except (*_NOT_THERE_YET, GatuiError):
             return False
 
     def _take_flock(self) -> bool:
@@ -180,7 +182,7 @@ class Lock:
             if name.startswith(f"{self._name}+"):
                 path = self._place.path / name
                 # NFS fetches a file's times anew only when it is opened.
-                with suppress(FileNotFoundError, ValueError), path.open("rb") as file:
+                with suppress(*_NOT_THERE_YET, ValueError), path.open("rb") as file:
                     _, host, pid, folder, _ = name.split("+")
                     touched = os.fstat(file.fileno()).st_mtime
                     leases.append(_Lease(path, host, int(pid), int(folder), touched))
@@ -193,8 +195,8 @@ def among_hosts(folder: Path, name: str) -> Iterator[None]:
     own = f"{_this_host()}.host"
     hosts = _hosts_in(folder)
     if own not in hosts:
-        folder.mkdir(PRIVATE_FOLDER, parents=True, exist_ok=True)
-        (folder / own).touch(PRIVATE_FILE)
+        make_private_folder(folder, parents=True)
+        os.close(open_private(folder / own, os.O_WRONLY | os.O_CREAT))
         hosts = _hosts_in(folder)
     if hosts == {own}:
         yield

@@ -10,7 +10,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from gatui import limits
-from gatui.storage.files import PRIVATE_FOLDER, open_private, replacing
+from gatui.storage.files import make_private_folder, open_private, replacing
 
 _START = limits.LOG_START_BYTES
 _END = limits.LOG_END_BYTES
@@ -30,7 +30,7 @@ def _gap_in(descriptor: int) -> tuple[bytes, int]:
 
 def append(path: Path, data: bytes, skipped: int = 0) -> None:
     """`skipped` bytes came before `data`. Raises OSError where the history needs the room."""
-    path.parent.mkdir(PRIVATE_FOLDER, exist_ok=True)
+    make_private_folder(path.parent)
     if shutil.disk_usage(path.parent).free < limits.LOG_FREE_BYTES:
         raise OSError("too little room for a log")
     with open(path, "a+b", opener=open_private) as file:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from gatui.errors import GatuiError
-from gatui.session import Session, keys
+from gatui.session import Session, keys, sharing
 from gatui.session.journal import Entry, Journal
 from gatui.settings.rules import has_server
 from gatui.tui.curve_cache import CurveCache
@@ -26,7 +26,7 @@ class Run:
 
     def __init__(self, session: Session, *, read_only: bool = False) -> None:
         self.session = session
-        self.read_only = read_only
+        self.read_only = read_only or not sharing.may_steer(session)
         self.history = session.history
         self.state = self.history.state
         self.status = self.history.status()

@@ -20,12 +20,13 @@ def join(store: Store, key: str | None, now: float) -> None:
     url = state.settings.objective.url
     if not url:
         return
-    name, *others = (ledger.name_for(server, key or "") for server in _spellings(url))
+    places = product(ledger.folders(), _spellings(url))
+    name, *others = (ledger.name_for(server, key or "", folder) for folder, server in places)
     since = quota_day.bounds(state.settings.budget, now)[0]
     for other in filter(ledger.exists, others):
         _take_in_ledger(name, other, since, now)
     previous = state.control.ledger
-    if previous and not ledger.same_owner(name, previous):
+    if previous and not any(ledger.same_owner(own, previous) for own in (name, *others)):
         _take_in_session(name, state, since, now)
     if name != previous:
         store.add(Account(name))
@@ -53,6 +54,7 @@ def _take_in_ledger(name: str, other: str, since: float, now: float) -> None:
             count.add(min(old.last_request, now), max(new, 0))
             count.note(ledgers=taken | {other: old.total})
         if old.notes.moved_to != name:
+            count.note(block=count.notes.block or old.notes.block)
             old.note(moved_to=name)
 
 
