@@ -12,6 +12,9 @@ POPULATION = 10_000
 WORKERS = 1_024
 # That wait at one time.
 REPEATS = 10_000
+# Starred evaluations in one session, and the length of a note.
+STARS = 1_000
+NOTE_CHARACTERS = 1_000
 # Different names in one session, and the length of each.
 METRICS = 100
 METRIC_NAME_CHARACTERS = 100

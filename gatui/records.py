@@ -30,6 +30,7 @@ Cause = Literal[
     "outage",
     "workers",
     "stall",
+    "manual",
     # Finished
     "total",
     "target",
@@ -43,26 +44,6 @@ Cause = Literal[
     "error",
 ]
 SubmitStatus = Literal["accepted", "refused", "rejected", "unknown", "unsent"]
-EventKind = Literal[
-    "pause",
-    "resume",
-    "step",
-    "stop",
-    "set",
-    "rollback",
-    "restart",
-    "inject",
-    "retry",
-    "repeat",
-    "kill",
-    "strike",
-    "unstrike",
-    "import",
-    "submit",
-    "recount",
-    "objective",
-    "storage",
-]
 
 
 class _Record(Struct, tag_field="t", frozen=True, omit_defaults=True, gc=False):
@@ -161,6 +142,8 @@ class Result(_Record, tag="results", frozen=True):
     folder: str = ""
     #: That of its call.
     repeat: int = 0
+    #: The user has corrected the vector's latest good result, and this counts in its place.
+    replaces: bool = False
 
 
 class Reread(_Record, tag="rereads", frozen=True):
@@ -229,7 +212,8 @@ class Receipt(_Record, tag="receipts", frozen=True):
 class Event(_Record, tag="events", frozen=True):
     """A steering action. Each kind uses the fields that it needs."""
 
-    kind: EventKind
+    #: Mostly the name of its command, such as `pause`.
+    kind: str
     at: float
     summary: str
     #: The id of the command that asked for it, so that none is carried out twice.
@@ -246,6 +230,8 @@ class Event(_Record, tag="events", frozen=True):
     disown: bool = False
     #: Of an action that the worker took by itself.
     cause: Cause | None = None
+    #: The user's note, on the vectors in `ids` or else on the submission numbered `count`.
+    text: str = ""
 
 
 class Start(_Record, tag="workers", frozen=True):
@@ -254,6 +240,8 @@ class Start(_Record, tag="workers", frozen=True):
     at: float
     pid: int
     host: str
+    #: It scores the vectors of a `try`, and does not search.
+    only_tries: bool = False
 
 
 class Phase(_Record, tag="phases", frozen=True):

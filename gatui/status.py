@@ -7,16 +7,17 @@ from gatui.settings import Settings, Value
 from gatui.time_left import Workload
 
 
-class Best(Struct, frozen=True):
-    """The first of the session's ranking."""
+class EvaluationSummary(Struct, frozen=True, kw_only=True):
+    """A vector and its result."""
 
     id: int
     values: list[Value] | dict[str, Value]
+    #: Both are None for a single score, which is `fitness`.
     train: float | None
     validation: float | None
     fitness: float | None
     metrics: dict[str, float]
-    #: False where nothing is within all limits, and this comes nearest.
+    #: Its result counts, and is within all limits.
     feasible: bool
     #: How many results its metrics are the means of.
     repeats: int
@@ -24,6 +25,20 @@ class Best(Struct, frozen=True):
     folder: str | None = None
     #: Of its fitness. None with one result.
     standard_error: float | None = None
+    starred: bool = False
+    note: str | None = None
+
+
+class Best(EvaluationSummary, frozen=True):
+    """The first of the session's ranking. Where nothing is feasible, it comes nearest."""
+
+
+class Star(Struct, frozen=True):
+    """An evaluation that the user has starred."""
+
+    id: int
+    fitness: float | None
+    note: str | None
 
 
 class Recommendation(Struct, frozen=True):
@@ -91,6 +106,7 @@ class Status(Struct, frozen=True):
     seconds_saved: float
     best: Best | None
     recommended: Recommendation | None
+    starred: list[Star]
     budget: Spending
     progress: Progress | None
     #: When each running evaluation began, by its id.

@@ -17,7 +17,7 @@ from gatui.text import one_line
 
 #: What may be wrong with a result that is ok. The first that holds is its row's mark.
 FLAWS = ("incomplete", "outside", "infeasible")
-_FACTS = ("id", "origin", "status", "generation", "seconds")
+_FACTS = ("id", "origin", "status", "generation", "seconds", "note")
 
 
 @dataclass(frozen=True)
@@ -194,7 +194,9 @@ class Columns:
         if self.may_be_pair:
             scores = ["fitness", *scores, "gap"]
         feasible = ["feasible"] if self.criteria.limits else []
-        return [*scores, *feasible, *_FACTS, *self._gene_by_name]
+        has_notes = any(self.state.notes.stars.values())
+        facts = [fact for fact in _FACTS if has_notes or fact != "note"]
+        return [*scores, *feasible, *facts, *self._gene_by_name]
 
     @cached_property
     def _metric_by_name(self) -> dict[str, str]:
@@ -259,6 +261,8 @@ class Columns:
                 return ColumnValues(results.statuses.array[ids], words)
             case "generation":
                 return ColumnValues(self._generations(ids))
+            case "note":
+                return self._notes(ids)
             case "seconds":
                 return ColumnValues(results.seconds.array[ids])
         return ColumnValues(self._fitness(ids))
@@ -274,6 +278,15 @@ class Columns:
         if not self.state.line.generational_plan:
             belongs &= self.state.results.statuses.array[ids] != EvaluationStatus.PENDING
         return np.where(belongs, numbers, np.nan)
+
+    def starred(self, ids: Ids) -> Mask:
+        return np.isin(ids, list(self.state.notes.stars))
+
+    def _notes(self, ids: Ids) -> ColumnValues:
+        notes = {vector: note for vector, note in self.state.notes.stars.items() if note}
+        places = np.full(len(self.state.vectors), np.nan)
+        places[list(notes)] = range(len(notes))
+        return ColumnValues(places[ids], list(notes.values()))
 
     def _gene_values(self, ids: Ids, gene: int) -> ColumnValues:
         genes = self.state.vectors.genes

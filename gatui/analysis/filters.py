@@ -104,8 +104,10 @@ def _has_word(columns: Columns, ids: Ids, typed: str) -> Mask:
         raise BadInput("a condition is a column, a sign and a value, as in id > 100")
     if wanted == "feasible":
         return columns.feasible(ids)
+    if wanted in ("starred", "*"):
+        return columns.starred(ids)
     found = columns.having_flaw(ids, wanted) if wanted in FLAWS else np.zeros(len(ids), bool)
-    for name in ("origin", "status", *columns.choice_names):
+    for name in ("origin", "status", "note", *columns.choice_names):
         found |= _where_word(columns.values(ids, name), lambda word: wanted in word)
     return found
 

@@ -7,7 +7,6 @@ import numpy as np
 
 from gatui.analysis.axes import Scale, progress_scale
 from gatui.criteria import Criteria, gap_ceiling, lowest
-from gatui.records import EventKind
 from gatui.settings import INACTIVE, Value
 from gatui.space import Floats, Ids, Mask
 from gatui.state import State
@@ -60,7 +59,7 @@ class Mark:
 
     spent: int
     #: One of `MARKS`.
-    kind: EventKind
+    kind: str
     summary: str
 
 

@@ -16,37 +16,23 @@ from gatui.formats.columns import GENERATION
 from gatui.formats.genes import METRIC_PREFIX, PARAMETER_PREFIX, TEXT_MARK, simplified
 from gatui.formats.numbers import PLAIN, is_missing
 from gatui.formats.scores import metric_name
-from gatui.metrics import PAIR, Metrics
+from gatui.metrics import PAIR
 from gatui.settings import INACTIVE, Inactive, Value
+from gatui.status import EvaluationSummary
 
 Values = list[Value] | dict[str, Value]
 
 
-class EvaluationRow(Struct):
+class EvaluationRow(EvaluationSummary, frozen=True, kw_only=True):
     """One evaluation, as it is exported."""
 
-    id: int
-    values: Values
-    #: Both are None for a single score, which is `fitness`.
-    train: float | None
-    validation: float | None
-    fitness: float | None
     #: "ok", or else why not.
     status: str
     origin: str
     generation: int | None
     seconds: float | None
-    metrics: Metrics
-    #: Its result counts, and is within all limits.
-    feasible: bool
-    #: How many results its metrics are the means of.
-    repeats: int
     #: False after an edit of the space, or for an imported row outside it. It can't be the best.
     in_space: bool
-    #: Where it left its files, if it left any. On another machine, it is host:/path.
-    folder: str | None = None
-    #: Of its fitness. None with one result.
-    standard_error: float | None = None
 
 
 class GenerationRow(Struct):

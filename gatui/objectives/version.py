@@ -9,6 +9,8 @@ from msgspec.structs import replace
 from gatui.objectives import files
 from gatui.objectives.own_code import entry_files
 from gatui.settings import Objective
+from gatui.settings.rules import kind_of
+from gatui.settings.schema import KINDS
 from gatui.text import one_line
 
 
@@ -56,12 +58,10 @@ def _words(objective: Objective) -> list[bytes]:
         words = ["python", reference.attribute]
         if not reference.file:
             words.append(objective.python)
-    elif objective.command:
-        words = ["command", objective.command]
-    elif objective.function:
-        words = ["function", objective.function]
     else:
-        words = ["demo"]
+        kind = kind_of(objective)
+        value = getattr(objective, kind)
+        words = [kind] if value is True else [kind, value]
     words += [f"env {name}={value}" for name, value in sorted(objective.env.items())]
     if objective.cwd:
         words.append(f"cwd {objective.cwd}")
@@ -69,13 +69,8 @@ def _words(objective: Objective) -> list[bytes]:
 
 
 def describe(objective: Objective) -> str:
-    if objective.url:
-        # A password or a query may be a secret.
-        phrase = "the server " + re.sub(r"(?<=//)[^/]*@|[?#].*", "", objective.url)
-    elif objective.command:
-        phrase = f"the command {objective.command}"
-    elif objective.python or objective.function:
-        phrase = f"the function {objective.python or objective.function}"
-    else:
-        phrase = "the practice server"
-    return one_line(phrase, 80)
+    kind = kind_of(objective)
+    value = getattr(objective, kind)
+    if objective.url:  # a password or a query may be a secret
+        value = re.sub(r"(?<=//)[^/]*@|[?#].*", "", value)
+    return one_line(KINDS[kind].format(value), 80)

@@ -22,7 +22,7 @@ from gatui.settings import Inactive, Value
 from gatui.settings.catalog import catalog, value_of
 from gatui.settings.changes import as_text
 from gatui.settings.param_rules import condition_in_words
-from gatui.settings.rules import KINDS
+from gatui.settings.schema import KINDS
 
 #: The most rows of each table.
 _EVENTS = 200

@@ -1,11 +1,9 @@
 """Reads all that a session has stored. It writes nothing, and runs none of the session's code."""
 
-import math
 import time
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from datetime import UTC, datetime
-from itertools import islice
 from typing import Any
 
 import msgspec
@@ -20,7 +18,8 @@ from gatui.decisions.results import is_asking
 from gatui.decisions.stopping import would_save
 from gatui.errors import BadInput
 from gatui.formats.exports import EvaluationRow, GenerationRow
-from gatui.metrics import Metrics, higher_is_better, listed
+from gatui.metrics import Metrics, higher_is_better
+from gatui.session.evaluation_rows import evaluation_row, evaluation_rows
 from gatui.session.live_status import status_now
 from gatui.session.trials import (
     OutputPiece,
@@ -52,9 +51,6 @@ __all__ = [
     "SubmitPreview",
     "Submitted",
 ]
-
-#: So many evaluations are gathered at a time.
-_BLOCK = 1024
 
 
 @dataclass(frozen=True)
@@ -108,94 +104,15 @@ class History:
         return status_now(self._store.folder, take_snapshot)
 
     def evaluation(self, id: int) -> EvaluationRow:
-        state = self.state
-        status = self._status_in_words(id)
-        metrics = state.results.metrics(id)
-        generation = int(state.vectors.generations[id])
-        seconds = float(state.results.seconds[id])
-        return EvaluationRow(
-            id=id,
-            values=state.space.shown(state.vectors.values(id)),
-            train=metrics.get("train"),
-            validation=metrics.get("validation"),
-            fitness=state.fitness(id),
-            status=status,
-            origin=state.vectors.origin(id),
-            generation=None if generation < 0 else generation,
-            seconds=_rounded(seconds),
-            metrics=metrics,
-            feasible=state.ranking.feasible(id),
-            repeats=state.results.repeats(id),
-            standard_error=state.standard_error(id),
-            in_space=state.inside(id),
-            folder=folder_of(self._store, id),
-        )
-
-    def _status_in_words(self, id: int) -> str:
-        state = self.state
-        status = state.status_of(id)
-        if status is EvaluationStatus.OK:
-            missing = not state.ranking.counts(id) and state.missing_metrics(id)
-            return f"incomplete: it has no {listed(missing)}" if missing else status.word
-        has_failed = status in (EvaluationStatus.FAILED, EvaluationStatus.UNANSWERED)
-        result = self.result(id) if has_failed else None
-        return f"{status.word}: {result.reason}" if result else status.word
+        return evaluation_row(self._store, id)
 
     def evaluations(self, ids: Iterable[int] | None = None) -> Iterator[EvaluationRow]:
         """By default all that have a result of any kind, oldest first."""
-        remaining = iter(self.settled() if ids is None else ids)
-        while block := list(islice(remaining, _BLOCK)):
-            yield from self._block_of_evaluations(block)
-
-    def _block_of_evaluations(self, ids: list[int]) -> Iterator[EvaluationRow]:
-        """The same as `evaluation` gives. Ordinary results are gathered together, for speed."""
-        state = self.state
-        results = state.results
-        vectors = state.vectors
-        state.status_of(min(ids))
-        state.status_of(max(ids))
-        places = np.array(ids)
-        loss = state.ranking.loss[places]
-        numbers = results.values.array[places]
-        is_ordinary = (loss < np.inf) & ~np.isnan(numbers).any(axis=1)
-        feasible = state.criteria.violation(state.ranking.metrics(places)) == 0
-        columns = [
-            is_ordinary,
-            state.criteria.turned(loss),
-            numbers,
-            vectors.origins.array[places],
-            vectors.generations.array[places],
-            results.seconds.array[places],
-            feasible,
-            vectors.inside[places],
-        ]
-        rows = zip(ids, *(column.tolist() for column in columns), strict=True)
-        for id, ordinary, fitness, row, origin, generation, seconds, within, inside in rows:
-            if not ordinary or id in results.repeated:
-                yield self.evaluation(id)
-                continue
-            metrics = dict(zip(results.columns, row, strict=False))
-            yield EvaluationRow(
-                id=id,
-                values=state.space.shown(vectors.values(id)),
-                train=metrics.get("train"),
-                validation=metrics.get("validation"),
-                fitness=fitness,
-                status="ok",
-                origin=vectors.origin_words[origin],
-                generation=None if generation < 0 else generation,
-                seconds=_rounded(seconds),
-                metrics=metrics,
-                feasible=within,
-                repeats=1,
-                in_space=inside,
-                folder=self._store.folder.trial_folder(state.trials.folders.get(id)),
-            )
+        return evaluation_rows(self._store, self.settled() if ids is None else ids)
 
     def result(self, id: int) -> records.Result | None:
         """An evaluation's latest result, with its output and the reason for a failure."""
-        place = int(self.state.results.places[id])
-        return None if place < 0 else self._store.get(records.Result, place)
+        return self._store.latest_result(id)
 
     def repeat_results(self, id: int) -> list[records.Result]:
         """Those of an evaluation's repeats, good or failed, by their numbers."""
@@ -287,6 +204,7 @@ class History:
                 "values": self.state.space.shown(submission.values),
                 "status": submitted.status,
                 "reply": submitted.reply,
+                "note": self.state.notes.submissions.get(submission.id),
             }
 
     def events(self) -> Iterator[dict[str, Any]]:
@@ -354,10 +272,6 @@ class History:
         if self.state.results.places.array[id] < 0:
             raise IndexError(id)
         return msgspec.structs.asdict(self.evaluation(id))
-
-
-def _rounded(seconds: float) -> float | None:
-    return None if math.isnan(seconds) else float(f"{seconds:.4g}")
 
 
 def _iso(moment: float) -> str:

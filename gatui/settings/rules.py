@@ -22,10 +22,9 @@ from gatui.settings.catalog import (
 )
 from gatui.settings.changes import Changes, checked_changes, refusal, with_changes
 from gatui.settings.param_rules import check_params, check_range
-from gatui.settings.schema import Budget, Metric, Objective, Settings, SpaceTable
+from gatui.settings.schema import KINDS, Budget, Metric, Objective, Settings, SpaceTable
 from gatui.text import one_line, seconds_in
 
-KINDS = ("url", "python", "command", "function", "demo")
 _TRIAL_VARIABLES = ("GATUI_ID", "GATUI_DIR", "GATUI_WORKER", "GATUI_REPEAT")
 #: A shorter text may be part of a value by chance.
 _SHORTEST_KEY = 8
@@ -33,6 +32,11 @@ _SHORTEST_KEY = 8
 
 def has_server(objective: Objective) -> bool:
     return bool(objective.url or objective.demo)
+
+
+def kind_of(objective: Objective) -> str:
+    """Its key in `KINDS`."""
+    return next(kind for kind in KINDS if getattr(objective, kind))
 
 
 def waits_for_next_plan(key: str) -> bool:
@@ -84,6 +88,7 @@ def edited(
     result = with_changes(chosen, followed)
     _check_objective(result.objective)
     _check_surroundings(result.objective)
+    _check_manual(result)
     _check_space(result.space, settings.space)
     _check_metrics(result.fitness.metrics)
     _check_budget(result.budget)
@@ -106,7 +111,7 @@ def _check_objective(objective: Objective) -> None:
     if len(given) != 1:
         found = f"it has {' and '.join(given)}" if given else "it has none"
         raise BadSetting(
-            "objective.url", f"[objective] needs one of url, python or command; {found}"
+            "objective.url", f"[objective] needs one of url, python, command or manual; {found}"
         )
     # These values are not repeated: a common slip is to put the key itself in their place.
     if not re.fullmatch(r"[A-Za-z_]\w*", objective.key_env):
@@ -143,6 +148,15 @@ def _check_surroundings(objective: Objective) -> None:
             raise BadSetting(ENV, f"{key} can't be set: gatui sets it for each evaluation")
         if not re.fullmatch(r"[^=\0]+", name) or "\0" in str(value):
             raise BadSetting(ENV, f"{key} can't be a variable: it has a NUL, or a = in its name")
+
+
+def _check_manual(settings: Settings) -> None:
+    """A limit that could never hold must not be taken in silence."""
+    if not settings.objective.manual:
+        return
+    for key in ("objective.scheduler", "objective.timeout", "objective.cwd", ENV, "budget.time"):
+        if value_of(settings, key):
+            raise BadSetting(key, f"{key} can't go with objective.manual, where gatui runs nothing")
 
 
 def _check_url(url: str) -> None:

@@ -29,10 +29,23 @@ class Table(Struct, frozen=True, forbid_unknown_fields=True):
     pass
 
 
+#: The settings of `Objective` that say what is called, and how a message names each.
+#: Exactly one is set, and its value takes the place of the braces.
+KINDS = {
+    "url": "the server {}",
+    "python": "the function {}",
+    "command": "the command {}",
+    "manual": "the scoring by hand",
+    "function": "the function {}",
+    "demo": "the practice server",
+}
+
+
 class Objective(Table, frozen=True):
     url: A[str | None, _help("The scoring server. {key} stands for the key.")] = None
     python: A[str | None, _help("A function: model.py:score or package.module:function.")] = None
     command: A[str | None, _help("A command, with {name} or {vector} for the values.")] = None
+    manual: A[bool, _help("You score each vector yourself: see gatui ask and gatui tell.")] = False
     function: A[str | None, _help("Set by gatui.minimize: the function that it was given.")] = None
     demo: A[bool, _help("Use the embedded practice server.")] = False
     directory: A[

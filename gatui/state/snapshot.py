@@ -6,6 +6,7 @@ from gatui import quota_day
 from gatui.state.recommendation import recommendation
 from gatui.state.results import EvaluationStatus
 from gatui.state.state import State
+from gatui.state.summaries import stars_of, summary_of
 from gatui.status import Best, Progress, RunningProgress, Snapshot, Spending, Status
 from gatui.text import seconds_in
 from gatui.time_left import CallTiming, Workload
@@ -36,6 +37,7 @@ def snapshot(state: State, name: str, now: float) -> Snapshot:
         seconds_saved=round(state.results.saved, 1),
         best=_best(state),
         recommended=recommendation(state),
+        starred=stars_of(state),
         budget=Spending(
             used_today=quota_day.used_in(quota_day.bounds(budget, now), state.calls),
             per_day=budget.per_day,
@@ -61,19 +63,7 @@ def _best(state: State) -> Best | None:
     best = state.ranking.best
     if best is None:
         return None
-    metrics = state.results.metrics(best)
-    return Best(
-        id=best,
-        values=state.space.shown(state.vectors.values(best)),
-        train=metrics.get("train"),
-        validation=metrics.get("validation"),
-        fitness=state.fitness(best),
-        metrics=metrics,
-        feasible=state.ranking.feasible(best),
-        repeats=state.results.repeats(best),
-        folder=state.trials.folders.get(best),
-        standard_error=state.standard_error(best),
-    )
+    return summary_of(state, best, Best, folder=state.trials.folders.get(best))
 
 
 def _progress(state: State) -> Progress | None:

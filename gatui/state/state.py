@@ -1,181 +1,16 @@
 """The present, as the fold of all records."""
 
-from collections.abc import Iterator, Sequence
-
-import numpy as np
-
 from gatui import records
 from gatui.criteria import Criteria
-from gatui.errors import BadInput
-from gatui.metrics import PAIR, SINGLE
-from gatui.settings import Settings, Value
-from gatui.settings.rules import has_server, waits_for_next_plan
+from gatui.settings import Settings
 from gatui.space import Space
-from gatui.state.arrivals import Arrivals
-from gatui.state.calls import Calls
-from gatui.state.control import Control, LoggedEvent
-from gatui.state.generations import Generations
-from gatui.state.line import Line
-from gatui.state.noise import standard_error
-from gatui.state.queue import CallQueue
-from gatui.state.ranking import Ranking
-from gatui.state.reports import ReportIndex
-from gatui.state.results import SCORED, EvaluationStatus, Results
-from gatui.state.trials import TrialNames
-from gatui.state.vectors import Vectors
+from gatui.state.control import LoggedEvent
+from gatui.state.parts import StateParts
+from gatui.state.results import SCORED, EvaluationStatus
 
 
-class State:
-    """Hands each record to the parts that it concerns, and answers what spans several parts."""
-
-    def __init__(self, header: records.Header) -> None:
-        self.control = Control.at_start(header)
-        self.space = Space(header.settings.space)
-        self.vectors = Vectors(self.space)
-        self.results = Results()
-        self.arrivals = Arrivals()
-        self.calls = Calls()
-        self.reports = ReportIndex()
-        self.trials = TrialNames()
-        self.queue = CallQueue()
-        self.line = Line()
-        self.generations = Generations()
-        self.rank_again()
-
-    @property
-    def parts(self) -> list[object]:
-        """All that a checkpoint keeps. The rest is derived from them."""
-        columns = [self.vectors, self.vectors.genes, self.results, self.arrivals, self.generations]
-        calls = [self.calls, self.reports, self.trials, self.queue]
-        return [self.control, self.line, *calls, *columns]
-
-    def become(self, other: "State") -> None:
-        """For a reader whose log was replaced: those who hold this state see the new one."""
-        vars(self).update(vars(other))
-
-    # Reading
-
-    @property
-    def settings(self) -> Settings:
-        return self.control.settings
-
-    @property
-    def criteria(self) -> Criteria:
-        return self.ranking.criteria
-
-    @property
-    def usual_metrics(self) -> Sequence[str]:
-        """Those of the first result or, before it, those that a server is known to give."""
-        objective = self.settings.objective
-        if self.results.first_names and self.results.first_is_doubtful:
-            return ()
-        if self.results.first_names or not has_server(objective):
-            return self.results.first_names
-        if len(objective.scores_at) == 1:
-            return SINGLE
-        return PAIR if objective.scores_at or objective.demo else ()
-
-    @property
-    def generation(self) -> int | None:
-        """The number of the current line's last generation."""
-        return None if self.line.head is None else self.generations.number(self.line.head)
-
-    @property
-    def next_generation(self) -> int:
-        return 0 if self.generation is None else self.generation + 1
-
-    @property
-    def population(self) -> list[int]:
-        """The current line's last population, best first under the present criteria."""
-        head = self.line.head
-        return [] if head is None else self.ranking.ranked(self.generations.population(head))
-
-    @property
-    def under_way(self) -> list[int]:
-        """The vectors that have been planned since the last generation, with a result or not."""
-        if plan := self.line.generational_plan:
-            return plan.members
-        return [*self.line.arrived, *self.queue.having("planned")]
-
-    @property
-    def pending_settings(self) -> list[str]:
-        """The keys of edits that the open plan was made without."""
-        since = self.control.events[self.line.plan_events :] if self.line.plan else []
-        keys = {key for logged in since for key in logged.event.changes}
-        return sorted(filter(waits_for_next_plan, keys))
-
-    def settings_of(self, generation: int) -> Settings:
-        """The settings that a generation was planned with."""
-        return self.control.settings_after(int(self.generations.events[generation][0]))
-
-    def criteria_of(self, generation: int) -> Criteria:
-        """The criteria that selected a generation's population."""
-        settings = self.control.settings_after(int(self.generations.events[generation][1]))
-        population = self.generations.population(generation)
-        given = self.usual_metrics
-        if population and self.results.status(population[0]) is EvaluationStatus.DISOWNED:
-            given = list(self.results.metrics(population[0]))
-        return Criteria.of(settings.fitness, given)
-
-    def fitness(self, vector: int) -> float | None:
-        """Also of a result that doesn't count, as far as its metrics allow."""
-        loss = float(self.ranking.loss[vector])
-        if loss < np.inf:
-            return -loss if self.criteria.maximizes else loss
-        if not (metrics := self.results.metrics(vector)):
-            return None
-        criteria = self.criteria
-        if self.results.status(vector) is EvaluationStatus.DISOWNED:
-            criteria = Criteria.of(self.settings.fitness, list(metrics))
-        fitness = float(criteria.fitness(self.results.matrix(criteria.names, [vector]))[0])
-        return None if np.isnan(fitness) else fitness
-
-    def standard_error(self, vector: int) -> float | None:
-        """Of its fitness, where that is the mean of several results."""
-        return standard_error(self.results, self.criteria, vector)
-
-    def missing_metrics(self, vector: int) -> list[str]:
-        """Those that count, and that its result lacks."""
-        metrics = self.results.metrics(vector)
-        return [name for name in self.criteria.names if name not in metrics]
-
-    def id_of(self, values: Sequence[Value]) -> int | None:
-        """The vector with these values, with or without a result, unless it was disowned."""
-        found = self.vectors.genes.id_of(values, self.is_paid)
-        if found is None or self.results.status(found) is EvaluationStatus.DISOWNED:
-            return None
-        return found
-
-    def is_paid(self, vector: int) -> bool:
-        """Whether it has a result, good or failed, that was not disowned."""
-        status = self.results.status(vector)
-        return status not in (EvaluationStatus.PENDING, EvaluationStatus.DISOWNED)
-
-    def status_of(self, vector: int) -> EvaluationStatus:
-        """For an id that the user gave."""
-        count = len(self.vectors)
-        if not 0 <= vector < count:
-            known = f"the ids are 0 to {count - 1}" if count else "there are none yet"
-            raise BadInput(f"there is no evaluation {vector}: {known}")
-        return self.results.status(vector)
-
-    def inside(self, vector: int) -> bool:
-        """Whether it lies in the present space."""
-        return bool(self.vectors.inside[vector])
-
-    def unstarted_repeats(self) -> Iterator[tuple[int, int]]:
-        """The vector and the number of each repeat that is owed and not running."""
-        running = {(call.id, call.repeat) for call in self.calls.running.values()}
-        for vector, numbers in self.queue.repeats.items():
-            yield from ((vector, number) for number in numbers if (vector, number) not in running)
-
-    def next_repeat(self, vector: int) -> int:
-        """The `repeat` of a call that starts now. One that was cut off gets its number again."""
-        if vector not in self.queue.repeats:
-            return 0
-        return next((number for owed, number in self.unstarted_repeats() if owed == vector), 0)
-
-    # Folding
+class State(StateParts):
+    """Hands each record to the parts that it concerns."""
 
     def apply(self, record: records.Record) -> None:
         match record:
@@ -225,12 +60,6 @@ class State:
             case _:
                 self.control.apply(record)
                 self._count(record)
-
-    def rank_again(self) -> None:
-        criteria = Criteria.of(self.settings.fitness, self.usual_metrics)
-        self.ranking = Ranking(
-            criteria, self.vectors, self.results, noisy=self.settings.objective.noisy
-        )
 
     def _count(self, record: records.Record) -> None:
         match record:
@@ -339,6 +168,7 @@ class State:
         self.control.apply_event(
             LoggedEvent(event, self.calls.spent, self.line.head, self.results.count)
         )
+        self.notes.apply(event)
         if event.changes:
             self._adopt_settings(before)
         match event.kind:

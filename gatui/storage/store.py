@@ -133,6 +133,11 @@ class Store:
     def get(self, kind: type[R], place: int) -> R:
         return msgspec.convert(self.database.table(records.table_of(kind)).get(doc_id=place), kind)
 
+    def latest_result(self, vector: int) -> records.Result | None:
+        """Its repeats apart."""
+        place = int(self.state.results.places[vector])
+        return None if place < 0 else self.get(records.Result, place)
+
     def curve(self, vector: int) -> Curve:
         table = records.table_of(records.Reports)
         batches = (self._log.read(table, place) for place in self.state.reports.places(vector))

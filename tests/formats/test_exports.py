@@ -33,10 +33,21 @@ METRICS = st.sampled_from(
 
 def evaluation(id, values, scores=(1.0,), status="ok"):
     metrics = scores if isinstance(scores, dict) else named_scores(scores)
-    pair = (metrics.get("train"), metrics.get("validation"))
-    fitness = next(iter(metrics.values()))
-    facts = (status, "bred", 0, None, metrics, status == "ok", 1, True)
-    return EvaluationRow(id, values, *pair, fitness, *facts)
+    return EvaluationRow(
+        id=id,
+        values=values,
+        train=metrics.get("train"),
+        validation=metrics.get("validation"),
+        fitness=next(iter(metrics.values())),
+        metrics=metrics,
+        feasible=status == "ok",
+        repeats=1,
+        status=status,
+        origin="bred",
+        generation=0,
+        seconds=None,
+        in_space=True,
+    )
 
 
 def export(form, rows, space, generations=(), metrics=()):

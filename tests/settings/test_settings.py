@@ -82,7 +82,7 @@ def test_letter_case_a_byte_order_mark_and_windows_line_ends_change_nothing(proj
         (CONFIG.replace("http://", "ftp://"), "must look like"),
         (CONFIG.replace("[space]", 'python = "m.py:f"\n[space]'), "it has url and python"),
         (CONFIG.replace("[space]", "workers = 2000\n[space]"), "at most 1,024"),
-        ("", "needs one of url, python or command"),
+        ("", "needs one of url, python, command or manual"),
         (NAMED + "lr = { low = 0, high = 1, log = true }", "must be above 0"),
         (NAMED + "lr = { low = 0, hi = 1 }", "the nearest is space.params.lr.high"),
         (NAMED + "k = { choices = [] }", "1 to 10,000"),

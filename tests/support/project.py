@@ -15,6 +15,7 @@ import psutil
 
 from gatui.session import Session
 from gatui.session.create import creating, resolved
+from gatui.settings.schema import KINDS
 from gatui.worker.launch import Launch
 from gatui.worker.process import run_worker
 
@@ -152,7 +153,7 @@ class Project:
         settings = {"search.strategy": "sbx", "search.seed": 1, "search.population": 6}
         if "url" in tables.get("objective", {}):
             settings["budget.per_day"] = "none"
-        if not {"url", "command", "demo", "python"} & tables.get("objective", {}).keys():
+        if not KINDS.keys() & tables.get("objective", {}).keys():
             self.write("model.py", MODEL + textwrap.dedent(model))
             settings["objective.python"] = "model.py:score"
         with creating(name, resolved(settings | {"space": VECTOR} | tables, self.path)) as session:

@@ -96,7 +96,7 @@ class Pilot:
     def rows(self):
         """The ids in a table of evaluations, from the top."""
         found = re.findall(
-            r"^│[› ] *(?:★?(?:\d+|out) +)?(\d+) +[-!\d▶qfs]", self.text, re.MULTILINE
+            r"^│[› ] *(?:★?(?:\d+|out) +)?\*?(\d+) +[-!\d▶qfs]", self.text, re.MULTILINE
         )
         return list(map(int, found))
 

@@ -93,7 +93,7 @@ def test_an_ignored_edit_is_not_asked_about_again(project):
         ("population = 12", "population = 1", "search.population is 1"),
         ("population = 12", "populaton = 9", "the nearest is search.population"),
         ("[search]", "[search", "not valid TOML"),
-        ('python = "model.py:score"', "", "needs one of url, python or command"),
+        ('python = "model.py:score"', "", "needs one of url, python, command or manual"),
         ('kind = ["a", "bb"]', "kind = { low = 0, high = 1 }", "keeps its parameters"),
     ],
 )

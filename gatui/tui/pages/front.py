@@ -45,7 +45,7 @@ class FrontPage(ListPage, ChartPage):
         if not columns.has_front:
             raise BadInput("a front needs two goals: m lists the metrics")
         super().__init__(run)
-        self.table = EvaluationTable(run, "front", gap=columns.may_be_pair)
+        self.table = EvaluationTable(run, "front")
         self.table.empty = "There is no front until a result counts."
         if columns.may_be_pair:
             self.table.order = "train"

@@ -55,11 +55,10 @@ class EvaluationTable(TableView):
 
         reason: str
 
-    def __init__(self, run: Run, title: str, *, gap: bool = False) -> None:
+    def __init__(self, run: Run, title: str) -> None:
         super().__init__(title, frozen=3)
         self._run = run
         self._state = run.state
-        self._gap = gap
         self.evaluations = Columns(run.state)
         self._members: Ids = np.empty(0, np.int64)
         self._ids = self._ranks = self._members
@@ -171,13 +170,16 @@ class EvaluationTable(TableView):
             trailing = []
 
         scores = list(map(self._metric_column, leading))
-        if self._gap:
+        if evaluations.criteria.is_pair:
             scores.append(TableColumn("gap", _NUMBER_WIDTH, self._gap_of))
         if state.queue.last_repeat:
             scores.append(TableColumn("runs", 6, self._runs))
         if evaluations.has_flaws(self._ids):
             # Early enough to be in view at 80 columns.
             scores.insert(2, TableColumn("", 11, self._flaw))
+        note_width = min(_WIDEST, max(map(cell_len, ["", *state.notes.stars.values()])))
+        if note_width:
+            scores.append(TableColumn(" note", max(4, note_width) + 1, self._note, right=False))
         origin_width = min(10, max(map(len, ["origin", *state.vectors.origin_words])))
         columns = [
             TableColumn("rank", max(4, len(str(len(self._members))) + 1), self._rank),
@@ -202,7 +204,11 @@ class EvaluationTable(TableView):
         return (f"★{text}", theme.BEST) if self._ids[row] == self._best else text
 
     def _id_cell(self, row: int) -> Part:
-        return str(self._ids[row])
+        id = int(self._ids[row])
+        return (f"*{id}", theme.NOTE) if id in self._state.notes.stars else str(id)
+
+    def _note(self, row: int) -> Part:
+        return f" {self._state.notes.stars.get(int(self._ids[row]), '')}", theme.NOTE
 
     def _fitness(self, row: int) -> Part:
         id = int(self._ids[row])
