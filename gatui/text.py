@@ -1,7 +1,11 @@
 """Numbers and outside text, made fit to show."""
 
+import math
 import re
+from collections.abc import Callable, Iterable
+from decimal import Decimal
 
+_DIGITS = 6
 _ESCAPE_CODE = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(?:\x07|\x1b\\))")
 _CONTROL = re.compile(
     "[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]"
@@ -40,6 +44,37 @@ def number(value: float | None) -> str:
     if value is None:
         return "-"
     return f"{value:,.0f}" if 1e5 <= abs(value) < 1e9 else f"{value:,.6g}"
+
+
+def number_format(values: Iterable[float], width: int = 10) -> Callable[[float], str]:
+    """One notation and one number of decimals for all of `values`, such as a column or an axis.
+
+    It gives the smallest up to six digits, as far as `width` and the values have them. Exponents
+    are used where it would be left with fewer than two.
+    """
+    known = [value for value in values if math.isfinite(value) and value]
+    if not known:
+        return lambda value: f"{value:zg}"
+    written = [Decimal(f"{value:.{_DIGITS - 1}e}").normalize() for value in known]
+    last_place = min(int(each.as_tuple().exponent) for each in written)
+    first_place = min(each.adjusted() for each in written)
+    wanted = max(0, -last_place)
+    least = min(wanted, max(0, 1 - first_place))
+    ends = min(known), max(known)
+    for decimals in range(min(wanted, width), least - 1, -1):
+        if all(len(f"{end:,.{decimals}f}") <= width for end in ends):
+            return lambda value: f"{value:z,.{decimals}f}"
+    digits = max(len(each.as_tuple().digits) for each in written)
+    while digits > 1 and any(len(_with_exponent(value, digits)) > width for value in known):
+        digits -= 1
+    return lambda value: _with_exponent(value, digits)
+
+
+def _with_exponent(value: float, digits: int) -> str:
+    if not value or not math.isfinite(value):
+        return f"{value:zg}"
+    mantissa, _, exponent = f"{value:.{digits - 1}e}".partition("e")
+    return f"{mantissa}e{int(exponent)}"
 
 
 def with_error(value: float | None, error: float | None) -> str:

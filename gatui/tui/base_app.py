@@ -28,6 +28,7 @@ from gatui.tui import theme
 from gatui.tui.driver import TerminalDriver
 from gatui.tui.keys import STEER
 from gatui.tui.screen_diff import ScreenDiff
+from gatui.tui.tabs import Tab
 from gatui.tui.view import View
 from gatui.tui.widgets.field import Field
 
@@ -130,6 +131,13 @@ class BaseApp(App[None], inherit_bindings=False):
         stack = [screen for screen in self.screen_stack if isinstance(screen, View)]
         pages = [place for place, view in enumerate(stack) if not view.is_modal]
         return stack[pages[-1] :] if pages else []
+
+    def page_tabs(self) -> list[Tab]:
+        """The bar of pages, as the top page shows it."""
+        raise NotImplementedError
+
+    def action_open_page(self, name: str) -> None:
+        raise NotImplementedError
 
     def open(self, view: View) -> None:
         self._opening = self.push_screen(view)

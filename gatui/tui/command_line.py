@@ -49,7 +49,7 @@ class CommandLine:
         self._commands["repeat"] = _Command(self._repeat, "[ID | --top N] [--times K]")
         self._commands["show"] = _Command(self._show, "ID")
         for name in PAGES:
-            self._commands[name] = _without_argument(partial(self._open_page, name))
+            self._commands[name] = _without_argument(partial(page.app.action_open_page, name))
         self._commands["help"] = _without_argument(show_help)
         self._commands["quit"] = _without_argument(page.app.action_detach)
         if isinstance(page, ListPage):
@@ -187,9 +187,6 @@ class CommandLine:
     def _show(self, text: str) -> Callback:
         details = DetailsPage(self._page.run, self._evaluation(text))
         return partial(self._page.app.open, details)
-
-    def _open_page(self, name: str) -> None:
-        self._page.app.open(PAGES[name](self._page.run))
 
 
 def _without_argument(callback: Callback) -> _Command:

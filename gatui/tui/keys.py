@@ -7,6 +7,7 @@ from gatui.session.actions import ACTIONS
 #: These change the session, so a read-only screen hides and refuses them.
 STEER = Binding.Group("Steer")
 LOOK = Binding.Group("Look")
+PAGE = Binding.Group("Pages")
 MOVE = Binding.Group("Move")
 #: These always have a place in the footer.
 LEAVE = Binding.Group("Leave")
@@ -16,6 +17,8 @@ _SHOWN_AS = {
     "question_mark": "?",
     "slash": "/",
     "colon": ":",
+    "less_than_sign": "<",
+    "greater_than_sign": ">",
     "plus": "+",
     "minus": "-",
     "equals_sign": "=",

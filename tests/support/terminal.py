@@ -58,7 +58,14 @@ class Terminal:
     def text(self):
         self._stream.feed(_UNKNOWN_TO_PYTE.sub(b"", self.output[self._shown :]))
         self._shown = len(self.output)
-        return "\n".join(self.screen.display)
+        return "\n".join(self._as_read(y, row) for y, row in enumerate(self.screen.display))
+
+    def _as_read(self, y, row):
+        """A tab that is drawn as selected reads [so]."""
+        cells = self.screen.buffer[y]
+        tab = sorted(x for x, cell in cells.items() if cell.reverse and cell.bold)
+        drawn = "".join(cells[x].data for x in tab)
+        return row.replace(drawn, f"[{drawn[1:-1]}]", 1) if re.fullmatch(r" \S.* ", drawn) else row
 
     def read(self, patience):
         """Takes what has been written, waiting for it at most so long. Returns its length."""

@@ -4,6 +4,7 @@ import asyncio
 import re
 import time
 from contextlib import AsyncExitStack
+from itertools import chain
 
 from textual import events
 
@@ -12,6 +13,13 @@ from gatui.tui.pages.main import MainPage
 from gatui.tui.pages.sessions import SessionsPage
 from gatui.tui.run import Run
 from tests.support.project import PATIENCE
+
+
+def _as_read(segment):
+    """A tab that is drawn as selected reads [so]."""
+    text, style, _ = segment
+    is_tab = style and style.reverse and style.bold and re.fullmatch(r" \S.* ", text)
+    return f"[{text[1:-1]}]" if is_tab else text
 
 
 class Pilot:
@@ -83,7 +91,7 @@ class Pilot:
     def text(self):
         async def read():
             page = self.app.screen._compositor.render_update(True, self.app._background_screens)
-            return "\n".join("".join(strip.text for strip in strips) for strips in page.strips)
+            return "\n".join("".join(map(_as_read, chain(*strips))) for strips in page.strips)
 
         return self._runner.run(read())
 

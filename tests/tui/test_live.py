@@ -223,7 +223,7 @@ def test_no_key_breaks_the_live_pages(training, show):
 
 def test_watch_and_kill_on_a_real_terminal(training):
     with Terminal("attach", "a") as terminal:
-        terminal.wait_for("w workers")
+        terminal.wait_for(" workers ")
         terminal.press("w")
         terminal.wait_for("100% of 1", "100% of 2")
         terminal.press("\r")

@@ -45,7 +45,7 @@ def test_every_way_to_move(show, project):
         (["j", "down"], "3"),
         (["k"], "2"),
         (["up"], "★1"),
-        (["pagedown", "pagedown", "pageup"], "10"),
+        (["pagedown", "pagedown", "pageup"], "9"),
         (["G"], "40"),
         (["g"], "★1"),
         (["end"], "40"),
@@ -126,12 +126,30 @@ def test_read_only_offers_no_steering_and_changes_nothing(show, pairs, tmp_path,
     assert {path: path.read_bytes() for path in pairs.folder.path.glob("*.*")} == before
 
 
-def test_help_fits_and_lists_every_key_that_works(show, pairs):
+def test_help_lists_every_key_that_works(show, pairs):
     ui = show(pairs)
     sentences = {binding.tooltip for binding in ui.app.screen.working_keys()}
-    page = ui.press("question_mark")
-    assert len(sentences) > 30 and all(sentence in page for sentence in sentences)
+    pages = [ui.press("question_mark"), ui.press("G")]
+    rows = [row for page in pages for row in page.splitlines()]
+    columns = [row[start : start + 38] for start in (2, 40) for row in rows]
+    words = " ".join(" ".join(columns).split())
+    assert len(sentences) > 30 and all(sentence in words for sentence in sentences)
+    assert "pause or resume" in pages[0] and "filter the rows" in pages[0]
     assert "[population]" in ui.press("question_mark")
+
+
+def test_the_bar_reaches_every_page_and_one_escape_leads_back(show, pairs):
+    ui = show(pairs)
+    home = ui.app.screen
+    names = [tab.name for tab in ui.app.page_tabs()]
+    assert {"main", "history", "settings"} < set(names) and "metrics" not in names
+    assert "settings]" in ui.press("less_than_sign")
+    assert "[main]" in ui.press("greater_than_sign") and ui.app.screen is home
+    assert "[history]" in ui.press("h") and "log]" in ui.press("l")
+    assert "[history]" in ui.click("history")
+    assert "[main]" in ui.press("escape") and ui.app.screen is home
+    ui.burst("e", "1", "enter")
+    assert "not applied" in ui.press("h", "greater_than_sign")  # the edit would be lost
 
 
 def test_a_small_terminal_is_told_so_and_recovers(show, pairs):
@@ -179,7 +197,7 @@ def test_a_removed_session_is_reported(show, pairs):
 
 
 def test_a_filter_and_an_order_that_stop_being_valid_are_dropped(show, project):
-    ui = show(project.session(budget={"total": 6}))
+    ui = show(project.session(budget={"total": 6}), size=(80, 30))
     ui.enter("/validation < 3e5")
     assert "by gap" in ui.enter("ogap")
     ui.press("space")

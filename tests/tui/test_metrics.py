@@ -31,7 +31,7 @@ def test_the_main_page_leads_with_the_goals_and_the_limits(show, model):
     assert f"best #{best.id} · accuracy {number(best.fitness)}" in ui.text
     assert "latency {latency:.6g}  memory {memory:.6g}".format(**best.metrics) in ui.text
     assert re.search(r"rank +id +accuracy +latency +memory +lr +depth", ui.text)
-    assert "f front · m metrics · tab list" in ui.text and ui.cursor[:2] == ["★1", str(best.id)]
+    assert " front  metrics " in ui.text and ui.cursor[:2] == ["★1", str(best.id)]
     assert "f1_14" in ui.burst(*["right"] * 30)
 
 
@@ -245,7 +245,7 @@ def test_an_asynchronous_run_has_generations_of_results_in_order_of_arrival(show
     ui = show(session, size=LARGE)
     ui.wait_for("generation 2", " 1/2")
     assert sorted(ui.rows) == list(range(7)) and ui.text.count("▶ ") == 3
-    facts = ui.enter(f":show {running[0]}").splitlines()[2]
+    facts = ui.enter(f":show {running[0]}").splitlines()[3]
     assert "running" in facts and "generation" not in facts
     page = ui.press("escape", "d")
     assert "the results that made generation 1, as they came" in page

@@ -149,6 +149,7 @@ def test_no_key_breaks_a_page_with_nothing_or_odd_things_on_it(show, project, ki
         assert "\x1b" not in ui.text
         for binding in page.working_keys() if page is not home else ():
             inherited = binding.key in ("space", "escape", "q", "ctrl+c", "question_mark", "colon")
+            inherited |= "_page(" in binding.action
             if not inherited and not (binding.group == STEER and name in ("settings", "metrics")):
                 ui.burst(binding.key)
             if ui.app.screen is not page:

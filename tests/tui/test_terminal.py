@@ -93,7 +93,7 @@ def test_it_uses_the_terminals_own_colours_or_none(pairs, env):
             terminal.wait_for(words)
     styles = re.findall(rb"\x1b\[([\d;]+)m", terminal.output)
     codes = {int(code) for style in styles for code in style.split(b";")}
-    plain, sixteen = {0, 1, 2, 7, 39, 49}, {*range(31, 37), 90}
+    plain, sixteen = {0, 1, 2, 4, 7, 39, 49}, {*range(31, 37), 90}
     assert codes <= plain if env else codes <= plain | sixteen and codes & sixteen
 
 

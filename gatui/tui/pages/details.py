@@ -14,10 +14,8 @@ from gatui.tui.evaluation_text import EvaluationText
 from gatui.tui.keys import STEER, key, kill_key
 from gatui.tui.pages.vector import VectorPage
 from gatui.tui.run import Run
-from gatui.tui.styled_text import (
-    Part,
-    line,
-)
+from gatui.tui.styled_text import line
+from gatui.tui.tabs import view_tabs
 from gatui.tui.widgets.curves import CurvesView
 from gatui.tui.widgets.lines import Lines
 from gatui.tui.widgets.output import OutputView
@@ -55,10 +53,8 @@ class DetailsPage(VectorPage):
         self._arrange()
 
     def heading(self, width: int, height: int) -> list[Strip]:
-        tabs: list[Part] = []
-        for tab in self._tabs:
-            name = "output" if tab == "progress" and "curve" not in self._tabs else tab
-            tabs.append((f"[{name}]", theme.KEY) if tab == self._tab else f" {name} ")
+        names = self._tabs if "curve" in self._tabs else ["output", "details"]
+        tabs = view_tabs(names, names[self._tabs.index(self._tab)])
         return [*super().heading(width, height), line((f"#{self.selected}  ", theme.BOLD), *tabs)]
 
     def body(self) -> ComposeResult:

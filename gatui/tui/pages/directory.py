@@ -1,7 +1,9 @@
-"""The pages that open by name."""
+"""The pages of a session. An entry gives one its place in the bar, its key, help and command."""
 
 from collections.abc import Callable
+from dataclasses import dataclass
 
+from gatui.analysis.columns import Columns
 from gatui.tui.pages.diagram import DiagramPage
 from gatui.tui.pages.history import HistoryPage
 from gatui.tui.pages.log import LogPage
@@ -12,6 +14,23 @@ from gatui.tui.pages.spread import SpreadPage
 from gatui.tui.pages.submissions import SubmissionsPage
 from gatui.tui.pages.workers import WorkersPage
 from gatui.tui.run import Run
+
+
+def _always(run: Run) -> bool:
+    return True
+
+
+@dataclass(frozen=True)
+class PageEntry:
+    """How a page is reached."""
+
+    key: str
+    make: Callable[[Run], RunPage]
+    help: str
+    #: Whether the session has anything for it to show. It is asked at every key, so keep it cheap.
+    applies: Callable[[Run], bool] = _always
+    #: Whether it is worth a place in the bar. Its key works either way.
+    in_bar: Callable[[Run], bool] = _always
 
 
 # The plotting library is slow to load, and would delay the first paint.
@@ -27,15 +46,32 @@ def _front(run: Run) -> RunPage:
     return FrontPage(run)
 
 
-PAGES: dict[str, Callable[[Run], RunPage]] = {
-    "settings": SettingsPage,
-    "metrics": MetricsPage,
-    "workers": WorkersPage,
-    "history": HistoryPage,
-    "plots": _plots,
-    "front": _front,
-    "submissions": SubmissionsPage,
-    "diagram": DiagramPage,
-    "spread": SpreadPage,
-    "log": LogPage,
+def _has_front(run: Run) -> bool:
+    return Columns(run.state).has_front
+
+
+def _has_metrics(run: Run) -> bool:
+    return Columns(run.state).has_named_metrics or run.asks_for_metrics
+
+
+def _is_local(run: Run) -> bool:
+    return run.unit == "call"
+
+
+def _is_remote(run: Run) -> bool:
+    return run.unit == "request"
+
+
+#: In the order of the bar, where the last may be out of sight.
+PAGES = {
+    "workers": PageEntry("w", WorkersPage, "watch the workers", in_bar=_is_local),
+    "history": PageEntry("h", HistoryPage, "history of generations"),
+    "plots": PageEntry("p", _plots, "plots of the progress"),
+    "front": PageEntry("f", _front, "Pareto front", _has_front),
+    "metrics": PageEntry("m", MetricsPage, "metrics, goals and limits", _has_metrics),
+    "submissions": PageEntry("S", SubmissionsPage, "submissions and replies", in_bar=_is_remote),
+    "log": PageEntry("l", LogPage, "log of events"),
+    "diagram": PageEntry("d", DiagramPage, "diagram of a generation"),
+    "spread": PageEntry("v", SpreadPage, "each gene's spread"),
+    "settings": PageEntry("e", SettingsPage, "edit the settings"),
 }

@@ -62,6 +62,10 @@ class FormPage(RunPage):
         yield Lines(self._explanation, title="about", id="explanation")
 
     @property
+    def has_edits(self) -> bool:
+        return bool(self.edits)
+
+    @property
     def current(self) -> str:
         if not self.names:
             raise BadInput("nothing is selected")

@@ -1,4 +1,4 @@
-"""The keys that work on the page beneath."""
+"""Every key that works on the page beneath."""
 
 from collections.abc import Sequence
 from itertools import zip_longest
@@ -9,14 +9,18 @@ from textual.binding import Binding, BindingType
 from textual.strip import Strip
 
 from gatui.tui import theme
-from gatui.tui.keys import LEAVE, LOOK, MOVE, STEER, key, shown
+from gatui.tui.keys import LEAVE, LOOK, MOVE, PAGE, STEER, key, shown
 from gatui.tui.pages.page import Page
-from gatui.tui.styled_text import BLANK, line
+from gatui.tui.styled_text import BLANK, line, wrapped
 from gatui.tui.widgets.footer import Footer
 from gatui.tui.widgets.scroller import DocumentView
 
 #: The rows that the border and the footer take.
 _AROUND = 3
+_NARROWEST_COLUMN = 38
+_WIDEST_COLUMN = 60
+#: The pages come last, since the bar shows their keys too.
+_GROUPS = (STEER, LOOK, MOVE, LEAVE, PAGE)
 
 
 class HelpPage(Page):
@@ -33,29 +37,44 @@ class HelpPage(Page):
         yield Footer(self.footer_keys)
 
     def _document(self, width: int) -> list[Strip]:
-        """In two columns, where one would have to scroll."""
-        left = self._column(STEER, MOVE)
-        right = self._column(LOOK, LEAVE)
-        indent = max(strip.cell_length for strip in left) + 2
-        too_wide = indent + max(strip.cell_length for strip in [BLANK, *right]) > width
-        if too_wide or len(left + right) <= self.app.size.height - _AROUND:
-            return self._column(STEER, LOOK, MOVE, LEAVE)
-        pairs = zip_longest(left, right, fillvalue=BLANK)
-        return [Strip.join([first.extend_cell_length(indent), second]) for first, second in pairs]
-
-    def _column(self, *groups: Binding.Group) -> list[Strip]:
-        sections: dict[Binding.Group, dict[str, str]] = {group: {} for group in groups}
-        for binding in self._keys:
-            if binding.group in sections:
-                keys = sections[binding.group]
-                keys[binding.tooltip] = f"{keys.get(binding.tooltip, '')} {shown(binding)}"
-        width = max(
-            (len(names) for keys in sections.values() for names in keys.values()), default=0
-        )
+        """Columns as high as the screen, side by side. What is left over follows beneath."""
+        across = max(1, width // _NARROWEST_COLUMN)
+        across = min(across, max(2, width // 50))
+        column_width = min(width // across, _WIDEST_COLUMN)
+        height = max(1, self.app.size.height - _AROUND)
+        columns = _columns([self._section(group, column_width) for group in _GROUPS], height)
         lines = []
-        for group, keys in sections.items():
-            if keys:
-                lines.append(line((group.description, theme.BOLD)))
-            for sentence, names in keys.items():
-                lines.append(line((names.rjust(width), theme.KEY), "  ", sentence))
+        for first in range(0, len(columns), across):
+            for row in zip_longest(*columns[first : first + across], fillvalue=BLANK):
+                cells = [cell.extend_cell_length(column_width) for cell in row[:-1]]
+                lines.append(Strip.join([*cells, row[-1]]))
         return lines
+
+    def _section(self, group: Binding.Group, width: int) -> list[Strip]:
+        keys: dict[str, list[str]] = {}
+        for binding in self._keys:
+            if binding.group == group:
+                keys.setdefault(binding.tooltip, []).append(shown(binding))
+        if not keys:
+            return []
+        labels = {sentence: " ".join(names) for sentence, names in keys.items()}
+        indent = max(5, *map(len, labels.values()))
+        lines = [line((group.description, theme.BOLD))]
+        for sentence, label in labels.items():
+            first, *rest = wrapped(sentence, width - indent - 3)
+            lines.append(Strip.join([line((label.rjust(indent), theme.KEY), "  "), first]))
+            lines += (Strip.join([line(" " * (indent + 2)), row]) for row in rest)
+        return lines
+
+
+def _columns(sections: list[list[Strip]], height: int) -> list[list[Strip]]:
+    """A section is split only where it is higher than a column."""
+    columns: list[list[Strip]] = [[]]
+    for section in filter(None, sections):
+        if columns[-1] and len(section) <= height < len(columns[-1]) + len(section):
+            columns.append([])
+        for row in section:
+            if len(columns[-1]) == height:
+                columns.append([])
+            columns[-1].append(row)
+    return columns

@@ -17,8 +17,7 @@ from gatui.text import one_line, with_error
 from gatui.tui import heading, theme, vector_text
 from gatui.tui.evaluation_text import why_stopped
 from gatui.tui.journal import clock, kind_of
-from gatui.tui.keys import LEAVE, STEER, key, steering_key, steering_keys
-from gatui.tui.pages.directory import PAGES
+from gatui.tui.keys import LEAVE, PAGE, STEER, key, steering_key, steering_keys
 from gatui.tui.pages.history import RollbackPage
 from gatui.tui.pages.listing import ListPage
 from gatui.tui.pages.settings import SettingsPage
@@ -47,18 +46,9 @@ class MainPage(ListPage):
     BINDINGS: ClassVar[list[BindingType]] = [
         steering_key("pause"),
         *steering_keys("main"),
-        key("e", "open_page('settings')", "edit", "edit the settings"),
+        key("e", "app.open_page('settings')", "edit", "edit the settings", PAGE),
         key("a", "take_advice", "", "open the advice's remedy", STEER),
         key("tab", "scope", "", "list all, running, failed"),
-        key("w", "open_page('workers')", "", "watch the workers"),
-        key("h", "open_page('history')", "", "history of generations"),
-        key("p", "open_page('plots')", "", "plots of the progress"),
-        key("f", "open_page('front')", "", "Pareto front"),
-        key("m", "open_page('metrics')", "", "metrics, goals and limits"),
-        key("S", "open_page('submissions')", "", "submissions and replies"),
-        key("d", "open_page('diagram')", "", "diagram of a generation"),
-        key("v", "open_page('spread')", "", "each gene's spread"),
-        key("l", "open_page('log')", "", "log of events"),
         key("escape", "back", "", "back; it never quits", LEAVE),
         key("q", "app.detach", "detach", "detach: the run goes on", LEAVE),
     ]
@@ -95,19 +85,11 @@ class MainPage(ListPage):
         self.table.empty = (
             "No row matches: esc shows all." if self.table.filter else _SCOPES[self._scope]
         )
-        tabs = "  ".join(f"[{scope}]" if scope == self._scope else scope for scope in self._scopes)
-        # At 80 columns the footer has no room for these.
-        hints = ["enter details", "h history", "p plots"]
-        if self._columns.has_front:
-            hints.append("f front")
-        if self._columns.has_named_metrics:
-            hints.append("m metrics")
-        if not (self._columns.has_front and self._columns.has_named_metrics):
-            hints.append("l log")
-        if not self.run.status.ended and self.run.unit == "call":
-            hints[1] = "w workers"
-        self.table.set_title(tabs, self.table.summary)
-        self.table.set_subtitle(" · ".join([*hints, "tab list"]))
+        summary = self.table.summary
+        # A filter needs the room of the other tabs.
+        tabs = [self._scope] if self.table.filter else self._scopes
+        self.table.set_tabs(tabs, self._scope, summary)
+        self.table.set_subtitle("enter details · tab next list")
         self._best.set_title(*self._best_title())
         self.call_later(self._ask_for_metrics)
 
@@ -129,7 +111,7 @@ class MainPage(ListPage):
             self._has_asked = False
         elif not (self._has_asked or self.read_only) and self.app.screen is self:
             self._has_asked = True
-            self.action_open_page("metrics")
+            self.app.action_open_page("metrics")
 
     def _members(self) -> list[int] | Ids:
         state = self.state
@@ -205,13 +187,6 @@ class MainPage(ListPage):
         keys = super().footer_keys()
         return [(each, toggle if each.key == "space" else label) for each, label in keys]
 
-    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
-        if parameters == ("front",):
-            return self._columns.has_front
-        if parameters == ("metrics",):
-            return self._columns.has_named_metrics or self.run.asks_for_metrics
-        return True
-
     def action_scope(self) -> None:
         scopes = self._scopes
         self._scope = scopes[(scopes.index(self._scope) + 1) % len(scopes)]
@@ -225,9 +200,6 @@ class MainPage(ListPage):
             self.steering.restart_with(self._advice.changes)
         else:
             self.app.open(SettingsPage(self.run, self._advice.changes))
-
-    def action_open_page(self, name: str) -> None:
-        self.app.open(PAGES[name](self.run))
 
     def action_steer(self, name: str) -> None:
         if name == "rollback":

@@ -17,8 +17,10 @@ from gatui.tui.keys import LEAVE, key, steering_keys
 from gatui.tui.run import Run
 from gatui.tui.steering import Steering
 from gatui.tui.styled_text import BLANK, wrapped
+from gatui.tui.tabs import Tab
 from gatui.tui.view import Update, View
 from gatui.tui.widgets.footer import Footer
+from gatui.tui.widgets.header import Header
 from gatui.tui.widgets.lines import Lines
 from gatui.tui.widgets.scroller import Scroller
 
@@ -37,7 +39,7 @@ class Page(View):
 
     def __init__(self) -> None:
         super().__init__()
-        self._heading = Lines(self.heading)
+        self._heading = Header(self._page_tabs, self.heading)
 
     def compose(self) -> ComposeResult:
         yield self._heading
@@ -47,6 +49,9 @@ class Page(View):
 
     def heading(self, width: int, height: int) -> list[Strip]:
         raise NotImplementedError
+
+    def _page_tabs(self) -> list[Tab]:
+        return self.app.page_tabs()
 
     def body(self) -> ComposeResult:
         raise NotImplementedError
@@ -105,6 +110,18 @@ class RunPage(Page):
         self.state = run.state
         self.read_only = run.read_only
         self._seen = run.version
+        #: Its name in the bar, if it was opened by that name.
+        self.tab: str | None = None
+
+    @property
+    def has_edits(self) -> bool:
+        """Whether leaving it would lose something. No key then opens another page."""
+        return False
+
+    def own_keys(self) -> set[str]:
+        """Those that mean something here, and so don't open the page that they stand for."""
+        bindings = self.active_bindings.items()
+        return {name for name, active in bindings if "open_page" not in active.binding.action}
 
     @property
     def steering(self) -> Steering:

@@ -13,6 +13,10 @@ from gatui.tui.styled_text import BLANK, clipped
 
 #: Takes the width and the height that there is room for.
 Draw = Callable[[int, int], Sequence[Strip]]
+# The styles of `tabs.view_tabs`, as Textual's borders take them.
+_SELECTED = "ansi_cyan reverse"
+_PLAIN = "not bold"
+_BETWEEN = ("│", "not bold dim")
 
 
 class Lines(Widget):
@@ -31,6 +35,16 @@ class Lines(Widget):
         if title != self._title:
             self._title = title
             self.border_title = Content(one_line(title))
+
+    def set_tabs(self, names: Sequence[str], selected: str, remark: str = "") -> None:
+        """In the place of a title: the views that it can show."""
+        title = repr((names, selected, remark))
+        if title != self._title:
+            self._title = title
+            tabs = [(f" {name} ", _SELECTED if name == selected else _PLAIN) for name in names]
+            parts = [part for tab in tabs for part in (_BETWEEN, tab)][1:]
+            after = f" · {one_line(remark)}" if remark else ""
+            self.border_title = Content.assemble(*parts, after)
 
     def set_subtitle(self, text: str) -> None:
         if text != self._subtitle:
