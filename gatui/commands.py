@@ -9,8 +9,6 @@ from gatui.records import Cause, SubmitStatus
 from gatui.settings import Value
 
 Given = list[Value] | dict[str, Value]
-#: Values, and their bare scores or named metrics.
-ImportRow = tuple[list[Value], tuple[float, ...] | dict[str, float]]
 
 
 class _Command(Struct, tag=True, frozen=True):
@@ -102,14 +100,12 @@ class Strike(_Command, frozen=True):
 
 
 class Import(_Command, frozen=True):
-    """Add results that were paid for elsewhere."""
+    """Add results that were paid for elsewhere. They lie beside it in the inbox."""
 
     source: str
-    #: A list of `ImportRow` as MessagePack, which takes a fifth of the memory.
-    packed_rows: bytes
-    #: The places among the rows of the log's last generation.
-    population: list[int]
     dry_run: bool = False
+    #: Whether another result of a vector counts towards its mean.
+    has_repeats: bool = False
 
 
 class Submit(_Command, frozen=True):

@@ -124,12 +124,12 @@ class Result(_Record, tag="results", frozen=True):
     #: `unanswered` is set aside after the server's faults, until the server answers for another.
     status: Literal["ok", "failed", "unanswered", "stopped"] = "ok"
     reason: str = ""
-    #: None for an import.
+    #: None where that is not known.
     seconds: float | None = None
     output: str = ""
     #: Of the objective: the number of `objective` events before this result.
     version: int = 0
-    #: Numbers that came with names, instead of `scores`.
+    #: Numbers that came with names. Only an import has them beside `scores`.
     metrics: dict[str, float] = {}
     #: The number of its call. None for an import, and in format 1.
     call: int | None = None
@@ -144,6 +144,8 @@ class Result(_Record, tag="results", frozen=True):
     repeat: int = 0
     #: The user has corrected the vector's latest good result, and this counts in its place.
     replaces: bool = False
+    #: The name of the file, the study or the session that it was imported from.
+    source: str = ""
 
 
 class Reread(_Record, tag="rereads", frozen=True):
@@ -157,7 +159,8 @@ class Reports(_Record, tag="reports", frozen=True):
     """What a running call has reported since its last such record. Never empty."""
 
     id: int
-    call: int
+    #: None for the whole curve of an imported result.
+    call: int | None
     at: float
     steps: list[float]
     #: A value for each step. None where a report lacks the metric, or gave no finite number.

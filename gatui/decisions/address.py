@@ -12,7 +12,7 @@ def has_answered(state: State) -> bool:
     """At the present address. If so, a 404 is an outage, as in a deployment, and not a slip."""
     edits = [logged for logged in state.control.events if _ADDRESS & logged.event.changes.keys()]
     since = edits[-1].spent if edits else 0
-    was_called = ~np.isnan(state.results.seconds.array)
+    was_called = ~np.isnan(state.results.seconds.array) & (state.results.sources.array == 0)
     return bool((was_called & (state.results.spent.array > since)).any())
 
 

@@ -1,6 +1,8 @@
 """Vectors that come from the user: injected ones, and imported results."""
 
-from collections.abc import Sequence
+import math
+from array import array
+from collections.abc import Iterable, Iterator, Sequence
 
 import msgspec
 import numpy as np
@@ -8,15 +10,14 @@ import numpy as np
 from gatui import commands, limits
 from gatui.criteria import Criteria
 from gatui.errors import BadInput
+from gatui.imported import ImportedRow, RowBatch
 from gatui.metrics import PAIR, SINGLE, Metrics, listed, named
-from gatui.records import Event, Generation, Record, Result, Vector
+from gatui.records import Event, Generation, Record, Reports, Result, Vector
 from gatui.settings import Value
+from gatui.space import Ids
 from gatui.state import EvaluationStatus, State
 from gatui.state.results import SCORED
 from gatui.text import counted, one_line
-
-#: Bare scores, or named metrics.
-Numbers = tuple[float, ...] | Metrics
 
 
 class _Identifier:
@@ -56,103 +57,189 @@ def inject(state: State, command: commands.Inject, now: float) -> list[Record]:
     return [*vectors.new, Event("inject", now, summary, ids=ids)]
 
 
-def import_rows(state: State, command: commands.Import, now: float) -> list[Record]:
-    rows = msgspec.msgpack.decode(command.packed_rows, type=list[commands.ImportRow])
-    numbers = _under_the_sessions_names(state, [given for _, given in rows])
-    given = state.usual_metrics or (list(_metrics(numbers[0])) if numbers else ())
-    criteria = Criteria.of(state.settings.fitness, given)
-    if numbers:
-        _check_metrics(state, criteria, command.source, numbers)
-    vectors = _Identifier(state, "imported")
-    ids = [vectors.id_for(_as_of_now(state, values)) for values, _ in rows]
-    # Where a file has a vector twice, its last row counts.
-    new_rows = {v: row for row, v in enumerate(ids) if vectors.status(v) not in SCORED}
-    results = [_result(state, vector, numbers[row]) for vector, row in new_rows.items()]
-    summary = f"imported {counted(len(results), 'evaluation')} from {one_line(command.source)}"
-    if len(rows) > len(results):
-        summary += f"; {len(rows) - len(results):,} were in the session already"
-    if results and not criteria.goals:
-        summary += (
-            f"; no metric has a goal, so say which of {listed(given)} counts, "
-            "with fitness.metrics.NAME.goal=min or max"
+class Importer:
+    """Turns the rows of one import into records. The state must stand still meanwhile."""
+
+    def __init__(self, state: State, command: commands.Import) -> None:
+        self._state = state
+        self._command = command
+        self._source = one_line(command.source)
+        self._criteria = state.criteria
+        self._running = state.calls.running_vectors()
+        self._old_vectors = len(state.vectors)
+        self._next_id = self._old_vectors
+        #: By key: the vector, whether it gains a result, and its metrics that count.
+        self._ids = array("q")
+        self._gains_a_result = bytearray()
+        self._metrics = array("d")
+        self._names: Metrics = {}
+        self._statuses = dict.fromkeys(["ok", "stopped", "failed"], 0)
+        self._known = 0
+        #: What it did, once all records have been drawn.
+        self.summary = ""
+
+    def records(
+        self, batches: Iterable[RowBatch], now: float, ticket: str
+    ) -> Iterator[list[Record]]:
+        """A group at a time, and none if nothing is new. It may refuse until the last is drawn."""
+        population = []
+        for batch in batches:
+            population += batch.population
+            group: list[Record] = []
+            for row, key, copies in zip(batch.rows, batch.keys, batch.copies, strict=True):
+                self._add(row, key, copies, group)
+            if group:
+                yield group
+        self._check_metrics()
+        count = sum(self._statuses.values())
+        self.summary = self._in_words(count)
+        if count:
+            generation, joining = self._place_the_best(population)
+            event = Event("import", now, self.summary, ticket, ids=joining, count=count)
+            yield [*generation, event]
+
+    def _add(self, row: ImportedRow, key: int, copies: int, group: list[Record]) -> None:
+        if key == len(self._ids):
+            self._ids.append(self._identify(row.values, group))
+            self._gains_a_result.append(False)
+        vector = self._ids[key]
+        is_ok = row.status == "ok"
+        metrics = self._take_metrics(row, key) if is_ok else {}
+        if vector < self._old_vectors and not (is_ok and self._lacks(vector, metrics, copies)):
+            self._known += 1
+            return
+        if row.steps and row.curves and not self._has_a_curve(vector, key):
+            curves: dict[str, list[float | None]] = {n: [*v] for n, v in row.curves.items()}
+            group.append(Reports(vector, None, 0.0, row.steps, curves))
+        self._gains_a_result[key] |= is_ok
+        self._statuses[row.status] += 1
+        group.append(
+            Result(
+                vector,
+                row.scores,
+                row.status,
+                row.reason,
+                row.seconds,
+                version=self._state.control.version,
+                metrics=row.metrics,
+                estimate=row.estimate,
+                source=row.source or self._source,
+            )
         )
 
-    def best_of(places: Sequence[int]) -> list[int]:
-        order = _order(criteria, [numbers[place] for place in places])
-        return list(dict.fromkeys(ids[places[rank]] for rank in order))
+    def _identify(self, values: list[Value], group: list[Record]) -> int:
+        space = self._state.space
+        if len(values) != space.size:  # a parameter was added while the source was read
+            values = space.checked(values, bounded=False)
+        known = self._state.id_of(values) if self._old_vectors else None
+        if known is not None:
+            return known
+        group.append(Vector(self._next_id, values, "imported"))
+        self._next_id += 1
+        return self._next_id - 1
 
-    records: list[Record] = [*vectors.new, *results]
-    size = state.settings.search.population
-    best = best_of(list(new_rows.values()))[:size]
-    # Only a session with no population takes over the log's. Otherwise the two compete.
-    members = best_of(command.population) if results and not state.population else []
-    if members:
+    def _take_metrics(self, row: ImportedRow, key: int) -> Metrics:
+        state = self._state
+        goals = state.criteria.goals
+        if len(row.scores) == len(goals) == 1 and goals[0].name != SINGLE[0]:
+            row.metrics = row.metrics | {goals[0].name: row.scores[0]}
+            row.scores = ()
+        if not self._names:
+            given = state.usual_metrics or list(named(row.scores) or row.metrics)
+            self._criteria = Criteria.of(state.settings.fitness, given)
+        metrics = named(row.scores) | row.metrics
+        self._names |= metrics
+        if not self._gains_a_result[key]:
+            counting = [metrics.get(name, math.nan) for name in self._criteria.names]
+            start = key * len(counting)
+            self._pad_metrics(start)
+            self._metrics[start : start + len(counting)] = array("d", counting)
+        return metrics
+
+    def _pad_metrics(self, length: int) -> None:
+        if length > len(self._metrics):
+            self._metrics.extend([math.nan] * (length - len(self._metrics)))
+
+    def _lacks(self, vector: int, metrics: Metrics, copies: int) -> bool:
+        """Whether a vector of the session has yet to get this result."""
+        results = self._state.results
+        if results.status(vector) not in SCORED:
+            return True
+        if not self._command.has_repeats:
+            return False
+        stored = results.repeated.get(vector) or [results.metrics(vector)]
+        alike = [s for s in stored if all(s.get(n, value) == value for n, value in metrics.items())]
+        return len(alike) <= copies
+
+    def _has_a_curve(self, vector: int, key: int) -> bool:
+        """A vector's curve is that of its first result that counts."""
+        is_scored = vector < self._old_vectors and self._state.results.status(vector) in SCORED
+        return is_scored or bool(self._gains_a_result[key]) or vector in self._running
+
+    def _check_metrics(self) -> None:
+        state = self._state
+        names = tuple(self._names)
+        if names and not self._names.keys() >= set(self._criteria.names):
+            raise BadInput(
+                f"{self._source} has {_metrics_in_words(names)}, "
+                f"but the session has {_metrics_in_words(self._criteria.names)}"
+            )
+        if len({*names, *state.results.names}) > limits.METRICS:
+            raise BadInput(
+                f"{self._source} would give the session more than {limits.METRICS} metrics"
+            )
+        nothing_is_known = not (state.usual_metrics or state.settings.fitness.metrics)
+        if self._criteria.names == SINGLE and nothing_is_known and state.settings.objective.url:
+            raise BadInput(
+                f"{self._source} has a single score, and a server usually gives two: name the "
+                "columns train and validation, or import after the server's first answer"
+            )
+
+    def _in_words(self, count: int) -> str:
+        words = f"imported {counted(count, 'evaluation')} from {self._source}"
+        others = [f"{n:,} {status}" for status, n in self._statuses.items() if n and status != "ok"]
+        if others:
+            words += f" ({', '.join(others)})"
+        if self._known:
+            words += f"; {self._known:,} were in the session already"
+        if self._statuses["ok"] and not self._criteria.goals:
+            words += (
+                f"; no metric has a goal, so say which of {listed(self._names)} counts, "
+                "with fitness.metrics.NAME.goal=min or max"
+            )
+        return words
+
+    def _place_the_best(self, population: list[int]) -> tuple[list[Generation], list[int]]:
+        """The generation that the import makes, if any, and the vectors that join the next."""
+        state = self._state
+        size = state.settings.search.population
+        best = self._best_of(np.flatnonzero(np.frombuffer(self._gains_a_result, np.uint8)))[:size]
+        # Only a session with no population takes over the source's. Otherwise the two compete.
+        members = [] if state.population else self._best_of(np.array(population, np.int64))
+        if not (members and best):
+            return [], best
         # A log of one vector a generation has no population of its own.
         members = members if len(members) > 1 else best
+        self.summary += f"; {len(members):,} of them are now the population"
         number = state.next_generation
-        records.append(Generation(len(state.generations), state.line.head, number, None, members))
-        summary += f"; {len(members):,} of them are now the population"
-    # Where they fill no population, a genetic algorithm would never breed from the best.
-    joining = [vector for vector in best if vector not in members] if len(members) < size else []
-    return [*records, Event("import", now, summary, ids=joining, count=len(results))]
-
-
-def _as_of_now(state: State, values: list[Value]) -> list[Value]:
-    """A parameter may have been added while the file was read."""
-    space = state.space
-    return values if len(values) == space.size else space.checked(values, bounded=False)
-
-
-def _metrics(numbers: Numbers) -> Metrics:
-    return numbers if isinstance(numbers, dict) else named(numbers)
-
-
-def _under_the_sessions_names(state: State, numbers: list[Numbers]) -> list[Numbers]:
-    """A bare score is the one metric that counts, where there is just one."""
-    names = state.criteria.names
-    if len(names) != 1 or names == SINGLE:
-        return numbers
-    return [
-        {names[0]: given[0]} if isinstance(given, tuple) and len(given) == 1 else given
-        for given in numbers
-    ]
-
-
-def _check_metrics(state: State, criteria: Criteria, source: str, numbers: list[Numbers]) -> None:
-    shapes = {tuple(_metrics(given)): None for given in numbers}
-    names = dict.fromkeys(name for shape in shapes for name in shape)
-    if any(name not in names for name in criteria.names):
-        raise BadInput(
-            f"{source} has {_in_words(list(names))}, "
-            f"but the session has {_in_words(criteria.names)}"
+        generation = Generation(len(state.generations), state.line.head, number, None, members)
+        # Where they fill no population, a genetic algorithm would never breed from the best.
+        joining = (
+            [vector for vector in best if vector not in members] if len(members) < size else []
         )
-    if len({*names, *state.results.names}) > limits.METRICS:
-        raise BadInput(f"{source} would give the session more than {limits.METRICS} metrics")
-    nothing_is_known = not (state.usual_metrics or state.settings.fitness.metrics)
-    if tuple(names) == SINGLE and nothing_is_known and state.settings.objective.url:
-        raise BadInput(
-            f"{source} has a single score, and a server usually gives two: name the "
-            "columns train and validation, or import after the server's first answer"
-        )
+        return [generation], joining
+
+    def _best_of(self, keys: Ids) -> list[int]:
+        """Their vectors, best first."""
+        shape = (len(self._ids), len(self._criteria.names))
+        self._pad_metrics(math.prod(shape))
+        order = self._criteria.order(np.array(self._metrics).reshape(shape)[keys])
+        return list(dict.fromkeys(self._ids[key] for key in keys[order[: limits.POPULATION]]))
 
 
-def _in_words(names: Sequence[str]) -> str:
+def _metrics_in_words(names: Sequence[str]) -> str:
     presets = {SINGLE: "a single score", PAIR: "train and validation errors"}
     return presets.get(tuple(names)) or f"the metrics {listed(names)}"
-
-
-def _result(state: State, vector: int, numbers: Numbers) -> Result:
-    if isinstance(numbers, dict):
-        return Result(vector, metrics=numbers, version=state.control.version)
-    return Result(vector, numbers, version=state.control.version)
-
-
-def _order(criteria: Criteria, numbers: Sequence[Numbers]) -> list[int]:
-    """The places of the best, best first."""
-    rows = map(_metrics, numbers)
-    values = (row.get(name, np.nan) for row in rows for name in criteria.names)
-    matrix = np.fromiter(values, float).reshape(len(numbers), len(criteria.names))
-    return list(criteria.order(matrix)[: limits.POPULATION].tolist())
 
 
 def _ids(ids: Sequence[int]) -> str:

@@ -46,8 +46,6 @@ def decide(state: State, command: commands.Command, now: float, *, live: bool) -
             return [_kill(state, command.id, now, live=live)]
         case commands.Strike():
             return [_strike(state, command, now)]
-        case commands.Import():
-            return imports.import_rows(state, command, now)
     raise AssertionError(command)
 
 

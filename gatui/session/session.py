@@ -28,6 +28,7 @@ from gatui.worker.launch import Launch, launch
 if TYPE_CHECKING:
     from tinydb import TinyDB
 
+    from gatui.imported import ImportSource
     from gatui.objectives.pickling import PickledFunction
     from gatui.records import Phase
     from gatui.session.history import History
@@ -279,9 +280,15 @@ class Session:
         dry_run: bool = False,
         progress: Callable[[float], None] | None = None,
     ) -> ImportReport:
-        from gatui.session.imports import import_log
+        from gatui.session.imports import log_source
 
-        return import_log(self.status(), Path(path), dry_run, progress, self._send)
+        return self.import_rows(log_source(self.status(), Path(path), progress), dry_run=dry_run)
+
+    def import_rows(self, source: ImportSource, *, dry_run: bool = False) -> ImportReport:
+        """Takes what the session lacks of a source that is already parsed: all of it, or none."""
+        from gatui.session.imports import import_rows
+
+        return import_rows(self.folder, source, dry_run)
 
     def remove(self) -> None:
         """Deletes the session. Nothing is refunded."""

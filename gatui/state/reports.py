@@ -41,6 +41,10 @@ class ReportIndex:
 
     def add(self, batch: Reports, *, is_repeat: bool = False) -> None:
         """A vector's curve is that of its first evaluation."""
+        if batch.call is None:
+            self.previous.append(-1)
+            self.last[batch.id] = len(self.previous) - 1
+            return
         self.previous.append(self.last.get(batch.id, -1))
         if not is_repeat:
             self.last[batch.id] = len(self.previous) - 1

@@ -45,8 +45,11 @@ class Results:
     places: Column
     #: The calls that the session had spent when that result came.
     spent: Column
-    #: NaN where it was imported or has no result.
+    #: NaN where that is not known.
     seconds: Column
+    #: Where its first result that counts was imported from: a place in `source_names`, or 0.
+    sources: Column
+    source_names: list[str]
     #: A column for each metric, with NaN where a vector lacks it.
     values: Column
     columns: dict[str, int]
@@ -74,6 +77,8 @@ class Results:
         self.places = Column(np.int32)
         self.spent = Column(np.int32)
         self.seconds = Column(np.float32)
+        self.sources = Column(np.int32)
+        self.source_names = [""]
         self.values = Column(np.float64, 0)
         self.columns = {}
         self.names = []
@@ -92,6 +97,7 @@ class Results:
         self.places.append(-1)
         self.spent.append(0)
         self.seconds.append(math.nan)
+        self.sources.append(0)
         self.values.append(math.nan)
 
     def add(self, result: Result, spent: int) -> None:
@@ -102,13 +108,18 @@ class Results:
             return
         if before is EvaluationStatus.PENDING:
             self.settled += 1
-            if result.status == "failed":
+            if result.status == "failed" and not result.source:
                 self.failure_streak.append(vector)
         if result.status == "ok":
             self.failure_streak.clear()
             if not self.first_names:
                 self.first_is_doubtful = result.doubtful
-            self._add_metrics(vector, result.metrics or named(result.scores), before in SCORED)
+                self.first_names = list(named(result.scores))
+            self._add_metrics(vector, named(result.scores) | result.metrics, before in SCORED)
+        if before not in SCORED and (result.source or before is not EvaluationStatus.PENDING):
+            if result.source not in self.source_names:
+                self.source_names.append(result.source)
+            self.sources[vector] = self.source_names.index(result.source)
         if self.estimates:
             self.estimates.pop(vector, None)
         if result.estimate:
@@ -148,6 +159,10 @@ class Results:
 
     def status(self, vector: int) -> EvaluationStatus:
         return _STATUSES[int(self.statuses.item(vector))]
+
+    def source(self, vector: int) -> str:
+        """The name of what it was imported from, or nothing."""
+        return self.source_names[int(self.sources.item(vector))]
 
     def is_pending(self, vector: int) -> bool:
         return bool(self.statuses.item(vector) == _PENDING)

@@ -23,8 +23,10 @@ class State(StateParts):
                 if not record.repeat:
                     self.trials.begin(record.id, has_result=not self.results.is_pending(record.id))
                 self.control.last_seen = record.at
-            case records.Reports():
-                call = self.calls.running.get(record.call)
+            case records.Reports(call=None):
+                self.reports.add(record)
+            case records.Reports(call=int(number)):
+                call = self.calls.running.get(number)
                 self.reports.add(record, is_repeat=bool(call and call.repeat))
                 self.control.last_seen = record.at
             case records.Result() if record.repeat:
@@ -84,7 +86,7 @@ class State(StateParts):
         vector = result.id
         before = self.results.status(vector)
         is_first_success = not self.results.first_names
-        if result.call is not None or result.seconds is not None:  # an import has neither
+        if result.call is not None or (result.seconds is not None and not result.source):
             self._end_call(result)
         self.calls.killed.discard(vector)
         if result.status != "unanswered":  # which was interrupted, and is owed another call

@@ -66,10 +66,14 @@ def group_permissions(folder: Path) -> int:
     return mode & (stat.S_ISGID | stat.S_IRWXG) if is_shared else 0
 
 
+def draft_of(path: Path) -> Path:
+    return path.with_name(f".{path.name}.draft")
+
+
 @contextmanager
 def replacing(path: Path) -> Iterator[BinaryIO]:
     """A file that takes `path`'s place once it is complete. It is not synced."""
-    draft = path.with_name(f".{path.name}.draft")
+    draft = draft_of(path)
     try:
         with open(draft, "wb", opener=open_private) as file:
             yield file

@@ -51,6 +51,15 @@ class Guard:
         """
         self._locks.append(lock)
         self._on_displaced = on_displaced
+        self.back_up()
+
+    def back_up(self) -> None:
+        """Gives a worker's history its copy and its second name. Once more if the file is new."""
+        if not self._on_displaced:
+            return
+        if self._log.backup:
+            self._log.backup.close()
+            self._log.backup = None
         with suppress(OSError):
             self._log.backup = Backup(self._folder.path, self._log.descriptor, self._log.size)
         if self._log.is_unchanged():

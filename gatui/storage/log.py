@@ -7,9 +7,10 @@ Whatever follows the last such line was never acknowledged, and the next writer 
 import os
 import zlib
 from array import array
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
-from typing import get_args
+from typing import BinaryIO, get_args
 
 import msgspec
 
@@ -28,6 +29,7 @@ from gatui.storage.files import (
 )
 
 _decode = msgspec.json.Decoder(records.Record).decode
+_encode_lines = msgspec.json.Encoder().encode_lines
 _TABLES = {kind: records.table_of(kind) for kind in get_args(records.Record)}
 SEAL_START = b'"'
 _SEAL_BYTES = 11
@@ -71,9 +73,9 @@ def check_format(path: Path) -> int | None:
     return found
 
 
-def _commit_of(record: records.Record) -> bytes:
-    line = msgspec.json.encode(record) + b"\n"
-    return line + seal(line)
+def _commit_of(*group: records.Record) -> bytes:
+    lines = _encode_lines(group)
+    return lines + seal(lines)
 
 
 class Log:
@@ -175,15 +177,12 @@ class Log:
             old_length = len(file.readline()) + len(file.readline())  # the header and its seal
         first = _commit_of(header)
         checksum = zlib.crc32(first)
-        with replacing(self.path) as draft:
-            os.fchmod(draft.fileno(), os.fstat(self._descriptor).st_mode & 0o777)
+        with self._replacement() as draft:
             draft.write(first)
             for block in self.blocks(old_length, self.size):
                 draft.write(block)
                 checksum = zlib.crc32(block, checksum)
             draft.write(_commit_of(last))
-            draft.flush()
-            sync_file(draft.fileno())
         sync_folder(self.path.parent)
         self._open()
         growth = len(first) - old_length
@@ -191,6 +190,21 @@ class Log:
         self.checksum = checksum
         for table, offsets in self.offsets.items():
             self.offsets[table] = array("q", [at + growth if at else 0 for at in offsets])
+
+    def extend(self, groups: Iterable[Sequence[records.Record]]) -> None:
+        """Adds a commit for each group, all or none, by way of a copy. They are left unread."""
+        with self._replacement() as draft:
+            draft.writelines(self.blocks(0, self.size))
+            draft.writelines(_commit_of(*group) for group in groups)
+        self._open()
+
+    @contextmanager
+    def _replacement(self) -> Iterator[BinaryIO]:
+        with replacing(self.path) as draft:
+            os.fchmod(draft.fileno(), os.fstat(self._descriptor).st_mode & 0o777)
+            yield draft
+            draft.flush()
+            sync_file(draft.fileno())
 
     def blocks(self, start: int, end: int) -> Iterator[bytes]:
         return blocks_of(self._descriptor, start, end)

@@ -81,7 +81,7 @@ class Salvage:
                 for place in range(len(state.generations), record.id):
                     number = state.next_generation
                     yield records.Generation(place, state.line.head, number, None, state.population)
-            case records.Result() if record.seconds is not None:
+            case records.Result() if record.seconds is not None and not record.source:
                 if state.calls.running_call_of(record.id, record.repeat) is None:  # it was paid for
                     yield records.Call(record.id, state.control.phase.at, repeat=record.repeat)
 
@@ -97,6 +97,8 @@ class Salvage:
                 return None
             case records.Vector() if record.id != len(state.vectors):
                 return None
+            case records.Reports(call=None):
+                return record if known(record.id) else None
             case records.Reports():
                 call = state.calls.running_call_of(record.id)
                 return None if call is None or not known(record.id) else replace(record, call=call)

@@ -2,8 +2,9 @@
 
 import os
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
+from itertools import chain, islice
 from typing import TypeVar
 
 import msgspec
@@ -17,7 +18,7 @@ from gatui.state.snapshot import snapshot
 from gatui.status import Snapshot
 from gatui.storage import checkpoint, reserve, summary, upgrade
 from gatui.storage.database import Database
-from gatui.storage.files import Stamp, open_private, sync_folder
+from gatui.storage.files import Stamp, draft_of, open_private, sync_folder
 from gatui.storage.folder import Folder
 from gatui.storage.guard import Guard, restore_from_link
 from gatui.storage.locks import Lock
@@ -31,6 +32,8 @@ _LEAST_TAIL = 1 << 19
 _TAIL_SHARE = 0.05
 #: Seconds that a reader gives a live worker to put its history back.
 _RESTORE_SECONDS = 5.0
+#: Fewer groups of records than this are held in memory, and make a single commit.
+_HELD_GROUPS = 16
 
 
 def begin_history(folder: Folder, header: records.Header, *more: records.Record) -> None:
@@ -50,6 +53,7 @@ class Store:
         """`lock` is the writer's. It is taken again if its files are replaced."""
         check_format(folder.history)
         if writable:
+            draft_of(folder.history).unlink(missing_ok=True)  # of a writer that was killed
             restore_from_link(folder)
             reserve.move_to_history(folder)
         self.folder = folder
@@ -154,6 +158,28 @@ class Store:
             self._table(type(record)).insert(msgspec.to_builtins(record))
             self.state.apply(record)
             self.unwritten_results += isinstance(record, records.Result)
+
+    def add_groups(self, groups: Iterator[list[records.Record]]) -> None:
+        """Like `add`, for more than may fit in memory. If drawing them raises, none is added."""
+        first = list(islice(groups, _HELD_GROUPS))
+        if len(first) < _HELD_GROUPS:
+            for group in first:
+                self.add(*group)
+            return
+        guard = self._guard
+        assert guard
+
+        def all_groups() -> Iterator[list[records.Record]]:
+            yield from chain(first, groups)
+            guard.check(now=True)  # that the history is still ours to replace
+
+        if self.state.control.header.format < records.FORMAT:
+            self._upgrade()
+        self.commit()
+        self._log.extend(all_groups())
+        self._fold(self.state, self._log.read_new())
+        guard.back_up()
+        sync_folder(self.folder.path)
 
     def _table(self, kind: type[records.Record]) -> Table:
         if kind not in self._tables:

@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from gatui import commands, limits
 from gatui.commands import Command, Reply
 from gatui.decisions import edits, results, steering
+from gatui.decisions.imports import Importer
 from gatui.decisions.limits import limit_reached
 from gatui.errors import BadInput, GatuiError, NoWorker
 from gatui.executors.base import Submitter
@@ -96,6 +97,8 @@ class CommandHandler:
     def carry_out(self, command: Command, ticket: str = "", *, is_taken_up: bool = False) -> str:
         state = self._store.state
         now = time.time()
+        if isinstance(command, commands.Import):
+            return self._import(command, ticket, now)
         said = []
         if isinstance(command, commands.Resume):
             if not is_taken_up:
@@ -113,8 +116,6 @@ class CommandHandler:
             decided = steering.decide(state, command, now, live=bool(self._objective))
         *others, event = decided
         assert isinstance(event, Event)
-        if isinstance(command, commands.Import) and (command.dry_run or not event.count):
-            return event.summary
         unmatched = []
         if "objective.watch" in event.changes:
             from gatui.worker.objective import files_under, unmatched_entries  # slow to load
@@ -139,6 +140,16 @@ class CommandHandler:
         self._store.add(*taken.records)
         self.quota.join(self._objective.key, now)
         return taken.said
+
+    def _import(self, command: commands.Import, ticket: str, now: float) -> str:
+        importer = Importer(self._store.state, command)
+        groups = importer.records(self._inbox.rows(ticket), now, ticket)
+        if command.dry_run:
+            for _ in groups:
+                pass
+        else:
+            self._store.add_groups(groups)
+        return importer.summary
 
     def _recount(self, command: commands.Recount, now: float) -> Event:
         if not 0 <= command.used_today <= limits.INTEGER:

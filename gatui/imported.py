@@ -1,0 +1,65 @@
+"""Evaluations on their way from elsewhere into a session, whatever they were read from."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import Literal
+
+from msgspec import Struct
+
+from gatui.settings import Value
+
+
+class ImportedRow(Struct, array_like=True, omit_defaults=True, gc=False):
+    """One evaluation that was paid for elsewhere."""
+
+    #: As `Space.checked(..., bounded=False)` gives them.
+    values: list[Value]
+    #: One score, or train and validation. Beside them, `metrics` don't count unless they are named.
+    scores: tuple[float, ...] = ()
+    metrics: dict[str, float] = {}
+    #: Where it stands in its source, for the report.
+    place: int = 0
+    status: Literal["ok", "failed", "stopped"] = "ok"
+    reason: str = ""
+    seconds: float | None = None
+    #: Its learning curve: a value for each step, which may be NaN.
+    steps: list[float] = []
+    curves: dict[str, list[float]] = {}
+    #: Of one that was stopped: what the search takes for its end.
+    estimate: dict[str, float] = {}
+    #: Where it first came from, if its source has imported it in turn.
+    source: str = ""
+
+
+@dataclass
+class ImportSource:
+    """What an import reads. Drawing its rows may fill in `kind`, `skipped` and `population`."""
+
+    name: str
+    #: What it was taken for, in words.
+    kind: str = ""
+    #: They are drawn once, and never all held in memory.
+    rows: Iterable[ImportedRow] = ()
+    #: What a row's `place` counts.
+    unit: str = "line"
+    #: For each reason, the places that were left out.
+    skipped: dict[str, list[int]] = field(default_factory=dict)
+    #: The places of the rows of its last generation.
+    population: list[int] = field(default_factory=list)
+    #: Whether each result of a vector counts towards its mean. Otherwise only the first is taken.
+    has_repeats: bool = False
+
+    def skip(self, reason: str, place: int) -> None:
+        self.skipped.setdefault(reason, []).append(place)
+
+
+class RowBatch(Struct):
+    """Some rows, as the session's writer gets them."""
+
+    rows: list[ImportedRow] = []
+    #: For each row, a number for its vector. They count up from 0, in the order of first use.
+    keys: list[int] = []
+    #: For each row, how many before it in the source have the same vector and result.
+    copies: list[int] = []
+    #: The keys of the source's last generation.
+    population: list[int] = []

@@ -1,0 +1,84 @@
+"""Rows that are already parsed, into real sessions."""
+
+import math
+
+import pytest
+
+from gatui.errors import BadInput
+from gatui.imported import ImportedRow, ImportSource
+from gatui.session import Session, imports
+from gatui.session.repair import repair
+from tests.support.project import exported, reaches
+
+
+def row(x, *scores, **more):
+    return ImportedRow([float(x), 0.0, 0.0], scores, place=x, **more)
+
+
+def study(*rows, **more):
+    return ImportSource("study", rows=rows, **more)
+
+
+def test_rows_keep_their_status_curve_duration_and_source(project):
+    session = project.session(**{"search.generations": 1})
+    curve = {"steps": [1.0, 2.0], "curves": {"score": [5.0, math.nan]}}
+    failures = [row(x, status="failed", reason="no memory") for x in range(3, 40)]
+    rows = [
+        row(0, 2.0, metrics={"ram": 4.0, "bad": math.inf}, seconds=7.0, **curve),
+        row(1, 0.0, status="stopped", reason="pruned", source="mate", **curve),
+        row(2, math.nan),
+    ]
+    report = session.import_rows(study(*rows, *failures))
+    assert report.summary == "imported 39 evaluations from study (1 stopped, 37 failed)"
+    assert report.skipped == {"no finite score": [2]}
+    for copy in (session, repair(session, "mended")[0]):
+        history = copy.history
+        assert (copy.best.id, copy.best.metrics) == (0, {"score": 2, "ram": 4})
+        assert [history.state.results.source(id) for id in (0, 1)] == ["study", "mate"]
+        assert history.evaluation(0).seconds == 7
+        assert history.curve(1).latest() == {"score": 5}
+        assert copy.status().budget.used_total == 0
+        assert not history.state.results.failure_streak
+
+
+@pytest.mark.parametrize(("has_repeats", "mean"), [(False, (1, 1)), (True, (2, 3))])
+def test_a_source_is_imported_again_as_it_grows(project, has_repeats, mean):
+    def rows():
+        return [row(0, 1.0), row(1, status="failed"), row(0, 1.0), row(1, 9.0), row(0, 4.0)]
+
+    session = project.session()
+    for count in (1, 2, 5):
+        session.import_rows(study(*rows()[:count], has_repeats=has_repeats))
+    stored = session.folder.history.read_bytes()
+    assert "imported 0" in session.import_rows(study(*rows(), has_repeats=has_repeats)).summary
+    assert session.folder.history.read_bytes() == stored
+    assert [(e["fitness"], e["repeats"]) for e in exported(session)["evaluations"]] == [
+        mean,
+        (9, 1),
+    ]
+
+
+@pytest.mark.parametrize("live", [False, True])
+def test_a_large_import_is_all_or_nothing(project, monkeypatch, live):
+    monkeypatch.setattr(imports, "_BATCH", 1)
+    session = project.session(**{"search.generations": 2})
+    if live:
+        session.step()
+        reaches(session, "paused")
+    reader = session.history
+    before = session.status().evaluations
+    rows = [row(x, 1e6 + x) for x in range(40)]
+    many = row(40, 1.0, metrics={f"m{n}": 1.0 for n in range(100)})
+    with pytest.raises(BadInput, match="more than 100 metrics"):
+        session.import_rows(study(*rows, many))
+    assert session.status().evaluations == before
+    assert not [*session.folder.path.glob(".*draft"), *session.folder.inbox.glob("*.rows")]
+
+    session.import_rows(study(*rows))
+    assert reader.status().evaluations == before + 40
+    if live:
+        session.resume()
+        assert session.wait().state == "finished"
+    session.folder.checkpoint.unlink(missing_ok=True)
+    assert Session.open(session.name).history.status().evaluations >= before + 40
+    assert "storage" not in [event["kind"] for event in reader.events()]
