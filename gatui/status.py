@@ -1,10 +1,14 @@
 """A session at a glance. `gatui status --json` prints a `Status`."""
 
+from typing import Literal
+
 from msgspec import Struct
 
 from gatui.records import Cause, RunState
-from gatui.settings import Settings, Value
+from gatui.settings import Fitness, Settings, Value
 from gatui.time_left import Workload
+
+Trend = Literal["improving", "slowing", "flat"]
 
 
 class EvaluationSummary(Struct, frozen=True, kw_only=True):
@@ -87,6 +91,64 @@ class Progress(Struct, frozen=True):
     seconds_left: float | None = None
 
 
+class Importance(Struct, frozen=True):
+    """How much each parameter matters to the score."""
+
+    #: By name, adding up to 1. With several goals, the mean of theirs. None if it can't be told.
+    shares: dict[str, float] | None = None
+    #: Empty unless there are several goals.
+    by_goal: dict[str, dict[str, float]] = {}
+    #: What the shares rest on, or why there are none.
+    note: str = ""
+
+
+class RecentGain(Struct, frozen=True):
+    """What the latest calls have done for the best."""
+
+    trend: Trend
+    calls: int
+    #: Of the fitness before them or, while that was infeasible, of its distance from the limits.
+    #: None where the fitness was 0.
+    share: float | None
+    before: float
+    after: float
+    was_feasible: bool = True
+    #: With several goals, how many of the front's members they have found.
+    new_on_front: int = 0
+
+
+class Totals(Struct, frozen=True):
+    """Where a session stood at some time."""
+
+    at: float
+    calls: int = 0
+    evaluations: int = 0
+    failed: int = 0
+    #: The best's id and fitness, and what it was the best by.
+    best: int | None = None
+    fitness: float | None = None
+    criteria: Fitness | None = None
+
+
+class Absence(Struct, frozen=True):
+    """What has happened since some time."""
+
+    #: An ISO time.
+    since: str
+    calls: int
+    evaluations: int
+    failed: int
+    #: The best's id and fitness. Those before are None too if the goals have changed since.
+    id_before: int | None
+    before: float | None
+    id_after: int | None
+    after: float | None
+
+    @property
+    def is_eventful(self) -> bool:
+        return bool(self.calls or self.evaluations)
+
+
 class Status(Struct, frozen=True):
     """What `gatui status` reports."""
 
@@ -117,10 +179,30 @@ class Status(Struct, frozen=True):
     #: The edits that wait for the next plan.
     pending: list[str]
     settings: Settings
+    #: When the session was made, in seconds since the epoch.
+    created: float = 0.0
+    #: The most pressing first.
+    advice: list[str] = []
+    gain: RecentGain | None = None
+    #: Each parameter's share, and what those rest on or why there are none.
+    importance: dict[str, float] | None = None
+    importance_note: str = ""
+    #: Since this user last looked. Only `gatui status` fills it in.
+    away: Absence | None = None
 
     @property
     def ended(self) -> bool:
         return self.pid is None
+
+
+class Findings(Struct, frozen=True):
+    """What is slow to work out from the results, and so is kept."""
+
+    #: A checksum of what they were worked out from.
+    basis: int | None = None
+    importance: Importance = Importance()
+    #: The share of the evaluations' time that early stopping would have saved.
+    would_save: float | None = None
 
 
 class Snapshot(Struct, frozen=True):
@@ -132,3 +214,4 @@ class Snapshot(Struct, frozen=True):
     workload: Workload
     #: The worker's last sign of life in the history. The time used is counted until then.
     last_seen: float
+    findings: Findings | None = None

@@ -6,12 +6,13 @@ from datetime import datetime
 
 import click
 import msgspec
+from msgspec.structs import replace
 
 from gatui.cli import listing, watching
 from gatui.cli.app import command, flag, session_name
 from gatui.cli.console import say
 from gatui.errors import GatuiError
-from gatui.session import Session, all_sessions
+from gatui.session import Session, absence, all_sessions
 from gatui.session.status_text import fitness_in_words, state_in_words, status_in_words
 from gatui.status import Status
 from gatui.text import plain
@@ -36,11 +37,16 @@ def _print_json(value: object) -> None:
 @flag("--json", help="Print JSON.")
 def status(name: str, json: bool) -> None:
     """Show a session's state, best vector and budget."""
-    present = Session.open(name).status()
+    session = Session.open(name)
+    present = session.status()
+    away = absence.since_last_look(session.folder, present, "screen", "status")
+    present = replace(present, away=away)
     if json:
         _print_json(present)
-    else:
-        say(status_in_words(present))
+        return
+    say(status_in_words(present))
+    if sys.stdout.isatty():  # a script's polling is not a look
+        absence.note_look(session.folder, "status", present)
 
 
 @command("wait", "tuning && gatui submit tuning --best --yes", "tuning --timeout 3600")

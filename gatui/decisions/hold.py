@@ -5,7 +5,7 @@ import numpy as np
 from gatui import quota_day
 from gatui.records import Event, Phase
 from gatui.state import State
-from gatui.state.gain import front_grew, gain
+from gatui.state.gain import best_by, front_grew, gain
 
 #: A gain below this, over about a day's calls, is a stall.
 _SLOW = 0.01
@@ -71,12 +71,11 @@ def _is_steering(event: Event) -> bool:
 
 def _has_stalled(state: State, calls: int) -> bool:
     since = state.calls.spent - calls
-    is_earlier = (state.results.spent.array <= since) & state.vectors.inside
-    earlier = state.ranking.ranked(np.flatnonzero(is_earlier))
+    earlier = best_by(state, since)
     best = state.ranking.best
-    if best is None or not earlier or not len(state.generations):
+    if best is None or earlier is None or not len(state.generations):
         return False
-    return not front_grew(state, since) and gain(state, earlier[0], best) < _SLOW
+    return not front_grew(state, since) and gain(state, earlier, best) < _SLOW
 
 
 def _seconds_each(state: State, calls: int) -> float:

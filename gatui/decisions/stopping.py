@@ -243,14 +243,14 @@ def _weights(state: State, curves: dict[int, Curve]) -> dict[str, float]:
 def _finished_run(
     state: State, vector: int, curve: Curve, weights: dict[str, float]
 ) -> "FinishedRun | None":
-    from gatui.strategies.stopping import FinishedRun
-
     so_far: Floats = np.fmin.accumulate(curve.weighted(weights))
     # Where steps repeat or go back, each counts when it is first reached.
     furthest = np.maximum.accumulate(curve.steps)
     is_new = np.r_[True, furthest[1:] > furthest[:-1]] & np.isfinite(so_far)
     if np.count_nonzero(is_new) < 2:
         return None
+    from gatui.strategies.stopping import FinishedRun  # with SciPy, slow to load
+
     genome = state.vectors.genes.genomes(vector)
     return FinishedRun(
         genome, curve.steps[is_new], so_far[is_new], float(state.ranking.loss[vector])

@@ -1,5 +1,6 @@
 """Reads all that a session has stored. It writes nothing, and runs none of the session's code."""
 
+import math
 import time
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
@@ -10,6 +11,7 @@ import msgspec
 import numpy as np
 
 from gatui import commands, records
+from gatui.analysis.totals import totals_at
 from gatui.criteria import Criteria
 from gatui.curves import Curve
 from gatui.decisions.edits import edit_event, why_unused
@@ -19,6 +21,7 @@ from gatui.decisions.stopping import would_save
 from gatui.errors import BadInput
 from gatui.formats.exports import EvaluationRow, GenerationRow
 from gatui.metrics import Metrics, higher_is_better
+from gatui.session import absence
 from gatui.session.evaluation_rows import evaluation_row, evaluation_rows
 from gatui.session.live_status import status_now
 from gatui.session.trials import (
@@ -32,7 +35,8 @@ from gatui.settings import Settings, Value
 from gatui.state import EvaluationStatus, State
 from gatui.state.control import Submitted
 from gatui.state.generations import Generations
-from gatui.status import Snapshot, Status
+from gatui.status import Absence, Findings, Importance, Snapshot, Status
+from gatui.storage import summary
 from gatui.storage.database import Documents
 from gatui.storage.folder import Folder
 from gatui.storage.store import Store
@@ -102,6 +106,25 @@ class History:
             return self._store.snapshot()
 
         return status_now(self._store.folder, take_snapshot)
+
+    def full_status(self) -> Status:
+        """With advice, the recent gain and the importances, which may take a second."""
+        return status_now(self._store.folder, self._store.full_snapshot)
+
+    def advice(self) -> list[str]:
+        return self.full_status().advice
+
+    def importance(self) -> Importance:
+        """Of all results so far. It is worked out here unless the writer has done that."""
+        return self._store.insights.findings().importance
+
+    def stored_findings(self) -> Findings | None:
+        """As the writer last left them. That is quick, but they may lag."""
+        return summary.findings(self._store.folder)
+
+    def since(self, moment: float, until: float = math.inf) -> Absence:
+        """What has happened between two times, in seconds since the epoch."""
+        return absence.between(totals_at(self.state, moment), totals_at(self.state, until))
 
     def evaluation(self, id: int) -> EvaluationRow:
         return evaluation_row(self._store, id)

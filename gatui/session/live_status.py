@@ -23,7 +23,7 @@ def stored_status(folder: Folder) -> Status:
         folder.await_history()
         from gatui.storage.store import Store  # with NumPy, slow to load
 
-        return Store(folder).snapshot()
+        return Store(folder).full_snapshot()
 
     return status_now(folder, take_snapshot)
 

@@ -6,6 +6,13 @@ from collections.abc import Iterable
 from datetime import datetime
 
 from gatui.metrics import PAIR, SINGLE, Metrics
+from gatui.session.insight_text import (
+    absence_in_words,
+    gain_in_words,
+    shares_in_words,
+    time_away,
+    unit_of,
+)
 from gatui.settings import Value
 from gatui.status import Best, Recommendation, Spending, Status
 from gatui.text import duration, number, one_line, plain, with_error
@@ -91,7 +98,7 @@ def budget_in_words(budget: Spending) -> str:
 
 
 def status_in_words(status: Status) -> str:
-    generation = "none yet" if status.generation is None else str(status.generation)
+    generation = "none yet" if status.generation is None else f"{status.generation:,}"
     if progress := status.progress:
         generation += f"; the next has {progress.done} of {progress.planned} evaluated"
     evaluations = f"{status.evaluations:,}"
@@ -119,8 +126,25 @@ def status_in_words(status: Status) -> str:
         "values": status.best and values_in_words(status.best.values),
         "recommended": status.recommended and recommendation_in_words(status.recommended),
         "folder": status.best and plain(status.best.folder or ""),
+        **_insight_rows(status),
     }
     return "\n".join(f"{label:<{_LABEL_WIDTH}}{value}" for label, value in rows.items() if value)
+
+
+def _insight_rows(status: Status) -> dict[str, str]:
+    unit = unit_of(status.settings)
+    rows = {}
+    if gain := status.gain:
+        rows["gain"] = gain_in_words(gain, unit)
+    if status.importance:
+        rows["importance"] = f"{shares_in_words(status.importance)} ({status.importance_note})"
+    elif status.best:
+        rows["importance"] = status.importance_note
+    away = status.away
+    if away and away.is_eventful:
+        rows["away"] = f"{time_away(away)}: {absence_in_words(away, unit)}"
+    rows["advice"] = ("\n" + " " * _LABEL_WIDTH).join(status.advice)
+    return rows
 
 
 def _running_in_words(status: Status) -> str:

@@ -1,5 +1,7 @@
 """How much a run has gained, for advice and for holding a stalled run's requests."""
 
+import numpy as np
+
 from gatui.state.state import State
 
 
@@ -12,7 +14,7 @@ def gain(state: State, before: int, after: int) -> float:
     loss = state.ranking.loss
     then = float(loss[before])
     now = float(loss[after])
-    first = state.ranking.ranked(state.generations.population(0))
+    first = state.ranking.ranked(state.generations.population(0) if len(state.generations) else [])
     fall = float(loss[first[0]]) - now if first else 0.0
     scale = min(abs(then), fall) if fall > 0 else abs(then)
     return (then - now) / scale if scale else float(now < then)
@@ -23,3 +25,20 @@ def front_grew(state: State, since: int) -> bool:
     if not state.criteria.has_several_goals:
         return False
     return bool((state.results.spent.array[state.ranking.front] > since).any())
+
+
+def best_by(state: State, spent: int) -> int | None:
+    """The best of the results that had come when so many calls were spent."""
+    ranking = state.ranking
+    criteria = state.criteria
+    had_come = state.results.spent.array <= spent
+    if ranking.best is None or had_come[ranking.best]:
+        return ranking.best
+    known = had_come & state.vectors.inside & (ranking.loss < np.inf)
+    ids = np.flatnonzero(known & ranking.feasible_mask)
+    if not len(ids):
+        ids = np.flatnonzero(known)
+        return int(ids[criteria.violation(ranking.metrics(ids)).argmin()]) if len(ids) else None
+    if criteria.seeks_gap:
+        ids = ids[criteria.contenders(ranking.metrics(ids))]
+    return int(ids[ranking.judged_loss(ids).argmin()])

@@ -53,6 +53,7 @@ def snapshot(state: State, name: str, now: float) -> Snapshot:
         seconds_left=None,
         pending=state.pending_settings,
         settings=state.settings,
+        created=state.control.header.created,
     )
     ledger = state.control.ledger if state.settings.objective.url else None
     last_seen = max(state.control.last_seen, phase.at)

@@ -4,6 +4,7 @@ import os
 import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
+from functools import cached_property
 from itertools import chain, islice
 from typing import TypeVar
 
@@ -11,7 +12,9 @@ import msgspec
 from tinydb.table import Table
 
 from gatui import records
+from gatui.analysis.insights import Insights
 from gatui.curves import Curve
+from gatui.decisions.stopping import would_save
 from gatui.errors import Damaged
 from gatui.state import State
 from gatui.state.snapshot import snapshot
@@ -150,6 +153,17 @@ class Store:
     def snapshot(self) -> Snapshot:
         return snapshot(self.state, self.folder.name, time.time())
 
+    @cached_property
+    def insights(self) -> Insights:
+        def saving() -> float | None:
+            return would_save(self.state, self.curve)
+
+        return Insights(self.state, saving, summary.findings(self.folder))
+
+    def full_snapshot(self) -> Snapshot:
+        """With advice, the recent gain and the importances, which may take a second."""
+        return self.insights.added_to(self.snapshot())
+
     def add(self, *new: records.Record) -> None:
         """The state shows them at once. Nothing may act on them before `commit`."""
         if self.state.control.header.format < records.FORMAT:
@@ -222,7 +236,7 @@ class Store:
 
     @property
     def unpublished(self) -> bool:
-        return self._published != self._log.stamp
+        return self._published != self._log.stamp or self.insights.is_due
 
     def publish(self, *, last: bool = False) -> None:
         """Commits, and brings the caches up to date. A cache that can't be written is dropped."""
@@ -235,7 +249,7 @@ class Store:
         size = self._log.size
         self._published = self._log.stamp
         try:
-            summary.save(self.folder, self.snapshot(), self._log.stamp)
+            summary.save(self.folder, self.full_snapshot(), self._log.stamp)
         except OSError:
             self._drop_summary()
         if size - self._checkpointed > max(_LEAST_TAIL, 0 if last else _TAIL_SHARE * size):

@@ -2,7 +2,7 @@
 
 import msgspec
 
-from gatui.status import Snapshot
+from gatui.status import Findings, Snapshot
 from gatui.storage.files import Stamp, replacing, stamp_at
 from gatui.storage.folder import Folder
 
@@ -22,10 +22,22 @@ def save(folder: Folder, snapshot: Snapshot, stamp: Stamp) -> None:
 
 def load(folder: Folder, *, live: bool) -> Snapshot | None:
     """None unless it is up to date, or a `live` worker is about to make it so."""
-    try:
-        summary = msgspec.json.decode(folder.summary.read_bytes(), type=_Summary)
-    except (OSError, msgspec.DecodeError, UnicodeDecodeError):
+    summary = _read(folder)
+    if summary is None:
         return None
     if summary.stamp == stamp_at(folder.history) or (live and not summary.snapshot.status.ended):
         return summary.snapshot
     return None
+
+
+def findings(folder: Folder) -> Findings | None:
+    """Of any age. They say themselves what they were worked out from."""
+    summary = _read(folder)
+    return summary.snapshot.findings if summary else None
+
+
+def _read(folder: Folder) -> _Summary | None:
+    try:
+        return msgspec.json.decode(folder.summary.read_bytes(), type=_Summary)
+    except (OSError, msgspec.DecodeError, UnicodeDecodeError):
+        return None

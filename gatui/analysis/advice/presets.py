@@ -1,5 +1,6 @@
 """What can be done about a run, as changes of settings."""
 
+import json
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
@@ -7,9 +8,11 @@ from typing import Any
 from gatui.settings.catalog import value_of
 from gatui.settings.changes import Changes
 from gatui.state import State
+from gatui.text import plain
 
 #: How many of the latest events are searched for a remedy that was tried.
 _RECALLED = 500
+_LONGEST_EDITS = 120
 
 
 @dataclass(frozen=True)
@@ -24,6 +27,17 @@ class Advice:
     changes: dict[str, Any]
     #: The remedy is to make the changes and then restart.
     restart: bool = False
+
+    def __str__(self) -> str:
+        """With the changes as `gatui set` takes them, unless they are long."""
+        edits = " ".join(f"{key}={_typed(value)}" for key, value in self.changes.items())
+        then = ", then restart" if self.restart else ""
+        how = f" ({plain(edits)}{then})" if len(edits) <= _LONGEST_EDITS else ""
+        return f"{self.evidence}: {self.remedy}{how}"
+
+
+def _typed(value: object) -> str:
+    return value if isinstance(value, str) else json.dumps(value, separators=(",", ":"))
 
 
 def is_new(state: State, advice: Advice) -> bool:

@@ -1,0 +1,269 @@
+"""How much each parameter matters.
+
+A search crowds its results where the score is good, and there the parameter that matters most
+varies least. So a surrogate is fitted to results that lie far apart, and is then judged evenly
+over the space. A parameter's importance is its total effect (Sobol', 2001): the variance of the
+score that is left when all others are held still. The effects are scaled to add up to 1.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from gatui.analysis.surrogate import Surrogate
+from gatui.criteria import evenly_spaced
+from gatui.space import Floats, Ids, Mask, Space
+from gatui.state import State
+from gatui.status import Importance
+from gatui.strategies import blas
+from gatui.text import counted, one_line
+
+#: The results that it takes to tell: at least, for each parameter, and at most.
+_FEWEST = 12
+_FEWEST_PER_GENE = 2
+_ENOUGH = 200
+#: So many results are looked at, and of those so many are fitted, on so many genes and goals.
+_LOOKED_AT = 2_000
+_FITTED = 150
+_GENES = 24
+_GOALS = 4
+#: A result this near to a fitted one, as a share of the ranges tried, adds nothing.
+_NEAR = 0.01
+#: The surrogate is trusted this many times the range tried beyond each end of that.
+_REACH = 1.0
+#: Results further outside the space than this many times its width are left out.
+_OUTSIDE = 1.0
+#: A loss is an outlier if it is this many times as far from the best as most of the first were.
+_OUTLIER = 100.0
+#: The share of the variance that the surrogate must predict, to say anything and to be firm.
+_LEAST_EXPLAINED = 0.3
+_FIRM = 0.8
+_MOST_DOUBT = 0.1
+_DRAWS = 768
+
+
+@dataclass(frozen=True)
+class _Sample:
+    """Results, with each gene scaled to the range in which it was tried."""
+
+    points: Floats
+    #: A column for each goal.
+    losses: Floats
+    #: Of those ranges, in the space's unit coordinates.
+    low: Floats
+    width: Floats
+
+
+@dataclass(frozen=True)
+class _Verdict:
+    """What a surrogate says about one goal."""
+
+    shares: Floats
+    #: The share of the results' variance that it predicts, each from the others.
+    explained: float
+    #: Its own uncertainty over the space, as a share of the variance there.
+    doubt: float
+
+    @property
+    def is_firm(self) -> bool:
+        return self.explained >= _FIRM and self.doubt <= _MOST_DOUBT
+
+
+def importance(state: State) -> Importance:
+    """Its cost is bounded, whatever the numbers of results and genes."""
+    space = state.space
+    ids = _scored(state)
+    free = int(np.count_nonzero(space.low < space.high))
+    needed = min(max(_FEWEST, _FEWEST_PER_GENE * (free + 1)), _ENOUGH)
+    sample = _sample(state, ids) if len(ids) >= needed else None
+    if sample is None or len(sample.points) < needed:
+        count = len(sample.points) if sample else len(ids)
+        return Importance(note=f"too few results to tell: {count:,} of the {needed:,} it takes")
+    goals = [goal.name for goal in state.criteria.goals]
+    with blas.one_thread():
+        verdicts = [_judge(space, sample, loss) for loss in sample.losses.T]
+    by_goal = {goal: verdict for goal, verdict in zip(goals, verdicts, strict=False) if verdict}
+    if not by_goal:
+        return Importance(note=f"too few results to tell: the {len(ids):,} so far show no pattern")
+    return Importance(
+        shares=_named(space, np.mean([each.shares for each in by_goal.values()], axis=0)),
+        by_goal={
+            goal: _named(space, verdict.shares)
+            for goal, verdict in by_goal.items()
+            if state.criteria.has_several_goals
+        },
+        note=_basis_in_words(
+            space, sample, len(ids), all(each.is_firm for each in by_goal.values())
+        ),
+    )
+
+
+def _named(space: Space, shares: Floats) -> dict[str, float]:
+    return dict(zip(space.names, shares.round(6).tolist(), strict=True))
+
+
+def _basis_in_words(space: Space, sample: _Sample, results: int, is_firm: bool) -> str:
+    words = f"from {counted(results, 'result')}"
+    if not is_firm:
+        words = f"a rough guess, {words}"
+    low, high = _judged_range(space, sample)
+    narrow = np.flatnonzero((high - low < 0.9) & (space.low < space.high)).tolist()
+    if len(narrow) == 1:
+        words += f"; {one_line(space.label(narrow[0]), 24)} was tried in a narrow range only"
+    elif narrow:
+        words += f"; {len(narrow):,} parameters were tried in narrow ranges only"
+    return words
+
+
+def _scored(state: State) -> Ids:
+    """With those that were stopped early, or nothing would be known of where the score is poor."""
+    has_score = state.ranking.loss < np.inf
+    has_score[list(state.results.estimates)] = bool(state.criteria.goals)
+    return np.flatnonzero(has_score)
+
+
+def _sample(state: State, ids: Ids) -> _Sample | None:
+    space = state.space
+    # A search looks widest at its start.
+    ids = np.union1d(ids[:_ENOUGH], evenly_spaced(ids, _LOOKED_AT - _ENOUGH))
+    losses = _losses(state, ids)
+    with np.errstate(over="ignore", invalid="ignore"):
+        units = space.to_unit(state.vectors.genes.genomes(ids))
+    is_near = (np.abs(units - 0.5) <= 0.5 + _OUTSIDE) | (space.low == space.high)
+    usable = (is_near & np.isfinite(units)).all(axis=1) & np.isfinite(losses).all(axis=1)
+    if not usable.any():
+        return None
+    units = units[usable]
+    low = units.min(axis=0)
+    width = np.ptp(units, axis=0)
+    return _Sample(_scaled(units, low, width), losses[usable], low, width)
+
+
+def _scaled(units: Floats, low: Floats, width: Floats) -> Floats:
+    return np.asarray((units - low) / np.where(width > 0, width, 1))
+
+
+def _losses(state: State, ids: Ids) -> Floats:
+    criteria = state.criteria
+    metrics = state.ranking.metrics(ids)
+    for row, vector in enumerate(ids.tolist()):
+        if estimate := state.results.estimates.get(vector):
+            metrics[row] = [estimate.get(name, np.nan) for name in criteria.names]
+    if criteria.has_several_goals:
+        return criteria.goal_losses(metrics)[:, :_GOALS]
+    return criteria.turned(criteria.fitness(metrics))[:, None]
+
+
+def _judge(space: Space, sample: _Sample, loss: Floats) -> _Verdict | None:
+    """None where the loss shows no pattern."""
+    excess = loss / 4 - loss.min() / 4  # quartered, so that it doesn't overflow
+    verdict = _judge_as_it_is(space, sample, sample.points, excess)
+    # A few evaluations that have diverged can be all the variance that there is.
+    is_usual = excess / _OUTLIER <= np.quantile(excess[:_FEWEST], 0.75, method="lower")
+    if (verdict and verdict.is_firm) or is_usual.all() or np.count_nonzero(is_usual) < _FEWEST:
+        return verdict
+    return _judge_as_it_is(space, sample, sample.points[is_usual], excess[is_usual]) or verdict
+
+
+def _judge_as_it_is(
+    space: Space, sample: _Sample, points: Floats, excess: Floats
+) -> _Verdict | None:
+    genes = np.flatnonzero(np.ptp(points, axis=0) > 0)
+    if not (len(genes) and excess.any()):
+        return None
+    excess = excess / excess.max()
+    if len(genes) > _GENES:
+        genes = genes[_screened(points[:, genes], excess - excess.mean())]
+    rows = _far_apart(points[:, genes], space.unordered[genes])
+    # The later rows are nearer to others, and so easier to predict than the space is.
+    isolated = max(_FEWEST, len(rows) // 2)
+    spread = excess[rows[:isolated]].std()
+    if spread <= 1e-9:
+        return None
+    targets = (excess[rows] - excess[rows].mean()) / excess[rows].std()
+    surrogate = Surrogate(points[np.ix_(rows, genes)], space.unordered[genes], targets)
+    missed = np.mean(surrogate.left_out_errors()[:isolated] ** 2)
+    explained = float(1 - missed / targets[:isolated].var())
+    if explained < _LEAST_EXPLAINED:
+        return None
+    effects, doubt = _total_effects(space, sample, surrogate, genes)
+    return _Verdict(effects / effects.sum(), explained, doubt) if effects.any() else None
+
+
+def _screened(points: Floats, targets: Floats) -> Ids:
+    """The genes whose parabolas explain most, each of what those before it have left."""
+    linear = points - points.mean(axis=0)
+    linear /= np.linalg.norm(linear, axis=0)
+    square = linear**2 - (linear**2).mean(axis=0)
+    square -= linear * (square * linear).sum(axis=0)
+    square /= np.maximum(np.linalg.norm(square, axis=0), 1e-12)
+    chosen: list[int] = []
+    residuals = targets
+    for _ in range(_GENES):
+        gains = (residuals @ linear) ** 2 + (residuals @ square) ** 2
+        gains[chosen] = -1
+        chosen.append(int(gains.argmax()))
+        columns = np.hstack([linear[:, chosen], square[:, chosen]])
+        gram = columns.T @ columns + 1e-9 * np.eye(columns.shape[1])
+        residuals = targets - columns @ np.linalg.solve(gram, targets @ columns)
+    return np.array(chosen)
+
+
+def _far_apart(points: Floats, unordered: Mask) -> Ids:
+    """Rows, each the farthest from all before it."""
+    ordered = points[:, ~unordered]
+    choices = points[:, unordered]
+    room = np.full(len(points), np.inf)
+    rows: list[int] = []
+    while len(rows) < _FITTED and room.max() > _NEAR**2:
+        row = int(room.argmax())
+        rows.append(row)
+        gaps = ordered - ordered[row]
+        squared = np.einsum("ij,ij->i", gaps, gaps) + (choices != choices[row]).sum(axis=1) / 2
+        room = np.minimum(room, squared)
+    return np.array(rows)
+
+
+def _judged_range(space: Space, sample: _Sample) -> tuple[Floats, Floats]:
+    """All of each gene's range, unless it was tried in only a small part of that."""
+    low = sample.low - _REACH * sample.width
+    high = sample.low + (1 + _REACH) * sample.width
+    is_whole = (space.unordered | (space.discrete & (space.high - space.low < 4))) & (high > low)
+    return np.where(is_whole, 0, low.clip(0, 1)), np.where(is_whole, 1, high.clip(0, 1))
+
+
+def _total_effects(
+    space: Space, sample: _Sample, surrogate: Surrogate, genes: Ids
+) -> tuple[Floats, float]:
+    """How far the prediction moves when one gene is drawn anew (Jansen, 1999), and the doubt."""
+    rng = np.random.default_rng(0)
+    low, high = _judged_range(space, sample)
+    # Only a condition makes a gene count that the surrogate doesn't see.
+    drawn = np.arange(space.size) if space.conditional else genes
+    strata = np.tile((np.arange(_DRAWS)[:, None] + 0.5) / _DRAWS, len(drawn))
+    units = np.tile(low, (_DRAWS, 1))
+    units[:, drawn] += rng.permuted(strata, axis=0) * (high - low)[drawn]
+    genomes = space.from_unit(units, canonical=False)
+
+    def seen(genomes: Floats) -> Floats:
+        return _scaled(space.to_unit(space.canonical(genomes)), sample.low, sample.width)[:, genes]
+
+    points = seen(genomes)
+    before = surrogate.predict(points)
+    effects = np.zeros(space.size)
+    parents = {parent for needs in space.conditions.needs.values() for parent in needs}
+    for column, gene in enumerate(genes.tolist()):
+        if gene in parents or gene in space.conditions.needs:
+            moved = seen(_with_column_shifted(genomes, gene))
+        else:
+            moved = _with_column_shifted(points, column)
+        effects[gene] = np.mean((surrogate.predict(moved) - before) ** 2)
+    doubt = surrogate.uncertainty(points[:_FITTED]) / max(before.var(), 1e-12)
+    return np.where(space.low < space.high, effects, 0), float(doubt)
+
+
+def _with_column_shifted(rows: Floats, column: int) -> Floats:
+    """The rows are in random order, so a neighbour's value is a new draw."""
+    shifted = rows.copy()
+    shifted[:, column] = np.roll(rows[:, column], 1)
+    return shifted
