@@ -206,7 +206,7 @@ async def draw(first_page, keys, size, path):
     app = GatuiApp(first_page)
     async with app.run_test(size=size) as pilot:
         await pilot.press(*keys.split())
-        await pilot.pause(0.5 if app.screen.query("ChartView") else 0.1)
+        await pilot.pause(0.1)
         await pilot.pause()
         path.write_text(svg_of(app))
 

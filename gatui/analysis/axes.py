@@ -1,12 +1,14 @@
 """A plot's axis, for the screen and the report: from any values to places between 0 and 1."""
 
 import math
+import re
 from collections.abc import Sequence
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from gatui.space import Floats, Mask
+from gatui.text import number_format
 
 #: Positive values that span this ratio or more get a logarithmic scale.
 _LOG_RATIO = 10
@@ -21,6 +23,8 @@ _ROOM_FOR_THE_OPENING = 7
 _ROOM_BESIDE = 0.7
 #: A value that is within this share of the last one has settled.
 _SETTLED = 1e-4
+_LABEL_WIDTH = 10
+_IDLE_ZEROS = re.compile(r"(\.\d*?)0+$")
 _SUFFIXES = ((1e9, "G"), (1e6, "M"), (1e3, "k"))
 
 
@@ -107,6 +111,14 @@ class Scale:
         inside = sorted({tick for tick in ticks if self.least <= tick <= self.greatest})
         return inside if len(inside) >= 2 else sorted({self.least, self.greatest})
 
+    def rounded_ends(self) -> list[float]:
+        """With as few digits as keep each within a twentieth of the span of the truth."""
+        for digits in range(3, 18):
+            ends = [float(f"{end:.{digits}g}") for end in self.ends]
+            if np.allclose(self.place(ends), self.place(self.ends), rtol=0, atol=0.05):
+                break
+        return sorted(set(ends))
+
     def _log_ticks(self, most: int) -> list[float]:
         decades = self._high - self._low
         factors = [1]
@@ -142,21 +154,27 @@ def _nearer_half(values: Floats, centre: float) -> Floats:
     return np.asarray(differing[order[: (len(differing) + 1) // 2]])
 
 
-def tick_labels(ticks: Sequence[float]) -> list[str]:
-    """With as few digits as tell them apart."""
-    suffixed = all(abs(tick) < 1e12 for tick in ticks)
-    for digits in range(4, 13):
-        labels = [_label(tick, digits, suffixed) for tick in ticks]
+def tick_labels(ticks: Sequence[float], *, short: bool = False) -> list[str]:
+    """In one format, and all different. `short` ones may count in thousands, as in 503k."""
+    largest = max(map(abs, ticks), default=0)
+    units = [each for each in _SUFFIXES if short and each[0] <= largest < 1000 * each[0]]
+    unit, suffix = units[0] if units else (1.0, "")
+    values = [tick / unit for tick in ticks]
+    labels = list(map(number_format(values, _LABEL_WIDTH), values))
+    if len(set(labels)) < len(labels):
+        return _in_more_digits(ticks)
+    if 0 < _LOG_RATIO * min(values, default=0) <= max(values, default=0):
+        # Each decade of a logarithmic axis needs other decimals: 0.01, 0.1, 1.
+        labels = [_IDLE_ZEROS.sub(r"\1", label).removesuffix(".") for label in labels]
+    return [label + suffix for label in labels]
+
+
+def _in_more_digits(ticks: Sequence[float]) -> list[str]:
+    for digits in range(7, 18):
+        labels = [f"{tick:#,.{digits}g}".removesuffix(".") for tick in ticks]
         if len(set(labels)) == len(labels):
             break
     return labels
-
-
-def _label(value: float, digits: int, suffixed: bool) -> str:
-    for unit, suffix in _SUFFIXES:
-        if suffixed and abs(value) >= unit:
-            return f"{value / unit:.{digits}g}{suffix}"
-    return f"{value:.{digits}g}".replace("e+0", "e").replace("e+", "e").replace("e-0", "e-")
 
 
 def progress_scale(

@@ -27,7 +27,7 @@ _WORST_SUM = 2
 #: How much further than the candidates' median a candidate may lie from a goal's best value.
 _ROOM_FOR_CANDIDATES = 8
 #: How many times the candidates' span a scatter plot yields to the other results.
-_ROOM_FOR_THE_REST = 0.4
+_ROOM_FOR_THE_REST = 0.15
 
 
 @dataclass(frozen=True)
@@ -44,6 +44,19 @@ class Convergence:
     #: When generations of any branch were complete, and their populations' median fitness.
     median_spent: Ids
     median: Floats
+
+    def since(self, start: int) -> "Convergence":
+        """The part from `start` calls spent on."""
+        late = self.spent >= start
+        late_median = self.median_spent >= start
+        return Convergence(
+            self.spent[late],
+            self.best[late],
+            self.feasible[late],
+            {name: values[late] for name, values in self.metrics.items()},
+            self.median_spent[late_median],
+            self.median[late_median],
+        )
 
     def scale(self, *, log: bool | None = None) -> Scale:
         """For the fitness. There must be a result."""

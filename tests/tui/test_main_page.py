@@ -1,4 +1,5 @@
 import json
+import re
 import time
 from pathlib import Path
 
@@ -217,7 +218,7 @@ def test_a_filter_on_numbers_is_dropped_when_a_word_joins_them(show, project):
 def test_a_flat_trend_is_a_line(show, project):
     session = project.session(model="def score(values): return 7", budget={"total": 6})
     work(session)
-    assert "7 ▁▁▁▁▁▁" in show(session).text
+    assert re.search(r"7 ┤([⠁-⣿])\1{8}", show(session).text)
 
 
 def test_failures_say_where_they_are_and_show_their_values_first(show, tuning):
@@ -261,9 +262,9 @@ def test_imported_results_alone_draw_no_axes(show, project):
     for key in "pf":
         ui.press(key)
         ui.resize(81, 24)
-        assert "┃" not in ui.text
+        assert "┤" not in ui.text
         ui.press("escape")
     session.import_log(project.write("log.csv", "w0,w1,w2,score\n1,2,3,4\n2,2,3,5"))
     ui.wait_for("no trend until")
     ui.press("p")
-    assert "┃" not in ui.wait_for("nothing to plot until more calls")
+    assert "┤" not in ui.wait_for("nothing to plot until more calls")

@@ -84,12 +84,12 @@ def test_plots_mark_what_the_user_did(show, branched):
     ui = show(branched)
     ui.press("p")
     page = ui.wait_for("best fitness", "median", "by calls spent", "r rollback  e edit", "┊")
-    assert re.search(r"[┃┫].*r.*\n.*[┃┫].*e", page) and re.search("[⠁-⣿].*┃", page)
+    assert re.search(r"[│┤].* r .*\n.*[│┤].*e", page) and re.search("┤.*[⠁-⣿]", page)
     ui.press("L")
     ui.wait_for("log scale" if "linear scale" in page else "linear scale")
     ui.press("tab")
-    whole = ui.wait_for("train", "+ validation")
-    axis = whole.splitlines()[-3]
+    whole = ui.wait_for("── train", "── validation")
+    axis = next(row for row in whole.splitlines() if "┴" in row)
     ui.press("plus", "plus", "plus")
     ui.wait_until(lambda text: axis not in text)
     ui.press("minus", "minus", "minus")
@@ -103,13 +103,13 @@ def test_a_constant_score_can_be_plotted(show, project):
     ui.press("p")
     ui.wait_for("1.7e300")
     ui.press("escape", "f")
-    ui.wait_for("1e300 ┫")
+    ui.wait_for("1e300 ┤")
 
 
 def test_the_front_is_a_list_to_submit_from(show, pairs):
     ui, front = show(pairs, size=(100, 50)), series.pareto_front(pairs.history.state)
     ui.press("f", "g")
-    whole = ui.wait_for("validation ↑", "█ selected", " o")
+    whole = ui.wait_for("validation ↑", "• front", f"#{front[0]}")
     row = pairs.history.evaluation(front[0])
     assert ui.rows == front and ui.cursor[5] == number(row.validation - row.train)
     ui.press("z")

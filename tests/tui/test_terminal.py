@@ -88,7 +88,11 @@ def test_it_uses_the_terminals_own_colours_or_none(pairs, env):
         terminal.wait_for("1 session", "finished")
         terminal.press("\r")
         terminal.wait_for("›  ★1")
-        for keys, words in (("p", "┃"), ("\x1bf", "█ selected"), ("\x1be\r", "enter accept")):
+        for keys, words in (
+            ("p", "best fitness"),
+            ("\x1bf", "• front"),
+            ("\x1be\r", "enter accept"),
+        ):
             terminal.press(keys)
             terminal.wait_for(words)
     styles = re.findall(rb"\x1b\[([\d;]+)m", terminal.output)

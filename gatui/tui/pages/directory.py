@@ -5,10 +5,12 @@ from dataclasses import dataclass
 
 from gatui.analysis.columns import Columns
 from gatui.tui.pages.diagram import DiagramPage
+from gatui.tui.pages.front import FrontPage
 from gatui.tui.pages.history import HistoryPage
 from gatui.tui.pages.log import LogPage
 from gatui.tui.pages.metrics import MetricsPage
 from gatui.tui.pages.page import RunPage
+from gatui.tui.pages.plots import PlotsPage
 from gatui.tui.pages.settings import SettingsPage
 from gatui.tui.pages.spread import SpreadPage
 from gatui.tui.pages.submissions import SubmissionsPage
@@ -33,19 +35,6 @@ class PageEntry:
     in_bar: Callable[[Run], bool] = _always
 
 
-# The plotting library is slow to load, and would delay the first paint.
-def _plots(run: Run) -> RunPage:
-    from gatui.tui.pages.plots import PlotsPage
-
-    return PlotsPage(run)
-
-
-def _front(run: Run) -> RunPage:
-    from gatui.tui.pages.front import FrontPage
-
-    return FrontPage(run)
-
-
 def _has_front(run: Run) -> bool:
     return Columns(run.state).has_front
 
@@ -66,8 +55,8 @@ def _is_remote(run: Run) -> bool:
 PAGES = {
     "workers": PageEntry("w", WorkersPage, "watch the workers", in_bar=_is_local),
     "history": PageEntry("h", HistoryPage, "history of generations"),
-    "plots": PageEntry("p", _plots, "plots of the progress"),
-    "front": PageEntry("f", _front, "Pareto front", _has_front),
+    "plots": PageEntry("p", PlotsPage, "plots of the progress"),
+    "front": PageEntry("f", FrontPage, "Pareto front", _has_front),
     "metrics": PageEntry("m", MetricsPage, "metrics, goals and limits", _has_metrics),
     "submissions": PageEntry("S", SubmissionsPage, "submissions and replies", in_bar=_is_remote),
     "log": PageEntry("l", LogPage, "log of events"),

@@ -12,9 +12,9 @@ from gatui.analysis import series
 from gatui.analysis.axes import Scale
 from gatui.analysis.columns import Columns
 from gatui.errors import BadInput
-from gatui.space import Floats, Ids
+from gatui.space import Mask
 from gatui.text import one_line
-from gatui.tui import vector_text
+from gatui.tui import theme, vector_text
 from gatui.tui.keys import key
 from gatui.tui.pages.chart import ChartPage
 from gatui.tui.pages.listing import ListPage
@@ -24,15 +24,12 @@ from gatui.tui.styled_text import BLANK, line
 from gatui.tui.widgets.chart import Series
 from gatui.tui.widgets.evaluations import EvaluationTable
 
-#: The plot follows the cursor once that has rested for this long.
-_REST_SECONDS = 0.3
-
 
 class FrontPage(ListPage, ChartPage):
     """A plot of two goals, over the list of the Pareto front."""
 
     BINDINGS: ClassVar[list[BindingType]] = [
-        key("z", "zoom", "zoom", "plot all evaluations, or only those near the front"),
+        key("z", "zoom", "all values", "plot all evaluations, or only those near the front"),
         key("tab", "other_goals", "other goals", "plot the next two goals"),
         key("S", "submissions", "submissions", "submissions and replies"),
     ]
@@ -54,9 +51,12 @@ class FrontPage(ListPage, ChartPage):
         self._plotted: int | None = None
         #: How often the user has asked for the next two goals.
         self._turns = 0
+        #: The places of the two that are plotted.
+        self._goals = (0, 1)
+        self._scales: tuple[Scale, Scale] | None = None
+        self._series: list[Series] = []
 
     def body(self) -> ComposeResult:
-        yield self.legend
         yield self.chart
         yield self.table
 
@@ -69,60 +69,64 @@ class FrontPage(ListPage, ChartPage):
         if criteria.limits and not self._front:
             title = "There is no front until a result is within all limits"
         self.table.set_title(title, self.table.summary)
-        self._plotted = self.table.selected
         self.replot()
 
     def redraw(self) -> None:
-        super().redraw()
         if self._plotted != self.table.selected:
-            self._plotted = self.table.selected
-            self.replot(after=_REST_SECONDS)
+            self._draw()
+        super().redraw()
 
     def plot(self) -> Strip:
         ranking = self.state.ranking
         goals = self.state.criteria.goals
-        counting = np.flatnonzero(ranking.loss < np.inf)
-        if len(goals) < 2 or not len(counting):
+        counts = ranking.loss < np.inf
+        if len(goals) < 2 or not counts.any():
+            self._scales = None
             self.chart.blank()
             return BLANK
         pairs = list(combinations(range(len(goals)), 2))
-        plotted = list(pairs[self._turns % len(pairs)])
+        self._goals = pairs[self._turns % len(pairs)]
+        across, up = self._goals
+        metrics = ranking.metrics()
+        if self._near:
+            x, y = series.scatter_scales(self.state, across, up)
+        else:
+            x, y = (Scale(metrics[:, goal][counts]) for goal in self._goals)
+        self._scales = x, y
+        in_view = counts & x.holds(metrics[:, across]) & y.holds(metrics[:, up])
+        feasible = ranking.feasible_mask
 
-        def points(name: str, ids: Ids | list[int], colour: str, marker: str) -> Series:
-            x, y = ranking.metrics(ids)[:, plotted].T
-            return Series(name, x, y, colour, marker)
+        def points(name: str, chosen: Mask | list[int], colour: str, marker: str) -> Series:
+            return Series(name, metrics[:, across][chosen], metrics[:, up][chosen], colour, marker)
 
-        feasible = ranking.feasible_mask[counting]
-        drawn = []
-        if not feasible.all():
-            drawn.append(points("infeasible", counting[~feasible], "dim red", "×"))
-        drawn.append(points("all" if feasible.all() else "rest", counting[feasible], "dim", "."))
-        drawn.append(points("front", self._front, "cyan", "o"))
+        self._series = [points("others", in_view & feasible, "dim", ".")]
+        if (counts & ~feasible).any():
+            self._series.insert(0, points("infeasible", in_view & ~feasible, "dim red", "×"))
+        self._series.append(points("front", self._front, "cyan", "•"))
+        if ranking.best is not None and feasible[ranking.best]:
+            self._series.append(points("best", [ranking.best], "bold green", "★"))
+        hidden = np.count_nonzero(counts & ~in_view)
+        self.chart.set_subtitle(f"{hidden:,} off the scale · z shows all" if hidden else "")
+        self._draw()
+        axes = f"{_axis(goals[up].name, '↑', y)} against {_axis(goals[across].name, '→', x)}"
+        # The dots need the least explaining, so a narrow border cuts them off first.
+        named = sorted(self._series, key=lambda each: each.marker != ".")
+        legend = (part for each in reversed(named) for part in each.legend)
+        return line((axes, theme.BOLD), "  ", *legend)
+
+    def _draw(self) -> None:
+        """Puts the selected vector on what `plot` has worked out."""
         selected = self.table.selected
-        if selected is not None and np.isfinite(ranking.metrics([selected])[:, plotted]).all():
-            drawn.append(points("selected", [selected], "bold green", "█"))
-
-        x, y = map(Scale, self._in_view(counting)[:, plotted].T)
-        self.chart.draw(x, y, drawn)
-        across, up = (goals[place].name for place in plotted)
-        axes = f"{_axis(up, '↑', y)} against {_axis(across, '→', x)}   "
-        return line(axes, *(part for each in drawn for part in each.legend))
-
-    def _in_view(self, counting: Ids) -> Floats:
-        """Points that the axes must span, with a column for each goal."""
-        criteria = self.state.criteria
-        losses = criteria.goal_losses(self.state.ranking.metrics(counting))
-        if self._near and self._front:
-            front = criteria.goal_losses(self.state.ranking.metrics(self._front))
-            best = front.min(axis=0)
-            worst = front.max(axis=0)
-            if criteria.is_pair and not criteria.maximizes:
-                worst = np.maximum(worst, best + np.abs(best))
-            else:
-                # Errors lie near 0, but other metrics have no natural scale.
-                worst = np.maximum(worst, np.median(losses, axis=0))
-            losses = np.array([best, worst])
-        return criteria.goal_losses(losses)  # turned back
+        self._plotted = selected
+        if self._scales is None:
+            return
+        drawn = self._series
+        if selected is not None:
+            x, y = self.state.ranking.metrics([selected])[:, self._goals].T
+            marker = "★" if selected == self.state.ranking.best else "◉"
+            if np.isfinite([x, y]).all():
+                drawn = [*drawn, Series("selected", x, y, "bold magenta", marker, f"#{selected}")]
+        self.chart.draw(*self._scales, drawn)
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         return action != "other_goals" or len(self.state.criteria.goals) > 2

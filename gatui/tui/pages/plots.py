@@ -1,6 +1,5 @@
 """How the run has converged, against the calls that it has spent."""
 
-from dataclasses import replace
 from typing import ClassVar
 
 import numpy as np
@@ -12,7 +11,7 @@ from gatui.analysis import series
 from gatui.analysis.axes import Scale, progress_scale
 from gatui.analysis.columns import Columns
 from gatui.analysis.series import MARKS
-from gatui.text import one_line
+from gatui.text import number, one_line
 from gatui.tui import theme, vector_text
 from gatui.tui.keys import key
 from gatui.tui.pages.chart import ChartPage
@@ -28,13 +27,9 @@ class PlotsPage(ChartPage):
 
     BINDINGS: ClassVar[list[BindingType]] = [
         key("tab", "switch", "other plot", "the fitness, or the other metrics that count"),
+        key("z", "show_all", "all values", "all values, or only those near the best"),
         key("plus", "zoom(1)", "zoom in", "show only the later half"),
-        key(
-            "minus",
-            "zoom(-1)",
-            "zoom out",
-            "show twice as much, and at last the poor first results",
-        ),
+        key("minus", "zoom(-1)", "out", "show twice as much, and at last all values"),
         key("L", "scale", "log/linear", "a logarithmic or a linear scale"),
     ]
 
@@ -44,61 +39,61 @@ class PlotsPage(ChartPage):
         self._turns = 0
         #: How often the calls shown are halved.
         self._zoom = 0
-        self._with_opening = False
+        self._shows_all = False
         self._log: bool | None = None
         self._scale: Scale | None = None
         self._last_mark = BLANK
 
     def body(self) -> ComposeResult:
-        yield self.legend
         yield self.chart
 
     def reload(self) -> None:
         self.replot()
 
     def plot(self) -> Strip:
-        curve = series.convergence(self.state, self.app.size.width << self._zoom)
+        curve = series.convergence(self.state, (2 * self.app.size.width) << self._zoom)
         if len(curve.spent) < 2:
-            self.chart.blank()
             until = f"more {self.run.unit}s are spent" if len(curve.spent) else "a result counts"
-            return line(f"There is nothing to plot until {until}.")
-        start = curve.spent[-1] - ((curve.spent[-1] - curve.spent[0]) >> self._zoom)
-        spent = curve.spent[curve.spent >= start]
-        drawn = [_from(start, each) for each in self._series(curve)]
-        y = np.concatenate([each.y for each in drawn])
-        lines = [each.y for each in drawn if not each.marker and len(each.y)]
-        self._scale = Scale(y, log=self._log)
-        if lines and not self._with_opening:
-            self._scale = progress_scale(lines, y, log=self._log)
-        cut = y.min() < self._scale.least or y.max() > self._scale.greatest
-        marks = [mark for mark in series.marks(self.state) if mark.spent >= start or not self._zoom]
+            self.chart.blank(f"There is nothing to plot until {until}.")
+            return BLANK
+        last = int(curve.spent[-1])
+        start = last - max(1, last >> self._zoom)
+        drawn, self._scale = self._fitted(curve.since(start))
+        drawn = [each for each in drawn if len(each.y)]
+        values = np.concatenate([each.y for each in drawn])
+        if self._shows_all:
+            self._scale = Scale(values, log=self._log)
+        marks = [mark for mark in series.marks(self.state) if mark.spent >= start]
         letters = [(mark.spent, MARKS[mark.kind][0]) for mark in marks]
-        self.chart.draw(Scale(spent, log=False), self._scale, drawn, letters)
+        self.chart.draw(Scale([start, last], log=False), self._scale, drawn, letters)
+        is_whole = self._scale.holds(values).all()
+        sign = "▴" if values.max() > self._scale.greatest else "▾"
+        self.chart.set_subtitle("" if is_whole else f"{sign} off the scale · z shows all")
         kinds = dict.fromkeys(MARKS[mark.kind] for mark in marks)
         self._last_mark = line(
             *(p for letter, word in kinds for p in ((letter, theme.NOTE), f" {word}  ")),
             (f"last, at {marks[-1].spent:,}: {marks[-1].summary}" if marks else "", theme.DIM),
         )
         return line(
-            *(part for each in drawn for part in each.legend),
+            *(part for each in reversed(drawn) for part in each.legend),
             f"by {self.run.unit}s spent, {'log' if self._scale.log else 'linear'} scale",
-            (", - shows all" if cut else "", theme.DIM),
         )
 
-    def _series(self, curve: series.Convergence) -> list[Series]:
+    def _fitted(self, curve: series.Convergence) -> tuple[list[Series], Scale]:
+        """The plot that the user has turned to, and the scale that spreads it out."""
         columns = Columns(self.state)
         plots = self._plots(columns)
         metric = plots[self._turns % len(plots)]
         if metric is None:
-            return self._fitness(curve, columns)
+            return self._fitness(curve, columns), curve.scale(log=self._log)
         if columns.criteria.is_pair and metric == "train":
-            return [
-                Series("train", curve.spent, curve.metrics["train"], "cyan"),
-                self._sparse(
-                    Series("validation", curve.spent, curve.metrics["validation"], "yellow", "+")
-                ),
+            errors = [
+                Series(name, curve.spent, curve.metrics[name], colour, label=name)
+                for name, colour in (("train", "cyan"), ("validation", "green"))
             ]
-        return self._metric(curve, metric)
+            return errors, progress_scale([each.y for each in errors], log=self._log)
+        drawn = self._metric(curve, metric)
+        return drawn, progress_scale([each.y for each in drawn], log=self._log)
 
     def _plots(self, columns: Columns) -> list[str | None]:
         """The metric of each plot, after None for the fitness. A pair's errors share one."""
@@ -108,39 +103,32 @@ class PlotsPage(ChartPage):
         return [None, *names]
 
     def _fitness(self, curve: series.Convergence, columns: Columns) -> list[Series]:
-        name = one_line(columns.fitness_name, vector_text.NAME_WIDTH)
+        name = f"best {one_line(columns.fitness_name, vector_text.NAME_WIDTH)}"
         feasible = curve.feasible
-        drawn = [
-            Series("median", curve.median_spent, curve.median, "cyan", "•"),
-            Series(f"best {name}", curve.spent[feasible], curve.best[feasible], "green"),
+        is_crowded = len(curve.median) > self.app.size.width
+        infeasible = curve.spent[~feasible], curve.best[~feasible]
+        last = number(float(curve.best[-1]))
+        return [
+            Series("median", curve.median_spent, curve.median, "cyan", "." if is_crowded else "•"),
+            Series("infeasible", *infeasible, "red", label="infeasible"),
+            Series(name, curve.spent[feasible], curve.best[feasible], "green", label=last),
         ]
-        if not feasible.all():
-            nearest = Series(
-                "infeasible", curve.spent[~feasible], curve.best[~feasible], "red", "×"
-            )
-            drawn.append(self._sparse(nearest))
-        return drawn
 
     def _metric(self, curve: series.Convergence, metric: str) -> list[Series]:
         criteria = self.state.criteria
-        name = one_line(metric, vector_text.NAME_WIDTH)
-        drawn = [Series(f"the best's {name}", curve.spent, curve.metrics[metric], "green")]
+        drawn = []
+        for limit in criteria.limits:
+            if limit.name == metric:
+                bound = np.full(len(curve.spent), limit.bound)
+                drawn.append(Series("limit", curve.spent, bound, "red", label="limit"))
         goals = [goal.name for goal in criteria.goals]
         spent = curve.spent[curve.feasible]
         if metric in goals and len(spent):
             records = series.best_of_each_goal(self.state, spent)[:, goals.index(metric)]
-            drawn.append(self._sparse(Series("best by itself", spent, records, "yellow", "+")))
-        for limit in criteria.limits:
-            if limit.name == metric:
-                bound = np.full(len(curve.spent), limit.bound)
-                drawn.insert(0, self._sparse(Series("limit", curve.spent, bound, "red", "-")))
-        return drawn
-
-    def _sparse(self, dense: Series) -> Series:
-        """Markers with gaps between them, which leave a line beneath in view."""
-        cells = self.app.size.width << self._zoom
-        every = slice(None, None, -1 - 3 * len(dense.x) // cells)
-        return replace(dense, x=dense.x[every], y=dense.y[every])
+            drawn.append(Series("best by itself", spent, records, "cyan", label="by itself"))
+        name = f"the best's {one_line(metric, vector_text.NAME_WIDTH)}"
+        values = curve.metrics[metric]
+        return [*drawn, Series(name, curve.spent, values, "green", label=number(float(values[-1])))]
 
     def idle_notice(self, width: int) -> list[Strip]:
         return [self._last_mark]
@@ -152,17 +140,19 @@ class PlotsPage(ChartPage):
         self._turns += 1
         self.replot()
 
+    def action_show_all(self) -> None:
+        self._shows_all = not self._shows_all
+        self.replot()
+
     def action_zoom(self, steps: int) -> None:
-        zoom = (-1 if self._with_opening else self._zoom) + steps
-        self._zoom = max(0, min(zoom, _MOST_ZOOM))
-        self._with_opening = zoom < 0
+        if steps > 0 and self._shows_all and not self._zoom:
+            self._shows_all = False
+        elif steps < 0 and not self._zoom:
+            self._shows_all = True
+        else:
+            self._zoom = min(self._zoom + steps, _MOST_ZOOM)
         self.replot()
 
     def action_scale(self) -> None:
         self._log = not (self._scale and self._scale.log)
         self.replot()
-
-
-def _from(start: int, whole: Series) -> Series:
-    late = whole.x >= start
-    return replace(whole, x=whole.x[late], y=whole.y[late])

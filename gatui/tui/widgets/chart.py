@@ -1,25 +1,29 @@
-"""textual-plot, given only places between 0 and 1: it fails on constant and extreme values."""
+"""A panel with a plot of lines and points."""
 
 from collections.abc import Sequence
-from contextlib import ExitStack
 from dataclasses import dataclass
 
 import numpy as np
 from rich.style import Style
-from textual.app import RenderResult
-from textual_hires_canvas import Canvas
-from textual_plot import HiResMode, NumericAxisFormatter, PlotWidget
+from rich.text import Text
+from textual.content import Content
+from textual.strip import Strip
 
 from gatui.analysis.axes import Scale
 from gatui.space import Floats, Ids
-from gatui.tui.styled_text import Part, brief
+from gatui.tui import theme
+from gatui.tui.canvas import Canvas
+from gatui.tui.plot_axes import Axes
+from gatui.tui.styled_text import Part, line
+from gatui.tui.widgets.lines import Lines
 
-_MARGIN = 0.02
+#: Where a line is off the scale, every so many columns have a sign.
+_EDGE_STRIDE = 3
 
 
 @dataclass(frozen=True)
 class Series:
-    """Points or a line to plot."""
+    """Points or a line to plot. All values are finite."""
 
     name: str
     x: Floats | Ids
@@ -27,105 +31,129 @@ class Series:
     colour: str
     #: A character for each point, "." for a fine dot, or "" for a line.
     marker: str = ""
+    #: Stands beside the last point, so that it is known without its colour. ASCII only.
+    label: str = ""
+    #: Whether a triangle on the edge points to each value that is off the scale.
+    marks_edge: bool = True
+
+    @property
+    def style(self) -> Style:
+        return Style.parse(self.colour)
 
     @property
     def legend(self) -> list[Part]:
-        sample = {"": "⠒⠒", ".": "⠢"}.get(self.marker, self.marker)
-        return [(sample, Style.parse(self.colour)), f" {self.name}   "]
+        sample = {"": "──", ".": "⠢"}.get(self.marker, self.marker)
+        return [(sample, self.style), f" {self.name}  "]
+
+    def draw(self, canvas: Canvas, x: Scale, y: Scale) -> None:
+        if not len(self.y):
+            return
+        across = x.place(self.x)
+        up = y.place(self.y)
+        if not self.marker:
+            canvas.line(across, up, self.style)
+        if self.marks_edge:
+            self._mark_edges(canvas, across, up)
+        is_inside = (across >= 0) & (across <= 1) & (up >= 0) & (up <= 1)
+        if self.marker == ".":
+            canvas.dots(across[is_inside], up[is_inside], self.style)
+        elif self.marker:
+            canvas.signs(across[is_inside], up[is_inside], self.marker, self.style)
+
+    def draw_label(self, canvas: Canvas, x: Scale, y: Scale) -> None:
+        """In the nearest place that is free."""
+        if not (self.label and len(self.y)):
+            return
+        row = int(canvas.row(y.place(self.y[-1])))
+        column = int(canvas.column(x.place(self.x[-1])))
+        before = column - len(self.label)
+        places = [(row - 1, before + 1), (row + 1, before + 1), (row - 1, column)]
+        places.append((row + 1, column))
+        if self.marker:
+            places = [(row, column + 2), (row, before - 1), *places]
+        for place in places:
+            if canvas.is_free(*place, len(self.label)):
+                canvas.write(*place, self.label, self.style)
+                return
+
+    def _mark_edges(self, canvas: Canvas, across: Floats, up: Floats) -> None:
+        edges = {"◂": across < 0, "▸": across > 1, "▾": up < 0, "▴": up > 1}
+        for sign, is_beyond in edges.items():
+            beyond = np.flatnonzero(is_beyond)
+            if not self.marker:
+                stretches = canvas.column(across[beyond]) // _EDGE_STRIDE
+                beyond = beyond[np.unique(stretches, return_index=True)[1]]
+            if len(beyond):
+                canvas.signs(across[beyond], up[beyond], sign, self.style)
 
 
-class _Labels(NumericAxisFormatter):
-    """Labels the places along an axis with the values that they stand for."""
+@dataclass(frozen=True)
+class Chart:
+    """What is plotted, whatever the size."""
 
-    def __init__(self, scale: Scale, most: int, edge: float = np.inf) -> None:
-        """A label past the place `edge` ends at its tick, where a centred one would be cut."""
-        self._edge = edge
-        ticks = scale.ticks(most)
-        self.by_place = dict(zip(scale.place(ticks).tolist(), ticks, strict=True))
+    x: Scale
+    y: Scale
+    series: Sequence[Series]
+    marks: Sequence[tuple[int, str]] = ()
 
-    def get_ticks(self, min_: float, max_: float, max_ticks: int = 8) -> list[float]:
-        return list(self.by_place)
+    def lines(self, width: int, height: int) -> list[Strip]:
+        axes = Axes(self.y, width, height)
+        canvas = axes.canvas
+        for each in self.series:
+            each.draw(canvas, self.x, self.y)
+        for each in reversed(self.series):
+            each.draw_label(canvas, self.x, self.y)
+        for column, stacked in self._letters(canvas).items():
+            canvas.rule(column, theme.NOTE + theme.DIM)
+            for row, letter in enumerate(stacked):
+                canvas.write(row, column, letter, theme.NOTE + theme.BOLD)
+        is_whole = all(each.x.dtype.kind == "i" for each in self.series)
+        return axes.lines(axes.ticks(self.x, whole=is_whole))
 
-    def get_labels_for_ticks(self, ticks: Sequence[float]) -> list[str]:
-        labels = {tick: brief(self.by_place[tick], 9) for tick in ticks}
-        return [
-            text.ljust(2 * len(text)) if tick > self._edge else text
-            for tick, text in labels.items()
-        ]
+    def _letters(self, canvas: Canvas) -> dict[int, list[str]]:
+        """The marks' letters in each column, each once."""
+        columns = canvas.column(self.x.place([at for at, _ in self.marks])).tolist()
+        letters: dict[int, list[str]] = {}
+        for column, (_, letter) in zip(columns, self.marks, strict=True):
+            stacked = letters.setdefault(column, [])
+            if letter not in stacked and len(stacked) < canvas.rows:
+                stacked.append(letter)
+        return letters
 
 
-class ChartView(PlotWidget, can_focus=False, inherit_bindings=False):
-    """A plot with axes of any magnitude, and marks."""
+class ChartView(Lines):
+    """A plot with axes of any magnitude, and marks. Its legend stands in its border."""
 
     def __init__(self) -> None:
-        super().__init__(allow_pan_and_zoom=False)
-        self.set_reactive(PlotWidget.margin_top, 0)
-        self.set_reactive(PlotWidget.margin_bottom, 1)
-        self._is_blank = True
+        super().__init__(self._lines_for, title="plot")
+        self._chart: Chart | None = None
+        self._why_blank = ""
+        self._legend: Strip | None = None
+        self._plots: dict[tuple[int, int], list[Strip]] = {}
 
-    def blank(self) -> None:
-        """Shows nothing, not even axes."""
-        self._is_blank = True
-        for canvas in self.query(Canvas):
-            canvas.reset()
-
-    def render(self) -> RenderResult:
-        if self._is_blank:
-            return ""
-        # Or the canvas asks for a repaint after each point.
-        with ExitStack() as batches:
-            for canvas in self.query(Canvas):
-                batches.enter_context(canvas.batch_refresh())
-            return super().render()
+    def blank(self, why: str = "") -> None:
+        """Shows no plot, not even axes."""
+        self._chart = None
+        self._why_blank = why
+        self.set_subtitle("")
 
     def draw(
         self, x: Scale, y: Scale, series: Sequence[Series], marks: Sequence[tuple[int, str]] = ()
     ) -> None:
         """Later series cover earlier ones. A mark is a letter over a vertical line."""
-        width = max(1, self.size.width)
-        height = max(1, self.size.height)
-        self._is_blank = False
-        self.clear()
-        self.set_xlimits(-_MARGIN / 2, 1 + _MARGIN / 2)
-        self.set_ylimits(-_MARGIN, 1 + _MARGIN)
-        self.set_x_formatter(_Labels(x, (width - 10) // 11, edge=1 - 4 / width))
-        self.set_y_formatter(_Labels(y, height // 3))
-        letters: dict[float, dict[str, None]] = {}
-        for at, letter in marks:
-            place = round(float(np.clip(x.place(at), 0, 1)) * width) / width
-            letters.setdefault(place, {})[letter] = None
-        for place in letters:
-            rule = np.linspace(0, 1, height)
-            self.scatter(np.full(height, place), rule, "┊", "magenta")
-        for each in series:
-            points = np.column_stack((x.place(each.x), y.place(each.y)))
-            inside = ((points >= 0) & (points <= 1)).all(axis=1)
-            if not each.marker and len(points) > 1:
-                # From the edge where it comes into view.
-                path = _corners(points[max(0, int(inside.argmax()) - 1) :].clip(0, 1), 4 * height)
-                self.plot(path[:, 0], path[:, 1], each.colour, HiResMode.BRAILLE)
-                continue
-            fine = HiResMode.BRAILLE if each.marker in ("", ".") else None
-            if fine:
-                points = _one_for_each_dot(points[inside], 2 * width, 4 * height)
-            else:
-                points = _one_for_each_dot(points[inside], width, height)
-            if len(points):
-                self.scatter(points[:, 0], points[:, 1], each.marker, each.colour, fine)
-        for place, stacked in letters.items():
-            for below, letter in enumerate(stacked):
-                self.scatter([place], [1 - below / max(1, height - 4)], letter, "bold magenta")
+        self._chart = Chart(x, y, series, marks)
+        self._plots.clear()
 
+    def set_legend(self, legend: Strip) -> None:
+        if legend != self._legend:
+            self._legend = legend
+            text = Text.assemble(*((part.text, part.style or "") for part in legend))
+            text.rstrip()
+            self.border_title = Content.from_rich_text(text)
 
-def _corners(line: Floats, down: int) -> Floats:
-    """Only the ends of each stretch that stays on one row of dots."""
-    steps = np.diff((line[:, 1] * down).astype(int)) != 0
-    return np.asarray(line[np.append(True, steps) | np.append(steps, True)])
-
-
-def _one_for_each_dot(points: Floats, across: int, down: int) -> Floats:
-    """The library draws point by point, and there may be 100,000."""
-    dots = (points * (across, down)).astype(int)
-    holders = np.full((across + 1, down + 1), -1)
-    holders[dots[:, 0], dots[:, 1]] = np.arange(len(points))
-    return np.asarray(points[holders[holders >= 0]])
+    def _lines_for(self, width: int, height: int) -> list[Strip]:
+        if not self._chart:
+            return [line(self._why_blank)]
+        if (width, height) not in self._plots:
+            self._plots = {(width, height): self._chart.lines(width, height)}
+        return self._plots[width, height]

@@ -1,0 +1,114 @@
+"""What plots are drawn on: cells that each hold a sign, or eight Braille dots."""
+
+import re
+
+import numpy as np
+from rich.segment import Segment
+from rich.style import Style
+
+from gatui.space import Floats, Ids
+
+_BLANK_BRAILLE = 0x2800
+#: The bit of each dot of a cell, by its row and its column.
+_DOT_BITS = np.array([[0x01, 0x08], [0x02, 0x10], [0x04, 0x20], [0x40, 0x80]], np.uint32)
+#: Cells of one style, with the short gaps between them, which cost less than a change of style.
+_RUN = re.compile(rb"([^\0])(?:\0{0,7}\1)*|\0+")
+
+
+class Canvas:
+    """It takes places from 0 to 1, rightward and upward, and puts any others on its edge.
+
+    What is drawn later covers what is there, but dots never cover a sign.
+    """
+
+    def __init__(self, columns: int, rows: int) -> None:
+        self.columns = columns
+        self.rows = rows
+        self._dots = np.zeros((rows, columns), np.uint32)
+        self._signs = np.zeros((rows, columns), np.uint32)
+        #: Each cell's place in `_styles`.
+        self._looks = np.zeros((rows, columns), np.uint8)
+        self._styles: list[Style | None] = [None]
+
+    def column(self, x: Floats) -> Ids:
+        return self._across(x) // 2
+
+    def row(self, y: Floats) -> Ids:
+        return self._down(y) // 4
+
+    def dots(self, x: Floats, y: Floats, style: Style) -> None:
+        self._set_dots(self._across(x), self._down(y), style, covers=False)
+
+    def line(self, x: Floats, y: Floats, style: Style, *, covers: bool = True) -> None:
+        """It breaks where it goes back, and between two points that are both above or below.
+
+        Unless it `covers` them, the dots in its cells stay, and take its style.
+        """
+        across = self._across(x)
+        down = self._down(y)
+        forward = np.diff(across, append=across[-1])
+        falls = np.diff(down, append=down[-1])
+        counts = np.where(forward < 0, 1, np.maximum(forward, np.abs(falls)).clip(1))
+        side = (y > 1).astype(int) - (y < 0)
+        counts[(side != 0) & (side == np.append(side[1:], side[-1]))] = 0
+        starts = np.repeat(np.arange(len(counts)), counts)
+        shares = (np.arange(len(starts)) - (counts.cumsum() - counts)[starts]) / counts[starts]
+        across = np.rint(across[starts] + shares * forward[starts]).astype(np.int64)
+        down = np.rint(down[starts] + shares * falls[starts]).astype(np.int64)
+        self._set_dots(across, down, style, covers=covers)
+
+    def signs(self, x: Floats, y: Floats, sign: str, style: Style) -> None:
+        cells = (self.row(y), self.column(x))
+        self._signs[cells] = ord(sign)
+        self._looks[cells] = self._look(style)
+
+    def rule(self, column: int, style: Style) -> None:
+        """A vertical line, behind all that is drawn so far."""
+        is_empty = (self._dots[:, column] | self._signs[:, column]) == 0
+        self._signs[is_empty, column] = ord("┊")
+        self._looks[is_empty, column] = self._look(style)
+
+    def is_free(self, row: int, column: int, length: int) -> bool:
+        """Whether a text would fit there, and cover no sign."""
+        is_inside = 0 <= row < self.rows and 0 <= column <= self.columns - length
+        return is_inside and not self._signs[row, column : column + length].any()
+
+    def write(self, row: int, column: int, text: str, style: Style) -> None:
+        """It must fit, and each character must be one cell wide."""
+        cells = (row, slice(column, column + len(text)))
+        self._signs[cells] = list(map(ord, text))
+        self._looks[cells] = self._look(style)
+
+    def segments(self) -> list[list[Segment]]:
+        """Each row, from the top."""
+        braille = np.where(self._dots, self._dots + _BLANK_BRAILLE, ord(" "))
+        codes = np.where(self._signs, self._signs, braille).astype("<u4")
+        rows = []
+        for row, looks in zip(codes, self._looks, strict=True):
+            text = row.tobytes().decode("utf-32-le")
+            runs = _RUN.finditer(looks.tobytes())
+            rows.append(
+                [Segment(text[run.start() : run.end()], self._styles[run[0][0]]) for run in runs]
+            )
+        return rows
+
+    def _across(self, x: Floats) -> Ids:
+        return np.asarray(np.rint(x.clip(0, 1) * (2 * self.columns - 1)), np.int64)
+
+    def _down(self, y: Floats) -> Ids:
+        return np.asarray(np.rint((1 - y.clip(0, 1)) * (4 * self.rows - 1)), np.int64)
+
+    def _set_dots(self, across: Ids, down: Ids, style: Style, *, covers: bool) -> None:
+        is_set = np.zeros((self.rows, 4, self.columns, 2), bool)
+        is_set.flat[down * (2 * self.columns) + across] = True
+        bits = np.einsum("rdca,da->rc", is_set, _DOT_BITS)
+        cells = (bits > 0) & (self._signs == 0)
+        if covers:
+            self._dots[cells] = 0
+        self._dots |= bits
+        self._looks[cells] = self._look(style)
+
+    def _look(self, style: Style) -> int:
+        if style not in self._styles:
+            self._styles.append(style)
+        return self._styles.index(style)

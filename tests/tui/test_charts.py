@@ -1,0 +1,93 @@
+"""What the plots draw, without a screen."""
+
+import re
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from gatui.analysis.axes import Scale, tick_labels
+from gatui.tui import theme
+from gatui.tui.ascii import encoded
+from gatui.tui.canvas import Canvas
+from gatui.tui.trend import trend
+from gatui.tui.widgets.chart import Chart, Series
+from tests.analysis.test_ranges import overfit_run
+from tests.strategies.driver import Run
+
+quick = settings(max_examples=60, derandomize=True, deadline=None, database=None)
+finite = st.floats(allow_nan=False, allow_infinity=False)
+
+
+def rows_of(canvas):
+    return ["".join(segment.text for segment in row) for row in canvas.segments()]
+
+
+def rows_with_dots(lines):
+    return [row for row, strip in enumerate(lines) if re.search("[⠁-⣿]", strip.text)]
+
+
+def test_a_line_joins_its_points():
+    canvas = Canvas(4, 2)
+    canvas.line(np.array([0.0, 1.0]), np.array([0.0, 1.0]), theme.GOOD)
+    assert rows_of(canvas) == ["  ⡠⠊", "⡠⠊  "]
+
+
+def test_a_point_stands_at_the_ticks_of_its_values():
+    point = Series("a", np.array([40]), np.array([0.6]), "cyan", "•")
+    lines = Chart(Scale([0, 100]), Scale([0, 1]), [point]).lines(100, 22)
+    (row,) = (strip.text for strip in lines if "•" in strip.text)
+    assert row.startswith("0.6 ┤")
+    assert lines[-1].text[row.index("•") :].startswith("┴ 40 ")
+
+
+def test_what_lies_off_the_scale_is_marked_on_its_edge():
+    points = Series("a", np.array([0.5, 9, 0.5, -9]), np.array([9, 0.5, -9, 0.5]), "cyan", "•")
+    lines = Chart(Scale([0, 1]), Scale([0, 1]), [points]).lines(40, 10)
+    top, *middle, bottom, _ = (strip.text for strip in lines)
+    assert "▴" in top and "▾" in bottom and re.search("◂ +▸$", middle[3])
+    assert "•" not in "".join(strip.text for strip in lines)
+    assert b"?" not in encoded("".join(strip.text for strip in lines), "ascii")
+
+
+@quick
+@given(
+    st.lists(st.tuples(finite, finite), min_size=1, max_size=5),
+    st.sampled_from(["", ".", "•"]),
+    st.integers(40, 70),
+    st.integers(2, 12),
+)
+def test_a_chart_fills_its_panel_whatever_the_values(points, marker, width, height):
+    x, y = np.array(points).T
+    drawn = [Series("a", x, y, "cyan", marker, "label")]
+    chart = Chart(Scale(x[:3]), Scale(y[:3]), drawn, [(0, "r"), (0, "e"), (0, "s")])
+    assert [len(strip.text) for strip in chart.lines(width, height)] == [width] * height
+
+
+@pytest.mark.parametrize(
+    ("ticks", "labels"),
+    [
+        ([5e5, 5e6, 5e7], ["500,000", "5,000,000", "50,000,000"]),
+        ([1e6, 1e8, 1e10], ["1e6", "1e8", "1e10"]),
+        ([0.9, 0.95, 1], ["0.90", "0.95", "1.00"]),
+        ([0.001, 0.1, 10], ["0.001", "0.1", "10"]),
+        ([1e-12, 1e-6, 1], ["1e-12", "1e-6", "1e0"]),
+        ([1e6, 1e6 + 0.5], ["1,000,000.0", "1,000,000.5"]),
+    ],
+)
+def test_an_axis_has_one_format(ticks, labels):
+    assert tick_labels(ticks) == labels
+
+
+def test_the_trend_has_an_axis_and_spreads_out_the_progress():
+    lines = trend(overfit_run("rolled back").state, 30, 5)
+    assert re.match(r" *503k ┤▴", lines[0].text) and re.match(r" *4\d\dk ┤", lines[3].text)
+    assert re.search("└─+r─+R", lines[4].text)
+    assert rows_with_dots(lines) == [0, 1, 2, 3]
+
+
+def test_a_gain_of_one_percent_is_no_cliff():
+    scores = iter(np.linspace(101, 100, 30))
+    run = Run(lambda values: next(scores), {"size": 1, "low": 0, "high": 1}, "sbx")
+    assert rows_with_dots(trend(run.run(calls=30).state, 30, 7)) == [3, 4, 5]
