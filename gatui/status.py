@@ -189,6 +189,8 @@ class Status(Struct, frozen=True):
     importance_note: str = ""
     #: Since this user last looked. Only `gatui status` fills it in.
     away: Absence | None = None
+    #: Of the session's folder.
+    path: str = ""
 
     @property
     def ended(self) -> bool:

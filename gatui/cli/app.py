@@ -10,6 +10,7 @@ import click
 from click.shell_completion import CompletionItem
 
 from gatui.cli.listing import browse
+from gatui.cli.meaning import settle_name
 from gatui.session import all_sessions
 from gatui.session.actions import Action
 
@@ -53,7 +54,7 @@ class _Group(click.Group):
 def app(context: click.Context) -> None:
     """Watch, steer and roll back long optimization runs. With no command, lists the sessions.
 
-    NAME is a session under ./sessions or $GATUI_SESSIONS, or the path of its folder.
+    NAME is the nearest of your sessions with that name, or the path of its folder.
     """
     if context.invoked_subcommand is None:
         browse()
@@ -68,6 +69,8 @@ def command(
         @wraps(function)
         def quiet_on_a_closed_pipe(**arguments: Any) -> None:
             try:
+                if _takes_a_session(name):
+                    arguments["name"] = settle_name(name, arguments["name"])
                 function(**arguments)
                 sys.stdout.flush()
             except BrokenPipeError:
@@ -84,6 +87,11 @@ def command(
     return register
 
 
+def _takes_a_session(name: str) -> bool:
+    arguments = (each for each in app.commands[name].params if isinstance(each, click.Argument))
+    return any(argument.name == "name" for argument in arguments)
+
+
 def action_command(action: Action) -> Callable[[Handler], Handler]:
     """The command of a steering action, with the help and the examples that it declares."""
     kind = action.argument.kind if action.argument else None
@@ -91,8 +99,13 @@ def action_command(action: Action) -> Callable[[Handler], Handler]:
     return command(action.name, *action.examples, help=action.help, numbers=numbers)
 
 
-def _session_names(_context: click.Context, _parameter: click.Parameter, typed: str) -> list[str]:
-    return [session.name for session in all_sessions() if session.name.startswith(typed)]
+def _session_names(
+    _context: click.Context, _parameter: click.Parameter, typed: str
+) -> list[CompletionItem]:
+    if os.sep in typed or typed.startswith((".", "~")):
+        return [CompletionItem(typed, type="dir")]
+    names = dict.fromkeys(session.name for session in all_sessions())
+    return [CompletionItem(name) for name in names if name.startswith(typed)]
 
 
 def any_file(

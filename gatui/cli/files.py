@@ -10,6 +10,7 @@ from click.shell_completion import get_completion_class
 
 from gatui.cli.app import app, command, flag, session_name
 from gatui.cli.console import confirm, progress_bar, say
+from gatui.cli.meaning import is_a_project
 from gatui.cli.watching import name_to_type
 from gatui.errors import BadInput, Damaged
 from gatui.session import Session
@@ -108,8 +109,13 @@ def rm(name: str, yes: bool) -> None:
         except (Damaged, BadInput):
             held = ""
         confirm(f"Delete {session.folder.path}{held}?", "nothing was deleted")
-    session.remove()
-    say(f"Deleted {session.name}")
+    elif session.is_from_elsewhere and is_a_project(session.name):
+        raise BadInput(
+            f"this project has no session {session.name}, so nothing was deleted.\n"
+            f"To delete another project's, give its path: gatui rm {name_to_type(session)}"
+        )
+    Session(session.folder).remove()
+    say(f"Deleted {session.folder.path}")
 
 
 @command("repair", "tuning", "tuning --name mended")

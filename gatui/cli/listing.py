@@ -4,6 +4,7 @@ from gatui.cli import watching
 from gatui.cli.console import has_terminal, say
 from gatui.errors import GatuiError
 from gatui.session import Session, all_sessions, sessions_root
+from gatui.session.places import places_in_words
 from gatui.session.status_text import fitness_in_words
 from gatui.status import Status
 from gatui.text import number, one_line
@@ -21,23 +22,33 @@ def browse() -> None:
 
 
 def say_sessions() -> None:
-    statuses = list(map(status_or_error, all_sessions()))
-    if not statuses:
+    sessions = all_sessions()
+    if not sessions:
         say(f"There are no sessions in {sessions_root()}.")
         say("  try it out:    gatui demo\n  run your own:  gatui init, then gatui run gatui.toml")
         return
-    rows = [["name", "state", "generation", "evaluations", "best", "today"], *map(_row, statuses)]
+    rows = [["name", "state", "generation", "evaluations", "best", "today"]]
+    rows += [_row(status_or_error(session)) for session in sessions]
+    places = places_in_words(sessions)
+    if any(places):
+        for row, place in zip(rows, ["in", *places], strict=True):
+            row.append(place or ".")
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    for row in rows:
-        cells = zip(row, "<<>>>>", widths, strict=True)
-        say("  ".join(f"{cell:{side}{width}}" for cell, side, width in cells).rstrip())
+    columns = zip("<<>>>><", widths, strict=False)
+    layout = "  ".join(f"{{:{side}{width}}}" for side, width in columns)
+    say("\n".join(layout.format(*row).rstrip() for row in rows))
 
 
 def status_or_error(session: Session) -> Status | dict[str, str]:
     try:
         return session.status()
     except (GatuiError, OSError) as error:
-        return {"name": session.name, "state": "unreadable", "reason": one_line(str(error), 1000)}
+        return {
+            "name": session.name,
+            "state": "unreadable",
+            "reason": one_line(str(error), 1000),
+            "path": session.folder.shown_path,
+        }
 
 
 def _row(status: Status | dict[str, str]) -> list[str]:

@@ -44,7 +44,7 @@ def status(name: str, json: bool) -> None:
     if json:
         _print_json(present)
         return
-    say(status_in_words(present))
+    say(status_in_words(present if session.is_here else replace(present, name=present.path)))
     if sys.stdout.isatty():  # a script's polling is not a look
         absence.note_look(session.folder, "status", present)
 

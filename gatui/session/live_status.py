@@ -16,6 +16,10 @@ from gatui.text import counted, one_line
 
 def stored_status(folder: Folder) -> Status:
     """From the summary, where that is up to date."""
+    folder.follow()
+    last = summary.load(folder, live=False)
+    if last and last.status.ended:  # no lock need be probed, which makes `ls` quick
+        return _with_times(_completed(folder, last), last, last.last_seen)
 
     def take_snapshot() -> Snapshot:
         if cached := summary.load(folder, live=folder.has_worker()):
@@ -32,10 +36,7 @@ def status_now(folder: Folder, take_snapshot: Callable[[], Snapshot]) -> Status:
     # A worker may end or start between the two reads, so the lock is probed on both sides.
     was_alive = folder.has_worker()
     snapshot = take_snapshot()
-    status = replace(snapshot.status, name=folder.name, budget=_spending(snapshot))
-    if best := status.best:
-        status = replace(status, best=replace(best, folder=folder.trial_folder(best.folder)))
-
+    status = _completed(folder, snapshot)
     if not status.ended and (was_alive or folder.has_worker()):
         return _while_alive(folder, _with_times(status, snapshot, time.time()))
     status = _with_times(status, snapshot, snapshot.last_seen)
@@ -50,6 +51,15 @@ def status_now(folder: Folder, take_snapshot: Callable[[], Snapshot]) -> Status:
         reason = f"{last.reason}{_kept(overflow)}"
         return replace(lost, state=last.state, cause=last.cause, reason=reason)
     return replace(lost, state="dead", reason=f"{reason}{_kept(overflow)}; resume to go on")
+
+
+def _completed(folder: Folder, snapshot: Snapshot) -> Status:
+    status = replace(
+        snapshot.status, name=folder.name, path=folder.shown_path, budget=_spending(snapshot)
+    )
+    if best := status.best:
+        status = replace(status, best=replace(best, folder=folder.trial_folder(best.folder)))
+    return status
 
 
 def _with_times(status: Status, snapshot: Snapshot, now: float) -> Status:

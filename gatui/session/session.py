@@ -21,6 +21,7 @@ from gatui.settings.changes import checked_changes, flattened, with_changes
 from gatui.settings.rules import has_server
 from gatui.status import Best, Status
 from gatui.storage import folder as folders
+from gatui.storage import lookup
 from gatui.storage.files import replacing
 from gatui.storage.log import check_format, looks_like_ours
 from gatui.worker.launch import Launch, launch
@@ -43,7 +44,8 @@ _RELOCK = 0.5
 
 
 def all_sessions() -> list[Session]:
-    return [Session(folder) for folder in folders.all_folders()]
+    """All of the user's sessions, whatever the current folder. The nearest come first."""
+    return [Session(folder) for folder in lookup.all_folders()]
 
 
 class Session:
@@ -58,28 +60,42 @@ class Session:
         self.name = folder.name
         #: The server's key, where it is neither in the environment nor in a file.
         self.key: str | None = None
+        #: It was opened by a bare name, which was found only in another project.
+        self.is_from_elsewhere = False
         self._history: History | None = None
 
     @classmethod
     def open(cls, name_or_path: str | Path) -> Session:
-        folder = folders.find(name_or_path)
-        check_format(folder.history)
-        return cls(folder)
+        session = cls.find(name_or_path)
+        check_format(session.folder.history)
+        return session
 
     @classmethod
     def find(cls, name_or_path: str | Path) -> Session:
         """As `open`, but it does not look whether the history can be read."""
-        return cls(folders.find(name_or_path))
+        session = cls(lookup.find(name_or_path))
+        session.is_from_elsewhere = lookup.is_elsewhere(session.folder, str(name_or_path))
+        return session
 
     @staticmethod
     def exists(name: str) -> bool:
+        """Where a new session of that name would go. Those of other projects don't count."""
         return folders.named(name).history.exists()
 
     @property
+    def is_here(self) -> bool:
+        """Whether it lies where new sessions go."""
+        return self.folder.path.parent == folders.root()
+
+    @property
     def address(self) -> str:
-        """What `open` finds it by from here: its name, or else its folder."""
-        at_home = self.folder.path.parent == folders.Folder(folders.root()).path
-        return self.name if at_home else str(self.folder.path)
+        """What `open` is sure to find it by from here: its name, or else its folder."""
+        return self.name if self.is_here else str(self.folder.path)
+
+    def has_namesake(self) -> bool:
+        """Whether another project has a session of the same name."""
+        others = lookup.namesakes(self.name)
+        return any(not folder.path.samefile(self.folder.path) for folder in others)
 
     def __repr__(self) -> str:
         return f"<gatui session {self.folder.path}>"
@@ -292,6 +308,11 @@ class Session:
 
     def remove(self) -> None:
         """Deletes the session. Nothing is refunded."""
+        if self.is_from_elsewhere:
+            raise BadInput(
+                f"{self.name} is another project's session, so it is left alone. "
+                f"To delete it, give its path: {self.folder.path}"
+            )
         if not looks_like_ours(self.folder.history):
             raise BadInput(f"{self.folder.path} does not look like a session, so it is left alone")
         lock = self.folder.writer_lock()

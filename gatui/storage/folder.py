@@ -5,43 +5,77 @@ import re
 import time
 import weakref
 from contextlib import suppress
-from difflib import get_close_matches
+from functools import lru_cache
 from pathlib import Path
 
 from gatui.errors import BadInput, GatuiError
+from gatui.storage import registry
 from gatui.storage.files import PRIVATE_FOLDER, is_same_file, path_of
 from gatui.storage.locks import Lock
 from gatui.text import one_line
 
+SESSIONS = "sessions"
+HISTORY = "history.jsonl"
 _NAME = re.compile(r"\w[\w.+=@-]{0,63}")
 _RESTORE_SECONDS = 2.0
 
 
+@lru_cache
+def _joined(folder: Path, name: str) -> Path:
+    """A worker asks for the same few paths at each commit."""
+    return folder / name
+
+
+class _Entry:
+    """A path in a session's folder. It is made when it is asked for, since `ls` needs few."""
+
+    def __init__(self, name: str) -> None:
+        self._name = name
+
+    def __get__(self, folder: "Folder", _owner: type) -> Path:
+        return _joined(folder.path, self._name)
+
+
 class Folder:
     """A session's folder. One that is held is followed when it is renamed."""
+
+    history = _Entry(HISTORY)
+    #: A hard link to the history, from a worker's start to its end.
+    history_link = _Entry("history.link")
+    inbox = _Entry("inbox")
+    summary = _Entry("summary.cache")
+    checkpoint = _Entry("state.cache")
+    digests = _Entry("digests.cache")
+    #: A detached worker's standard error.
+    worker_log = _Entry("worker.log")
+    #: Room that a worker sets aside, for the results that a full disk keeps waiting.
+    spare = _Entry("spare")
+    #: An empty file, which says that even `spare` can't be written.
+    no_room = _Entry("no-room")
+    #: A folder for each evaluation that leaves something in it.
+    trials = _Entry("trials")
 
     def __init__(self, path: Path) -> None:
         self._descriptor: int | None = None
         self.move_to(path)
 
     def move_to(self, path: Path) -> None:
-        self.path = Path(os.path.abspath(path))  # noqa: PTH100 - a link keeps the user's name
+        is_normal = path.is_absolute() and ".." not in path.parts
+        # Not resolved: a link keeps the user's name.
+        self.path = path if is_normal else Path(os.path.abspath(path))  # noqa: PTH100
         self.name = os.fsencode(self.path.name).decode(errors="replace")
-        self.history = self.path / "history.jsonl"
-        #: A hard link to the history, from a worker's start to its end.
-        self.history_link = self.path / "history.link"
-        self.inbox = self.path / "inbox"
-        self.summary = self.path / "summary.cache"
-        self.checkpoint = self.path / "state.cache"
-        self.digests = self.path / "digests.cache"
-        #: A detached worker's standard error.
-        self.worker_log = self.path / "worker.log"
-        #: Room that a worker sets aside, for the results that a full disk keeps waiting.
-        self.spare = self.path / "spare"
-        #: An empty file, which says that even `spare` can't be written.
-        self.no_room = self.path / "no-room"
-        #: A folder for each evaluation that leaves something in it.
-        self.trials = self.path / "trials"
+
+    @property
+    def shown_path(self) -> str:
+        """As text that JSON can hold."""
+        return os.fsencode(self.path).decode(errors="replace")
+
+    def register(self) -> None:
+        """Lets it be found from other folders, if it is the user's own."""
+        if is_own(self.path):
+            parent = self.path.parent
+            is_among_others = parent.name == SESSIONS or parent == root()
+            registry.register(parent if is_among_others else self.path)
 
     def hold(self) -> None:
         """Keeps hold of the folder that has the name now."""
@@ -58,6 +92,7 @@ class Folder:
             return
         if path := path_of(self._descriptor):
             self.move_to(path)
+            self.register()
         else:
             with suppress(OSError):  # its worker makes it again
                 self.hold()
@@ -104,36 +139,30 @@ class Folder:
 
 
 def root() -> Path:
-    return Path(os.environ.get("GATUI_SESSIONS") or "sessions").expanduser().absolute()
+    """Where new sessions go."""
+    given = Path(os.environ.get("GATUI_SESSIONS") or SESSIONS).expanduser()
+    return Path(os.path.abspath(given))  # noqa: PTH100 - links stay as they are
 
 
-def all_folders() -> list[Folder]:
-    # os.path.isfile, unlike Path's, is False for another user's private folder.
-    folders = map(Folder, sorted(root().glob("*")))
-    return [folder for folder in folders if os.path.isfile(folder.history)]  # noqa: PTH113
+def is_own(path: Path) -> bool:
+    try:
+        return path.stat().st_uid == os.geteuid()
+    except OSError:
+        return False
+
+
+def is_name(text: str) -> bool:
+    return bool(_NAME.fullmatch(text))
 
 
 def named(name: str) -> Folder:
     """The folder for a session of this name, which need not exist."""
-    if not _NAME.fullmatch(name):
+    if not is_name(name):
         raise BadInput(
             f"{one_line(name, 70)!r} can't name a session: "
             "use up to 64 letters, digits, dots, dashes and underscores, with no dot or dash first"
         )
     return Folder(root() / name)
-
-
-def find(name_or_path: str | Path) -> Folder:
-    text = str(name_or_path)
-    places = [named(text)] if _NAME.fullmatch(text) else []
-    places.append(Folder(Path(os.path.expanduser(text))))  # noqa: PTH111 - never raises
-    for folder in places:
-        if folder.has_history():
-            return folder
-    nearest = get_close_matches(text, [folder.name for folder in all_folders()], 1)
-    hint = f"did you mean {nearest[0]}?" if nearest else "'gatui ls' lists the sessions"
-    where = " or ".join(str(folder.path) for folder in places)
-    raise BadInput(one_line(f"session {text!r} not found in {where}; {hint}", 1000))
 
 
 def unused_name(stem: str) -> str:
@@ -155,4 +184,5 @@ def make(name: str) -> Folder:
             f"{folder.path} exists already: go on with 'gatui resume {name}', which offers to "
             "apply your edits of the config, or choose another --name"
         ) from None
+    folder.register()
     return folder

@@ -29,7 +29,7 @@ def score(p, trial):
 
 def main():
     with tempfile.TemporaryDirectory() as folder:
-        os.environ["GATUI_SESSIONS"] = folder
+        os.environ |= {"GATUI_SESSIONS": folder, "XDG_STATE_HOME": f"{folder}/state"}
         space = {"x": {"low": 0, "high": 1}}
         result = gatui.minimize(score, space, 1, metrics={"loss": "min"})
         stored = len(result.session.history.curve(result.best.id))

@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Callable
+from pathlib import Path
 from typing import ClassVar
 
 from rich.cells import cell_len
@@ -11,6 +12,7 @@ from textual.strip import Strip
 
 from gatui.errors import GatuiError
 from gatui.session import Session, all_sessions, sessions_root
+from gatui.session.places import places_in_words
 from gatui.session.status_text import fitness_in_words
 from gatui.status import Status
 from gatui.text import counted, number
@@ -23,6 +25,7 @@ from gatui.tui.styled_text import Part, brief, line, wrapped
 from gatui.tui.widgets.table import TableColumn, TableView
 
 _READ_SECONDS = 1.0
+_PLACE_WIDTH = 16
 
 
 class SessionsPage(Page):
@@ -44,16 +47,13 @@ class SessionsPage(Page):
             "and 'gatui run' for a problem of your own.",
         )
         self._sessions = all_sessions()
-        #: By name: a status, or why there is none.
-        self._statuses: dict[str, Status | str] = {}
+        self._places = places_in_words(self._sessions)
+        #: By folder: a status, or why there is none.
+        self._statuses: dict[Path, Status | str] = {}
 
     def heading(self, width: int, height: int) -> list[Strip]:
-        return [
-            line(
-                ("gatui", theme.BOLD),
-                f"  {counted(len(self._sessions), 'session')} in {sessions_root()}",
-            )
-        ]
+        where = "" if any(self._places) else f" in {sessions_root()}"
+        return [line(("gatui", theme.BOLD), f"  {counted(len(self._sessions), 'session')}{where}")]
 
     def body(self) -> ComposeResult:
         yield self.table
@@ -65,17 +65,20 @@ class SessionsPage(Page):
         """In a thread, since a session with no summary may take seconds."""
         while True:
             if self.is_current:
-                self._relist(all_sessions())
+                self._relist(await asyncio.to_thread(all_sessions))
                 for session in self._sessions:
-                    self._statuses[session.name] = await asyncio.to_thread(_status_of, session)
+                    status = await asyncio.to_thread(_status_of, session)
+                    self._statuses[session.folder.path] = status
                 self.reload()
                 self.redraw()
             await asyncio.sleep(_READ_SECONDS)
 
     def _relist(self, sessions: list[Session]) -> None:
-        at = self._sessions[self.table.cursor].name if self._sessions else None
+        at = self._sessions[self.table.cursor].folder.path if self._sessions else None
         self._sessions = sessions
-        self.table.cursor = next((row for row, s in enumerate(sessions) if s.name == at), 0)
+        self._places = places_in_words(sessions)
+        paths = [session.folder.path for session in sessions]
+        self.table.cursor = paths.index(at) if at in paths else 0
         self.reload()
 
     def reload(self) -> None:
@@ -92,11 +95,24 @@ class SessionsPage(Page):
             self._column("in all", 13, lambda s: _of(s.budget.used_total, s.budget.total)),
             TableColumn("", 0, lambda row: (f" {self._reason(row)}", theme.DIM), right=False),
         ]
+        if any(self._places):
+            width = min(_PLACE_WIDTH, max(map(cell_len, self._places)))
+            columns.insert(1, TableColumn("in", max(2, width), self._place, right=False))
         self.table.fill(columns, len(sessions))
 
     def idle_notice(self, width: int) -> list[Strip]:
-        reason = self._reason(self.table.cursor) if self._sessions else ""
-        return wrapped(reason, width, most=3)
+        if not self._sessions:
+            return []
+        row = self.table.cursor
+        path = self._sessions[row].folder.shown_path if self._places[row] else ""
+        return wrapped(": ".join(filter(None, [path, self._reason(row)])), width, most=3)
+
+    def _place(self, row: int) -> Part:
+        """A long one loses its start, since its end tells it from the others."""
+        place = self._places[row] or "."
+        if len(place) > _PLACE_WIDTH:
+            place = f"…{place[1 - _PLACE_WIDTH :]}"
+        return place, theme.DIM
 
     def _column(self, title: str, width: int, of: Callable[[Status], str]) -> TableColumn:
         def cell(row: int) -> str:
@@ -106,7 +122,7 @@ class SessionsPage(Page):
         return TableColumn(title, width, cell)
 
     def _status(self, row: int) -> Status | str:
-        return self._statuses.get(self._sessions[row].name, "")
+        return self._statuses.get(self._sessions[row].folder.path, "")
 
     def _state(self, row: int) -> Part:
         status = self._status(row)

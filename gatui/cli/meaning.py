@@ -1,0 +1,43 @@
+"""Says which session a name means, before a command changes it or spends its budget."""
+
+import sys
+from pathlib import Path
+
+from gatui.cli.watching import name_to_type
+from gatui.errors import BadInput
+from gatui.session import Session, sessions_root
+from gatui.text import plain
+
+#: They change no session, or say its path themselves.
+_SILENT = ("attach", "status", "wait", "log", "output", "export", "report", "repair", "rm")
+_SPENDING = ("resume", "step", "submit", "try", "ask")
+
+
+def settle_name(command: str, name: str) -> str:
+    """What the command is to open: the very session whose path has been said."""
+    if command in _SILENT:
+        return name
+    session = Session.find(name)
+    path = session.folder.path
+    if name != session.name or path.parent == Path.cwd():
+        return name  # the user has given a path
+    spends = command in _SPENDING
+    if spends and session.is_from_elsewhere and _has_config(name):
+        # A script's `gatui resume a || gatui run a.toml` must start this project's run.
+        raise BadInput(
+            f"this project has no session {name} yet: 'gatui run {name}.toml' starts it.\n"
+            f"For another project's, give its path: gatui {command} {name_to_type(session)}"
+        )
+    if not session.is_here or (spends and session.has_namesake()):
+        # Not on standard output, which a script may be reading.
+        print(plain(f"{name} is {path}"), file=sys.stderr, flush=True)
+    return session.address
+
+
+def is_a_project(name: str) -> bool:
+    """Whether the current folder is where a session of that name may have been expected."""
+    return sessions_root().is_dir() or _has_config(name)
+
+
+def _has_config(name: str) -> bool:
+    return Path(f"{name}.toml").is_file()
