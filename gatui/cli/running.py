@@ -9,6 +9,7 @@ import click
 from gatui.cli import watching
 from gatui.cli.app import Handler, action_command, answer_options, command, flag, session_name
 from gatui.cli.console import Answers, ask_daily_limit, asking, has_terminal, say
+from gatui.cli.new_config import write_new_config
 from gatui.commands import Pause, Resume
 from gatui.errors import BadInput, DailyLimitNeeded, GatuiError, SchedulerDown
 from gatui.session import Session, unused_name
@@ -94,11 +95,7 @@ def demo(
 @click.argument("file", type=click.Path(path_type=Path, readable=False), default="gatui.toml")
 def init(file: Path) -> None:
     """Write a short config that runs as it is."""
-    try:
-        with file.open("xb") as config:
-            config.write(Path(__file__).with_name("starter.toml").read_bytes())
-    except (FileExistsError, FileNotFoundError, NotADirectoryError) as error:
-        raise BadInput(f"can't write {file}: {error.strerror}. Give another name") from None
+    write_new_config(file, Path(__file__).with_name("starter.toml").read_text("utf-8"))
     say(f"Wrote {file}. Try it as it is, or put in your own objective:\n  gatui run {file}")
 
 
