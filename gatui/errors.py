@@ -33,6 +33,10 @@ class ObjectiveChanged(BadInput):
     """The user must say whether the scores of the objective's earlier version still count."""
 
 
+class OtherObjective(BadInput):
+    """The user must say that the scores of a session with another objective count in this one."""
+
+
 class ConfigChanged(BadInput):
     """The user must say whether to apply the edits of the session's config file."""
 

@@ -195,13 +195,17 @@ class Columns:
             scores = ["fitness", *scores, "gap"]
         feasible = ["feasible"] if self.criteria.limits else []
         has_notes = any(self.state.notes.stars.values())
-        facts = [fact for fact in _FACTS if has_notes or fact != "note"]
+        facts = [fact for fact in self._facts if has_notes or fact != "note"]
         return [*scores, *feasible, *facts, *self._gene_by_name]
+
+    @property
+    def _facts(self) -> tuple[str, ...]:
+        return (*_FACTS, "source") if self.state.results.has_sources else _FACTS
 
     @cached_property
     def _metric_by_name(self) -> dict[str, str]:
         """One that has the name of a built-in column goes by `metrics.NAME`."""
-        taken = {"rank", "feasible", *_FACTS}
+        taken = {"rank", "feasible", *self._facts}
         if self.may_be_pair:
             taken |= {"fitness", "gap"}
         metrics = self.metrics or (PAIR if self.may_be_pair else SINGLE)
@@ -210,7 +214,7 @@ class Columns:
     @cached_property
     def _gene_by_name(self) -> dict[str, int]:
         """One that has the name of another column goes by `params.NAME`."""
-        taken = {"rank", "feasible", "score", "fitness", *_FACTS, *self._metric_by_name}
+        taken = {"rank", "feasible", "score", "fitness", *self._facts, *self._metric_by_name}
         if self.may_be_pair:
             taken.add("gap")
         names = (f"params.{name}" if name in taken else name for name in self.state.space.names)
@@ -256,6 +260,8 @@ class Columns:
                 return ColumnValues(ids.astype(float))
             case "origin":
                 return ColumnValues(vectors.origins.array[ids], vectors.origin_words)
+            case "source":
+                return ColumnValues(results.sources.array[ids], results.source_names)
             case "status":
                 words = [status.word for status in EvaluationStatus]
                 return ColumnValues(results.statuses.array[ids], words)

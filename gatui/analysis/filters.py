@@ -107,7 +107,8 @@ def _has_word(columns: Columns, ids: Ids, typed: str) -> Mask:
     if wanted in ("starred", "*"):
         return columns.starred(ids)
     found = columns.having_flaw(ids, wanted) if wanted in FLAWS else np.zeros(len(ids), bool)
-    for name in ("origin", "status", "note", *columns.choice_names):
+    sources = ["source"] if columns.state.results.has_sources else []
+    for name in ("origin", "status", "note", *sources, *columns.choice_names):
         found |= _where_word(columns.values(ids, name), lambda word: wanted in word)
     return found
 

@@ -8,9 +8,10 @@ from typing import BinaryIO
 import click
 from click.shell_completion import get_completion_class
 
-from gatui.cli.app import app, command, flag, session_name
+from gatui.cli.app import any_file, app, command, flag, session_name
 from gatui.cli.console import confirm, progress_bar, say
 from gatui.cli.meaning import is_a_project
+from gatui.cli.sources import importing_into, study_option
 from gatui.cli.watching import name_to_type
 from gatui.errors import BadInput, Damaged
 from gatui.session import Session
@@ -18,16 +19,30 @@ from gatui.session.output import write_file
 from gatui.text import counted, one_line
 
 
-@command("import", "overfit old-log.json", "overfit trials.csv --dry-run")
+@command(
+    "import",
+    "overfit old-log.json",
+    "overfit trials.csv --dry-run",
+    "mine theirs",
+    "tuning.toml sqlite:///study.db",
+)
 @session_name
-@click.argument("file", type=click.Path(path_type=Path, readable=False))
+@click.argument("source", shell_complete=any_file)
+@study_option
+@flag("--keep-scores", help="Take a session's scores though its objective is another.")
 @flag("--dry-run", help="Only say what it would do.")
-def import_(name: str, file: Path, dry_run: bool) -> None:
-    """Add evaluations that were paid for elsewhere."""
-    session = Session.open(name)
-    with progress_bar("importing") as progress:
-        report = session.import_log(file, dry_run=dry_run, progress=progress)
-    say(str(report))
+def import_(name: str, source: str, study: str | None, keep_scores: bool, dry_run: bool) -> None:
+    """Add evaluations that were paid for elsewhere.
+
+    SOURCE is a file, another session or an Optuna storage. NAME may be a config that has no
+    session yet.
+    """
+    with importing_into(name, dry_run=dry_run) as session:
+        with progress_bar("importing") as progress:
+            report = session.import_log(
+                source, study=study, keep_scores=keep_scores, dry_run=dry_run, progress=progress
+            )
+        say(str(report))
 
 
 _line_option = click.option(

@@ -15,7 +15,7 @@ _SPENDING = ("resume", "step", "submit", "try", "ask")
 
 def settle_name(command: str, name: str) -> str:
     """What the command is to open: the very session whose path has been said."""
-    if command in _SILENT:
+    if command in _SILENT or (command == "import" and config_named(name)):
         return name
     session = Session.find(name)
     path = session.folder.path
@@ -32,6 +32,15 @@ def settle_name(command: str, name: str) -> str:
         # Not on standard output, which a script may be reading.
         print(plain(f"{name} is {path}"), file=sys.stderr, flush=True)
     return session.address
+
+
+def config_named(name: str) -> Path | None:
+    """The config that `name` stands for: by its file's name, or as that of a session yet to be."""
+    if name.endswith(".toml") and Path(name).is_file():
+        return Path(name)
+    config = Path(f"{name}.toml")
+    is_to_be = config.is_file() and config.stem == name and not Path(name).is_dir()
+    return config if is_to_be and not (sessions_root() / name).exists() else None
 
 
 def is_a_project(name: str) -> bool:

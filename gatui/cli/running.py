@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Literal
 
 import click
 
-from gatui.cli import watching
+from gatui.cli import sources, watching
 from gatui.cli.app import Handler, action_command, answer_options, command, flag, session_name
 from gatui.cli.console import Answers, ask_daily_limit, asking, has_terminal, say
 from gatui.cli.new_config import write_new_config
@@ -50,9 +50,11 @@ def _mode(detach: bool, headless: bool) -> Mode:
 def _start(name: str, settings: "Resolved", mode: Mode, paused: bool) -> Session:
     from gatui.session.create import creating
 
+    offer = sources.EarlierOffer()
+
     def start(answers: Answers) -> Session:
         first = Pause("started paused") if paused else None
-        with creating(name, settings, answers.key) as session:
+        with creating(name, settings, answers.key, prepare=offer) as session:
             if mode == "headless":
                 watching.work_here(session, first)
             else:
@@ -91,10 +93,15 @@ def demo(
         demo.say_results(session)
 
 
-@command("init", "", "tuning.toml")
+@command("init", "", "tuning.toml", "tuning.toml --from study.db")
 @click.argument("file", type=click.Path(path_type=Path, readable=False), default="gatui.toml")
-def init(file: Path) -> None:
+@click.option("--from", "storage", metavar="STORAGE", help="Take it from an Optuna study.")
+@sources.study_option
+def init(file: Path, storage: str | None, study: str | None) -> None:
     """Write a short config that runs as it is."""
+    if storage is not None or study is not None:
+        sources.init_from(file, storage, study)
+        return
     write_new_config(file, Path(__file__).with_name("starter.toml").read_text("utf-8"))
     say(f"Wrote {file}. Try it as it is, or put in your own objective:\n  gatui run {file}")
 

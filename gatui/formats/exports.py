@@ -33,6 +33,8 @@ class EvaluationRow(EvaluationSummary, frozen=True, kw_only=True):
     seconds: float | None
     #: False after an edit of the space, or for an imported row outside it. It can't be the best.
     in_space: bool
+    #: The file, the study or the session that it was imported from.
+    source: str | None = None
 
 
 class GenerationRow(Struct):

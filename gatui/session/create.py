@@ -5,7 +5,7 @@ import re
 import secrets
 import shutil
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -97,8 +97,16 @@ def resolved(given: Mapping[str, Any], directory: Path) -> Resolved:
 
 
 @contextmanager
-def creating(name: str, made_of: Resolved, key: str | None = None) -> Iterator[Session]:
-    """A new session. If the block fails before a worker has held it, it is taken away again."""
+def creating(
+    name: str,
+    made_of: Resolved,
+    key: str | None = None,
+    prepare: Callable[[Session], None] | None = None,
+) -> Iterator[Session]:
+    """A new session. If the block fails before a worker has held it, it is taken away again.
+
+    So is whatever `prepare` has put in it.
+    """
     settings = made_of.settings
     addresses = {address: value_of(settings, address) for address in ADDRESS_KEYS}
     check_addresses(settings.objective, addresses, key)
@@ -122,6 +130,8 @@ def creating(name: str, made_of: Resolved, key: str | None = None) -> Iterator[S
         if made_of.digests:
             more.append(made_of.digests)
         begin_history(folder, header, *more)
+        if prepare:
+            prepare(Session(folder))
     except BaseException:
         shutil.rmtree(folder.path)
         raise

@@ -33,6 +33,8 @@ def dataframe_of(history: History) -> Any:
     rows = list(history.evaluations())
     pair = PAIR if state.criteria.is_pair else ()
     facts = [*pair, *_FACTS]
+    if state.results.has_sources:
+        facts.append("source")
     metrics = [name for name in state.results.columns if name not in pair]
     parameter_titles, metric_titles = column_titles(state.space.names, facts, metrics)
     ids = [row.id for row in rows]

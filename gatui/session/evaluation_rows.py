@@ -31,6 +31,7 @@ def evaluation_row(store: Store, id: int) -> EvaluationRow:
         generation=None if generation < 0 else generation,
         seconds=_rounded(float(state.results.seconds[id])),
         in_space=state.inside(id),
+        source=state.results.source(id) or None,
     )
 
 
@@ -72,9 +73,10 @@ def _block_of_rows(store: Store, ids: list[int]) -> Iterator[EvaluationRow]:
         results.seconds.array[places],
         feasible,
         vectors.inside[places],
+        results.sources.array[places],
     ]
     rows = zip(ids, *(column.tolist() for column in columns), strict=True)
-    for id, ordinary, fitness, row, origin, generation, seconds, within, inside in rows:
+    for id, ordinary, fitness, row, origin, generation, seconds, within, inside, source in rows:
         if not ordinary or id in results.repeated or id in state.notes.stars:
             yield evaluation_row(store, id)
             continue
@@ -93,6 +95,7 @@ def _block_of_rows(store: Store, ids: list[int]) -> Iterator[EvaluationRow]:
             feasible=within,
             repeats=1,
             in_space=inside,
+            source=results.source_names[source] or None,
             folder=store.folder.trial_folder(state.trials.folders.get(id)),
         )
 

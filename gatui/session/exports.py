@@ -98,6 +98,8 @@ def _write_csv(out: BinaryIO, history: History, rows: Iterable[EvaluationRow]) -
         facts.append("feasible")
     if state.results.repeated:
         facts += ["repeats", "standard_error"]
+    if state.results.has_sources:
+        facts.append("source")
     exports.write_csv(out, rows, state.space.names, facts, names)
 
 

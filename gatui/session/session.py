@@ -293,12 +293,23 @@ class Session:
         self,
         path: str | Path,
         *,
+        columns: Mapping[str, str] | None = None,
+        study: str | None = None,
+        keep_scores: bool = False,
         dry_run: bool = False,
         progress: Callable[[float], None] | None = None,
     ) -> ImportReport:
-        from gatui.session.imports import log_source
+        """From a file, an Optuna storage, or another session by its name or path.
 
-        return self.import_rows(log_source(self.status(), Path(path), progress), dry_run=dry_run)
+        `study` chooses among a storage's studies. With `keep_scores`, a session of another
+        objective is taken too.
+        """
+        from gatui.session.imports import log_source
+        from gatui.session.sources import other_source
+
+        source = other_source(self.folder, path, columns or {}, study, keep_scores, progress)
+        source = source or log_source(self.status(), Path(path), progress)
+        return self.import_rows(source, dry_run=dry_run)
 
     def import_rows(self, source: ImportSource, *, dry_run: bool = False) -> ImportReport:
         """Takes what the session lacks of a source that is already parsed: all of it, or none."""

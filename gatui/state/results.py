@@ -160,6 +160,10 @@ class Results:
     def status(self, vector: int) -> EvaluationStatus:
         return _STATUSES[int(self.statuses.item(vector))]
 
+    @property
+    def has_sources(self) -> bool:
+        return len(self.source_names) > 1
+
     def source(self, vector: int) -> str:
         """The name of what it was imported from, or nothing."""
         return self.source_names[int(self.sources.item(vector))]

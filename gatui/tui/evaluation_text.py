@@ -85,7 +85,7 @@ class EvaluationText:
         parents = " and ".join(f"#{parent}" for parent in self._birth.parents)
         facts = dotted(
             ("★ the best", theme.BEST) if row.id == self._state.ranking.best else None,
-            row.origin,
+            f"imported from {one_line(row.source, 60)}" if row.source else row.origin,
             None if generation is None else f"generation {generation}",
             None if row.seconds is None or is_running else f"took {took(row.seconds)}",
             f"the mean of {row.repeats:,} results" if row.repeats > 1 else None,

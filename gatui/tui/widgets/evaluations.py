@@ -16,7 +16,7 @@ from gatui.errors import BadInput
 from gatui.session.history import EvaluationStatus
 from gatui.settings import Value
 from gatui.space import Ids, Space
-from gatui.text import duration
+from gatui.text import duration, one_line
 from gatui.tui import theme
 from gatui.tui.run import Run
 from gatui.tui.styled_text import Part, brief, brief_value, took
@@ -181,6 +181,9 @@ class EvaluationTable(TableView):
         if note_width:
             scores.append(TableColumn(" note", max(4, note_width) + 1, self._note, right=False))
         origin_width = min(10, max(map(len, ["origin", *state.vectors.origin_words])))
+        origin_width = max(
+            origin_width, min(_WIDEST, max(map(cell_len, state.results.source_names)))
+        )
         columns = [
             TableColumn("rank", max(4, len(str(len(self._members))) + 1), self._rank),
             TableColumn("id", max(3, len(str(len(state.vectors)))) + 1, self._id_cell),
@@ -253,6 +256,9 @@ class EvaluationTable(TableView):
         return brief(self.evaluations.gap(int(self._ids[row])), _NUMBER_WIDTH)
 
     def _origin(self, row: int) -> Part:
+        source = self._state.results.source(self._ids[row])
+        if source:
+            return f" {one_line(source, _WIDEST)}", theme.NOTE
         origin = self._state.vectors.origin(self._ids[row])
         return f" {origin}", theme.NOTE if origin in ("injected", "imported") else None
 

@@ -1,0 +1,89 @@
+"""Matches the names in a source with those of the session that imports it."""
+
+import shlex
+from collections.abc import Collection, Mapping
+from typing import TypeVar
+
+from gatui.errors import BadInput
+from gatui.metrics import listed
+from gatui.settings import INACTIVE, Value
+from gatui.space import Space
+from gatui.text import counted, one_line
+
+Item = TypeVar("Item")
+
+
+class NameMatch:
+    """It refuses a source of another space."""
+
+    def __init__(
+        self,
+        space: Space,
+        columns: Mapping[str, str],
+        *,
+        session: str,
+        source: str,
+        params: Collection[str],
+        metrics: Collection[str],
+    ) -> None:
+        """`columns` has the source's name for some of the session's. The last two are its own."""
+        self._space = space
+        #: By the source's name: the session's.
+        self.metrics = {}
+        for name, column in columns.items():
+            is_param = name in space.params
+            known = params if is_param else metrics
+            if column not in known:
+                kind = "parameter" if is_param else "metric"
+                missing = one_line(column, 60)
+                raise BadInput(f"{source} has no {kind} {missing!r}; it has {listed(known)}")
+            if not is_param:
+                self.metrics[column] = name
+        self._params = [columns.get(name, name) for name in space.names]
+        extra = [name for name in params if name not in self._params]
+        lacking = [
+            name
+            for gene, name in enumerate(space.names)
+            if self._params[gene] not in params and gene not in space.optional
+        ]
+        if extra or lacking:
+            raise _another_space(space, session, source, params, extra, lacking)
+
+    def values(self, by_name: Mapping[str, Value]) -> list[Value]:
+        """The session's vector, or a `BadInput` that says why there is none."""
+        given = [by_name.get(name, INACTIVE) for name in self._params]
+        return self._space.checked(given, bounded=False)
+
+    def renamed(self, by_metric: Mapping[str, Item]) -> dict[str, Item]:
+        kept = {name: item for name, item in by_metric.items() if name not in self.metrics}
+        return kept | {new: by_metric[old] for old, new in self.metrics.items() if old in by_metric}
+
+
+def _another_space(
+    space: Space,
+    session: str,
+    source: str,
+    params: Collection[str],
+    extra: list[str],
+    lacking: list[str],
+) -> BadInput:
+    cause = f"{source} has another space than {session}"
+    if not space.named:
+        return BadInput(
+            f"{cause}: it has {counted(len(params), 'value')} ({one_line(listed(params), 60)}), "
+            f"and {session} a vector of {space.size:,}.\n"
+            "Import it into a session of its own space, or match names with --column w0=NAME."
+        )
+    differences = []
+    choices = []
+    if extra and lacking:
+        renaming = shlex.quote(f"{lacking[0]}={extra[0]}")
+        choices.append(f"match names with --column {renaming}")
+    if extra:
+        differences.append(f"only it has {listed(extra)}")
+        choices.append(f"add space.params.{extra[0]} to {session}")
+    if lacking:
+        differences.append(f"only {session} has {listed(lacking)}")
+        choices.append(f"set space.params.{lacking[0]}.default to the value that it ran with")
+    mends = one_line(", or ".join(choices), 400)
+    return BadInput(f"{cause}: {', and '.join(differences)}.\nTo import it, {mends}.")

@@ -1,0 +1,1 @@
+"""Optuna's studies: reading one, and the space and the goals that it implies."""
