@@ -3,12 +3,13 @@
 import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import nullcontext
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from gatui.commands import Resume
 from gatui.errors import BadInput, GatuiError, ObjectiveChanged
+from gatui.notebook import brief_values, tables_html
 from gatui.records import RunState
 from gatui.session import Session, unused_name
 from gatui.session.create import PickledFunction, creating, pickled, resolved, version_of
@@ -33,7 +34,18 @@ class MinimizeResult:
     evaluations: int
     state: RunState
     reason: str | None
-    session: Session = field(repr=False)
+    session: Session
+
+    def __repr__(self) -> str:
+        infeasible = "" if self.best.feasible else ", feasible=False"
+        return (
+            f"Result(fitness={self.fitness:.6g}{infeasible}, values={brief_values(self.values)}, "
+            f"evaluations={self.evaluations}, state={self.state!r}, session={self.session.name!r})"
+        )
+
+    def _repr_html_(self) -> str:
+        run = {self.state: self.reason or "", "evaluations": f"{self.evaluations:,}"}
+        return tables_html({f"session {self.session.name}": run, **self.best.tables("best, id")})
 
     @property
     def folder(self) -> Path | None:
@@ -185,7 +197,10 @@ def _result(session: Session, progress: bool) -> MinimizeResult:
     try:
         with showing_progress(session) if progress else nullcontext():
             status = session.wait()
-    except KeyboardInterrupt:
+    except KeyboardInterrupt as interrupt:
+        interrupt.add_note(
+            f"Every result is kept. To go on, call minimize again with name={session.name!r}."
+        )
         # A long evaluation is left to finish, and the worker then ends by itself.
         session.stop()
         session.wait(until=runs_long)

@@ -4,8 +4,10 @@ from typing import Literal
 
 from msgspec import Struct
 
+from gatui.notebook import tables_html
 from gatui.records import Cause, RunState
 from gatui.settings import Fitness, Settings, Value
+from gatui.text import counted, number, one_line, with_error
 from gatui.time_left import Workload
 
 Trend = Literal["improving", "slowing", "flat"]
@@ -31,6 +33,18 @@ class EvaluationSummary(Struct, frozen=True, kw_only=True):
     standard_error: float | None = None
     starred: bool = False
     note: str | None = None
+
+    def tables(self, title: str) -> dict[str, dict[str, str]]:
+        """For `tables_html`."""
+        scores = {name: number(value) for name, value in self.metrics.items()}
+        heading = f"{title} {self.id}: fitness {with_error(self.fitness, self.standard_error)}"
+        if self.fitness is not None and not self.feasible:
+            heading += ", infeasible"
+        pairs = self.values.items() if isinstance(self.values, dict) else enumerate(self.values)
+        return {heading: scores, "values": {str(name): str(value) for name, value in pairs}}
+
+    def _repr_html_(self) -> str:
+        return tables_html(self.tables("evaluation"))
 
 
 class Best(EvaluationSummary, frozen=True):
@@ -195,6 +209,25 @@ class Status(Struct, frozen=True):
     @property
     def ended(self) -> bool:
         return self.pid is None
+
+    def __repr__(self) -> str:
+        best = f", best {number(self.best.fitness)}" if self.best else ""
+        evaluations = counted(self.evaluations, "evaluation")
+        return f"<gatui status of {one_line(self.name)}: {self.state}, {evaluations}{best}>"
+
+    def _repr_html_(self) -> str:
+        budget = self.budget
+        rows = {
+            self.state: self.reason or "",
+            "evaluations": f"{self.evaluations:,}",
+            "failed": f"{self.failed:,}" if self.failed else None,
+            "calls": budget.total and f"{budget.used_total:,} of {budget.total:,}",
+            "today": budget.per_day and f"{budget.used_today:,} of {budget.per_day:,}",
+            "advice": self.advice[0] if self.advice else None,
+        }
+        shown = {label: words for label, words in rows.items() if isinstance(words, str)}
+        best = self.best.tables("best, id") if self.best else {}
+        return tables_html({f"session {self.name}": shown, **best})
 
 
 class Findings(Struct, frozen=True):

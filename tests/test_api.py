@@ -78,6 +78,7 @@ def test_a_script_with_no_guard_is_steered_from_outside_and_keeps_all_on_ctrl_c(
     script.send_signal(signal.SIGINT)
     output, errors = script.communicate(timeout=60)
     assert output.count("the script runs") == 1 and "KeyboardInterrupt" in errors
+    assert "call minimize again with name='t'" in errors
     status = gatui.open("t").status()
     assert (status.state, status.evaluations) == ("stopped", 5)
     eventually(lambda: is_gone(pid))

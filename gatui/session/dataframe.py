@@ -47,4 +47,6 @@ def dataframe_of(history: History) -> Any:
         pandas.DataFrame(state.results.matrix(metrics, ids), columns=metric_titles),
         pandas.DataFrame({fact: [getattr(row, fact) for row in rows] for fact in facts}),
     ]
-    return pandas.concat(parts, axis=1).set_axis(pandas.Index(ids, name="id"))
+    frame = pandas.concat(parts, axis=1).set_axis(pandas.Index(ids, name="id"))
+    # A column of nothing but None would otherwise hold objects.
+    return frame.astype(dict.fromkeys([*pair, "fitness", "standard_error", "seconds"], float))

@@ -72,17 +72,22 @@ def _share_and_text(status: Status) -> tuple[float, str]:
 
 @contextmanager
 def _notebook_bar() -> Iterator[Callable[[Status], None]]:
-    shown = ""
+    """One output, which is replaced: a saved notebook would keep every line that is printed."""
+    from IPython.display import DisplayHandle
+
+    output = DisplayHandle()
+    shown = "starting"
+    output.display({"text/plain": shown}, raw=True)
 
     def show(status: Status) -> None:
         nonlocal shown
         share, text = _share_and_text(status)
-        if (line := f"[{'#' * round(16 * share):-<16}] {text}") != shown:
-            print("\r" + line.ljust(len(shown)), end="", flush=True)
+        line = f"{status.name} [{'#' * round(16 * share):-<16}] {text}"
+        if line != shown:
+            output.update({"text/plain": line}, raw=True)
             shown = line
 
     yield show
-    print()
 
 
 @contextmanager

@@ -100,6 +100,13 @@ class Session:
     def __repr__(self) -> str:
         return f"<gatui session {self.folder.path}>"
 
+    def _repr_html_(self) -> str | None:
+        """None, for the plain repr, where it can't be read."""
+        try:
+            return self.status()._repr_html_()
+        except (GatuiError, OSError):
+            return None
+
     # Reading
 
     def status(self) -> Status:
