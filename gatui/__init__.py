@@ -9,11 +9,17 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from gatui.api import Result, minimize, open
     from gatui.errors import BadInput, GatuiError
+    from gatui.report import write_report
     from gatui.session import Session
 
-__all__ = ["BadInput", "GatuiError", "Result", "Session", "minimize", "open"]
+__all__ = ["BadInput", "GatuiError", "Result", "Session", "minimize", "open", "write_report"]
 
-_HOMES = {"BadInput": "errors", "GatuiError": "errors", "Session": "session"}
+_HOMES = {
+    "BadInput": "errors",
+    "GatuiError": "errors",
+    "Session": "session",
+    "write_report": "report",
+}
 
 
 def __getattr__(name: str) -> object:

@@ -49,10 +49,13 @@ def statistics_of(state: State, generation: int) -> GenerationStatistics:
     generations = state.generations
     number = generations.number(generation)
     calls = int(generations.spent[generation][1])
-    ranked = state.ranking.ranked(generations.population(generation))
-    if not ranked:
+    ranking = state.ranking
+    ids = np.array(ranking.ranked(generations.population(generation)), np.int64)
+    if not len(ids):
         return GenerationStatistics(number, calls, 0)
-    loss = state.ranking.loss[ranked]
+    # Among themselves: today's front may hold none of them.
+    ids = ids[state.criteria.order(ranking.metrics(ids), None, ranking.judged_loss(ids))]
+    loss = ranking.loss[ids]
     fitness = state.criteria.turned(loss)
     # A power of two scales exactly, and keeps sums and squares from overflowing.
     unit = float(np.ldexp(0.5, np.frexp(np.abs(fitness).max())[1]))
@@ -60,8 +63,8 @@ def statistics_of(state: State, generation: int) -> GenerationStatistics:
     return GenerationStatistics(
         number,
         calls,
-        members=len(ranked),
-        best_id=ranked[0],
+        members=len(ids),
+        best_id=int(ids[0]),
         best=float(fitness[0]),
         median=float(np.median(scaled)) * unit,
         mean=float(scaled.mean()) * unit,

@@ -92,7 +92,9 @@ def export(
         _write(write, output)
 
 
-@command("report", "tuning", "tuning --output results.html")
+@command(
+    "report", "tuning", "tuning --output results.html", "overfit --generations 5-7 --charts figures"
+)
 @session_name
 @click.option(
     "--output",
@@ -100,16 +102,27 @@ def export(
     type=click.Path(path_type=Path, readable=False),
     help="NAME.html by default; - to print it.",
 )
-def report(name: str, output: Path | None) -> None:
+@click.option(
+    "--generations", metavar="A-B", help="Those to draw: 5-7 or 1,20,40. Three by default."
+)
+@_line_option
+@click.option(
+    "--charts",
+    type=click.Path(path_type=Path, readable=False),
+    metavar="FOLDER",
+    help="Also write each chart and diagram there, as an SVG file.",
+)
+def report(
+    name: str, output: Path | None, generations: str | None, line: str | None, charts: Path | None
+) -> None:
     """Write one self-contained HTML page about a session."""
-    from gatui.report import write_report
+    from gatui.report import files_in_words, write_report
 
-    session = Session.open(name)
-    history = session.history
-    output = output or Path(f"{session.name}.html")
-    _write(lambda out: write_report(history, session.name, out), output)
-    if str(output) != "-":
-        say(f"Wrote {output}")
+    is_printed = str(output) == "-"
+    target = sys.stdout.buffer if is_printed else output
+    paths = write_report(name, target, generations=generations, line=line, charts=charts)
+    if not is_printed:
+        say(f"Wrote {files_in_words(paths)}")
 
 
 @command("rm", "demo", "demo --yes")

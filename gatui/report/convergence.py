@@ -1,12 +1,14 @@
-"""The plots against the calls spent."""
+"""The plots against the calls spent, and against the generation."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from gatui.analysis import series
-from gatui.analysis.axes import Scale
-from gatui.report.figures import Axis, Figure, MarkLabel, Trace
+from gatui.analysis.axes import Scale, progress_scale
+from gatui.analysis.generation_statistics import ConvergencePoint, GenerationStatistics
+from gatui.report import palette
+from gatui.report.figures import WIDE, Axis, Figure, PointLabel, Trace, steps
 from gatui.report.wording import fitness_name
 from gatui.session.history import History
 from gatui.space import Floats, Ids
@@ -17,8 +19,6 @@ _POINTS = 400
 _GOALS = 4
 #: Marks nearer than this share a label.
 _MARK_GRID = 16
-#: The share of a run whose values may lie above a chart.
-_OPENING = 0.1
 
 
 @dataclass(frozen=True)
@@ -26,81 +26,83 @@ class _Curve:
     """Values that each hold until the next."""
 
     label: str
-    style: str
+    pen: palette.Pen
     spent: Ids
     values: Floats
 
 
-def convergence_figures(history: History) -> list[Figure]:
+def convergence_figures(history: History, unit: str) -> list[Figure]:
     state = history.state
     criteria = state.criteria
     run = series.convergence(state, _POINTS)
     if not len(run.spent):
         return []
-    x = Axis.horizontal("calls spent", Scale([0, max(run.spent[-1], 1)]), whole=True)
+    x = WIDE.horizontal(f"{unit}s spent", Scale([0, max(run.spent[-1], 1)]), whole=True)
     flags = _flags(series.marks(state), x)
 
-    def figure(title: str, measure: str, curves: list[_Curve], maximize: bool) -> Figure:
-        return _figure(title, measure, [c for c in curves if len(c.spent)], x, flags, maximize)
+    def figure(title: str, measure: str, curves: list[_Curve], scale: Scale) -> Figure:
+        plain = _figure(
+            f"convergence {measure}", title, x, WIDE.vertical(measure, scale.padded()), curves
+        )
+        return replace(plain, flags=flags, note=f"{plain.note} {_key(flags)}".strip())
 
     outside = ~run.feasible
     fitness = [
-        _Curve("median of the population", "second thin", run.median_spent, run.median),
-        _Curve("nearest to the limits", "faint dashed", run.spent[outside], run.best[outside]),
-        _Curve("best so far", "first", run.spent[run.feasible], run.best[run.feasible]),
+        _Curve("population's median", palette.SECOND, run.median_spent, run.median),
+        _Curve("nearest to the limits", palette.GUIDE, run.spent[outside], run.best[outside]),
+        _Curve("best so far", palette.MAIN, run.spent[run.feasible], run.best[run.feasible]),
     ]
     name = fitness_name(criteria)
-    title = "Fitness" if name == "fitness" else name
-    figures = [figure(title, name, fitness, criteria.maximizes)]
+    figures = [figure("Fitness" if name == "fitness" else name, name, fitness, run.scale())]
     if criteria.is_pair:
         errors = [
-            _Curve("validation", "first", run.spent, run.metrics["validation"]),
-            _Curve("train", "second dashed", run.spent, run.metrics["train"]),
+            _Curve("validation", palette.MAIN, run.spent, run.metrics["validation"]),
+            _Curve("train", palette.DASHED, run.spent, run.metrics["train"]),
         ]
-        maximize = criteria.goals[0].maximize
-        measure = "score" if maximize else "error"
-        figures.append(figure(f"The best vector's {measure}s", measure, errors, maximize))
+        measure = "score" if criteria.goals[0].maximize else "error"
+        scale = progress_scale([curve.values for curve in errors])
+        figures.append(figure(f"The best vector's {measure}s", measure, errors, scale))
     elif criteria.has_several_goals and run.feasible.any():
         spent = run.spent[run.feasible]
         bests = series.best_of_each_goal(state, spent)
         for goal, values in list(zip(criteria.goals, bests.T, strict=True))[1:_GOALS]:
-            best = _Curve("best so far", "first", spent, values)
-            figures.append(figure(goal.name, goal.name, [best], goal.maximize))
+            best = _Curve("best so far", palette.MAIN, spent, values)
+            figures.append(figure(goal.name, goal.name, [best], progress_scale([values])))
     return figures
 
 
-def _figure(
-    title: str, measure: str, curves: list[_Curve], x: Axis, flags: list[MarkLabel], maximize: bool
-) -> Figure:
+def generation_figure(
+    history: History, statistics: list[GenerationStatistics], point: ConvergencePoint | None
+) -> Figure | None:
+    scored = [row for row in statistics if row.members]
+    if len(scored) < 2:
+        return None
+    numbers = np.array([row.generation for row in scored])
+    median = _Curve("median", palette.SECOND, numbers, np.array([row.median for row in scored]))
+    mean = _Curve("mean", palette.GUIDE, numbers, np.array([row.mean for row in scored]))
+    best = _Curve("best", palette.MAIN, numbers, np.array([row.best for row in scored]))
+    scale = progress_scale([best.values], np.append(median.values, mean.values))
+    x = WIDE.horizontal("generation", Scale(numbers, log=False), whole=True)
+    y = WIDE.vertical(fitness_name(history.state.criteria), scale.padded())
+    figure = _figure("generations", "Each generation's population", x, y, [mean, median, best])
+    if point is None or not point.has_held:
+        return figure
+    flag = PointLabel(float(x.place(point.generation)), y.end, "converged")
+    return replace(figure, flags=[flag])
+
+
+def _figure(name: str, title: str, x: Axis, y: Axis, curves: list[_Curve]) -> Figure:
+    traces = [Trace(c.label, c.pen, steps(x, y, c.spent, c.values)) for c in curves]
     everything = np.concatenate([curve.values for curve in curves])
-    highest = float(everything.max())
-    later = [curve.values[curve.spent >= _OPENING * x.scale.greatest] for curve in curves]
-    ceiling = highest if maximize else _ceiling(everything, [v for v in later if len(v)])
-    y = Axis.vertical(measure, Scale.with_margins(everything.clip(max=ceiling)))
-    traces = [Trace(curve.label, curve.style, _steps(curve, x, y)) for curve in curves]
-    note = f"The highest values, up to {number(highest)}, lie above the chart."
-    return Figure(title, x, y, traces, flags, note if ceiling < highest else "")
+    notes = []
+    if everything.max() > y.scale.greatest:
+        notes.append(f"Values up to {number(everything.max())} lie above the chart.")
+    if everything.min() < y.scale.least:
+        notes.append(f"Values down to {number(everything.min())} lie below the chart.")
+    return Figure(name, title, x, y, traces, note=" ".join(notes))
 
 
-def _ceiling(everything: Floats, later: list[Floats]) -> float:
-    """Cuts off first values so high that the rest of the run would be a flat line."""
-    low = float(everything.min())
-    high = float(everything.max())
-    usual = max((float(np.quantile(values, 0.9)) for values in later), default=high)
-    if 0 < low <= usual < 20 * low and high > 20 * usual:
-        return max(low + 3 * (usual - low), 1.5 * low)
-    return high
-
-
-def _steps(curve: _Curve, x: Axis, y: Axis) -> str:
-    xs = x.place(curve.spent)
-    ys = np.where(curve.values > y.scale.greatest, 0.0, y.place(curve.values))
-    changes = np.flatnonzero(np.diff(ys)) + 1
-    turns = "".join(f"H{xs[place]:g}V{ys[place]:g}" for place in changes.tolist())
-    return f"M{xs[0]:g} {ys[0]:g}{turns}H{xs[-1]:g}"
-
-
-def _flags(marks: list[series.Mark], axis: Axis) -> list[MarkLabel]:
+def _flags(marks: list[series.Mark], axis: Axis) -> list[PointLabel]:
     places = axis.place([mark.spent for mark in marks]).tolist()
     groups: list[tuple[float, list[series.Mark]]] = []
     for x, mark in zip(places, marks, strict=True):
@@ -109,7 +111,14 @@ def _flags(marks: list[series.Mark], axis: Axis) -> list[MarkLabel]:
         groups[-1][1].append(mark)
     flags = []
     for x, group in groups:
-        letters = {series.MARKS[mark.kind][0] for mark in group}
+        kinds = {mark.kind for mark in group}
+        letters = [letter for kind, (letter, _) in series.MARKS.items() if kind in kinds]
         summary = "; ".join(mark.summary for mark in group[:5])
-        flags.append(MarkLabel(x, letters.pop() if len(letters) == 1 else "+", summary))
+        flags.append(PointLabel(x, WIDE.top, "".join(letters[-2:]), summary))
     return flags
+
+
+def _key(flags: list[PointLabel]) -> str:
+    used = "".join(flag.text for flag in flags)
+    words = [f"{letter} {word}" for letter, word in series.MARKS.values() if letter in used]
+    return f"Marks: {', '.join(words)}." if words else ""

@@ -1,26 +1,35 @@
 """How a generation was bred: population, chosen parents, crossover and mutation."""
 
+from collections import Counter
 from dataclasses import dataclass
 from itertools import groupby
 
 import numpy as np
 
 from gatui.criteria import Criteria
+from gatui.errors import BadInput
 from gatui.session.history import Birth, History
-from gatui.text import number
+from gatui.session.lineage import Breeding, GenerationNumbers, Lineage
+from gatui.text import number_format
 
-#: The most rows in a diagram, and the most families and genes in its table.
-_ROWS = 36
-_FAMILIES = 2
-_GENES = 11
+#: How many generations are drawn by default, and at most.
+_USUAL = 3
+MOST = 20
+#: The most rows of boxes for a generation, and the most genes in a box.
+ROWS = 48
+_GENES = 12
 
 
 @dataclass(frozen=True)
 class Family:
-    """The children of one set of parents."""
+    """One or two children of the same parents, or one vector that has none."""
 
     parents: tuple[int, ...]
     children: list[Birth]
+
+    @property
+    def rows(self) -> int:
+        return max(len(self.parents), len(self.children))
 
 
 @dataclass(frozen=True)
@@ -28,19 +37,20 @@ class Iteration:
     """What the diagram of one generation shows."""
 
     number: int
-    why: str
+    #: What the strategy did, and what the generation lacks.
     note: str
-    #: Those that selected it, and what they make of each evaluation that is drawn.
+    remark: str
+    #: Those that selected it, and what they make of each evaluation that may be drawn.
     criteria: Criteria
     labels: dict[int, str]
-    #: The members that are drawn, best first, and how many there were.
+    #: Of the generation before, best first.
     population: list[int]
-    population_size: int
+    #: Those that are drawn, in the order of their birth, and how many children there were in all.
     families: list[Family]
-    bred: int
+    children: int
     survivors: set[int]
-    #: The families and the genes whose values are tabled.
-    examples: list[Family]
+    #: The vector whose line it is, and its ancestors.
+    followed: set[int]
     genes: list[int]
 
 
@@ -49,56 +59,60 @@ def mutated(birth: Birth) -> list[int]:
     return [gene for gene, (before, after) in enumerate(pairs) if before != after]
 
 
-def iterations(history: History) -> list[Iteration]:
-    """Of the first and the last generation that was bred, and of the best vector's."""
-    state = history.state
-    vectors = state.vectors
-    plans = state.generations.plans.array
+def iterations(
+    history: History, lineage: Lineage, numbers: GenerationNumbers | None = None
+) -> list[Iteration]:
+    steps = _usual(history, lineage) if numbers is None else lineage.breedings(numbers)
+    if len(steps) > MOST:
+        raise BadInput(
+            f"that is {len(steps):,} generations, and a report draws up to {MOST}: "
+            "choose fewer, or export them with --format trace"
+        )
+    followed = lineage.followed()
+    return [_iteration(history, lineage, step, followed) for step in steps]
+
+
+def _usual(history: History, lineage: Lineage) -> list[Breeding]:
+    """Consecutive ones that were bred: the first or, of a vector's line, the last."""
+    vectors = history.state.vectors
     if "bred" not in vectors.origin_words:
         return []
     is_child = vectors.origins.array == vectors.origin_words.index("bred")
-    bred = np.flatnonzero(np.isin(plans, vectors.plans.array[is_child]) & (plans >= 0)).tolist()
-    if not bred:
-        return []
-    reasons = {bred[-1]: "the last that was bred", bred[0]: "the first that was bred"}
-    best = state.ranking.best
-    if best is not None and is_child[best]:
-        for generation in np.flatnonzero(plans == vectors.plans[best]).tolist():
-            reasons[generation] = "which bred the best vector"
-    drawn = (_iteration(history, generation, reasons[generation]) for generation in sorted(reasons))
-    return [iteration for iteration in drawn if iteration.families]
+    is_bred = np.isin(history.state.generations.plans.array, vectors.plans.array[is_child])
+    bred = [s for s in lineage.breedings() if s.generation is None or is_bred[s.generation]]
+    windows = [bred[start : start + _USUAL] for start in range(len(bred) - _USUAL + 1)]
+    whole = [steps for steps in windows if steps[-1].number - steps[0].number == _USUAL - 1]
+    if lineage.vector is None:
+        return whole[0] if whole else bred[:_USUAL]
+    return bred[-_USUAL:]
 
 
-def _iteration(history: History, generation: int, why: str) -> Iteration:
-    state = history.state
-    generations = state.generations
+def _iteration(history: History, lineage: Lineage, step: Breeding, followed: set[int]) -> Iteration:
+    generations = history.state.generations
+    births = lineage.births(step)
+    is_complete = step.generation is not None
+    generation = step.parent if step.generation is None else step.generation
     criteria = history.criteria_of(generation)
-    births = [birth for birth in history.births(generation) if birth.parents]
-    families = _best_families(births, _ranked(history, criteria, [birth.id for birth in births]))
-    parents = {member for family in families for member in family.parents}
-    children = [birth.id for family in families for birth in family.children]
-
-    before = generations.parent(generation)
-    stored = [] if before is None else generations.population(before)
-    population = _ranked(history, criteria, stored)
-    others = [member for member in population if member not in parents]
-    shown = parents | set(others[: max(0, _ROWS - len(parents))])
-
-    examples = families[:_FAMILIES]
-    changed = [gene for family in examples for birth in family.children for gene in mutated(birth)]
+    ranked = _ranked(history, criteria, [birth.id for birth in births])
+    families = _best_families(births, sorted(ranked, key=lambda id: id not in followed))
+    children = [birth for family in families for birth in family.children]
+    parents = [parent for family in families for parent in family.parents]
+    population = _ranked(history, criteria, generations.population(step.parent))
+    changed = Counter(gene for birth in children for gene in mutated(birth))
+    genes = sorted(range(history.state.space.size), key=lambda gene: -changed[gene])
+    drawn = [*population[:ROWS], *parents, *(birth.id for birth in children)]
     return Iteration(
-        number=generations.number(generation),
-        why=why,
-        note=history.plan(int(generations.plans[generation])).note,
+        number=step.number,
+        note=history.plan(int(generations.plans[generation])).note if is_complete else "",
+        remark=lineage.remark(step, births),
         criteria=criteria,
-        labels=_labels(history, criteria, [*shown, *children]),
-        population=[member for member in population if member in shown],
-        population_size=len(population),
+        labels=_labels(history, criteria, drawn),
+        population=population,
         families=sorted(families, key=lambda family: family.children[0].id),
-        bred=len(births),
-        survivors=set(generations.population(generation)),
-        examples=examples,
-        genes=sorted(list(dict.fromkeys([*changed, *range(state.space.size)]))[:_GENES]),
+        children=len(births),
+        survivors=set(generations.population(generation)) if is_complete else set(),
+        followed=followed,
+        genes=sorted(genes[:_GENES]),
     )
 
 
@@ -111,29 +125,28 @@ def _ranked(history: History, criteria: Criteria, ids: list[int]) -> list[int]:
 def _best_families(births: list[Birth], ranked: list[int]) -> list[Family]:
     """As many as a diagram has room for, best first."""
     rank = {child: place for place, child in enumerate(ranked)}
-    by_parents = groupby(births, lambda birth: birth.parents)
-    families = [Family(parents, list(children)) for parents, children in by_parents]
+    families = []
+    for parents, group in groupby(births, lambda birth: birth.parents):
+        children = list(group)
+        size = 2 if parents else 1
+        families += [Family(parents, children[n : n + size]) for n in range(0, len(children), size)]
     families.sort(key=lambda family: min(rank[birth.id] for birth in family.children))
-    drawn = []
-    room = _ROWS
-    for family in families:
-        if room >= 2:
-            drawn.append(Family(family.parents, family.children[:room]))
-            room -= max(len(family.parents), len(family.children))
-    return drawn
+    rows = np.cumsum([family.rows for family in families])
+    return families[: np.count_nonzero(rows <= ROWS)]
 
 
 def _labels(history: History, criteria: Criteria, ids: list[int]) -> dict[int, str]:
     """The fitness of each, or its status where it has none."""
-    results = history.state.results
-    metrics = results.matrix(criteria.names, ids)
-    losses = criteria.loss(metrics)
+    metrics = history.state.results.matrix(criteria.names, ids)
+    is_scored = criteria.loss(metrics) < np.inf
+    fitness = criteria.fitness(metrics)
+    written = number_format(fitness[is_scored].tolist(), 15)
+    is_infeasible = criteria.violation(metrics) > 0
     labels = {}
     for place, vector in enumerate(ids):
-        row = metrics[place : place + 1]
-        if losses[place] == np.inf:
-            labels[vector] = history.evaluation(vector).status.partition(":")[0]
+        if is_scored[place]:
+            mark = "! " if is_infeasible[place] else ""
+            labels[vector] = mark + written(float(fitness[place]))
         else:
-            mark = "! " if criteria.violation(row)[0] else ""
-            labels[vector] = mark + number(float(criteria.fitness(row)[0]))
+            labels[vector] = history.evaluation(vector).status.partition(":")[0]
     return labels

@@ -3,10 +3,10 @@
 import numpy as np
 
 from gatui.analysis import learning_curves
-from gatui.analysis.axes import Scale
 from gatui.analysis.learning_curves import CurvePoints
 from gatui.records import Result
-from gatui.report.figures import Axis, Figure, Trace
+from gatui.report.figures import WIDE, Axis, Figure, Trace
+from gatui.report.palette import Pen
 from gatui.session.history import EvaluationStatus, History
 from gatui.text import one_line
 
@@ -15,6 +15,10 @@ _PLOTS = 4
 _CURVES = 60
 _POINTS = 80
 _BEST_POINTS = 400
+_OTHERS = Pen("faint", 1, opacity=0.5)
+_STOPPED = Pen("second", 1, opacity=0.55)
+_STOP = Pen("second", 6, dots=True)
+_BEST = Pen("first", 3)
 
 
 def learning_figures(history: History) -> list[Figure]:
@@ -52,25 +56,21 @@ def _figure(history: History, name: str, curves: list[CurvePoints]) -> Figure:
         else:
             others.append(curve)
     fitted = learning_curves.value_scale(curves, best)
-    x = Axis.horizontal("step", learning_curves.step_scale(curves))
-    y = Axis.vertical(name, _with_margins(fitted))
+    x = WIDE.horizontal("step", learning_curves.step_scale(curves))
+    y = WIDE.vertical(name, fitted.padded())
     ends = "".join(_path(curve, x, y, start=-1) for curve in stopped)
     traces = [
-        Trace("others", "faint thin pale", "".join(_path(curve, x, y) for curve in others)),
-        Trace("stopped", "second thin pale", "".join(_path(curve, x, y) for curve in stopped)),
-        Trace("where it was stopped", "second dots end", ends),
-        *(Trace(f"the best, #{curve.id}", "first lead", _path(curve, x, y)) for curve in best),
+        Trace("others", _OTHERS, "".join(_path(curve, x, y) for curve in others)),
+        Trace("stopped", _STOPPED, "".join(_path(curve, x, y) for curve in stopped)),
+        Trace("where it was stopped", _STOP, ends),
+        *(Trace(f"the best, #{curve.id}", _BEST, _path(curve, x, y)) for curve in best),
     ]
     notes = []
     if len(state.reports.last) > _CURVES:
         notes.append(f"Of {len(state.reports.last):,} curves, these are the best and a sample.")
     if any(c.values.min() < fitted.least or c.values.max() > fitted.greatest for c in curves):
         notes.append("Values far from the others are drawn on the edge.")
-    return Figure(name, x, y, [trace for trace in traces if trace.path], note=" ".join(notes))
-
-
-def _with_margins(scale: Scale) -> Scale:
-    return Scale.with_margins(np.array([scale.least, scale.greatest]), may_be_log=scale.log)
+    return Figure(f"learning {name}", name, x, y, traces, note=" ".join(notes))
 
 
 def _path(curve: CurvePoints, x: Axis, y: Axis, start: int = 0) -> str:
@@ -79,6 +79,6 @@ def _path(curve: CurvePoints, x: Axis, y: Axis, start: int = 0) -> str:
     begins = np.append(True, steps[1:] < steps[:-1]).tolist()
     places = zip(x.place(steps).tolist(), y.place(curve.values[start:]).tolist(), strict=True)
     return "".join(
-        f"M{across:g} {down:g}h0" if is_first else f"L{across:g} {down:g}"
+        f"M{across:g} {down:g}h.1" if is_first else f"L{across:g} {down:g}"
         for is_first, (across, down) in zip(begins, places, strict=True)
     )

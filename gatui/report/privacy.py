@@ -11,6 +11,8 @@ _NAME = r"""[^\s/'"]"""
 _PATH_BEGINS = r"(?:file://|(?<![\w/.~…<*)\]}])(?!//)|(?<=\s-\w))"
 #: The folders of an absolute path. Those after the first may have spaces in their names.
 _FOLDERS = re.compile(rf"{_PATH_BEGINS}/{_NAME}+/(?:{_NAME}+(?: \w{_NAME}*){{0,3}}/)*")
+#: XML has no way to write these.
+_NONCHARACTERS = re.compile("[\ufffe\uffff]")
 _URL_QUERY = re.compile(r"(https?://[^\s?]{1,2000})\?[^\s;]+")
 
 
@@ -21,7 +23,7 @@ def redactor(settings: Settings) -> Callable[[str], str]:
     own = [re.compile(rf"{_PATH_BEGINS}{re.escape(folder)}(?![\w.-])") for folder in folders]
 
     def redacted(text: str) -> str:
-        text = plain(text)
+        text = _NONCHARACTERS.sub("", plain(text))
         if "/" not in text:
             return text
         for folder in own:

@@ -4,94 +4,85 @@ from itertools import combinations, islice
 
 import numpy as np
 
-from gatui.analysis.axes import Scale
+from gatui.analysis import series
 from gatui.criteria import Criteria
-from gatui.report.figures import Axis, Figure, Trace
+from gatui.report import palette
+from gatui.report.figures import CHARACTER, WIDE, Axis, Figure, PointLabel, Trace, dots
 from gatui.session.history import History
-from gatui.space import Floats, Mask
+from gatui.space import Floats, Ids
 from gatui.text import counted
 
 #: The most plots in a section.
 _PLOTS = 6
-#: Among more than `_CROWD` dots, those nearer than `_DOT_GRID` are drawn as one.
-_CROWD = 10_000
-_DOT_GRID = 3
-#: Results are left out that are this many times as far from a goal's best as the median is.
-_FAR = 10
 
 
-def front_figures(history: History) -> list[Figure]:
+def front_figures(history: History, starred: list[int]) -> list[Figure]:
     """One for each two goals."""
     goals = range(len(history.state.criteria.goals))
-    return [_scatter(history, x, y) for x, y in islice(combinations(goals, 2), _PLOTS)]
+    return [_scatter(history, x, y, starred) for x, y in islice(combinations(goals, 2), _PLOTS)]
 
 
-def limit_figures(history: History) -> list[Figure]:
+def limit_figures(history: History, starred: list[int]) -> list[Figure]:
     """The first goal against each metric that only has limits."""
     criteria = history.state.criteria
     limited = range(len(criteria.goals), len(criteria.names))
-    return [_scatter(history, x, 0) for x in limited[:_PLOTS]]
+    return [_scatter(history, x, 0, starred) for x in limited[:_PLOTS]]
 
 
-def _scatter(history: History, across: int, up: int) -> Figure:
+def _scatter(history: History, across: int, up: int, starred: list[int]) -> Figure:
     """`across` and `up` are places in `Criteria.names`."""
     ranking = history.state.ranking
     criteria = ranking.criteria
-    ids = np.flatnonzero(ranking.loss < np.inf)
-    metrics = ranking.metrics(ids)
-    is_best = ids == ranking.best
-    on_front = np.zeros(len(ids), bool)
-    if len(criteria.goals) > 1:
-        on_front[np.searchsorted(ids, ranking.front)] = True
-    shown = _near(criteria, metrics, is_best, [across, up])
-    feasible = ranking.feasible_mask[ids]
-    x = Axis.horizontal(criteria.names[across], Scale.with_margins(metrics[shown, across]))
-    y = Axis.vertical(criteria.names[up], Scale.with_margins(metrics[shown, up]))
+    x_scale, y_scale = series.scatter_scales(history.state, across, up)
+    x = WIDE.horizontal(criteria.names[across], x_scale.padded())
+    y = WIDE.vertical(criteria.names[up], y_scale.padded())
+    xs = ranking.metrics()[:, across]
+    ys = ranking.metrics()[:, up]
+    counts = ranking.loss < np.inf
+    feasible = ranking.feasible_mask
+    front = series.pareto_front(history.state)
+    best = [] if ranking.best is None else [ranking.best]
+    stars = [id for id in starred if counts[id]]
 
-    def dots(chosen: Mask) -> str:
-        rows = metrics[chosen & shown]
-        grid = _DOT_GRID if len(rows) > _CROWD else 1
-        places = np.rint(x.place(rows[:, across]) / grid) + 1j * np.rint(
-            y.place(rows[:, up]) / grid
-        )
-        return "".join(f"M{p.real:g} {p.imag:g}h0" for p in (np.unique(places) * grid).tolist())
+    def trace(label: str, pen: palette.Pen, ids: Ids | list[int]) -> Trace:
+        return Trace(label, pen, dots(x, y, xs[ids], ys[ids]))
 
     traces = [
-        Trace("limit", "faint dashed thin", _limit_lines(criteria, x, y)),
-        Trace("infeasible", "dots infeasible", dots(~feasible)),
-        Trace("feasible" if criteria.limits else "evaluation", "dots cloud", dots(feasible)),
-        Trace("Pareto front", "dots front", dots(on_front)),
-        Trace("best", "dots best", dots(is_best)),
+        Trace("limit", palette.GUIDE, _limit_lines(criteria, x, y)),
+        trace("infeasible", palette.INFEASIBLE, np.flatnonzero(counts & ~feasible)),
+        trace("feasible" if criteria.limits else "others", palette.CLOUD, np.flatnonzero(feasible)),
+        trace("Pareto front", palette.FRONT, front),
+        trace("starred", palette.STARRED, stars),
+        trace("best", palette.BEST, best),
     ]
-    title = f"{y.name} against {x.name}"
-    worse = "far worse values"
-    if criteria.is_pair and (across, up) == (0, 1) and not criteria.goals[0].maximize:
-        title = "Each evaluation's errors"
-        worse = "far higher errors"
-    hidden = int(np.count_nonzero(~shown))
-    note = f"Not shown: {counted(hidden, 'evaluation')} with {worse}." if hidden else ""
-    return Figure(title, x, y, [trace for trace in traces if trace.path], note=note)
+    shown = x.scale.holds(xs) & y.scale.holds(ys)
+    note = ""
+    if hidden := int(np.count_nonzero(counts & ~shown)):
+        on_front = int(np.count_nonzero(~shown[front]))
+        among = f", {on_front:,} of them at the front's far ends" if on_front else ""
+        note = f"Outside the chart: {counted(hidden, 'evaluation')}{among}."
+    labels = _labels([id for id in [*best, *stars] if shown[id]], x, y, xs, ys)
+    name = f"{y.name} against {x.name}"
+    title = "Each evaluation's errors" if criteria.is_pair and (across, up) == (0, 1) else name
+    return Figure(name, title, x, y, traces, labels=labels, note=note)
 
 
-def _near(criteria: Criteria, metrics: Floats, is_best: Mask, plotted: list[int]) -> Mask:
-    """The rows that are not so poor in a plotted goal that all others would be one dot."""
-    near = np.ones(len(metrics), bool)
-    if len(metrics) <= 20:
-        return near
-    for goal, losses in enumerate(criteria.goal_losses(metrics).T):
-        if goal in plotted:
-            # Quartered, and as Python's floats, so that nothing overflows or warns.
-            lowest = float(losses.min())
-            distance = 4 * (float(np.median(losses / 4)) - lowest / 4)
-            near &= losses <= losses.max(where=is_best, initial=lowest + _FAR * distance)
-    return near if near.any() else ~near
+def _labels(ids: list[int], x: Axis, y: Axis, xs: Floats, ys: Floats) -> list[PointLabel]:
+    """Above their dots. One that would cover an earlier one is left out."""
+    labels: list[PointLabel] = []
+    for id in ids:
+        new = PointLabel(float(x.place(xs[id])), float(y.place(ys[id])), f"#{id}")
+        room = CHARACTER * (len(new.text) + 1)
+        if all(abs(new.x - old.x) > room or abs(new.y - old.y) > 16 for old in labels):
+            labels.append(new)
+    return labels
 
 
 def _limit_lines(criteria: Criteria, x: Axis, y: Axis) -> str:
     lines = []
     for limit in criteria.limits:
-        if limit.name == x.name and x.scale.least < limit.bound < x.scale.greatest:
+        if limit.name == x.name and x.scale.holds(limit.bound):
             lines.append(f"M{x.place(limit.bound):g} {y.start}V{y.end}")
-        if limit.name == y.name and y.scale.least < limit.bound < y.scale.greatest:
+        if limit.name == y.name and y.scale.holds(limit.bound):
             lines.append(f"M{x.start} {y.place(limit.bound):g}H{x.end}")
     return "".join(lines)

@@ -1,8 +1,38 @@
-"""Criteria, in words."""
+"""Criteria, convergence and values, in words."""
 
+from gatui.analysis.generation_statistics import TOLERANCE, ConvergencePoint
 from gatui.criteria import GAP_TOLERANCE, Criteria
 from gatui.metrics import SINGLE
-from gatui.text import number
+from gatui.settings import Inactive, Value
+from gatui.settings.changes import as_text
+from gatui.text import counted, number
+
+
+def brief(value: Value, width: int = 11, digits: int = 5) -> str:
+    """A real number has as many of its first `digits` as fit in `width`."""
+    if isinstance(value, Inactive):
+        return ""
+    if not isinstance(value, float):
+        return as_text(value)
+    texts = [f"{value:z.{n}g}".replace("e-0", "e-") for n in range(digits, 0, -1)]
+    return next((text for text in texts if len(text) <= width), texts[-1])
+
+
+def convergence_in_words(point: ConvergencePoint, criteria: Criteria, unit: str) -> str:
+    subject = f"Its {criteria.goals[0].name}" if criteria.has_several_goals else "It"
+    if not point.has_held:
+        last = point.generation + point.later
+        if not point.generation:
+            return f"There are too few generations to tell: none of {last:,} has gained."
+        where = f"generation {point.generation:,} of {last:,}"
+        return f"{subject} has not converged yet: its best was still gaining in {where}."
+    took = f"{counted(point.generation, 'generation')}, after {counted(point.calls, unit)}"
+    if not point.later:
+        return f"{subject} converged in {took}."
+    whole = "of its whole gain" if point.is_of_gain else "of its value"
+    margin = f"at most {TOLERANCE:.0%} {whole} ({number(float(f'{point.margin:.2g}'))})"
+    since = f"In the {counted(point.later, 'generation')} since, its best has gained"
+    return f"{subject} converged in {took}. {since} {margin if point.margin else 'nothing'}."
 
 
 def fitness_name(criteria: Criteria) -> str:

@@ -19,6 +19,8 @@ _FACTS = (
     "origin",
     "generation",
     "seconds",
+    "starred",
+    "note",
 )
 
 

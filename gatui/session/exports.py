@@ -100,6 +100,8 @@ def _write_csv(out: BinaryIO, history: History, rows: Iterable[EvaluationRow]) -
         facts += ["repeats", "standard_error"]
     if state.results.has_sources:
         facts.append("source")
+    if state.notes.stars:
+        facts += ["starred", "note"]
     exports.write_csv(out, rows, state.space.names, facts, names)
 
 
@@ -137,7 +139,7 @@ def _traces(
 ) -> Iterator[GenerationTrace]:
     """Parents are in the order of the fitness that selected them, whatever holds now."""
     state = history.state
-    followed = lineage.ancestors()
+    followed = lineage.followed()
 
     def values(evaluation: int) -> exports.Values:
         return state.space.shown(state.vectors.values(evaluation))

@@ -1,8 +1,9 @@
 """Lines of generations and a vector's ancestors: for the trace, the report and the screen."""
 
+import heapq
 import re
 import sys
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -75,25 +76,9 @@ class Lineage:
         assert self.vector is not None
         return [self._history.birth(self.vector)]
 
-    def ancestors(self) -> set[int]:
-        """The vector, its parents, theirs and so on. Empty for the current line."""
-        found = set() if self.vector is None else {self.vector}
-        plans = self._history.state.vectors.plans
-        waiting = list(found)
-        parents_in: dict[int, dict[int, tuple[int, ...]]] = {}
-        while waiting:
-            child = waiting.pop()
-            number = int(plans[child])
-            if number < 0:
-                continue
-            if number not in parents_in:
-                plan = self._history.plan(number)
-                parents = (lineage.parents for lineage in plan.lineage)
-                parents_in[number] = dict(zip(plan.members, parents, strict=False))
-            new = set(parents_in[number].get(child, ())) - found
-            found |= new
-            waiting += new
-        return found
+    def followed(self) -> set[int]:
+        """The vector and its ancestors. Empty for the current line."""
+        return set() if self.vector is None else set(ancestry(self._history, self.vector))
 
     def remark(self, step: Breeding, births: list[Birth]) -> str:
         """What a step lacks, if anything, in a sentence."""
@@ -101,8 +86,32 @@ class Lineage:
             return f"Generation {step.number} was not completed, so this is only #{self.vector}."
         if any(birth.parents for birth in births):
             return ""
-        plan = self._history.plan(int(self._history.state.generations.plans[step.generation]))
-        return f"These have no parents: {plan.strategy} proposed them without breeding."
+        plan = int(self._history.state.generations.plans[step.generation])
+        return no_parents_in_words(self._history, plan)
+
+
+def no_parents_in_words(history: History, plan: int) -> str:
+    return f"These have no parents: {history.plan(plan).strategy} proposed them without breeding."
+
+
+def ancestry(history: History, vector: int) -> Iterator[int]:
+    """A vector, its parents, theirs and so on, each once and the youngest first."""
+    found = {vector}
+    waiting = [-vector]
+    plan_number = -1
+    parents_of: dict[int, tuple[int, ...]] = {}
+    while waiting:
+        child = -heapq.heappop(waiting)
+        yield child
+        number = int(history.state.vectors.plans[child])
+        if number not in (-1, plan_number):
+            plan_number = number
+            plan = history.plan(number)
+            parents = (lineage.parents for lineage in plan.lineage)
+            parents_of = dict(zip(plan.members, parents, strict=False))
+        for parent in set(parents_of.get(child, ()) if number >= 0 else ()) - found:
+            found.add(parent)
+            heapq.heappush(waiting, -parent)
 
 
 def generation_of(history: History, vector: int) -> int | None:

@@ -16,10 +16,12 @@ from gatui.settings.changes import Changes, parse_assignments
 from gatui.text import one_line
 from gatui.tui.dialogs import Callback, Completion, Prompt
 from gatui.tui.pages.details import DetailsPage
+from gatui.tui.pages.diagram import TracePage
 from gatui.tui.pages.directory import PAGES
 from gatui.tui.pages.listing import ListPage
 from gatui.tui.pages.page import RunPage
 from gatui.tui.pages.vector import VectorPage
+from gatui.tui.report_command import USAGE, report_writer
 
 _TABLES = "|".join(dict.fromkeys(key.partition(".")[0] for key in catalog()))
 # A space before a table's name and "=" begins the next assignment. Names and values hold spaces.
@@ -48,6 +50,8 @@ class CommandLine:
         self._commands = {name: self._steering(action) for name, action in ACTIONS.items()}
         self._commands["repeat"] = _Command(self._repeat, "[ID | --top N] [--times K]")
         self._commands["show"] = _Command(self._show, "ID")
+        self._commands["trace"] = _Command(self._trace, "[ID]")
+        self._commands["report"] = _Command(partial(report_writer, page.app, page.run), USAGE)
         for name in PAGES:
             self._commands[name] = _without_argument(partial(page.app.action_open_page, name))
         self._commands["help"] = _without_argument(show_help)
@@ -187,6 +191,9 @@ class CommandLine:
     def _show(self, text: str) -> Callback:
         details = DetailsPage(self._page.run, self._evaluation(text))
         return partial(self._page.app.open, details)
+
+    def _trace(self, text: str) -> Callback:
+        return partial(self._page.app.open, TracePage(self._page.run, self._evaluation(text)))
 
 
 def _without_argument(callback: Callback) -> _Command:

@@ -91,7 +91,7 @@ def measure(project, name, evaluations, genes):
         both(
             "report",
             ["report", name, "-o", "-"],
-            lambda s: write_report(s.history, name, nowhere),
+            lambda s: write_report(s, nowhere),
             1,
         )
         for format in ("json", "csv"):

@@ -34,8 +34,7 @@ def trained(project):
 
 def report_of(session):
     out = io.BytesIO()
-    session.history.refresh()
-    write_report(session.history, "a", out)
+    write_report(session, out)
     return out.getvalue().decode()
 
 
@@ -78,8 +77,8 @@ def test_the_report_and_the_status_count_the_stopped_apart_from_failures(trained
     page = report_of(trained)
     assert f"the best, #{trained.best.id}" in page
     assert f"{status['stopped']} evaluations were stopped" in page
-    ends = re.findall(r'class="trace second dots end" d="([^"]*)"', page)
-    assert ends[1].count("h0") == status["stopped"]
+    ends = re.findall(r'stroke-width="6" [^>]* d="([^"]*)"', page)
+    assert ends[1].count("h.1") == status["stopped"]
     assert "=&lt;b&gt;odd" in page
     assert ODD not in page
 

@@ -2,17 +2,21 @@ import io
 import json
 import re
 from html.parser import HTMLParser
+from xml.etree import ElementTree
 
 import numpy as np
 import pytest
 
+import gatui
 from gatui.analysis.axes import Scale
-from gatui.report import write_report
+from gatui.commands import Resume
+from gatui.practice import replica
+from gatui.report import palette, write_report
 from gatui.report.figures import Axis
 from gatui.report.iterations import iterations
 from gatui.report.privacy import redactor
+from gatui.session.lineage import Lineage
 from gatui.settings import Objective, Settings
-from gatui.text import number
 from tests.support.big import big_session
 from tests.support.project import exported, work
 
@@ -20,6 +24,8 @@ PAIR = """
 def score(x):
     return float(((x - 1) ** 2).sum()), float(((x + 1) ** 2).sum())
 """
+START = list(replica.START)
+DEMO = {"size": 11, "low": -10, "high": 10, "start": START}
 MARKUP = '<script>alert("&")</script><img src=x>'
 
 
@@ -30,7 +36,9 @@ class Page(HTMLParser):
         self.feed(html)
         assert not self._open
         assert not {tag for tag, _ in self.tags} & {"script", "link", "img", "iframe"}
-        assert not any({"src", "href"} & attributes.keys() for _, attributes in self.tags)
+        assert not any("src" in attributes for _, attributes in self.tags)
+        links = [attributes["href"] for _, attributes in self.tags if "href" in attributes]
+        assert links == [f"#{section}" for section in self.sections]
         assert not re.search(r"\b(nan|inf)\b|url\(|@import", html)
 
     def handle_starttag(self, tag, attributes):
@@ -53,10 +61,36 @@ class Page(HTMLParser):
         return [attributes["id"] for tag, attributes in self.tags if tag == "section"]
 
 
-def report(session, name="a"):
+def report(session, **options):
     out = io.BytesIO()
-    write_report(session.history, name, out)
+    write_report(session, out, **options)
     return Page(out.getvalue().decode())
+
+
+def rows_of(page, section):
+    """The texts of each table row's cells."""
+    html = page.html.partition(f'<section id="{section}">')[2].partition("</section>")[0]
+    rows = re.findall(r"<tr.*?</tr>", html, re.DOTALL)
+    cells = [re.findall(r"<t[hd]\b[^>]*>(.*?)</t[hd]>", row) for row in rows]
+    return [[re.sub("<[^>]*>", " ", cell).strip() for cell in row] for row in cells]
+
+
+def as_number(text):
+    return float(text.replace(",", ""))
+
+
+def boxes(path):
+    """Those of a diagram, but for its key."""
+    found = []
+    for box in list(ElementTree.parse(path).iterfind("{*}g/{*}g"))[1:]:
+        x, y = map(int, re.findall(r"\d+", box.get("transform")))
+        caption, score = (text.text for text in box.iterfind("{*}g/{*}text"))
+        genes = [float(text.text) for text in box.iterfind("{*}text")]
+        bold = [float(text.text) for text in box.iterfind("{*}text[@font-weight]")]
+        found.append(
+            {"x": x, "y": y, "caption": caption, "score": score, "genes": genes, "bold": bold}
+        )
+    return found
 
 
 def test_a_steered_run_through_the_command(project):
@@ -65,44 +99,102 @@ def test_a_steered_run_through_the_command(project):
     project.gatui("set", "a", "fitness.train_factor=1")
     project.gatui("rollback", "a", 2)
     project.gatui("submit", "a", "--best", "--yes")
-    project.gatui("report", "a", "--output", "out.html")
+    project.gatui("report", "a", "--output", "out.html", "--charts", "svg")
     page = Page((project.path / "out.html").read_text())
 
     assert " ".join(page.sections) == (
-        "convergence tradeoff best steering submissions iterations settings space"
+        "result convergence days importance tradeoff choice best generations iterations "
+        "steering settings space"
     )
+    charts = {path.stem for path in (project.path / "svg").iterdir()}
+    assert {"convergence-fitness", "generations", "generation-1", "generation-2"} < charts
+    assert len(charts) == page.html.count("<svg")
     vectors = [json.loads(text) for text in page.within("code", "vector")]
-    assert vectors[0] == vectors[-1] == session.status().best.values
+    assert vectors[0] == vectors[1] == session.status().best.values
     assert "fitness.train_factor = 1.0 (was 0.7)" in page.within("td")
     assert any("rolled back to generation 2" in title for title in page.within("title"))
     assert str(project.path) not in page.html
 
 
-def test_the_diagram_marks_exactly_the_genes_that_mutated(project):
+def test_the_diagrams_hold_the_genes_of_the_generations_that_are_picked(project):
+    session = project.session(**{"search.generations": 21, "search.sbx.mutation_rate": 0.6})
+    work(session)
+
+    def drawn(**options):
+        titles = report(session, **options).within("title")
+        return [int(title.split()[1]) for title in titles if title.startswith("Generation ")]
+
+    assert drawn() == [1, 2, 3]
+    assert drawn(generations="2,7-8") == drawn(generations=[8, 7, 2]) == [2, 7, 8]
+    assert drawn(line=40) == [4, 5, 6]
+    with pytest.raises(gatui.BadInput, match="draws up to 20"):
+        drawn(generations="1-")
+
+    gatui.write_report("a", project.path / "a.html", generations=2, charts=project.path)
+    found = boxes(project.path / "generation-2.svg")
+    columns = sorted({box["x"] for box in found})
+    population, parents, crossed, children = ([b for b in found if b["x"] == x] for x in columns)
+    state = session.history.state
+    births = session.history.births(2)
+    assert [box["caption"] for box in population] == [
+        f"#{id}" for id in state.generations.population(1)
+    ]
+    assert {box["caption"] for box in parents} == {f"#{id}" for b in births for id in b.parents}
+    assert any(box["bold"] for box in children)
+    for birth, before, after in zip(births, crossed, children, strict=True):
+        assert before["genes"] == pytest.approx(birth.after_crossover, rel=1e-3)
+        assert after["genes"] == pytest.approx(birth.after_mutation, rel=1e-3)
+        pairs = zip(birth.after_crossover, birth.after_mutation, strict=True)
+        assert after["bold"] == pytest.approx([new for old, new in pairs if old != new], rel=1e-3)
+        assert ("✓" in after["caption"]) == (birth.id in state.generations.population(2))
+        assert as_number(after["score"]) == pytest.approx(state.fitness(birth.id), rel=1e-4)
+
+
+def test_the_charts_spread_out_the_candidates_after_a_rollback_and_an_import(project):
     session = project.session(
-        **{"search.generations": 1, "search.population": 4, "search.sbx.mutation_rate": 0.6}
+        objective={"demo": True}, space=DEMO, **{"search.population": 30, "search.generations": 8}
     )
     work(session)
-    changed = [
-        after
-        for birth in session.history.births(1)
-        for before, after in zip(birth.after_crossover, birth.after_mutation, strict=True)
-        if before != after
+    session.rollback(6)
+    far = [START, [10] * 11, [-3] * 11]
+    rows = [",".join(map(str, [*values, *replica.errors(values)])) for values in far]
+    header = ",".join([*(f"w{n}" for n in range(11)), "train", "validation"])
+    session.import_log(project.path / project.write("log.csv", "\n".join([header, *rows])))
+    work(session, Resume())
+    write_report(session, io.BytesIO(), charts=project.path)
+
+    def path(name, pen):
+        color = palette.COLORS[pen.color][0]
+        paths = ElementTree.parse(project.path / name).iterfind(f"{{*}}path[@stroke='{color}']")
+        return list(paths)[-1].get("d")
+
+    levels = [
+        float(y) for y in re.findall(r"V([\d.]+)", path("convergence-fitness.svg", palette.MAIN))
     ]
-    marked = [float(text.rstrip("*")) for text in report(session).within("mark")]
-    assert changed
-    assert sorted(marked) == pytest.approx(sorted(changed), rel=1e-3)
+    assert np.ptp(levels[len(levels) // 3 :]) > 25
+    front = re.findall(r"M(\d+) (\d+)", path("validation-against-train.svg", palette.FRONT))
+    across, up = np.ptp(np.array(front, int), axis=0)
+    assert across > 300
+    assert up > 100
+    page = report(session)
+    for section in ("generations", "tradeoff"):
+        for column in zip(*rows_of(page, section)[1:], strict=True):
+            assert len({bool(re.search(r"\de", cell)) for cell in column}) == 1
 
 
 def test_named_parameters_with_markup_and_a_single_score(project):
     params = {
         "depth": {"low": 1, "high": 9, "int": True},
-        "kind": {"choices": [MARKUP, "\x1b[2Jb"]},
+        "kind": {"choices": [MARKUP, "\x1b[2Jb\uffff"]},
     }
     search = {"strategy": "elitist", "generations": 2}
     session = project.session(space={"params": params}, search=search, fitness={"maximize": True})
     best = work(session).best
-    page = report(session, MARKUP)
+    session.name = MARKUP
+    page = report(session, charts=project.path / "svg")
+    for path in (project.path / "svg").iterdir():
+        assert ElementTree.parse(path).getroot().tag == "{http://www.w3.org/2000/svg}svg"
+        assert not re.search("class=|style", path.read_text())
     assert "tradeoff" not in page.sections
     assert "iterations" in page.sections
     assert page.within("h1") == [MARKUP]
@@ -128,8 +220,8 @@ def test_goals_limits_and_the_front(project):
     )
     best = work(session).best
     page = report(session)
-    assert page.sections[:4] == ["convergence", "tradeoff", "limits", "best"]
-    assert {"accuracy", "latency", "accuracy against memory"} <= set(page.within("b"))
+    assert page.sections[4:8] == ["tradeoff", "limits", "choice", "best"]
+    assert {"accuracy", "latency", "accuracy against memory"} <= set(page.within("title"))
     assert {"accuracy", "latency", "memory", MARKUP, "memory ≤ 6"} <= set(page.within("th"))
     assert "the highest accuracy and the lowest latency" in page.html
     rows = exported(session)["evaluations"]
@@ -155,7 +247,7 @@ def test_an_asynchronous_search(project):
     search = {"strategy": "auto", "batch": 3}
     session = project.session(model=PAIR, search=search, budget={"total": 12})
     work(session)
-    assert report(session).sections[:3] == ["convergence", "tradeoff", "best"]
+    assert report(session).sections[:4] == ["result", "convergence", "days", "importance"]
     export = exported(session)
     for generation in exported(session, "trace")["Trace"]:
         members = [e for e in export["evaluations"] if e["generation"] == generation["Generation"]]
@@ -169,16 +261,24 @@ def test_a_generation_is_shown_under_the_fitness_that_selected_it(project):
     session = project.session(model=PAIR, **settings)
     work(session)
     trace = exported(session, "trace")
-    before = iterations(session.history)[0]
+    before = iterations(session.history, Lineage(session.history))[0]
     session.set({"fitness.train_factor": -1})
     page = report(session)
     assert exported(session, "trace") == trace
-    assert iterations(session.history)[0] == before
+    assert iterations(session.history, Lineage(session.history))[0] == before
     rows = {row["id"]: row for row in exported(session)["evaluations"]}
     sums = [rows[id]["train"] + rows[id]["validation"] for id in before.population]
     assert sums == sorted(sums)
-    assert set(map(number, sums)) <= set(page.within("text"))
+    labels = [before.labels[id] for id in before.population]
+    assert list(map(as_number, labels)) == pytest.approx(sums, 1e-4)
+    assert set(labels) <= set(page.within("text"))
     assert "At the time: Fitness is 1 × train + validation" in page.html
+
+
+def test_too_few_results_to_tell(project):
+    session = project.session(budget={"total": 4})
+    work(session)
+    assert "Too few results to tell" in report(session).html
 
 
 def test_a_session_that_has_not_begun(project):
@@ -198,13 +298,14 @@ def test_a_failed_run_gives_its_reason_without_the_path(project):
 def test_a_strategy_that_does_not_breed(project):
     session = project.session(model=PAIR, search={"strategy": "cma", "generations": 2})
     work(session)
-    assert report(session).sections[:4] == ["convergence", "tradeoff", "best", "steering"]
+    assert "No vector of the current line has parents" in report(session).html
+    assert "New vectors, which have no parents" in report(session, generations=1).within("text")
 
 
 def test_many_genes_and_a_large_population_make_a_small_page(tmp_path):
     page = report(big_session("big", tmp_path, 900, genes=200, population=300))
     assert len(json.loads(page.within("code", "vector")[0])) == 200
-    assert len(page.html) < 250_000
+    assert len(page.html) < 800_000
 
 
 @pytest.mark.parametrize(

@@ -94,6 +94,6 @@ def test_status_python_and_the_report_offer_it(project):
     assert (status["best"]["id"], status["recommended"]["values"]) == (0, [2, 4])
     assert MinimizeResult(session.best, 3, "stopped", None, session).recommended.id == 1
     report = io.BytesIO()
-    write_report(session.history, "a", report)
+    write_report(session, report)
     assert "#1 (recommended)" in report.getvalue().decode()
     assert REASON in report.getvalue().decode()

@@ -65,6 +65,23 @@ def test_a_failure_shows_its_output_as_plain_text(show, tuning):
     assert ui.press("g") == page
 
 
+def test_a_vectors_ancestors_and_its_report(show, pairs, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    ui = show(pairs)
+    birth = pairs.history.births(3)[0]
+    page = ui.press("colon", *f"trace {birth.id}", "enter")
+    assert f"how #{birth.id} was bred" in page
+    assert ui.cursor[:5] == ["gen", "3", "╭", "parent", str(birth.parents[0])]
+    assert re.search(rf"(mutation|random) +{max(birth.parents)} ", page)
+    assert f"--line {birth.id} --charts" in ui.press("W")
+    ui.press("enter")
+    ui.wait_for("wrote")
+    assert f"the line of #{birth.id}" in (tmp_path / f"{pairs.name}.html").read_text()
+    assert (tmp_path / f"{pairs.name}-charts" / "generation-3.svg").exists()
+    assert "#0 has no parents" in ui.press("colon", *"trace 0", "enter")
+    assert "expected one argument" in ui.press("colon", *"report --line", "enter")
+
+
 def test_the_diagram_shows_each_step_of_each_child(show, pairs):
     ui, birth = show(pairs), pairs.history.births(3)[0]
     page = ui.press("d")
