@@ -21,6 +21,22 @@ class BadSetting(BadInput):
         self.key = key
 
 
+class BadValue(BadInput):
+    """A vector doesn't fit the space in one parameter. An import skips such a row."""
+
+    def __init__(self, message: str, parameter: str = "") -> None:
+        super().__init__(message)
+        self.parameter = parameter
+
+
+class MissingValue(BadValue):
+    """An active parameter has no value."""
+
+
+class UnknownChoice(BadValue):
+    """A value is not among its parameter's choices."""
+
+
 class DailyLimitNeeded(BadSetting):
     """The user has not said how many requests the server allows. A terminal can ask."""
 

@@ -6,7 +6,9 @@ from typing import Literal
 
 from msgspec import Struct
 
+from gatui.errors import BadInput
 from gatui.settings import Value
+from gatui.text import one_line
 
 
 class ImportedRow(Struct, array_like=True, omit_defaults=True, gc=False):
@@ -63,3 +65,15 @@ class RowBatch(Struct):
     copies: list[int] = []
     #: The keys of the source's last generation.
     population: list[int] = []
+
+
+def columns_in(typed: Iterable[str]) -> dict[str, str]:
+    """From the values of `--column`."""
+    columns: dict[str, str] = {}
+    for text in typed:
+        name, _, title = map(str.strip, text.partition("="))
+        if not (name and title):
+            raise BadInput(f"--column takes NAME=COLUMN, as in score=loss, not {one_line(text)!r}")
+        if columns.setdefault(name, title) != title:
+            raise BadInput(f"--column gives {one_line(name)} two columns; keep one")
+    return columns

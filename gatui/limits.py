@@ -20,6 +20,8 @@ METRICS = 100
 METRIC_NAME_CHARACTERS = 100
 # Numbers that a command prints and nobody has named are kept while a session has fewer names.
 PRINTED_METRICS = 30
+# So are a log's columns that don't count, which leaves room for the objective's own.
+IMPORTED_METRICS = 80
 # A float holds every integer up to here.
 INTEGER = 2**53
 # Beyond this, the square of a gene overflows.

@@ -14,6 +14,7 @@ from gatui.cli.meaning import is_a_project
 from gatui.cli.sources import importing_into, study_option
 from gatui.cli.watching import name_to_type
 from gatui.errors import BadInput, Damaged
+from gatui.imported import columns_in
 from gatui.session import Session
 from gatui.session.output import write_file
 from gatui.text import counted, one_line
@@ -23,15 +24,30 @@ from gatui.text import counted, one_line
     "import",
     "overfit old-log.json",
     "overfit trials.csv --dry-run",
+    "tuning runs.csv --column score=val_loss --column lr=learning_rate",
     "mine theirs",
     "tuning.toml sqlite:///study.db",
 )
 @session_name
 @click.argument("source", shell_complete=any_file)
+@click.option(
+    "--column",
+    "columns",
+    metavar="NAME=COLUMN",
+    multiple=True,
+    help="Where a parameter, a metric or the score is. Repeat it for each.",
+)
 @study_option
 @flag("--keep-scores", help="Take a session's scores though its objective is another.")
 @flag("--dry-run", help="Only say what it would do.")
-def import_(name: str, source: str, study: str | None, keep_scores: bool, dry_run: bool) -> None:
+def import_(
+    name: str,
+    source: str,
+    columns: tuple[str, ...],
+    study: str | None,
+    keep_scores: bool,
+    dry_run: bool,
+) -> None:
     """Add evaluations that were paid for elsewhere.
 
     SOURCE is a file, another session or an Optuna storage. NAME may be a config that has no
@@ -40,7 +56,12 @@ def import_(name: str, source: str, study: str | None, keep_scores: bool, dry_ru
     with importing_into(name, dry_run=dry_run) as session:
         with progress_bar("importing") as progress:
             report = session.import_log(
-                source, study=study, keep_scores=keep_scores, dry_run=dry_run, progress=progress
+                source,
+                columns=columns_in(columns),
+                study=study,
+                keep_scores=keep_scores,
+                dry_run=dry_run,
+                progress=progress,
             )
         say(str(report))
 

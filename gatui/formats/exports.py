@@ -12,10 +12,9 @@ from typing import IO
 import msgspec
 from msgspec import Struct
 
-from gatui.formats.columns import GENERATION
+from gatui.formats.columns import BOOKKEEPING, GENERATION, metric_name
 from gatui.formats.genes import METRIC_PREFIX, PARAMETER_PREFIX, TEXT_MARK, simplified
 from gatui.formats.numbers import PLAIN, is_missing
-from gatui.formats.scores import metric_name
 from gatui.metrics import PAIR
 from gatui.settings import INACTIVE, Inactive, Value
 from gatui.status import EvaluationSummary
@@ -93,8 +92,9 @@ class GenerationTrace(Struct, rename=_titled, omit_defaults=True):
 FACTS = ("fitness", "status", "origin", "generation", "seconds")
 #: A metric with such a `simplified` name would be read back as something else.
 _RESERVED = re.compile(
-    "|".join([*PAIR, *FACTS, GENERATION])
-    + r"|id|feasible|repeats|standarderror|inspace|(?:params|metrics).*|unnamed\d*|w\d+"
+    "|".join(
+        [*PAIR, *FACTS, GENERATION, BOOKKEEPING, r"(?:param|config|metrics).*|unnamed\d*|w\d+"]
+    )
 )
 
 

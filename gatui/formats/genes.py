@@ -5,6 +5,7 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from contextlib import suppress
+from functools import lru_cache
 from typing import Any
 
 from gatui.errors import BadInput
@@ -12,13 +13,14 @@ from gatui.formats.literals import Word, parse_cell
 from gatui.formats.numbers import PLAIN, NumberFormat, folded, is_missing, looks_numeric, quoted
 from gatui.settings import INACTIVE, Value
 from gatui.settings.values import NONE_IN_TOML
-from gatui.space import Space, choice_key
-from gatui.text import counted, one_line
+from gatui.space import Space, choice_key, is_number
 
 #: Before a cell's text, tells a spreadsheet and us that it is no number and no formula.
 TEXT_MARK = "'"
 #: Before a parameter's name, in Optuna's tables and where ours must keep it apart.
 PARAMETER_PREFIX = "params_"
+#: Those of scikit-learn, Ray Tune and MLflow.
+_OTHER_PREFIXES = ("param_", "config/", "params.")
 #: Before a metric's name, where our tables must keep it apart.
 METRIC_PREFIX = "metrics_"
 
@@ -34,23 +36,7 @@ class WrongValue(BadInput):
         self.line = value.line if isinstance(value, Word) else None
 
 
-class UnknownChoice(WrongValue):
-    """A value that is not among its parameter's choices."""
-
-    def __init__(self, name: str, value: object, choices: Sequence[Value]) -> None:
-        allowed = one_line(", ".join(map(repr, choices)), 100)
-        super().__init__(f"{name} is {quoted(value)}, not one of {allowed}", value)
-        self.name = name
-
-
-class MissingValue(WrongValue):
-    """A parameter whose condition holds has no value."""
-
-    def __init__(self, name: str, value: object) -> None:
-        super().__init__(f"no value for {name}, whose condition holds", value)
-        self.name = name
-
-
+@lru_cache(8192)
 def simplified(name: str) -> str:
     """A name without its case, spaces and punctuation."""
     return re.sub(r"[\W_]+", "", folded(name))
@@ -58,23 +44,30 @@ def simplified(name: str) -> str:
 
 def named_columns(header: Sequence[str], names: Sequence[str]) -> list[int | None]:
     """Each name's column, None where it has none. The closest spelling wins."""
+    taken = set(names)
+    if taken.issuperset(header) and len(set(header)) == len(header):
+        places = {title: column for column, title in enumerate(header)}
+        return list(map(places.get, names))
     exact = defaultdict(list)
     loose = defaultdict(list)
     for column, title in enumerate(header):
         exact[title].append(column)
         loose[simplified(title)].append(column)
-    prefixed = [PARAMETER_PREFIX + name for name in names]
     columns: list[int | None] = []
-    for name, long in zip(names, prefixed, strict=True):
-        found = exact[long] or exact[name] or loose[simplified(long)] or loose[simplified(name)]
+    is_exact = []
+    for name in names:
+        others = [prefix + name for prefix in _OTHER_PREFIXES if prefix + name not in taken]
+        spellings = [PARAMETER_PREFIX + name, *others, name]
+        found = next(filter(None, map(exact.get, spellings)), None)
+        is_exact.append(bool(found))
+        found = found or next(filter(None, map(loose.get, map(simplified, spellings))), [])
         if len(found) > 1:
             raise BadInput(f"{len(found)} columns are named {quoted(name)}; keep one")
         columns.append(found[0] if found else None)
     # Where both C and c are parameters, one column cannot stand for the two.
     uses = Counter(columns)
     for place, match in enumerate(columns):
-        is_shared = match is not None and uses[match] > 1
-        if is_shared and match not in exact[names[place]] + exact[prefixed[place]]:
+        if uses[match] > 1 and not is_exact[place]:
             columns[place] = None
     return columns
 
@@ -98,9 +91,11 @@ def numbered_columns(header: Sequence[str], size: int | None) -> list[int] | Non
     return found[0] if len(found) == 1 else None
 
 
-def gene_columns(header: Sequence[str], space: Space) -> list[int | None] | None:
+def gene_columns(
+    header: Sequence[str], space: Space, names: Sequence[str] = ()
+) -> list[int | None] | None:
     """The column of each gene, if the header names all that need one. None for the others."""
-    columns = named_columns(header, space.names)
+    columns = named_columns(header, names or space.names)
     unnamed = {gene for gene, column in enumerate(columns) if column is None}
     if space.named:
         return columns if unnamed <= space.optional and len(unnamed) < space.size else None
@@ -127,21 +122,6 @@ def not_a_number(label: str, value: object) -> WrongValue:
     return WrongValue(why, value)
 
 
-def untyped(
-    value: Any, label: str, number_format: NumberFormat = PLAIN, *, named: bool = False
-) -> Value:
-    """What a value says when there is no space to ask."""
-    meant: Value = number_format.meaning(value) if isinstance(value, Word) else value
-    if isinstance(meant, str) and isinstance(value, Word):
-        if not (meant[:1].isalpha() or (named and meant)):
-            raise not_a_number(label, value)
-        return str(meant)
-    is_scalar = meant is None or isinstance(meant, float | int | str)
-    if not is_scalar or (isinstance(meant, float) and not math.isfinite(meant)):
-        raise not_a_number(label, value)
-    return meant
-
-
 class GeneReader:
     """Reads values for the genes of one space."""
 
@@ -149,91 +129,42 @@ class GeneReader:
         self.space = space
         self._number_format = number_format
         self._choices = [{choice_key(c) for c in choices} for choices in space.choices]
-        self._has_optional_genes = bool(space.optional)
-        self._by_folded_text: list[dict[str, list[str]]] = []
-        for choices in space.choices:
-            texts: dict[str, list[str]] = {}
-            self._by_folded_text.append(texts)
-            for choice in choices:
-                if isinstance(choice, str):
-                    texts.setdefault(folded(choice), []).append(choice)
 
-    def values(self, given: Any, *, bare: bool = False) -> list[Any]:
-        """A list or an object as one value for each gene. `bare` text had no quotes."""
-        if self._has_optional_genes:
-            return self._where_active(self._in_order(given), bare)
-        return [self._value(gene, value, bare) for gene, value in enumerate(self._in_order(given))]
+    def checked(self, given: Any, *, bare: bool = False, bounded: bool = True) -> list[Value]:
+        """A list or an object, as `Space.checked` gives it. `bare` text had no quotes."""
+        space = self.space
+        if isinstance(given, dict):
+            columns = gene_columns(list(given), space)
+            if columns is None or len(given) > len(columns) - columns.count(None):
+                space.checked(given, bounded=False)  # names what is missing or unknown
+            given = cells_at(list(given.values()), columns or ())
+        if not isinstance(given, list):
+            raise BadInput(f"{quoted(given)} is not a vector; write it like [0.1, 2, 3e-4]")
+        values = [self._value(gene, cell, bare) for gene, cell in enumerate(given[: space.size])]
+        return space.checked(values + given[space.size :], bounded=bounded)
 
     def is_one_vector(self, given: Any) -> bool:
         """Of a list or an object whose members may be choices that are lists."""
-        if not self.space.has_lists:
-            return False
-        if isinstance(given, dict):
+        if self.space.has_lists and isinstance(given, dict):
             return bool(gene_columns(list(given), self.space))
-        try:
-            self.space.checked(self.values(given), bounded=False)
-        except BadInput:
-            return False
-        return True
+        with suppress(BadInput):
+            return self.space.has_lists and bool(self.checked(given, bounded=False))
+        return False
 
-    def _value(self, gene: int, given: Any, bare: bool) -> Any:
+    def _value(self, gene: int, cell: Any, bare: bool) -> Any:
+        """What fits no parameter is left for the space to refuse, unless that is inactive."""
         if self._choices[gene]:
-            return self._choice(gene, given, bare or isinstance(given, Word))
-        return self._number(gene, given) if isinstance(given, str) else given
-
-    def _where_active(self, cells: list[Any], bare: bool) -> list[Any]:
-        """The cell of an inactive parameter may hold anything."""
-        space = self.space
-        values: list[Any] = [INACTIVE] * space.size
-        row = [math.nan] * space.size
-        for gene in space.conditions.order:
-            if not space.conditions.holds(gene, row):
-                continue
-            if gene in space.optional and self._gives_nothing(gene, cells[gene]):
-                values[gene] = space.defaults[gene]
-                if values[gene] == INACTIVE:
-                    raise MissingValue(space.label(gene), cells[gene])
-            else:
-                values[gene] = self._value(gene, cells[gene], bare)
-            row[gene] = space.gene_of(gene, values[gene])
-        return values
-
-    def _gives_nothing(self, gene: int, cell: Any) -> bool:
-        """Tables spell None as they spell no value, so a choice comes first."""
-        if cell in (INACTIVE, {}):
-            return True
-        if not _is_blank(cell):
-            return False
-        is_choice = isinstance(cell, str) and folded(cell) in self._by_folded_text[gene]
-        return not (is_choice or choice_key(None) in self._choices[gene])
-
-    def _in_order(self, given: Any) -> list[Any]:
-        space = self.space
-        if isinstance(given, dict):
-            if tuple(given) == space.names:
-                return list(given.values())
-            values = list(given.values())
-            columns = gene_columns(list(given), space)
-            if columns is None or len(values) > len(columns) - columns.count(None):
-                space.checked(given, bounded=False)  # names what is missing or unknown
-            return cells_at(values, columns or ())
-        if not isinstance(given, list):
-            raise BadInput(f"{quoted(given)} is not a vector; write it like [0.1, 2, 3e-4]")
-        if len(given) == space.size:
-            return given
-        left_out = range(len(given), space.size)
-        if len(given) > space.size or not space.optional.issuperset(left_out):
-            raise BadInput(f"it has {counted(len(given), 'value')}, and the space has {space.size}")
-        return given + [INACTIVE] * len(left_out)
-
-    def _number(self, gene: int, given: str) -> float:
-        number = self._number_format.number(given)
-        if number is None:
-            raise not_a_number(self.space.label(gene), given)
-        return number
+            return self._choice(gene, cell, bare or isinstance(cell, Word))
+        number = self._number_format.number(cell) if isinstance(cell, str) else cell
+        if is_number(number) and not _is_blank(number):
+            return number
+        if self.space.named and _is_blank(cell):
+            return INACTIVE
+        if isinstance(cell, str) and gene not in self.space.optional:
+            raise not_a_number(self.space.label(gene), cell)
+        return cell
 
     def _choice(self, gene: int, given: Any, bare: bool) -> Any:
-        choices = self._choices[gene]
         readings: list[Value] = [given if isinstance(given, str) else self._without_words(given)]
         if isinstance(given, str):
             meant = self._number_format.meaning(given)
@@ -244,15 +175,17 @@ class GeneReader:
                 with suppress(BadInput):  # then it may be a text
                     readings.append(self._without_words(parse_cell(given)))
         for reading in readings:
-            if choice_key(reading) in choices:
+            if choice_key(reading) in self._choices[gene]:
                 return reading
-        may_be_blank = bare or not isinstance(given, str)
-        if may_be_blank and choice_key(None) in choices and _is_blank(given):
-            return None  # as pandas writes it
-        alike = self._by_folded_text[gene].get(folded(str(given)), [])
-        if len(alike) != 1:
-            raise UnknownChoice(self.space.label(gene), given, self.space.choices[gene])
-        return alike[0]
+        choices = self.space.choices[gene]
+        alike = [c for c in choices if isinstance(c, str) and folded(c) == folded(str(given))]
+        if len(alike) == 1:
+            return alike[0]
+        if given in (INACTIVE, {}):
+            return INACTIVE
+        if _is_blank(given) and (bare or not isinstance(given, str)):
+            return None if None in choices else INACTIVE  # pandas writes both alike
+        return given
 
     def _without_words(self, given: Any) -> Any:
         """A list's items as what they mean."""
@@ -271,4 +204,4 @@ def cells_at(cells: Sequence[Any], columns: Sequence[int | None]) -> list[Any]:
 def _is_blank(cell: object) -> bool:
     if isinstance(cell, str):
         return is_missing(cell)
-    return cell is None or (isinstance(cell, float) and math.isnan(cell))
+    return cell in (None, INACTIVE) or (isinstance(cell, float) and math.isnan(cell))

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from gatui.errors import BadInput
-from gatui.formats.genes import PARAMETER_PREFIX, cells_at, gene_columns, numbered_columns
+from gatui.formats.genes import cells_at, gene_columns, numbered_columns
 from gatui.formats.literals import LineError, Word
 from gatui.formats.numbers import (
     PLAIN,
@@ -33,7 +33,7 @@ def _word(text: str, line: int) -> Word:
 def read_headed(text: str, space: Space | None) -> tuple[Found, NumberFormat] | None:
     """The rows of a table whose header names the genes, if this is one."""
 
-    def genes(header: list[str], _line: int) -> Sequence[int | None] | dict[str, int] | None:
+    def genes(header: list[str], _line: int) -> Sequence[int | None] | None:
         if any(re.search(r"^\s*[\[(]", title) for title in header):
             return None
         if all(map(looks_numeric, header)):
@@ -42,7 +42,7 @@ def read_headed(text: str, space: Space | None) -> tuple[Found, NumberFormat] | 
             return gene_columns(header, space)
         return numbered_columns(header, None)
 
-    found = find_header(text, genes) or (None if space else _find_names(text))
+    found = find_header([text], genes)
     if found is None:
         return None
     columns, header, table = found
@@ -54,32 +54,9 @@ def read_headed(text: str, space: Space | None) -> tuple[Found, NumberFormat] | 
             if not vectors and any(name in cells for name in ("=", ":")):
                 return None
             raise LineError(line, error) from None
-        if isinstance(columns, dict):
-            vectors.append((line, {name: row[column] for name, column in columns.items()}))
-        elif row != header:
+        if row != header:
             vectors.append((line, cells_at(row, columns)))
     return (vectors, table.number_format) if vectors else None
-
-
-def _find_names(text: str) -> tuple[dict[str, int], list[str], DelimitedTable] | None:
-    """Without a space, a header is a row of names with as many cells as the row below it."""
-
-    def names(header: list[str], _line: int) -> dict[str, int] | None:
-        titles = {t.strip().removeprefix(PARAMETER_PREFIX): c for c, t in enumerate(header) if t}
-        return titles if len(titles) > 1 and all(map(str.isidentifier, titles)) else None
-
-    rest = text
-    for _ in range(5):  # a title of plain words looks like a header at first
-        found = find_header(rest, names)
-        if found is None:
-            break
-        _, header, table = found
-        start = table.position
-        _, cells = next(iter(table), (0, []))
-        if len(cells) == len(header) and any(map(looks_numeric, cells)):
-            return None if re.search(r"[\[({=]", "".join(cells)) else found
-        rest = "\n" * sum(1 for _ in lines(rest[:start])) + rest[start:]
-    return None
 
 
 def read_bare(text: str, space: Space | None) -> tuple[Found, NumberFormat]:
@@ -134,7 +111,10 @@ def _cells(row: str, line: int, separator: str) -> list[Any]:
     row = row.strip(separator + " ")
     if separator == " " and '"' not in row:
         return [_word(cell, line) for cell in row.split()]
-    cells = next(iter(DelimitedTable(row, separator, first_line=line)), (0, []))[1]
+    try:
+        cells = next(iter(DelimitedTable([row], separator)), (0, []))[1]
+    except LineError as error:
+        raise LineError(line, error.why) from None
     return [_word(cell.strip(), line) for cell in cells]
 
 

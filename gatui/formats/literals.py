@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Container, Iterator
+from collections.abc import Container, Iterable, Iterator
 from typing import Any, NamedTuple
 
 from gatui import limits
@@ -30,12 +30,13 @@ class LineError(BadInput):
 
     def __init__(self, line: int, why: object) -> None:
         super().__init__(f"line {line}: {why}")
+        self.why = why
 
 
 def located(error: BadInput, source: str) -> BadInput:
     """The error, with the name of the file before its line."""
     joint = ", " if str(error).startswith("line ") else ": "
-    return BadInput(f"{one_line(source)}{joint}{one_line(str(error), 350)}")
+    return BadInput(f"{one_line(source)}{joint}{one_line(str(error), 2_000)}")
 
 
 _GAP = r"(?:[\s\ufeff]++|(?:\#|(?<![^\s,\]}])//|```)[^\n]*+|/\*(?s:.*?)(?:\*/|\Z))*+"
@@ -51,6 +52,10 @@ _LABEL = re.compile(
     r"""[^\W\d][^\n:=\[\]{}(),"]{0,80}+[:=]\s*+(?=[\w.]*+[\[({])"""
     r"(?![\w.]++\(\s*+[-+.\d])"  # np.float64(2.0) is a number, and keeps its name
 )
+#: Lines of prose above a list, as between the sections of a file.
+_TITLES = re.compile(
+    r"""(?<![^\n])(?:[^\W\d][^\n:=\[\]{}(),"]{0,80}+\n\s*+)++(?=(?:[\w ]++:\s*+)?[\[({])"""
+)
 _RECORD_LIST = re.compile(rf"\[{_GAP}(?:\{{|{_OPENING}{_GAP}(?:{_OPENING}|\{{))")
 _RECORD_MAP = re.compile(rf"\{{{_GAP}{_STRING}\s*+:{_GAP}\{{")
 _WRAPPER = re.compile(
@@ -65,6 +70,8 @@ _CLOSING = {"[": "]", "(": ")", "{": "}"}
 _WIDE_MARK = re.compile("[［］（）｛｝，；：＝]")
 # Room for a record with the most genes. A failed attempt at JSON costs no more than this.
 _WINDOW = 1 << 15
+#: Of a text in blocks, this much is at hand for the next value.
+_AHEAD = 1 << 20
 
 
 def _unique(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
@@ -89,14 +96,22 @@ def _unquoted(string: str) -> str:
 class Parser:
     """Reads values one after another. An error begins with its line."""
 
-    def __init__(self, text: str, list_names: Container[str] = ()) -> None:
-        """Before a list, one of `list_names` is its name, and not a label to pass over."""
+    def __init__(
+        self, text: str, list_names: Container[str] = (), rest: Iterable[str] = ()
+    ) -> None:
+        """Before a list, one of `list_names` is its name, and not a label to pass over.
+
+        The text goes on in the blocks of `rest`, which are read as they are needed.
+        """
+        self._rest = iter(rest)
+        self._has_more = bool(rest)
         self._list_names = list_names
         if not text.isascii() and _WIDE_MARK.search(text):
             text = re.sub(
                 rf"{_STRING}|({_WIDE_MARK.pattern})", lambda m: tidy(m[1]) if m[1] else m[0], text
             )
-        self.text = text if "\n" in text else text.replace("\r", "\n")
+        self._line_end = "\n" if "\n" in text else "\r"
+        self.text = text.replace(self._line_end, "\n")
         self.position = 0
         self._line = 1
         self._counted_to = 0
@@ -110,6 +125,8 @@ class Parser:
     def items(self) -> Iterator[tuple[int, str | None, Any]]:
         """Each outermost value with its line, and its name if it is written `name=value`."""
         for _ in self._elements(""):
+            titles = _TITLES.match(self.text, self.position)
+            self.position = titles.end() if titles else self.position
             self._skip_label()
             yield self.line, self._key(), self._value(0)
 
@@ -230,6 +247,8 @@ class Parser:
         while following != closing:
             if not following:
                 raise LineError(opened, f"this is never closed; is it cut short? Add {closing}")
+            if self.position > _AHEAD and self._has_more:
+                self._drop_what_is_read()
             yield
             end = self.position
             following = self._next()
@@ -278,8 +297,19 @@ class Parser:
         """Moves past spaces and comments. Returns the next character, or nothing at the end."""
         gap = _SKIP.match(self.text, self.position)
         assert gap
+        while self._has_more and gap.end() + _AHEAD > len(self.text):
+            block = next(self._rest, "")
+            self._has_more = bool(block)
+            self.text += block.replace(self._line_end, "\n")
+            gap = _SKIP.match(self.text, self.position) or gap
         self.position = gap.end()
         return self.text[self.position : self.position + 1]
+
+    def _drop_what_is_read(self) -> None:
+        self._line = self.line
+        self.text = self.text[self.position :]
+        self.position = 0
+        self._counted_to = 0
 
     def _unexpected(self, wanted: str) -> LineError:
         rest = self.text[self.position : self.position + 40].partition("\n")[0]
@@ -291,5 +321,5 @@ def parse_cell(text: str) -> Any:
     try:
         values = [value for _, _, value in Parser(text).items()]
     except LineError as error:
-        raise BadInput(f"in {quoted(text)}: {str(error).partition(': ')[2]}") from None
+        raise BadInput(f"in {quoted(text)}: {error.why}") from None
     return values[0] if len(values) == 1 else values

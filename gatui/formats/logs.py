@@ -1,103 +1,102 @@
 """Reads evaluations that were paid for elsewhere."""
 
 import re
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from gatui import limits
 from gatui.errors import BadInput
-from gatui.formats.columns import ColumnRoles, NoVector
-from gatui.formats.files import read_text
-from gatui.formats.genes import gene_columns
-from gatui.formats.literals import LineError, located
-from gatui.formats.numbers import folded, quoted
-from gatui.formats.records import read_records
-from gatui.formats.rows import LogRow, ParsedLog, RowCollector
-from gatui.formats.scores import SessionMetrics
+from gatui.formats.columns import ColumnRoles, Naming, NoVector
+from gatui.formats.files import TextFile
+from gatui.formats.literals import LineError, Parser, located, parse_cell
+from gatui.formats.numbers import folded, looks_numeric, quoted
+from gatui.formats.records import RecordReader
+from gatui.formats.rows import RowReader
 from gatui.formats.tables import DelimitedTable, find_header, fitted
 from gatui.formats.titles import first_data_line, is_bracketed, without_titles
+from gatui.imported import ImportedRow, ImportSource
 from gatui.space import Space
 from gatui.text import one_line
 
-__all__ = ["LogRow", "ParsedLog", "read_log"]
-
 _SUMMARY = re.compile(r"\s*(?:(?:grand |sub)?totals?|sum|mean|average):?\s*", re.IGNORECASE)
+#: The columns of a table of objects, as W&B's API gives its runs.
+_OBJECTS = {"summary", "config"}
 
 
 def read_log(
-    path: Path,
-    space: Space,
-    progress: Callable[[float], None] | None = None,
-    session: SessionMetrics | None = None,
-) -> ParsedLog:
-    """The whole log, or an error. `progress` hears the share that is read, up to 1."""
-    text = read_text(path, limits.IMPORT_BYTES)
-    reported = 0.0
+    path: Path, space: Space, naming: Naming, progress: Callable[[float], None] | None = None
+) -> ImportSource:
+    """The file is read as the rows are drawn. `progress` hears the share that is done, up to 1."""
+    text = TextFile(path, limits.IMPORT_BYTES)
+    source = ImportSource(path.name)
 
-    def advance(position: int) -> None:
-        nonlocal reported
-        share = position / len(text)
-        if progress and share >= reported + 0.01:
-            reported = share
-            progress(share)
-
-    try:
-        log = _read(text, space, session or SessionMetrics(), advance)
-    except BadInput as error:
-        raise located(error, str(path)) from None
-    if progress:
-        progress(1.0)
-    return log
-
-
-def _read(
-    text: str, space: Space, session: SessionMetrics, advance: Callable[[int], None]
-) -> ParsedLog:
-    faults: list[tuple[int, BadInput]] = []
-    # Those of the lines that name every gene, and so are hardly a title.
-    header_faults: list[BadInput] = []
-
-    def understand(header: list[str], line: int) -> ColumnRoles | None:
+    def rows() -> Iterator[ImportedRow]:
+        reported = 0.0
         try:
-            return ColumnRoles(header, space, session)
-        except NoVector:
-            pass
+            for row in _rows(text, source, space, naming):
+                if row:
+                    yield row
+                if progress and text.share_read > reported:
+                    reported = text.share_read
+                    progress(reported)
         except BadInput as error:
-            faults.append((sum(map(bool, header)), LineError(line, error)))
-            with suppress(BadInput):
-                if len(header) > space.size - len(space.optional) and gene_columns(header, space):
-                    header_faults.append(faults[-1][1])
-        return None
+            is_located = str(error).startswith(text.name)
+            raise (error if is_located else located(error, text.name)) from None
 
-    found = find_header(text, understand)
-    if found:
-        return _read_table(*found, space, advance)
-    width, fault = max(faults, key=lambda fault: fault[0], default=(0, None))
-    text = without_titles(text, space)
-    first = first_data_line(text)
-    if is_bracketed(first) or not (first or fault):
+    source.rows = rows()
+    return source
+
+
+def _rows(
+    text: TextFile, source: ImportSource, space: Space, naming: Naming
+) -> Iterator[ImportedRow | None]:
+    #: Of the lines that may be the header: whether it has the vector, and its width.
+    faults: dict[tuple[bool, int], BadInput] = {}
+
+    def understand(header: list[str], line: int) -> ColumnRoles | set[str] | None:
+        if _OBJECTS.issubset(header):
+            return _OBJECTS
         try:
-            return read_records(text, space, session, advance)
+            return ColumnRoles(header, space, naming)
         except BadInput as error:
-            raise next(iter(header_faults), error) from None
-    if fault and width > 1:
-        raise fault
-    names = one_line(",".join(space.names), 80)
+            width = sum(bool(title) and not looks_numeric(title) for title in header)
+            faults.setdefault((not isinstance(error, NoVector), width), LineError(line, error))
+            return None
+
+    if found := find_header(text, understand):
+        columns, header, table = found
+        if isinstance(columns, ColumnRoles):
+            rows = RowReader(source, space, naming, table.number_format)
+            yield from _table_rows(columns, table, rows, space)
+        else:
+            yield from RecordReader(source, space, naming).rows(_objects(header, table))
+        return
+    has_vector, width = max(faults, default=(False, 0))
+    blocks = iter(text)
+    start = without_titles(next(blocks, ""), space)
+    first = first_data_line(start)
+    if is_bracketed(first) or not (first or width > 1):
+        reader = RecordReader(source, space, naming)
+        try:
+            yield from reader.rows(Parser(start, rest=blocks).records())
+            return
+        except BadInput:
+            # A header may have brackets too, but not at its start.
+            may_be_table = has_vector or (width > 2 and first[:1] not in "[({")
+            if not may_be_table or width < 2 or reader.count > 1:
+                raise
+    if width > 1:
+        raise faults[has_vector, width]
     raise BadInput(
-        f"no header says what {quoted(first[:30])} and the like are; "
-        f"begin the file with {names},score or end that line in train,validation"
+        f"no header says what {quoted(first[:30])} and the like are; begin the file with "
+        f"{one_line(','.join(space.names), 80)},score or end that line in train,validation"
     )
 
 
-def _read_table(
-    columns: ColumnRoles,
-    header: list[str],
-    table: DelimitedTable,
-    space: Space,
-    advance: Callable[[int], None],
-) -> ParsedLog:
-    rows = RowCollector(space, table.number_format)
+def _table_rows(
+    columns: ColumnRoles, table: DelimitedTable, rows: RowReader, space: Space
+) -> Iterator[ImportedRow | None]:
+    header = list(columns.header)
     begins_with_choice = 0 in columns.genes and bool(space.choices[columns.genes.index(0)])
     for line, cells in table:
         if cells == header:  # logs that were joined, or appended to
@@ -109,11 +108,18 @@ def _read_table(
             if not begins_with_choice and _SUMMARY.fullmatch(cells[0]):
                 rows.skip(f"a {folded(cells[0])} row")
             else:
-                rows.add_record(fitted(cells, header), columns, bare=True)
+                yield rows.record(fitted(cells, header), columns, bare=True)
         except BadInput as error:
             raise LineError(line, error) from None
-        advance(table.position)
-    if not rows.count:
+    if not rows.lines:
         raise BadInput("there are no evaluations below the header; check that it is the right file")
-    kind = "Optuna's trials" if columns.optuna else "a table"
-    return rows.finished(f"{kind} with {columns}")
+    rows.finish("a table", columns)
+
+
+def _objects(header: list[str], table: DelimitedTable) -> Iterator[tuple[int, None, object]]:
+    for line, cells in table:
+        try:
+            record = dict(zip(header, fitted(cells, header), strict=True))
+            yield line, None, record | {title: parse_cell(record[title]) for title in _OBJECTS}
+        except BadInput as error:
+            raise LineError(line, error) from None

@@ -1,150 +1,119 @@
-"""Checks the evaluations of a log one by one, and keeps those that count."""
+"""Checks the evaluations of a log one by one."""
 
 import math
 import re
-from collections import defaultdict
+from array import array
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import Any
 
-from msgspec import Struct
-
-from gatui.errors import BadInput
-from gatui.formats.columns import ColumnRoles
-from gatui.formats.genes import GeneReader, MissingValue, UnknownChoice, cells_at, not_a_number
+from gatui import limits
+from gatui.errors import BadInput, MissingValue, UnknownChoice
+from gatui.formats.columns import ColumnRoles, Naming, Unsettled, listed_titles
+from gatui.formats.genes import GeneReader, cells_at, named_columns, not_a_number
 from gatui.formats.literals import parse_cell
-from gatui.formats.numbers import PLAIN, NumberFormat, is_missing, looks_numeric, quoted
-from gatui.metrics import Metrics
+from gatui.formats.numbers import PLAIN, NumberFormat, folded, is_missing
+from gatui.imported import ImportedRow, ImportSource
+from gatui.metrics import PAIR, SINGLE, Metrics
 from gatui.settings import Value
-from gatui.space import Space, choice_key, is_number
+from gatui.space import Space, is_number
 from gatui.text import counted, one_line
 
 _ACCOUNTANTS_NEGATIVE = re.compile(r"\s*\((?:[\d.]+,\d+|\d{1,3}(?:,\d{3})+\.\d+)\)\s*")
 
-Scores = tuple[float, ...] | Metrics
 
+class RowReader:
+    """Makes a log's rows, and tells their `source` what it has skipped and what it has used."""
 
-class LogRow(Struct, gc=False):
-    """One evaluation of a log."""
-
-    values: list[Value]
-    #: One score, train and validation, or named metrics.
-    scores: Scores
-
-
-class ParsedLog(Struct):
-    """What a log holds, and what was left out of it."""
-
-    rows: list[LogRow]
-    #: The last generation, as indices into `rows`. Empty if the log has no generations.
-    population: list[int]
-    #: For each reason, where the rows are that it left out.
-    skipped: dict[str, list[int]]
-    #: What the file was taken for, in words.
-    kind: str
-    #: What the numbers in `skipped` count: "line", or "item" where several share a line.
-    unit: str = "line"
-
-
-class RowCollector:
-    """Gathers a log's rows, without repeats, and notes why the others are skipped."""
-
-    def __init__(self, space: Space, number_format: NumberFormat = PLAIN) -> None:
+    def __init__(
+        self, source: ImportSource, space: Space, naming: Naming, numbers: NumberFormat = PLAIN
+    ) -> None:
+        self._source = source
         self._space = space
-        self._number_format = number_format
-        self._genes = GeneReader(space, number_format)
-        self._needs_keys = any(isinstance(c, bool | list) for cs in space.choices for c in cs)
+        self._naming = naming
+        self._numbers = numbers
+        self._genes = GeneReader(space, numbers)
         self._continuous = not space.discrete.any()
-        self._rows: list[LogRow] = []
-        self._index_by_values: dict[tuple[object, ...], int] = {}
-        self._skipped: dict[str, list[tuple[int, int]]] = defaultdict(list)
+        self._gene_titles = [naming.columns.get(name, name) for name in space.names]
+        self._columns_in_object = lru_cache(256)(self._match_keys)
+        #: The keys of the vectors that are objects, each with the gene that it gives, if any.
+        self._keys: dict[str, int | None] = {}
+        #: By name, whether a column that doesn't count is kept. Its first value decides.
+        self._is_kept: dict[str, bool] = {}
+        self._metric_names = set(naming.known)
+        self._score_count: int | None = None
         self._last_generation = -math.inf
-        self._population: list[int] = []
-        self._line = 0
-        self.count = 0
+        #: Of each evaluation. Until `finish`, a place is the number of one, from 1.
+        self.lines = array("q")
         self._lines_are_shared = False
 
     @property
     def place(self) -> str:
-        return f"line {self._line}" + (f", item {self.count}" if self._lines_are_shared else "")
+        item = f", item {len(self.lines)}" if self._lines_are_shared else ""
+        return f"line {self.lines[-1]}{item}"
 
     def begin(self, line: int) -> None:
         """Moves on to the next evaluation, which starts on this line."""
-        self._lines_are_shared |= line == self._line
-        self._line = line
-        self.count += 1
+        self._lines_are_shared |= bool(self.lines) and line == self.lines[-1]
+        self.lines.append(line)
 
     def skip(self, reason: str) -> None:
-        self._skipped[reason].append((self._line, self.count))
+        self._source.skip(reason, len(self.lines))
 
-    def add_record(self, cells: Sequence[Any], columns: ColumnRoles, *, bare: bool) -> int | None:
-        """Like `add`, for a table's row, whose cells are `bare` text, or an object's values."""
-        for column, check in columns.checks.items():
-            reason = check(cells[column])
-            if reason:
-                self.skip(reason)
-                return None
+    def record(self, cells: Sequence[Any], columns: ColumnRoles, bare: bool) -> ImportedRow | None:
+        """Like `row`, for a table's row, whose cells are `bare` text, or an object's values."""
+        if reason := _why_failed(cells, columns):
+            self.skip(reason)
+            return None
         if columns.vector is None:
             vector = cells_at(cells, columns.genes)
         else:
             vector = _unpacked(cells[columns.vector])
             bare = False
-        if columns.optuna and bare:
-            for gene, cell in enumerate(vector):
-                is_needed = gene not in self._space.optional
-                if not cell and is_needed and None not in self._space.choices[gene]:
-                    self.skip(f"the trial has no {self._space.label(gene)}")
-                    return None
-        generation = None if columns.generation is None else cells[columns.generation]
-        if not columns.scores.metrics:
-            return self.add(vector, self._scores(cells, columns), generation, bare=bare)
         metrics = self._metrics(cells, columns)
-        missing = [name for name in columns.scores.required if name not in metrics]
-        if missing or not metrics:
-            self.skip(f"no finite {one_line(missing[0], 40) if missing else 'metric'}")
-            return None
-        return self.add(vector, metrics, generation, bare=bare)
+        scores = self._scores(cells, columns) if columns.scores else None
+        for name in columns.required:
+            if name not in metrics and columns.metrics[name] not in columns.scores:
+                self.skip(f"no finite {one_line(name, 40)}")
+                return None
+        generation = None if columns.generation is None else cells[columns.generation]
+        return self.row(vector, scores, generation, metrics, bare)
 
-    def add(
-        self, vector: Any, scores: Scores, generation: Any = None, *, bare: bool = False
-    ) -> int | None:
-        """The index of the row that holds this vector, or None if it is skipped."""
-        if isinstance(scores, tuple) and not 1 <= len(scores) <= 2:
+    def row(
+        self,
+        vector: Any,
+        scores: tuple[float, ...] | None,
+        generation: Any,
+        metrics: Metrics,
+        bare: bool = False,
+    ) -> ImportedRow | None:
+        """None if it is skipped."""
+        if scores is not None and not 1 <= len(scores) <= 2:
             raise BadInput(
-                f"the vector has {_described(scores)}; "
+                f"the vector has {counted(len(scores), 'score')}; "
                 "follow it with one score, or with train and validation"
             )
-        try:
-            values = self._checked(vector, bare)
-        except UnknownChoice as error:
-            self.skip(f"{error.name} is not one of the space's choices")
+        scores = scores or ()
+        values = self._values(vector, bare)
+        if values is None:
             return None
-        except MissingValue as error:
-            self.skip(f"the trial has no {error.name}")
-            return None
-        if isinstance(scores, tuple) and not all(map(math.isfinite, scores)):
+        if not (scores or metrics) or not all(map(math.isfinite, scores)):
             self.skip("no finite score")
             return None
-        if self._rows and _shape(scores) != _shape(self._rows[0].scores):
+        if self._score_count not in (None, len(scores)):
             raise BadInput(
-                f"the vector has {_described(scores)}, and those before it have "
-                f"{_described(self._rows[0].scores)}; complete or remove it"
+                f"the vector has {counted(len(scores), 'score')}, and those before it have "
+                f"{self._score_count}; complete or remove it"
             )
-        key = tuple(map(choice_key, values) if self._needs_keys else values)
-        index = self._index_by_values.setdefault(key, len(self._rows))
-        if index == len(self._rows):
-            self._rows.append(LogRow(values, scores))
-        elif self._rows[index].scores == scores:
-            self.skip("repeats an earlier row")
-        else:
-            self.skip("repeats an earlier vector, with another score")
+        self._score_count = len(scores)
         if generation is not None:
-            self._join(generation, index)
-        return index
+            self._join(self.number(generation, "the generation"))
+        return ImportedRow(values, scores, metrics, len(self.lines))
 
-    def score(self, cell: Any, label: str) -> float:
+    def number(self, cell: Any, label: str) -> float:
         """NaN where the cell says that there is none."""
         if isinstance(cell, str):
-            number = self._number_format.number(cell)
+            number = self._numbers.number(cell)
             if number is not None:
                 return number
             if is_missing(cell):
@@ -153,78 +122,138 @@ class RowCollector:
             return math.nan
         elif isinstance(cell, float) or (is_number(cell) and abs(cell) < 1e308):
             return float(cell)
-        raise not_a_number(label, cell)
+        raise not_a_number(one_line(label, 40), cell)
 
-    def finished(self, kind: str, population: list[int] | None = None) -> ParsedLog:
-        by_item = self._lines_are_shared
-        skipped = {}
-        for reason, places in self._skipped.items():
-            skipped[reason] = [item if by_item else line for line, item in places]
-        return ParsedLog(
-            self._rows,
-            list(dict.fromkeys(self._population if population is None else population)),
-            skipped,
-            kind,
-            "item" if by_item else "line",
-        )
+    def finish(self, kind: str, columns: ColumnRoles | None) -> None:
+        source = self._source
+        self._check_genes(columns)
+        source.kind = f"{kind} with {self._in_words(columns)}" if columns else kind
+        source.unit = "item" if self._lines_are_shared else "line"
+        for places in () if self._lines_are_shared else source.skipped.values():
+            places[:] = [self.lines[place - 1] for place in places]
+
+    def _check_genes(self, columns: ColumnRoles | None) -> None:
+        """A parameter that no object has given is misnamed, and not inactive or at its default."""
+        space = self._space
+        if columns and columns.genes:
+            given = {gene for gene, column in enumerate(columns.genes) if column is not None}
+            titles = [*columns.header]
+        else:
+            given = {gene for gene in self._keys.values() if gene is not None}
+            titles = [*self._keys]
+        for gene, name in enumerate(space.names if titles else ()):
+            if gene not in given and (gene not in space.optional or name in self._naming.columns):
+                raise Unsettled(f"no column is named {self._gene_titles[gene]}", titles, [name])
+
+    def _in_words(self, columns: ColumnRoles) -> str:
+        names = PAIR if len(columns.scores) == 2 else SINGLE
+        counting = dict(zip(names, columns.scores, strict=False))
+        counting |= {name: columns.metrics[name] for name in columns.required}
+        roles: dict[str, Sequence[int | None]] = {"values": columns.genes or [columns.vector]}
+        roles |= {one_line(name, 40): [column] for name, column in counting.items()}
+        roles["other metrics"] = [c for n, c in columns.metrics.items() if self._is_kept.get(n)]
+        roles["generations"] = [columns.generation]
+        roles["outcomes"] = [*columns.outcomes, *columns.constraints]
+        parts = []
+        unused = {} if columns.is_export else dict(enumerate(columns.header))
+        for role, places in roles.items():
+            titles = [columns.header[column] for column in places if column is not None]
+            unused = {column: title for column, title in unused.items() if column not in places}
+            parts += [f"{role} from {listed_titles(titles)}"] if titles else []
+        if columns.scores:
+            parts.append(f"{'higher' if self._naming.maximize else 'lower'} is better")
+        keys = [key for key, gene in self._keys.items() if gene is None]
+        if others := listed_titles([*keys, *unused.values()]):
+            parts.append(f"not using {others}")
+        return "; ".join(parts)
 
     def _scores(self, cells: Sequence[Any], columns: ColumnRoles) -> tuple[float, ...]:
-        pair = columns.scores.pair
-        single = columns.scores.score
-        scores = [self.score(cells[column], columns.labels[column]) for column in pair]
-        if single is None or (pair and cells[pair[0]] not in (None, "")):
-            return tuple(scores)
-        follows_pairs = self._rows and _shape(self._rows[0].scores) == 2
-        if pair and (follows_pairs or cells[pair[1]] not in (None, "")):
-            return tuple(scores)
-        cell = cells[single]
+        places = columns.scores
+        if len(places) == 2:
+            return tuple([self.number(cells[c], columns.header[c]) for c in places])
+        cell = cells[places[0]]
         if not (isinstance(cell, str) and _ACCOUNTANTS_NEGATIVE.fullmatch(cell)):
             cell = _unpacked(cell)
-        label = columns.labels[single]
-        if isinstance(cell, list):
-            return tuple(self.score(score, label) for score in cell)
-        return (self.score(cell, label),)
+        scores = cell if isinstance(cell, list) else [cell]
+        return tuple([self.number(score, columns.header[places[0]]) for score in scores])
 
     def _metrics(self, cells: Sequence[Any], columns: ColumnRoles) -> Metrics:
-        """The finite ones."""
+        """The finite ones. Only a column that counts can refuse the file."""
         metrics = {}
-        for name, column in columns.scores.metrics.items():
-            cell = cells[column]
-            is_optional = name not in columns.scores.required
-            if is_optional and isinstance(cell, str) and not looks_numeric(cell):
-                continue  # such as a remark that was added to an export
-            value = self.score(cell, columns.labels[column])
+        for name, column in columns.metrics.items():
+            if column in columns.scores:
+                continue
+            if name in columns.required:
+                value = self.number(cells[column], columns.header[column])
+            else:
+                value = self._other_metric(name, cells[column], columns)
             if math.isfinite(value):
                 metrics[name] = value
         return metrics
 
-    def _checked(self, vector: Any, bare: bool) -> list[Value]:
+    def _other_metric(self, name: str, cell: Any, columns: ColumnRoles) -> float:
+        is_kept = self._is_kept.get(name)
+        if is_kept is False:
+            return math.nan
+        try:
+            if isinstance(cell, str) and "_" in cell:  # Python would read an id 1_0 as ten
+                raise not_a_number(name, cell)
+            value = self.number(cell, name)
+        except BadInput:
+            self._is_kept.setdefault(name, False)
+            return math.nan
+        if is_kept is None and math.isfinite(value):
+            has_room = len(self._metric_names) < limits.IMPORTED_METRICS or columns.is_export
+            self._is_kept[name] = has_room or name in self._naming.known
+            self._metric_names.add(name)
+        return value if self._is_kept.get(name) else math.nan
+
+    def _values(self, vector: Any, bare: bool) -> list[Value] | None:
+        space = self._space
+        if isinstance(vector, dict) and space.named:
+            vector = cells_at(list(vector.values()), self._columns_in_object(tuple(vector)))
         # Most of a large log is lists of ordinary floats, which need no look at each gene.
-        if self._continuous and isinstance(vector, list) and len(vector) == self._space.size:
-            floats: list[Any] = list(map(self._number_format.number, vector)) if bare else vector
+        if self._continuous and isinstance(vector, list) and len(vector) == space.size:
+            floats: list[Any] = list(map(self._numbers.number, vector)) if bare else vector
             if set(map(type, floats)) == {float} and sum(map(abs, floats)) < 1e308:
                 return [value + 0.0 for value in floats]
-        return self._space.checked(self._genes.values(vector, bare=bare), bounded=False)
-
-    def _join(self, generation: Any, index: int) -> None:
         try:
-            number = self.score(generation, "the generation")
-        except BadInput:
-            raise BadInput(f"the generation is {quoted(generation)}; make it a number") from None
-        if number > self._last_generation:
-            self._last_generation = number
-            self._population = []
-        if number == self._last_generation:
-            self._population.append(index)
+            return self._genes.checked(vector, bare=bare, bounded=False)
+        except UnknownChoice as error:
+            self.skip(f"{error.parameter} is not one of the space's choices")
+        except MissingValue as error:
+            why = "" if space.params[error.parameter].when else ", which has no when and no default"
+            self.skip(f"the trial has no {error.parameter}{why}")
+        return None
+
+    def _match_keys(self, keys: tuple[str, ...]) -> list[int | None]:
+        columns = named_columns(keys, self._gene_titles)
+        self._keys = dict.fromkeys(keys) | self._keys
+        self._keys |= {keys[c]: gene for gene, c in enumerate(columns) if c is not None}
+        return columns
+
+    def _join(self, generation: float) -> None:
+        if generation > self._last_generation:
+            self._last_generation = generation
+            self._source.population.clear()
+        if generation == self._last_generation:
+            self._source.population.append(len(self.lines))
 
 
-def _shape(scores: Scores) -> int:
-    """All rows of a log have the same. Named metrics may differ in number."""
-    return len(scores) if isinstance(scores, tuple) else 0
-
-
-def _described(scores: Scores) -> str:
-    return counted(len(scores), "score") if isinstance(scores, tuple) else "named metrics"
+def _why_failed(cells: Sequence[Any], columns: ColumnRoles) -> str | None:
+    for column, success in columns.outcomes.items():
+        text = folded(str(cells[column]))
+        if not success.fullmatch(text):
+            title = one_line(columns.header[column], 40)
+            is_status = title.lower() in ("status", "state")
+            return f"{'the status' if is_status else title} is {one_line(text, 60)!r}"
+    for column in columns.constraints:  # Optuna's: a number or a tuple, each at most 0
+        cell = _unpacked(cells[column])
+        for value in cell if isinstance(cell, list) else [cell]:
+            number = PLAIN.number(str(value).replace(",", "."))
+            if value not in (None, "") and (number is None or not number <= 0):
+                return "the trial breaks a constraint"
+    return None
 
 
 def _unpacked(cell: Any) -> Any:

@@ -2,7 +2,7 @@
 
 import csv
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from itertools import chain, islice
 from typing import TypeVar
 
@@ -25,13 +25,20 @@ _HEADER_LENGTH = 1 << 17
 _HAS_VALUES = re.compile(
     r"""[{=]|(?::\s|["']:)\s*+[-\d"']|:\s*+[\[(]|^\W*?\[|[\[(]\s*+-?\d++[.,]"""
 )
-#: The end of the header of our own export, where a metric's name may be any text.
-_EXPORTED_METRICS = re.compile(r"seconds\W+feasible\W.*", re.IGNORECASE)
 _PADDED_QUOTE = re.compile(r'(?<!")" ++(?=[\r\n]*$)')
 
 
-def lines(text: str, start: int = 0) -> Iterator[re.Match[str]]:
-    return _LINE.finditer(text, start)
+def lines(text: str) -> Iterator[re.Match[str]]:
+    return _LINE.finditer(text)
+
+
+def _whole_lines(blocks: Iterable[str]) -> Iterator[str]:
+    last = ""
+    for block in blocks:
+        *whole, last = _LINE.findall(last + block) or [""]
+        yield from whole
+    if last:
+        yield last
 
 
 def holds_no_data(line: str) -> bool:
@@ -40,20 +47,18 @@ def holds_no_data(line: str) -> bool:
 
 
 class DelimitedTable:
-    """The rows of `text` from the offset `start`, which is on line `first_line`."""
+    """The rows below the line `header_line` of a text, which is given in blocks."""
 
     def __init__(
-        self, text: str, separator: str, start: int = 0, first_line: int = 1, width: int = 0
+        self, text: Iterable[str], separator: str, header_line: int = 0, width: int = 0
     ) -> None:
         self._text = text
         self._separator = separator
-        self._start = start
-        self._first_line = first_line
+        self._header_line = header_line
         self._width = width
-        self.position = start
         self.number_format = NumberFormat(
             lambda: chain.from_iterable(
-                cells for _, cells in DelimitedTable(text, separator, start, first_line)
+                cells for _, cells in DelimitedTable(text, separator, header_line)
             ),
             "," if separator == ";" else ".",
         )
@@ -69,13 +74,13 @@ class DelimitedTable:
 
         def data_lines() -> Iterator[str]:
             nonlocal begins
-            for number, match in enumerate(lines(self._text, self._start), self._first_line):
-                line = match[0]
+            for number, line in islice(
+                enumerate(_whole_lines(self._text), 1), self._header_line, None
+            ):
                 if not begins:  # else a quoted cell goes on
                     if holds_no_data(line) and not self._is_row_with_a_hash(line):
                         continue
                     begins = number
-                self.position = match.end()
                 yield _unpadded(line, self._separator)
 
         try:
@@ -97,14 +102,13 @@ def _reader(source: Iterator[str], separator: str) -> Iterator[list[str]]:
 
 
 def find_header(
-    text: str, understand: Callable[[list[str], int], T | None]
+    text: Iterable[str], understand: Callable[[list[str], int], T | None]
 ) -> tuple[T, list[str], DelimitedTable] | None:
     """The first line that `understand` takes for a header, its cells, and the table below it."""
-    for number, match in enumerate(islice(lines(text), TITLE_LINES), 1):
+    for number, match in enumerate(islice(lines(next(iter(text), "")), TITLE_LINES), 1):
         if match.end() - match.start() > _HEADER_LENGTH:
             continue
-        if _HAS_VALUES.search(_EXPORTED_METRICS.sub("", match[0])):
-            continue
+        has_values = _HAS_VALUES.search(match[0])
         line = re.sub(r"^# (?=\w)", "", match[0])  # as numpy.savetxt writes a header
         for separator in sorted(SEPARATORS, key=lambda s: (s == " ", -line.count(s))):
             if separator not in line and separator != ",":
@@ -113,9 +117,15 @@ def find_header(
                 header = next(_reader(iter([_unpadded(line, separator)]), separator), [])
             except csv.Error:
                 continue
+            # A few titles may look like values, as pandas's "Unnamed: 0" does.
+            plain = sum(not _HAS_VALUES.search(title) for title in header)
+            if has_values and (
+                separator == " " or has_values.start() == 0 or plain * 2 <= len(header)
+            ):
+                continue
             understood = understand(header, number)
             if understood is not None:
-                table = DelimitedTable(text, separator, match.end(), number + 1, len(header))
+                table = DelimitedTable(text, separator, number, len(header))
                 return understood, header, table
     return None
 

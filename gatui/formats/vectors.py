@@ -13,16 +13,16 @@ import numpy as np
 from gatui import limits
 from gatui.errors import BadInput
 from gatui.formats.files import read_bytes, read_text
-from gatui.formats.genes import GeneReader, gene_columns, simplified, untyped
+from gatui.formats.genes import GeneReader, gene_columns, numbered_columns, simplified
 from gatui.formats.grids import Found, read_bare, read_headed
 from gatui.formats.literals import LineError, Parser, Word, located, parse_cell
 from gatui.formats.numbers import PLAIN, NumberFormat, quoted
 from gatui.formats.titles import first_data_line, is_bracketed, without_titles
-from gatui.settings import Value
+from gatui.settings import SpaceTable, Value
 from gatui.space import Space
 from gatui.text import one_line, plain
 
-Vector = list[Value] | dict[str, Value]
+Vector = list[Value]
 
 #: The keys under which an object keeps its vector, or its list of them. The first one wins.
 _HOLDERS = ("values", "vector", "params", "best", "evaluations", "vectors", "population", "storage")
@@ -56,7 +56,7 @@ def read_vectors(
 def parse_vectors(
     text: str, space: Space | None = None, source: str = "the vector"
 ) -> list[Vector]:
-    """At least one vector. With a space, each is a list that `space.checked` has passed."""
+    """At least one vector, each as a list that `space.checked` has passed."""
     source = one_line(source)
     if len(text) > limits.VECTOR_FILE_BYTES:
         raise BadInput(f"{source} is longer than {limits.VECTOR_FILE_BYTES >> 20} MiB; split it")
@@ -134,11 +134,7 @@ def _vectors(found: Found, space: Space | None, number_format: NumberFormat) -> 
     vectors: list[Vector] = []
     for number, (line, given) in enumerate(flat, 1):
         try:
-            vectors.append(
-                genes.space.checked(genes.values(given))
-                if genes
-                else _as_written(given, number_format)
-            )
+            vectors.append((genes or GeneReader(_space_for(given), number_format)).checked(given))
         except BadInput as error:
             where = getattr(error, "line", None) or line
             why = str(error)
@@ -176,13 +172,10 @@ def _flattened(value: Any, space: Space | None) -> Iterator[Any]:
         yield value
 
 
-def _as_written(given: Any, number_format: NumberFormat) -> Vector:
+def _space_for(given: Any) -> Space:
+    """Where the config has no space, the start vector gives its size."""
+    if isinstance(given, dict) and not numbered_columns(list(given), len(given)):
+        raise BadInput("named values need their parameters, in [space.params]")
     if not 0 < len(given) <= limits.GENES:
         raise BadInput(f"the vector has {len(given):,} values; give 1 to {limits.GENES:,}")
-    named = isinstance(given, dict)
-    labels = list(given) if named else [f"gene {gene}" for gene in range(len(given))]
-    values = [
-        untyped(value, one_line(label, 60), number_format, named=named)
-        for label, value in zip(labels, given.values() if named else given, strict=True)
-    ]
-    return dict(zip(labels, values, strict=True)) if named else values
+    return Space(SpaceTable(size=len(given), low=-limits.BOUND, high=limits.BOUND))

@@ -3,7 +3,8 @@
 import math
 from array import array
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import closing
 from dataclasses import dataclass
 from hashlib import blake2b
 from pathlib import Path
@@ -12,14 +13,13 @@ import msgspec
 import numpy as np
 
 from gatui.commands import Import
-from gatui.criteria import Criteria
+from gatui.errors import BadInput
+from gatui.formats.columns import Naming
 from gatui.formats.logs import read_log
-from gatui.formats.scores import SessionMetrics
 from gatui.imported import ImportedRow, ImportSource, RowBatch
 from gatui.session import channel
-from gatui.space import Space
-from gatui.status import Status
 from gatui.storage.folder import Folder
+from gatui.storage.store import Store
 from gatui.text import one_line, plain
 
 #: A batch of rows holds about this many numbers.
@@ -42,7 +42,7 @@ class ImportReport:
     dry_run: bool
 
     def __str__(self) -> str:
-        lines = [f"read {one_line(self.kind, 600)}", self.summary]
+        lines = [f"read {one_line(self.kind, 1_500)}", self.summary]
         for reason, places in self.skipped.items():
             where = one_line(", ".join(map(str, places[:20])), 60)
             unit = f"{self.unit}s" if len(places) > 1 else self.unit
@@ -133,21 +133,23 @@ def _keep_finite(row: ImportedRow) -> bool:
 
 
 def log_source(
-    status: Status, path: Path, progress: Callable[[float], None] | None
+    folder: Folder,
+    path: Path,
+    columns: Mapping[str, str],
+    progress: Callable[[float], None] | None,
 ) -> ImportSource:
-    log = read_log(path, Space(status.settings.space), progress, _metrics_of(status))
-    rows = (
-        ImportedRow(row.values, row.scores, place=place)
-        if isinstance(row.scores, tuple)
-        else ImportedRow(row.values, metrics=row.scores, place=place)
-        for place, row in enumerate(log.rows)
-    )
-    return ImportSource(path.name, log.kind, rows, log.unit, log.skipped, log.population)
-
-
-def _metrics_of(status: Status) -> SessionMetrics:
-    fitness = status.settings.fitness
-    seen = tuple(status.best.metrics) if status.best else ()
-    criteria = Criteria.of(fitness, seen)
-    maximize = criteria.goals[0].maximize if criteria.goals else fitness.maximize
-    return SessionMetrics(criteria.names, tuple(dict.fromkeys([*seen, *fitness.metrics])), maximize)
+    if not all(isinstance(text, str) and text for pair in columns.items() for text in pair):
+        raise BadInput("columns takes a column's title for each name, as in {'score': 'val_loss'}")
+    folder.await_history()
+    with closing(Store(folder)) as store:
+        state = store.state
+        criteria = state.criteria
+        fitness = state.settings.fitness
+        naming = Naming(
+            goals=tuple(goal.name for goal in criteria.goals),
+            limited=tuple(dict.fromkeys(limit.name for limit in criteria.limits)),
+            known=tuple(dict.fromkeys([*fitness.metrics, *state.results.names])),
+            maximize=criteria.goals[0].maximize if criteria.goals else fitness.maximize,
+            columns=columns,
+        )
+        return read_log(path.expanduser(), state.space, naming, progress)

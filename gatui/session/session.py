@@ -308,14 +308,14 @@ class Session:
     ) -> ImportReport:
         """From a file, an Optuna storage, or another session by its name or path.
 
-        `study` chooses among a storage's studies. With `keep_scores`, a session of another
-        objective is taken too.
+        `columns` gives a column's title for a parameter, a metric or `score`. `study` chooses among
+        a storage's studies. With `keep_scores`, a session of another objective is taken too.
         """
         from gatui.session.imports import log_source
         from gatui.session.sources import other_source
 
         source = other_source(self.folder, path, columns or {}, study, keep_scores, progress)
-        source = source or log_source(self.status(), Path(path), progress)
+        source = source or log_source(self.folder, Path(path), columns or {}, progress)
         return self.import_rows(source, dry_run=dry_run)
 
     def import_rows(self, source: ImportSource, *, dry_run: bool = False) -> ImportReport:

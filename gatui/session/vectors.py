@@ -17,7 +17,7 @@ from gatui.space import Space
 def vectors_from(given: object, table: SpaceTable) -> list[Given]:
     space = Space(table)
     if isinstance(given, str | Path):
-        return read_vectors(str(given), space)
+        return [*read_vectors(str(given), space)]
     plain = builtin(given)
     if not isinstance(plain, list | dict):
         raise BadInput(f"a vector is a list, an array, a dict or text, not {type(given).__name__}")

@@ -13,14 +13,14 @@ from functools import cached_property
 import numpy as np
 from msgspec.structs import replace
 
-from gatui.errors import BadInput
+from gatui.errors import BadInput, MissingValue, UnknownChoice
 from gatui.settings import INACTIVE, Choice, Inactive, Param, SpaceTable, Value
 from gatui.settings.changes import plain_choice
 from gatui.settings.steps import Steps
 from gatui.settings.values import active_by_name, choice_key, is_number, value_given
 from gatui.space.arrays import Floats, Ids, Mask
 from gatui.space.conditions import GeneConditions, PointCounter
-from gatui.text import one_line
+from gatui.text import counted, one_line
 
 __all__ = ["Floats", "Ids", "Mask", "Space", "choice_key", "is_number"]
 
@@ -165,7 +165,7 @@ class Space:
             and isinstance(self._stand_in(gene, bounded), Inactive)
         ]
         if missing:
-            raise BadInput(f"no value for {one_line(', '.join(missing))}")
+            raise MissingValue(f"no value for {one_line(', '.join(missing))}", missing[0])
         for gene in self.conditions.order:
             if self.conditional and not self.conditions.holds(gene, row):
                 values[gene] = INACTIVE
@@ -174,7 +174,8 @@ class Space:
             if isinstance(value, Inactive):
                 value = self._stand_in(gene, bounded)
             if isinstance(value, Inactive):
-                raise BadInput(f"no value for {self.label(gene)}, whose condition holds")
+                name = self.label(gene)
+                raise MissingValue(f"no value for {name}, whose condition holds", name)
             values[gene] = self._checked_value(gene, value, bounded)
             if self.conditional:
                 row[gene] = self.gene_of(gene, values[gene])
@@ -280,7 +281,7 @@ class Space:
         """A list from before a parameter was added is still a vector."""
         left_out = range(len(given), self.size)
         if len(given) > self.size or not self.optional.issuperset(left_out):
-            raise BadInput(f"there are {len(given)} values, and the space has {self.size}")
+            raise BadInput(f"it has {counted(len(given), 'value')}, and the space has {self.size}")
         return [*given, *[INACTIVE] * len(left_out)]
 
     def _stand_in(self, gene: int, bounded: bool) -> Value:
@@ -305,7 +306,8 @@ class Space:
             return choices[self._indices[gene][choice_key(value)]]
         except (KeyError, BadInput):
             listed = one_line(", ".join(map(repr, choices)), 100)
-            raise self._wrong(gene, value, f"not one of {listed}") from None
+            wrong = self._wrong(gene, value, f"not one of {listed}")
+            raise UnknownChoice(str(wrong), self.label(gene)) from None
 
     def _number(self, gene: int, value: object, bounded: bool) -> Value:
         param = self._params[gene]

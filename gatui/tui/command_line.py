@@ -14,6 +14,7 @@ from gatui.session.editing import options_of
 from gatui.settings.catalog import METRICS, PARAMS, catalog
 from gatui.settings.changes import Changes, parse_assignments
 from gatui.text import one_line
+from gatui.tui import importing
 from gatui.tui.dialogs import Callback, Completion, Prompt
 from gatui.tui.pages.details import DetailsPage
 from gatui.tui.pages.diagram import TracePage
@@ -49,6 +50,9 @@ class CommandLine:
         self._state = page.state
         self._commands = {name: self._steering(action) for name, action in ACTIONS.items()}
         self._commands["repeat"] = _Command(self._repeat, "[ID | --top N] [--times K]")
+        self._commands["import"] = _Command(
+            partial(importing.prepare_import, page), importing.USAGE
+        )
         self._commands["show"] = _Command(self._show, "ID")
         self._commands["trace"] = _Command(self._trace, "[ID]")
         self._commands["report"] = _Command(partial(report_writer, page.app, page.run), USAGE)

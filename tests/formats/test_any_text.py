@@ -4,9 +4,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from gatui.errors import BadInput
-from gatui.formats.logs import read_log
 from gatui.formats.vectors import parse_vectors
 from gatui.text import plain
+from tests.formats.reading import whole_log
 from tests.formats.spaces import seeded, tuning, vector
 
 PIECES = [
@@ -60,6 +60,6 @@ def test_any_text(tmp_path, text):
     for space in SPACES:
         for values in outcome(parse_vectors, text, space) or ():
             assert space.checked(values) == values
-        if log := outcome(read_log, tmp_path / "log", space):
+        if log := outcome(whole_log, tmp_path / "log", space):
             assert len({len(row.scores) for row in log.rows}) <= 1
             assert set(log.population) <= set(range(len(log.rows)))

@@ -5,8 +5,8 @@ import json
 import numpy as np
 import pytest
 
-from gatui.formats.logs import read_log
 from gatui.formats.vectors import parse_vectors
+from tests.formats.reading import whole_log
 from tests.formats.test_exports import evaluation, export
 from tests.test_conditions import random_space, space_of
 
@@ -23,7 +23,7 @@ def test_exports_come_back_whole(tmp_path, form):
         space, vectors = sampled(seed)
         rows = [evaluation(id, space.shown(values)) for id, values in enumerate(vectors)]
         (tmp_path / form).write_bytes(export(form, rows, space))
-        assert repr([row.values for row in read_log(tmp_path / form, space).rows]) == repr(vectors)
+        assert repr([row.values for row in whole_log(tmp_path / form, space).rows]) == repr(vectors)
 
 
 def assignments(shown):

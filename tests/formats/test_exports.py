@@ -9,12 +9,11 @@ from tinydb import Query, TinyDB
 
 from gatui.formats import exports
 from gatui.formats.exports import ChildTrace, EvaluationRow, GenerationRow, GenerationTrace
-from gatui.formats.logs import read_log
-from gatui.formats.scores import SessionMetrics
 from gatui.metrics import PAIR
 from gatui.metrics import named as named_scores
 from gatui.settings import Param
 from gatui.space import choice_key
+from tests.formats.reading import whole_log
 from tests.formats.spaces import named, seeded, vector
 
 FLOATS = st.floats(-1e307, 1e307) | st.sampled_from([1.234, 100.125])
@@ -69,6 +68,10 @@ def export(form, rows, space, generations=(), metrics=()):
     return out.getvalue()
 
 
+def all_metrics(row):
+    return named_scores(row.scores) | row.metrics
+
+
 def cells(exported):
     return list(csv.reader(io.StringIO(exported.decode("utf-8-sig"))))
 
@@ -101,7 +104,7 @@ def test_export_then_import_is_exact(tmp_path, history):
     rows = [evaluation(id, space.shown(v), scores) for id, (v, scores) in enumerate(expected)]
     for form in ("csv", "json", "tinydb"):
         (tmp_path / form).write_bytes(export(form, rows, space))
-        log = read_log(tmp_path / form, space)
+        log = whole_log(tmp_path / form, space)
         assert repr([(row.values, row.scores) for row in log.rows]) == repr(expected)
 
 
@@ -115,11 +118,11 @@ def test_metrics_of_any_name_come_back_whole(tmp_path, history, names, has_goal)
         for values, scores in results
     ]
     rows = [evaluation(id, space.shown(v), metrics) for id, (v, metrics) in enumerate(expected)]
-    session = SessionMetrics(counted=(names[-1],) if has_goal else ())
+    goals = (names[-1],) if has_goal else ()
     for form in ("csv", "json", "tinydb"):
         (tmp_path / form).write_bytes(export(form, rows, space, metrics=names))
-        log = read_log(tmp_path / form, space, session=session)
-        assert [(row.values, row.scores) for row in log.rows] == expected
+        log = whole_log(tmp_path / form, space, goals=goals)
+        assert [(row.values, all_metrics(row)) for row in log.rows] == expected
     header = cells((tmp_path / "csv").read_bytes())[0]
     assert len(set(header)) == len(header)
     assert all(title.lstrip("'")[0].isalpha() for title in header)
@@ -130,8 +133,8 @@ def test_the_last_generation_comes_back_without_struck_results(tmp_path, form):
     rows = [evaluation(id, [id], status="struck" if id == 12 else "ok") for id in range(10, 14)]
     generations = [GenerationRow(1, None, 5, [10, 11]), GenerationRow(2, None, 0, [13, 12, 10])]
     (tmp_path / "a").write_bytes(export(form, rows, vector(1), generations))
-    log = read_log(tmp_path / "a", vector(1))
-    assert [log.rows[index].values for index in log.population] == [[13], [10]]
+    log = whole_log(tmp_path / "a", vector(1))
+    assert [log.rows[index].values for index in log.population] == [[10], [13]]
     assert log.skipped == {"the status is 'struck'": [5]}
 
 
@@ -144,7 +147,8 @@ def test_remarks_may_be_added_to_an_export(tmp_path, scores):
     header, row = cells(export("csv", rows, vector(1), metrics=metrics))
     for text in (json.dumps(records), f"{','.join(header)},remark\n{','.join(row)},checked"):
         (tmp_path / "log").write_text(text)
-        assert read_log(tmp_path / "log", vector(1)).rows[0].scores == scores
+        (read,) = whole_log(tmp_path / "log", vector(1)).rows
+        assert all_metrics(read) == rows[0].metrics
 
 
 def test_stock_tinydb_opens_it(tmp_path):

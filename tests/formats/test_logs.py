@@ -3,16 +3,16 @@ import json
 import pytest
 
 from gatui.errors import BadInput
-from gatui.formats.logs import read_log
-from gatui.formats.scores import SessionMetrics
+from gatui.formats import files, literals
+from tests.formats.reading import whole_log
 from tests.formats.spaces import SAMPLES, tuning, vector
 
 
 @pytest.fixture
 def read(tmp_path):
-    def read(text, space=None, progress=None, **session):
+    def read(text, space=None, progress=None, **naming):
         (tmp_path / "log").write_bytes(text.encode())
-        return read_log(tmp_path / "log", space or vector(3), progress, SessionMetrics(**session))
+        return whole_log(tmp_path / "log", space or vector(3), progress, **naming)
 
     return read
 
@@ -23,7 +23,7 @@ def pairs(log):
 
 @pytest.mark.parametrize("path", sorted(SAMPLES.glob("log-*")), ids=lambda path: path.name)
 def test_samples(path):
-    log = read_log(path, vector(11))
+    log = whole_log(path, vector(11))
     assert pairs(log) == json.loads((SAMPLES / "log-pairs.json").read_text())
     assert log.population == ([2, 3] if "storage" in path.name else [])
     assert log.skipped == ({"repeats an earlier row": [6]} if "cells" in path.name else {})
@@ -34,7 +34,7 @@ def test_samples(path):
     [
         "Run 3, day 2\n\nValidation Error;X3;x1;x2;notes;TRAIN\n;;;;;\n1.234,5;3;0,5;-2;a b;7\n",
         'sep=,\r\nw0,w1,w2,train_mse,val_mse,\r\n0.5,−2,3,7,"1,234.5",\r\nTotal,0,0,7,1,\r\n',
-        "a\tb\tc\ttrain\tvalid\tfitness\n0.5\t-2\t3\t7\t1234.5\t9\n",
+        "x1\tx2\tx3\ttrain\tvalid\tfitness\n0.5\t-2\t3\t7\t1234.5\t9\n",
         "| w0 | w1 | w2 | train | val |\n|---|---|---|---|---|\n| 0.5 | -2 | 3 | 7 | 1234.5 |",
         "# w0 w1 w2 train validation\n  0.5  -2  3  7  1234.5\n",
         'vector,errors\n"[0.5, -2, 3]","[7, 1234.5]"\n',
@@ -69,17 +69,16 @@ def test_optuna_with_one_objective(read):
         "the status is 'pruned'": [3],
         "the status is 'fail'": [4],
         "kernel is not one of the space's choices": [5],
-        "the trial has no depth": [6],
+        "the trial has no depth, which has no when and no default": [6],
         "no finite score": [7],
     }
-    assert log.kind.startswith("Optuna's trials")
+    assert "score from 'value'; other metrics from 'number'; outcomes from 'state'" in log.kind
 
 
 @pytest.mark.parametrize(
     ("objectives", "scores"),
     [
-        ("values_0,values_1", [1, 2]),
-        ("values_1,values_0", [2, 1]),
+        ("value,user_attrs_score", [1]),
         ("values_val,values_train", [2, 1]),
         ("value_rmse,user_attrs_loss", [1]),
         ("value,system_attrs_tpe:relative_params:0", [1]),
@@ -94,36 +93,49 @@ def test_optuna_objectives(read, objectives, scores):
 @pytest.mark.parametrize(
     ("columns", "session", "metrics"),
     [
-        ("train_loss,val_accuracy,n", {}, {"train_loss": 4, "val_accuracy": 5}),
-        ("values_0,values_1,values_2", {}, {"values_0": 4, "values_1": 5, "values_2": 6}),
-        ("values_acc,values_ms,n", {}, {"acc": 4, "ms": 5}),
-        ("Time,n,loss", {"counted": ("time",)}, {"time": 4, "loss": 6}),
-        ("n,metrics.top-1,gpu", {"counted": ("top_1",), "seen": ("gpu",)}, {"top_1": 5, "gpu": 6}),
-        ("value,user_attrs_ram,n", {"counted": ("ms",), "seen": ("ram",)}, {"ms": 4, "ram": 5}),
+        ("train_loss,val_accuracy,n", {}, {"train_loss": 4, "val_accuracy": 5, "n": 6}),
+        (
+            "values_0,values_1,values_2",
+            {"columns": {"a": "values_1", "b": "Values 0"}},
+            {"a": 5, "b": 4, "values_2": 6},
+        ),
+        ("a,score,ms", {"goals": ("ms",), "columns": {"score": "a"}}, {"ms": 4}),
+        ("values_acc,values_ms,n", {}, {"acc": 4, "ms": 5, "n": 6}),
+        ("Time,n,loss", {"goals": ("time",)}, {"time": 4, "n": 5, "loss": 6}),
+        (
+            "n,metrics.top-1,gpu",
+            {"goals": ("top_1",), "known": ("gpu",)},
+            {"n": 4, "top_1": 5, "gpu": 6},
+        ),
+        (
+            "value,user_attrs_ram,n",
+            {"goals": ("ms",), "known": ("ram",)},
+            {"ms": 4, "ram": 5, "n": 6},
+        ),
         (
             "success,train,validation",
-            {"counted": ("success", "train")},
+            {"goals": ("success", "train")},
             {"success": 4, "train": 5, "validation": 6},
         ),
         (
             "train,val_loss,accuracy",
-            {"counted": ("accuracy",)},
+            {"goals": ("accuracy",)},
             {"train": 4, "val_loss": 5, "accuracy": 6},
         ),
     ],
 )
 def test_named_metrics(read, columns, session, metrics):
-    assert read(f"w0,w1,w2,{columns}\n1,2,3,4,5,6", **session).rows[0].scores == metrics
+    assert read(f"w0,w1,w2,{columns}\n1,2,3,4,5,6", **session).rows[0].metrics == metrics
 
 
 def test_a_row_needs_the_metrics_that_count_and_no_others(read):
-    log = read("w0,w1,w2,ms,loss\n1,2,3,4,\n2,2,3,nan,5", counted=("ms",))
-    assert [row.scores for row in log.rows] == [{"ms": 4}]
+    log = read("w0,w1,w2,ms,loss\n1,2,3,4,\n2,2,3,nan,5", goals=("ms",))
+    assert [row.metrics for row in log.rows] == [{"ms": 4}]
     assert log.skipped == {"no finite ms": [3]}
     with pytest.raises(
-        BadInput, match=r"counts the metric 'ram', and none of .*'loss' is named so"
+        BadInput, match=r"counts 'ram', .* --column ram=COLUMN\. The .*'ms', 'loss'$"
     ):
-        read("w0,w1,w2,ms,loss\n1,2,3,4,5", counted=("ms", "ram"))
+        read("w0,w1,w2,ms,loss\n1,2,3,4,5", goals=("ms", "ram"))
 
 
 def test_half_a_row_does_not_make_its_metric_the_score(read):
@@ -132,8 +144,8 @@ def test_half_a_row_does_not_make_its_metric_the_score(read):
 
 
 def test_records_with_an_object_of_metrics(read):
-    log = read('{"vector": [1, 2, 3], "metrics": {"a": 4, "b": 5}}', counted=("b", "a"))
-    assert log.rows[0].scores == {"a": 4, "b": 5}
+    log = read('{"vector": [1, 2, 3], "metrics": {"a": 4, "b": 5}}', goals=("b", "a"))
+    assert log.rows[0].metrics == {"a": 4, "b": 5}
 
 
 def test_a_loss_is_not_maximized(read):
@@ -182,7 +194,8 @@ def test_json_on_one_line_is_counted_in_items(read):
     }
 
 
-def test_progress_rises_to_one(read):
+def test_progress_rises_to_one(read, monkeypatch):
+    monkeypatch.setattr(files, "_BLOCK", 50)
     shares = []
     read("w0,score\n" + "".join(f"{i},1\n" for i in range(500)), vector(1), shares.append)
     assert shares == sorted(shares)
@@ -197,14 +210,19 @@ def test_progress_rises_to_one(read):
         ("w0,w1,w2,score\n1,2,3,4x", "line 2: score is '4x'"),
         ("w0,w1,w2,score\n1,2,3,4,5", "line 2: the row has 5 cells"),
         ('w0,w1,w2,score,note\n1,2,3,4,"a\n2,2,3,4,b', "line 2: a cell's quotes"),
-        ("w0,w1,w2,w3,score\n1,2,3,4,5", "line 1: the space has 3 genes, and 4 columns"),
-        ("w0,w1,w2,loss,accuracy\n1,2,3,4,5", "only one of 'loss', 'accuracy'"),
-        ("w0,w1,w2,train,test\n1,2,3,4,5", "no 'validation' beside it"),
-        ("w0,w1,w2,note\n1,2,3,why: (none)", "line 1: none of .* is known as a score"),
+        ("w0,w1,w2,w3,score\n1,2,3,4,5", "line 1: the space has 3 genes, .* 'w3', 'score'$"),
+        ("w0,w1,w2,loss,accuracy\n1,2,3,4,5", "any of 'loss', 'accuracy' .* --column score="),
+        ("w0,w1,w2,train,test\n1,2,3,4,5", "--column score=COLUMN.* 'train', 'test'$"),
+        ("w0,w1,w2,note\n1,2,3,why: (none)", "line 1: no column is known as a score"),
         ("w0,w1,w2,epochs\n1,2,3,4", "is known as a score"),
         ("w0,w1,w2,val_acc\n1,2,3,4", "'val_acc' would be minimized; set fitness.maximize=true"),
         ("w0,w1,w2,train_f1,val_f1\n1,2,3,4,5", "would be minimized"),
         ("1,2,3,4,5", "no header"),
+        ("w0,w1,w2,values_0,values_1\n1,2,3,4,5", "no names.* --column train=values_0"),
+        ("w0,w1,w2,train_loss,val_loss,val_acc\n1,2,3,4,5,6", "any of 'val_loss', 'val_acc'"),
+        ("Run 3\nalpha (1/s),b,c,score\n1,2,3,4", r"line 2: .* 'alpha \(1/s\)', 'b'"),
+        ("w0,w1,w2,mean_test_score\n1,2,3,4", "would be minimized"),
+        ("[7, 8][1, 2, 3][5, 6][1, 2, 4]", "line 1: the scores come first"),
         ("w0,w1,w2,score\n1,2,3,(1.5)", "line 2: .* negative number"),
         ("w0;w1;w2;score\n1;2;3;(1,5)", "line 2: score is .* not a number"),
         ("[1, 2, 3] (1.5)", "negative number"),
@@ -232,3 +250,95 @@ def test_numpy_scalars_keep_their_names(read):
 def test_a_row_that_begins_with_a_hash_is_no_comment(read):
     log = read("run,w0,w1,w2,score\n# tried on Monday\n#1,1,2,3,4\n#2,2,2,3,5")
     assert [row.scores for row in log.rows] == [(4,), (5,)]
+
+
+def test_an_old_fitness_after_the_errors_is_left_out(read):
+    log = read("[[[1, 2, 3], [10, 30], 20]]")
+    assert pairs(log) == [[[1, 2, 3], [10, 30]]]
+    assert "not using the fitness" in log.kind
+
+
+@pytest.mark.parametrize(
+    ("text", "others", "unused"),
+    [
+        ("Unnamed: 0,lr,depth,kernel,score\n0,0.5,4,rbf,0.25", {}, "'Unnamed: 0'"),
+        (  # Ray Tune
+            "loss,done,trial_id,lr,config/lr,config/depth,config/kernel,config/seed\n"
+            "0.25,True,12_00001,0.125,0.5,4,rbf,7",
+            {"lr": 0.125},
+            "'done', 'trial_id', 'config/seed'",
+        ),
+        (  # Ax
+            "trial_index,arm_name,trial_status,result,lr,depth,kernel\n"
+            "0,0_0,EARLY_STOPPED,0,0.5,5,rbf\n1,1_0,COMPLETED,0.25,0.5,4,rbf",
+            {"trial_index": 1},
+            "'arm_name'",
+        ),
+        (  # W&B's table
+            '"Name","State","Runtime","depth","kernel","lr","loss","AP [IoU=0.5]"\n'
+            '"a-1","killed","9","5","rbf","0.5","0",""\n"a-2","finished","31","4","rbf","0.5","0.25","1"',
+            {"Runtime": 31, "AP [IoU=0.5]": 1},
+            "'Name'",
+        ),
+        (  # W&B's API
+            ",summary,config,name\n0,\"{'loss': 0.25, '_step': 9, '_wandb': {'runtime': 3}}\","
+            "\"{'lr': 0.5, 'depth': 4, 'kernel': 'rbf', 'verbose': 1}\",a-1",
+            {"_step": 9},
+            "'verbose', 'name', 'metrics__wandb'",
+        ),
+        (
+            "loss,params,train_loss\n0.25,\"{'lr': 0.5, 'depth': 4, 'kernel': 'rbf', 'v': 1}\",2",
+            {"train_loss": 2},
+            "'v'",
+        ),
+    ],
+)
+def test_other_tools_tables_keep_every_number(read, text, others, unused):
+    log = read(text, tuning())
+    assert pairs(log) == [[[0.5, 4, "rbf"], [0.25]]]
+    assert log.rows[0].metrics == others
+    assert log.kind.endswith(f"not using {unused}")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "eta,depth,kernel,loss,val_loss,phase\n0.5,4,rbf,9,0.25,done\n0.5,5,rbf,0,0,hung",
+        '{"config": {"eta": 0.5, "depth": 4, "kernel": "rbf"}, "loss": 9, "val_loss": 0.25, '
+        '"phase": "ok"}',
+    ],
+)
+def test_the_user_names_the_columns(read, text):
+    columns = {"score": "val_loss", "status": "phase"}
+    with pytest.raises(BadInput, match=r"--column lr=COLUMN\. The columns are 'eta', 'depth'"):
+        read(text, tuning(), columns=columns)
+    with pytest.raises(BadInput, match="no column is named 'vall_loss'"):
+        read(text, tuning(), columns={"lr": "eta", "score": "vall_loss"})
+    log = read(text, tuning(), columns=columns | {"lr": "eta"})
+    assert pairs(log) == [[[0.5, 4, "rbf"], [0.25]]]
+    assert log.rows[0].metrics == {"loss": 9}
+
+
+def test_columns_that_do_not_count_leave_room_and_refuse_nothing(read):
+    titles = ",".join(f"m {n}x" for n in range(150))
+    log = read(f'w0,score,{titles}\n1,2{",3" * 150}\n2,2,"1,234",x{",3" * 148}', vector(1))
+    assert [len(row.metrics) for row in log.rows] == [80, 78]
+
+
+@pytest.mark.parametrize("line_end", ["\n", "\r\n", "\r"])
+@pytest.mark.parametrize(
+    ("start", "line", "end"),
+    [
+        ("w0,score,note", '{0},{0}.5,"é\n"', ""),
+        ("[", '{{"vector": [{0}], "score": {0}.5, "note": "é"}}, # a remark', "]"),
+    ],
+)
+def test_a_file_reads_the_same_in_blocks(read, monkeypatch, start, line, end, line_end):
+    lines = [start, *map(line.format, [*range(60), 0]), end]
+    text = "\n".join(lines).replace("\n", line_end)
+    whole = read(text, vector(1))
+    assert len(whole.rows) == 60
+    monkeypatch.setattr(literals, "_AHEAD", 64)
+    for size in (61, 64, 67):
+        monkeypatch.setattr(files, "_BLOCK", size)
+        assert read(text, vector(1)) == whole

@@ -1,6 +1,7 @@
 """Imports and exports through real sessions. The files in optuna/ were written by Optuna 5.1."""
 
 import csv
+import re
 from pathlib import Path
 
 import pytest
@@ -62,8 +63,58 @@ def test_named_objectives_and_user_attributes_are_the_sessions_metrics(tuning):
         "accuracy": 0.8720648453689187,
         "latency": 21,
         "memory": 3.5,
+        "number": 4,
     }
     assert exported(session, top=2)["front"] == [4, 3]
+
+
+def test_unnamed_objectives_are_a_pair_only_if_the_user_says_so(project, tuning):
+    session = tuning()
+    text = (OPTUNA / "two-objectives.csv").read_text()
+    text = text.replace("values_accuracy", "values_0").replace("values_latency", "values_1")
+    log = project.write("log.csv", text)
+    refusal = project.gatui("import", "a", log, expect=2).stderr
+    flags = re.search(r"--column train=\w+ --column validation=\w+", refusal)[0].split()
+    assert "imported 6" in project.gatui("import", "a", log, *flags).stdout
+    first = session.history.evaluation(0)
+    assert (first.train, first.validation) == (0.8965121974846806, 27)
+
+
+def test_scikit_learns_results_come_in_whole_and_the_run_goes_on(project):
+    import pandas as pd
+    from sklearn.datasets import make_moons
+    from sklearn.model_selection import GridSearchCV
+    from sklearn.svm import SVC
+
+    grid = [
+        {"kernel": ["rbf"], "C": [0.01, 10.0], "class_weight": [None]},
+        {"kernel": ["poly"], "C": [1.0], "degree": [2, 3], "class_weight": ["balanced"]},
+        {"kernel": ["rbf"], "C": [-1.0], "class_weight": [None]},
+    ]
+    search = GridSearchCV(SVC(), grid, cv=2, return_train_score=True)
+    with pytest.warns(Warning):  # of the fits that fail
+        search.fit(*make_moons(40, noise=0.1, random_state=1))
+    pd.DataFrame(search.cv_results_).to_csv(project.path / "cv.csv")
+    params = {
+        "kernel": ["rbf", "poly"],
+        "C": {"low": 0.01, "high": 10},
+        "degree": {"low": 2, "high": 3, "int": True, "when": {"kernel": ["poly"]}},
+        "class_weight": [None, "balanced"],
+    }
+    tables = {"fitness.maximize": True, "search.strategy": "elitist", "search.generations": 1}
+    session = project.session("a", "def score(p): return 0.0", space={"params": params}, **tables)
+    assert session.import_log("cv.csv").skipped == {"no finite score": [6]}
+    assert session.status().evaluations == 4
+    best = session.best
+    assert (best.values, best.fitness) == (search.best_params_, search.best_score_)
+    assert {"mean_train_score", "std_test_score", "mean_fit_time"} < set(best.metrics)
+    status = work(session)
+    assert (status.state, status.best) == ("finished", best)
+
+    session.export("all.csv")
+    copy = project.session("b", "def score(p): return 0.0", space={"params": params}, **tables)
+    copy.import_log("all.csv")
+    assert (copy.best.fitness, copy.best.metrics) == (best.fitness, best.metrics)
 
 
 def test_a_loss_beside_an_accuracy_is_kept_and_it_asks_which_counts(project, tuning):

@@ -79,7 +79,8 @@ def test_ways_to_write_one_vector(text, space):
 )
 def test_ways_to_name_parameters(text):
     assert parse_vectors(text, tuning()) == [[0.01, 4, "rbf"]]
-    assert parse_vectors(text) == [{"lr": 0.01, "depth": 4, "kernel": "rbf"}]
+    with pytest.raises(BadInput):
+        parse_vectors(text)
 
 
 @pytest.mark.parametrize(
@@ -140,6 +141,11 @@ def test_doubtful_text_is_refused(text, space, message):
 def test_a_mistyped_path_is_no_number_error(tmp_path, path):
     with pytest.raises(BadInput, match="no such file"):
         read_vectors(path, vector(2), tmp_path)
+
+
+def test_titles_may_stand_between_vectors():
+    text = "Round1\n\nStart:\n[1. 2.]\n[3. 4.]\n\nRound 2\n\nStart:\n[5. 6.]\n"
+    assert parse_vectors(text, vector(2)) == [[1, 2], [3, 4], [5, 6]]
 
 
 def test_home_and_long_typed_text(tmp_path, monkeypatch):

@@ -1,0 +1,24 @@
+"""A log as the session's writer would get it."""
+
+from dataclasses import dataclass
+
+from gatui.formats.columns import Naming
+from gatui.formats.logs import read_log
+from gatui.session.imports import batches_of
+
+
+@dataclass
+class WholeLog:
+    rows: list
+    #: As places in `rows`.
+    population: list
+    skipped: dict
+    kind: str
+    unit: str
+
+
+def whole_log(path, space, progress=None, **naming):
+    source = read_log(path, space, Naming(**naming), progress)
+    batches = list(batches_of(source))
+    rows = [row for batch in batches for row in batch.rows]
+    return WholeLog(rows, batches[-1].population, source.skipped, source.kind, source.unit)
