@@ -80,6 +80,7 @@ class BaseApp(App[None], inherit_bindings=False):
         self._calls: set[Future[Feedback]] = set()
         #: Keys that wait for their turn, and the command that they wait for, with when it began.
         self._typed: deque[events.Key | events.Paste] = deque()
+        self._is_laid_out = False
         self._awaited: asyncio.Task[None] | None = None
         self._awaited_since = 0.0
         #: When the page was last reloaded, and the bytes sent until then.
@@ -116,6 +117,11 @@ class BaseApp(App[None], inherit_bindings=False):
         self.set_interval(_POLL_SECONDS, self.follow)
         if not self.is_headless:
             asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, self.exit)
+
+    async def on_ready(self) -> None:
+        """Keys that were typed during start-up have had no page to act on until now."""
+        self._is_laid_out = True
+        await self._take_typed()
 
     def on_resize(self, event: events.Resize) -> None:
         self.action_repaint(event.size)
@@ -264,7 +270,7 @@ class BaseApp(App[None], inherit_bindings=False):
         return not self._typed or time.monotonic() > self._awaited_since + _PATIENCE_SECONDS
 
     async def _take_typed(self) -> None:
-        while self._typed and not self._awaited:
+        while self._typed and self._is_laid_out and not self._awaited:
             if self._opening:
                 opening = self._opening
                 self._opening = None

@@ -65,6 +65,9 @@ class TerminalDriver(LinuxDriver):
         """As Textual's, which raises on a byte that is not UTF-8 and spins at the end of input."""
         parser = XTermParser()
         decode = codecs.getincrementaldecoder(self._encoding)("ignore").decode
+        if self._has_input(0):
+            # Typed during start-up, when the terminal still turned each return into a line feed.
+            self._feed(parser, decode(self._read().replace(b"\n", b"\r")))
         while not self.exit_event.is_set():
             if self._has_input(_IDLE_SECONDS):
                 data = self._read()

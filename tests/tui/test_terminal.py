@@ -56,6 +56,13 @@ def test_a_closed_terminal_ends_the_screen_even_where_hangups_are_ignored(pairs)
         assert terminal.process.wait(60) == 0
 
 
+def test_keys_typed_before_the_screen_is_up_take_effect_in_order(pairs):
+    second = pairs.history.state.population[1]
+    with Terminal("attach", "pairs") as terminal:
+        terminal.press("/id >= 0\r\x1b[B\r")
+        terminal.wait_for(f"─ #{second} ", "[details]")
+
+
 def test_stray_bytes_bursts_and_resizing_do_no_harm(tuning):
     with Terminal("attach", "tuning") as terminal:
         terminal.wait_for("[population]")
