@@ -1,4 +1,4 @@
-"""The demo: the overfit problem, on the embedded practice server."""
+"""The demos: the overfit problem on the embedded practice server, and a model to tune."""
 
 from pathlib import Path
 
@@ -7,7 +7,7 @@ import numpy as np
 from gatui.cli import watching
 from gatui.cli.console import say
 from gatui.commands import Resume
-from gatui.practice import replica
+from gatui.practice import network, problems, replica
 from gatui.session import Session
 from gatui.session.create import Resolved, resolved
 from gatui.settings.changes import Changes
@@ -28,6 +28,18 @@ AUTO_FIRST = {"search.strategy": "auto", "budget.total": 200}
 
 def settings(changes: Changes, *, paced: bool = False) -> Resolved:
     return resolved(_PROBLEM | (_PACED if paced else {}) | changes, Path.cwd())
+
+
+def model_settings(changes: Changes, *, paced: bool = False) -> Resolved:
+    problem = {
+        "objective.python": f"{problems.NETWORK}:{'train_slowly' if paced else 'train'}",
+        "objective.workers": 4 if paced else 2,
+        "space.params": network.PARAMS,
+        "fitness.metrics": {"loss": "min"},
+        "search.seed": 1,
+        "budget.total": 150 if paced else 40,
+    }
+    return resolved(problem | changes, Path.cwd())
 
 
 def compare(session: Session) -> None:

@@ -73,17 +73,31 @@ def _stay(session: Session, mode: Mode) -> None:
         watching.report_end(session, session.status())
 
 
-@command("demo", "", "--headless", "--set search.strategy=auto")
+@command("demo", "", "model", "--headless", "--set search.strategy=auto")
+@click.argument("problem", type=click.Choice(["server", "model"]), default="server")
 @_start_options
 def demo(
-    name: str | None, overrides: tuple[str, ...], paused: bool, detach: bool, headless: bool
+    problem: str,
+    name: str | None,
+    overrides: tuple[str, ...],
+    paused: bool,
+    detach: bool,
+    headless: bool,
 ) -> None:
-    """Try gatui on a practice server. It needs no config and no key."""
+    """Try gatui on a practice server, or on a model that it trains. No config or key is needed."""
     from gatui.cli import demo
+    from gatui.practice.problems import MODEL_IN_WORDS, SERVER_IN_WORDS
 
     mode = _mode(detach, headless)
     changes = parse_assignments(overrides)
-    name = unused_name("demo") if name is None else name
+    if name is None:
+        name = unused_name("demo" if problem == "server" else "demo-model")
+    if mode != "attach":
+        say(SERVER_IN_WORDS if problem == "server" else MODEL_IN_WORDS)
+    if problem == "model":
+        settings = demo.model_settings(changes, paced=mode != "headless")
+        _stay(_start(name, settings, mode, paused), mode)
+        return
     if mode == "headless" and not paused and changes.keys() <= {"search.seed"}:
         demo.compare(_start(name, demo.settings(changes | demo.AUTO_FIRST), mode, paused))
         return

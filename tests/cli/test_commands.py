@@ -38,6 +38,13 @@ def test_with_no_terminal_the_demo_shows_both_results_beside_the_published_one(p
     assert project.gatui("submit", "demo", "--best", "-y").stdout == "successfully submitted\n"
 
 
+def test_the_model_demo_learns_and_stops_hopeless_trainings(project):
+    one_run = ["--set", "objective.workers=1", "--set", "budget.total=12"]
+    assert "lower loss is better" in project.gatui("demo", "model", *one_run).stdout
+    status = Session.open("demo-model").status()
+    assert status.best.metrics["accuracy"] > 0.85 and status.stopped and not status.failed
+
+
 def test_a_detached_demo_is_steered_by_commands(project):
     told = project.gatui("demo", "--detach", "--paused", "--set", "objective.min_interval=0").stdout
     assert "gatui attach demo" in told and "gatui stop demo" in told
