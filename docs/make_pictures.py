@@ -169,7 +169,7 @@ def draw_training(home, out):
         session.wait()
 
 
-def svg_of(app):
+def svg_of(app, theme=THEME):
     """Each character is placed by itself, so the grid holds in whatever font the reader has."""
     width, height = app.size
     page = app.screen._compositor.render_update(full=True, screen_stack=app._background_screens)
@@ -177,13 +177,16 @@ def svg_of(app):
     for row, strips in enumerate(page.strips):
         x, y = MARGIN, MARGIN + row * ROW
         for text, style, _ in chain.from_iterable(strips):
-            colour, cells = THEME.foreground_color, cell_len(text)
+            colour, cells = theme.foreground_color, cell_len(text)
             if style and style.color:
-                colour = style.color.get_truecolor(THEME)
+                colour = style.color.get_truecolor(theme)
             if style and style.reverse:
                 box = f'x="{x}" y="{y}" width="{cells * CELL}" height="{ROW}"'
                 shapes.append(f'<rect {box} fill="{colour.hex}" shape-rendering="crispEdges"/>')
-                colour = THEME.background_color
+                colour = theme.background_color
+            if style and style.underline:
+                box = f'x="{x}" y="{y + ROW - 2}" width="{cells * CELL}" height="1"'
+                shapes.append(f'<rect {box} fill="{colour.hex}"/>')
             look = f'fill="{colour.hex}"' + ' font-weight="bold"' * bool(style and style.bold)
             look += ' opacity=".55"' * bool(style and style.dim)
             if seen := {x + n * CELL: c for n, c in enumerate(text) if c != " "}:
@@ -195,7 +198,7 @@ def svg_of(app):
     return "\n".join(
         [
             f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {size}" {font}>',
-            f'<rect width="100%" height="100%" rx="8" fill="{THEME.background_color.hex}"/>',
+            f'<rect width="100%" height="100%" rx="8" fill="{theme.background_color.hex}"/>',
             *shapes,
             "</svg>\n",
         ]

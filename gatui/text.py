@@ -2,8 +2,7 @@
 
 import math
 import re
-from collections.abc import Callable, Iterable
-from decimal import Decimal
+from collections.abc import Callable, Collection, Iterable
 
 _DIGITS = 6
 _ESCAPE_CODE = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(?:\x07|\x1b\\))")
@@ -49,25 +48,34 @@ def number(value: float | None) -> str:
 def number_format(values: Iterable[float], width: int = 10) -> Callable[[float], str]:
     """One notation and one number of decimals for all of `values`, such as a column or an axis.
 
-    It gives the smallest up to six digits, as far as `width` and the values have them. Exponents
-    are used where it would be left with fewer than two.
+    The largest gets six digits and the smallest four, as far as they have them and `width` allows.
+    Exponents are used where the smallest would be left with one, or all would begin with 0.000.
     """
     known = [value for value in values if math.isfinite(value) and value]
-    if not known:
+    ends = extremes(known)
+    if not ends:
         return lambda value: f"{value:zg}"
-    written = [Decimal(f"{value:.{_DIGITS - 1}e}").normalize() for value in known]
-    last_place = min(int(each.as_tuple().exponent) for each in written)
-    first_place = min(each.adjusted() for each in written)
-    wanted = max(0, -last_place)
-    least = min(wanted, max(0, 1 - first_place))
-    ends = min(known), max(known)
-    for decimals in range(min(wanted, width), least - 1, -1):
-        if all(len(f"{end:,.{decimals}f}") <= width for end in ends):
-            return lambda value: f"{value:z,.{decimals}f}"
-    digits = max(len(each.as_tuple().digits) for each in written)
-    while digits > 1 and any(len(_with_exponent(value, digits)) > width for value in known):
+    places = [math.floor(math.log10(abs(end))) for end in ends]
+    wanted = max(0, _DIGITS - 1 - max(places), 3 - min(places))
+    while wanted and all(round(value, wanted - 1) == round(value, wanted) for value in known):
+        wanted -= 1
+    least = min(wanted, max(0, 1 - min(places)))
+    if max(places) >= -3:
+        for decimals in range(min(wanted, width), least - 1, -1):
+            if all(len(f"{end:,.{decimals}f}") <= width for end in ends):
+                return lambda value: f"{value:z,.{decimals}f}"
+    room = width - max(len(_with_exponent(end, 2)) for end in ends)
+    digits = min(_DIGITS, 2 + max(0, room))
+    while digits > 1 and all("0e" in _with_exponent(value, digits) for value in known):
         digits -= 1
     return lambda value: _with_exponent(value, digits)
+
+
+def extremes(values: Collection[float]) -> list[float]:
+    """The least and the greatest of each sign. One of them is the longest to write."""
+    positive = [value for value in values if value > 0]
+    negative = [value for value in values if value < 0]
+    return [pick(side) for side in (positive, negative) if side for pick in (min, max)]
 
 
 def _with_exponent(value: float, digits: int) -> str:

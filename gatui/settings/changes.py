@@ -77,6 +77,22 @@ def as_text(value: object) -> str:
     return "none" if value is None else value if isinstance(value, str) else _toml(value)
 
 
+def as_shown(value: object) -> str:
+    """To be read, and not read back: a computed number such as 3/11 is cut to six digits."""
+    return as_text(_rounded(msgspec.to_builtins(value)))
+
+
+def _rounded(value: object) -> object:
+    if isinstance(value, dict):
+        return {name: _rounded(each) for name, each in value.items()}
+    if isinstance(value, list | tuple):
+        return list(map(_rounded, value))
+    # Nobody types more than twelve digits.
+    if isinstance(value, float) and value != float(f"{value:.12g}"):
+        return float(f"{value:.6g}")
+    return value
+
+
 def refusal(key: str, value: object, why: str) -> BadSetting:
     return BadSetting(key, f"{key} is {one_line(as_text(value), 60)}, but {why}")
 

@@ -5,9 +5,9 @@ import codecs
 from rich.cells import cell_len
 
 _STAND_INS = {
-    "-": "─━",
+    "-": "─",
     "|": "│┃┊",
-    "=": "‖",
+    "=": "‖━",
     "#": "█▇▆▅■",
     "_": "▁▂▃▄",
     ".": "░…·",

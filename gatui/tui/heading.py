@@ -6,6 +6,7 @@ from datetime import datetime
 from rich.style import Style
 from textual.strip import Strip
 
+from gatui.quota_day import CLOCK_MARGIN
 from gatui.records import RunState
 from gatui.session.status_text import recommendation_in_words, stopped_in_words
 from gatui.status import Status
@@ -47,12 +48,12 @@ def state_line(run: Run, width: int, *, after_failed: str = "") -> Strip:
         ("read-only", theme.NOTE) if run.read_only else None,
         status.settings.search.strategy,
     )
+    if status.generation is not None:
+        parts += [f" · generation {status.generation:,}"]
     if progress:
-        parts += [f" · generation {progress.generation:,} "]
+        parts += [" · first generation " if status.generation is None else " · next "]
         parts += bar(progress.done, progress.planned, max(8, width // 10))
         parts += [f" {progress.done}/{progress.planned}"]
-    elif status.generation is not None:
-        parts += [f" · generation {status.generation:,}"]
     if status.pending:
         parts += [" · ", (f"{counted(len(status.pending), 'edit')} pending", theme.NOTE)]
     if status.failed:
@@ -73,7 +74,10 @@ def budget_line(run: Run, width: int) -> Strip:
     if budget.per_day:
         used = budget.used_today
         limit = budget.per_day
-        reset = f", reset in {_time_until(budget.resets_at)}" if budget.resets_at else ""
+        reset = ""
+        # While it waits for the quota, `activity` says how long.
+        if budget.resets_at and not _waits_for_quota(run.status):
+            reset = f", reset in {_time_until(budget.resets_at)}"
         text = f" {used}/{limit} today, {max(0, limit - used)} left{reset} · total {total}"
     elif budget.total:
         used = budget.used_total
@@ -108,11 +112,28 @@ def activity(run: Run, width: int) -> list[Strip]:
     room = max(30, min(2 * width - 30, 3 * width - 45 - len(next_step)))
     reason = one_line(limit or status.reason or status.state, room)
     reason = reason.removesuffix("; resume to go on")
-    if status.until:
+    if _waits_for_quota(status):
+        reason = _quota_wait(status)
+    elif status.until:
         reason += f" ({_time_until(status.until)} to go)"
     text = " · ".join(filter(None, [reason, _running(status, width // 2), next_step]))
     style = theme.BAD if status.state in ("failed", "dead") else None
     return wrapped(text, width, style, most=3) + _recommendation(run, width)
+
+
+def _waits_for_quota(status: Status) -> bool:
+    return status.state == "waiting" and status.cause == "quota"
+
+
+def _quota_wait(status: Status) -> str:
+    """Without the counts, which the budget's line has."""
+    assert status.until
+    budget = status.budget
+    words = f"it goes on by itself in {_time_until(status.until)}, with the new quota"
+    if datetime.fromisoformat(status.until).timestamp() - time.time() < CLOCK_MARGIN:
+        return f"{words}, allowing for a server whose clock is behind"
+    is_some_left = budget.used_today < (budget.per_day or 0)
+    return f"{words}; the rest is kept for submits" if is_some_left else words
 
 
 def _recommendation(run: Run, width: int) -> list[Strip]:
@@ -141,7 +162,7 @@ def _next_step(run: Run) -> str:
     if status.cause == "address":
         return "e edits it, then space resumes"
     if status.cause == "quota":
-        return "it goes on by itself; e edits the budget"
+        return "e edits the budget"
     return _NEXT_STEPS[status.state]
 
 

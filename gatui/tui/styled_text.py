@@ -98,7 +98,7 @@ def headings(titles: Iterable[str]) -> list[Part]:
 
 def bar(done: float, whole: float, width: int, style: Style = theme.ACCENT) -> list[Part]:
     filled = min(width, int(width * done / whole)) if whole else 0
-    return [("█" * filled, style), ("░" * (width - filled), theme.DIM)]
+    return [("━" * filled, style), ("─" * (width - filled), theme.DIM)]
 
 
 def brief(value: Value, width: int = 13) -> str:

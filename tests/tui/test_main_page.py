@@ -1,6 +1,7 @@
 import json
 import re
 import time
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 import pytest
@@ -9,7 +10,7 @@ from textual import events
 
 from gatui.status import Progress
 from gatui.text import number
-from gatui.tui import heading
+from gatui.tui import heading, theme
 from gatui.tui.run import Run
 from tests.support.big import big_session
 from tests.support.project import kill_worker, reaches, work
@@ -153,6 +154,30 @@ def test_the_bar_reaches_every_page_and_one_escape_leads_back(show, pairs):
     assert "not applied" in ui.press("h", "greater_than_sign")  # the edit would be lost
 
 
+def test_a_column_has_one_format_and_constant_genes_give_way(show, project):
+    names = [f"w{gene}" for gene in range(11)]
+    session = project.session(space={"size": 11, "low": -10, "high": 10})
+    rows = [
+        [0, -3.5e-4 * n, -0.15 * n, 0.047 * n, 0, 3.7e-6 * n, 0, -4e-14 * n, 0, -2.6e-14 * n, n]
+        for n in (1, 1.01, 0.5, 9)
+    ]
+    errors = (503_197, 612_000.5, 7e6, 4.87e7)
+    lines = [[*row, error, error] for row, error in zip(rows, errors, strict=True)]
+    lines.insert(0, [*names, "train", "validation"])
+    text = "\n".join(",".join(map(str, line)) for line in lines)
+    session.import_log(project.write("log.csv", text))
+    ui = show(session, size=(160, 50))
+    table = ui.press("tab").partition("[all]")[2].replace("│", " ").replace("›", " ")
+    titles, *cells = (line.split() for line in table.splitlines()[1:6])
+    columns = dict(zip(titles, zip(*cells, strict=True), strict=True))
+    assert titles[-12:] == [*names, "took"]
+    assert columns["train"] == ("503,197", "612,000", "7,000,000", "48,700,000")
+    assert columns["w5"] == ("3.700e-6", "3.737e-6", "1.850e-6", "3.330e-5")
+    assert columns["w10"] == ("1.00", "1.01", "0.50", "9.00")
+    last = next(each for each in ui.app.screen.table.columns if each.title == "w10").cell
+    assert [last(row)[1] for row in range(4)] == [None, None, None, theme.HIGHER]
+
+
 def test_a_small_terminal_is_told_so_and_recovers(show, pairs):
     ui = show(pairs)
     ui.resize(50, 12)
@@ -249,6 +274,20 @@ def test_what_runs_comes_before_the_strategys_note(pairs):
     )
     line = heading.activity(run, 78)[0].text
     assert line.startswith("running #101 for 1h 01m, #102 for 1h 01m, #103 for 1h 01m, +1 · ")
+
+
+def test_a_wait_for_the_quota_is_stated_once(pairs):
+    run = Run(pairs)
+    reset = datetime.now(UTC) + timedelta(hours=5, seconds=20)
+    budget = replace(run.status.budget, per_day=200, used_today=199, resets_at=reset.isoformat())
+    until = (reset + timedelta(minutes=1)).isoformat()
+    reason = "today's quota is spent: 199 of 200 requests used, 1 kept for submits"
+    run.status = replace(
+        run.status, state="waiting", cause="quota", reason=reason, until=until, budget=budget
+    )
+    lines = [heading.budget_line(run, 200), *heading.activity(run, 200)]
+    text = " ".join(line.text for line in lines)
+    assert text.count("199") == text.count("5h ") == text.count("kept for submits") == 1
 
 
 def test_a_maximizing_run_has_one_score_from_the_start(show, project):

@@ -243,7 +243,7 @@ def test_an_asynchronous_run_has_generations_of_results_in_order_of_arrival(show
     eventually(lambda: len(project.calls) == 7 and session.status().evaluations == 5)
     running = list(session.status().running)
     ui = show(session, size=LARGE)
-    ui.wait_for("generation 2", " 1/2")
+    ui.wait_for("generation 1 · next", " 1/2")
     assert sorted(ui.rows) == list(range(7)) and ui.text.count("▶ ") == 3
     facts = ui.enter(f":show {running[0]}").splitlines()[3]
     assert "running" in facts and "generation" not in facts

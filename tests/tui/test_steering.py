@@ -67,7 +67,7 @@ def test_inject_checks_the_vector_first(show, pairs):
     ui.press("ctrl+l", "ctrl+u")
     ui.paste("[1.2e-12, 2, 3]\n[0, 1, 2]\n")
     assert "injected 2 vectors" in ui.press("enter")
-    assert "queued" in ui.text and "injected" in ui.text and "1.2e-12" in ui.text
+    assert "queued" in ui.text and "injected" in ui.text and "1.200e-12" in ui.text
 
 
 def test_edit_a_copy_and_inject_it(show, tuning):
@@ -224,7 +224,8 @@ def test_an_edited_config_is_shown_before_a_resume(show, project, answer, total)
 def test_the_demo_offers_auto(show, project):
     session = project.session(objective={"demo": True}, space={"size": 11, "low": -1, "high": 1})
     ui = show(session)
-    assert "A switches to auto" in ui.text
+    assert "A switches to auto" in ui.text and "11 weights" in ui.text
+    assert "lower is better" in ui.text
     assert "A switches" not in ui.press("A", "y")
     assert session.status().settings.search.strategy == "auto"
 

@@ -41,6 +41,10 @@ class FormPage(RunPage):
     def present(self, name: str) -> str:
         raise NotImplementedError
 
+    def shown(self, name: str, text: str) -> str:
+        """How a value reads in the table. Its field always has `text` itself."""
+        return text
+
     def explain(self, name: str) -> tuple[str, str]:
         """What it means, and what it accepts."""
         raise NotImplementedError
@@ -85,12 +89,14 @@ class FormPage(RunPage):
     def _value(self, row: int) -> Part:
         name = self.names[row]
         if name in self.edits:
-            return f"* {self.edits[name]}", theme.WARN
-        return self.present(name)
+            return f"* {self.shown(name, self.edits[name])}", theme.WARN
+        return self.shown(name, self.present(name))
 
     def _remark(self, row: int) -> Part:
         name = self.names[row]
-        return f"was {self.present(name)}" if name in self.edits else self.remark(name)
+        if name in self.edits:
+            return f"was {self.shown(name, self.present(name))}"
+        return self.remark(name)
 
     def _explanation(self, width: int, height: int) -> Sequence[Strip]:
         if not self.names:

@@ -14,7 +14,7 @@ from gatui.errors import BadInput
 from gatui.session.history import EvaluationStatus
 from gatui.space import Ids
 from gatui.text import one_line, with_error
-from gatui.tui import heading, theme, vector_text
+from gatui.tui import demo_text, heading, theme, vector_text
 from gatui.tui.evaluation_text import why_stopped
 from gatui.tui.journal import clock, kind_of
 from gatui.tui.keys import LEAVE, PAGE, STEER, key, steering_key, steering_keys
@@ -23,7 +23,7 @@ from gatui.tui.pages.listing import ListPage
 from gatui.tui.pages.settings import SettingsPage
 from gatui.tui.run import Run
 from gatui.tui.saving_estimate import SavingEstimate
-from gatui.tui.styled_text import BLANK, line, wrapped
+from gatui.tui.styled_text import BLANK, Part, line, wrapped
 from gatui.tui.trend import trend
 from gatui.tui.widgets.evaluations import EvaluationTable
 from gatui.tui.widgets.lines import Lines
@@ -36,6 +36,17 @@ _SCOPES = {
     "failed": "No evaluation has failed or been struck out.",
     "stopped": "No evaluation is stopped.",
 }
+_BEST_ROWS = 5
+_SHORT_NAME = 12
+_LEGEND: list[Part] = [
+    "against rank 1: ",
+    ("lower", theme.LOWER),
+    " ",
+    ("same", theme.DIM),
+    " ",
+    ("higher", theme.HIGHER),
+    " · ",
+]
 
 
 class MainPage(ListPage):
@@ -89,8 +100,11 @@ class MainPage(ListPage):
         # A filter needs the room of the other tabs.
         tabs = [self._scope] if self.table.filter else self._scopes
         self.table.set_tabs(tabs, self._scope, summary)
-        self.table.set_subtitle("enter details · tab next list")
+        legend = _LEGEND if self.table.count > 1 else []
+        self.table.set_subtitle(*legend, "enter details · tab list")
         self._best.set_title(*self._best_title())
+        self._best.set_class(self._best_is_short(), "few")
+        self._best.set_subtitle(self._direction())
         self.call_later(self._ask_for_metrics)
 
     @property
@@ -139,6 +153,20 @@ class MainPage(ListPage):
         flaw = "" if best.feasible else "infeasible"
         return [f"best #{best.id}", flaw, f"{name} {with_error(best.fitness, best.standard_error)}"]
 
+    def _best_is_short(self) -> bool:
+        """Whether one column holds its values, so that the plot can have the room."""
+        names = self.state.space.names
+        others = self._columns.beside_fitness
+        return len(names) + len(others) <= _BEST_ROWS and all(
+            len(name) <= _SHORT_NAME for name in (*names, *others)
+        )
+
+    def _direction(self) -> str:
+        goals = self.state.criteria.goals
+        if not goals:
+            return ""
+        return "higher is better" if goals[0].maximize else "lower is better"
+
     def _best_lines(self, width: int, height: int) -> list[Strip]:
         best = self.run.status.best
         if not best:
@@ -171,16 +199,14 @@ class MainPage(ListPage):
         if self._scope == "stopped" and selected is not None:
             reason = f"#{selected} {why_stopped(self.run, selected)}"
             return [*wrapped(reason, width, theme.NOTE, 2), BLANK][:2]
-        settings = self.state.settings
         advice = self._advice
         lines = []
         if advice:
             offer = "" if self.read_only else " (press a)"
             lines = wrapped(f"! {advice.evidence}: {advice.remedy}{offer}", width, theme.WARN, 2)
-        if settings.objective.demo and settings.search.strategy != "auto" and not self.read_only:
-            offer = " switches to auto, which needs far fewer requests than a genetic algorithm"
-            lines.append(line(("A", theme.KEY), offer))
-        return lines
+        # Advice takes the place of the problem's description.
+        introduction = demo_text.introduction(self.run)
+        return lines + introduction[1:] if lines else introduction
 
     def footer_keys(self) -> list[tuple[Binding, str]]:
         toggle = "pause" if self.run.is_going else "resume"

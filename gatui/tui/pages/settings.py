@@ -1,5 +1,6 @@
 """Every setting, with its help, its range and whether it is in effect."""
 
+import re
 from collections.abc import Mapping, Sequence
 from typing import Any, ClassVar
 
@@ -10,7 +11,7 @@ from gatui.analysis.columns import Columns
 from gatui.errors import BadInput, BadSetting
 from gatui.session.editing import options_of, why_fixed
 from gatui.settings.catalog import METRICS, PARAMS, catalog, value_of
-from gatui.settings.changes import as_text, checked_changes, parse_value, with_changes
+from gatui.settings.changes import as_shown, as_text, checked_changes, parse_value, with_changes
 from gatui.settings.rules import DERIVED, waits_for_next_plan
 from gatui.tui import theme
 from gatui.tui.keys import STEER, key
@@ -19,6 +20,7 @@ from gatui.tui.run import Run
 from gatui.tui.styled_text import Part
 from gatui.tui.text_filter import TextFilter
 
+_LONG_NUMBER = re.compile(r"\d\.\d{12}")
 #: The settings that people change most come first.
 _ORDER = (
     "fitness.train_factor",
@@ -106,6 +108,9 @@ class SettingsPage(FormPage):
         if metric is not None:
             return as_text(settings.fitness.metrics.get(metric))
         return as_text(settings.space.params[name.removeprefix(f"{PARAMS}.")])
+
+    def shown(self, name: str, text: str) -> str:
+        return as_shown(parse_value(name, text)) if _LONG_NUMBER.search(text) else text
 
     def explain(self, name: str) -> tuple[str, str]:
         if _metric_in(name) is not None:

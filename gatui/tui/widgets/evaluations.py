@@ -13,24 +13,32 @@ from gatui.analysis import filters
 from gatui.analysis.columns import Columns
 from gatui.criteria import Criteria
 from gatui.errors import BadInput
+from gatui.metrics import PAIR
 from gatui.session.history import EvaluationStatus
-from gatui.settings import Value
-from gatui.space import Ids, Space
-from gatui.text import duration, one_line
+from gatui.space import Floats, Ids, Space
+from gatui.text import duration, extremes, number_format, one_line
 from gatui.tui import theme
 from gatui.tui.run import Run
-from gatui.tui.styled_text import Part, brief, brief_value, took
-from gatui.tui.widgets.table import TableColumn, TableView
+from gatui.tui.styled_text import Part, brief_value, took
+from gatui.tui.widgets.gene_columns import GeneColumns
+from gatui.tui.widgets.table import WIDEST, TableColumn, TableView
 
 _NUMBER_WIDTH = 9
-_WIDEST = 20
+#: The most that a score takes before its column turns to exponents: 999,999,999.
+_SCORE_WIDTH = 11
 #: In the place of a rank: for a row that is none of the members, and for one that doesn't count.
 _EXTRA = -1
 _UNRANKED = 0
 
+_Write = Callable[[float], str]
+
+
+def _written(write: _Write, value: float | None) -> str:
+    return "-" if value is None else write(value)
+
 
 def width_for(title: str, least: int = _NUMBER_WIDTH) -> int:
-    return min(_WIDEST, max(least, cell_len(title)))
+    return min(WIDEST, max(least, cell_len(title)))
 
 
 def gene_columns(space: Space, cell: Callable[[int, int, int], Part]) -> list[TableColumn]:
@@ -63,9 +71,9 @@ class EvaluationTable(TableView):
         self._members: Ids = np.empty(0, np.int64)
         self._ids = self._ranks = self._members
         self._best: int | None = None
-        #: The values of the row that was drawn last.
-        self._values_of: int | None = None
-        self._values: list[Value] = []
+        self._has_flaws = False
+        #: What the columns were last fitted to: a range of rows, a width and a sideways scroll.
+        self._fitted_to: tuple[range, int, int] | None = None
         #: The row that the user has moved to. Until then, the cursor follows the best.
         self._chosen: int | None = None
         self._with_best = False
@@ -152,12 +160,21 @@ class EvaluationTable(TableView):
         self._ids = ids
         self._ranks = ranks[ids]
         wanted = np.flatnonzero(ids == (self._best if self._chosen is None else self._chosen))
-        self.fill(self._columns(), len(ids), int(wanted[0]) if len(wanted) else 0)
+        self._has_flaws = self.evaluations.has_flaws(ids)
+        self._fitted_to = None
+        self.fill([], len(ids), int(wanted[0]) if len(wanted) else 0)
 
-    def _columns(self) -> list[TableColumn]:
+    def _fit_columns(self, rows: int, width: int) -> None:
+        # Two screens at a time, so that the formats don't change with each row that scrolls by.
+        first = self.top - self.top % rows
+        near = range(first, first + 2 * rows)
+        if self._fitted_to != (near, width, self.left):
+            self._fitted_to = near, width, self.left
+            self.fill(self._columns(self._ids[near.start : near.stop], width), self.count)
+
+    def _columns(self, near: Ids, width: int) -> list[TableColumn]:
         state = self._state
         evaluations = self.evaluations
-        fitness = evaluations.fitness_name
         # One that the rows are sorted by comes forward.
         sorted_by = evaluations.metric_of(self.order or "")
         leading = evaluations.beside_fitness
@@ -169,37 +186,80 @@ class EvaluationTable(TableView):
             leading += trailing
             trailing = []
 
-        scores = list(map(self._metric_column, leading))
+        scores = [self._metric_column(name, near) for name in leading]
         if evaluations.criteria.is_pair:
-            scores.append(TableColumn("gap", _NUMBER_WIDTH, self._gap_of))
+            scores.append(self._gap_column(near))
         if state.queue.last_repeat:
             scores.append(TableColumn("runs", 6, self._runs))
-        if evaluations.has_flaws(self._ids):
+        if self._has_flaws:
             # Early enough to be in view at 80 columns.
             scores.insert(2, TableColumn("", 11, self._flaw))
-        note_width = min(_WIDEST, max(map(cell_len, ["", *state.notes.stars.values()])))
+        note_width = min(WIDEST, max(map(cell_len, ["", *state.notes.stars.values()])))
         if note_width:
             scores.append(TableColumn(" note", max(4, note_width) + 1, self._note, right=False))
         origin_width = min(10, max(map(len, ["origin", *state.vectors.origin_words])))
         origin_width = max(
-            origin_width, min(_WIDEST, max(map(cell_len, state.results.source_names)))
+            origin_width, min(WIDEST, max(map(cell_len, state.results.source_names)))
         )
         columns = [
             TableColumn("rank", max(4, len(str(len(self._members))) + 1), self._rank),
             TableColumn("id", max(3, len(str(len(state.vectors)))) + 1, self._id_cell),
-            TableColumn(fitness, width_for(fitness, 10), self._fitness),
+            self._fitness_column(near),
             *scores,
         ]
         facts = [TableColumn(" origin", origin_width + 1, self._origin, right=False)]
         if self._run.unit == "call":
             facts.append(TableColumn("took", 7, self._took))
-        genes = gene_columns(state.space, self._gene)
+        room = width + 1 - sum(column.width + 1 for column in columns + facts)
+        first = self.left + self.frozen - len(columns + facts)
+        genes = GeneColumns(state, self._id_of, near, self._reference).columns(room, width, first)
         # Several metrics leave room for little else, and the genes say more.
-        columns += genes + facts if evaluations.has_named_metrics else facts + genes
-        return columns + list(map(self._metric_column, trailing))
+        if evaluations.has_named_metrics:
+            columns += genes + facts
+        elif evaluations.criteria.is_pair:
+            columns += [facts[0], *genes, *facts[1:]]
+        else:
+            columns += facts + genes
+        return columns + [self._metric_column(name, near) for name in trailing]
 
-    def _metric_column(self, name: str) -> TableColumn:
-        return TableColumn(name, width_for(name), partial(self._metric, name))
+    def _id_of(self, row: int) -> int:
+        return int(self._ids[row])
+
+    @property
+    def _reference(self) -> int | None:
+        """What the genes are compared with: the first by rank."""
+        first = self._members[:1]
+        return int(first[0]) if self.evaluations.counting(first).any() else self._best
+
+    def _fitness_column(self, near: Ids) -> TableColumn:
+        evaluations = self.evaluations
+        values = evaluations.values(near, evaluations.names[0]).numbers
+        # With room for "unanswered" and "▶ 10m 30s", so that it keeps its width as calls end.
+        return self._score_column(evaluations.fitness_name, values, self._fitness, least=9)
+
+    def _metric_column(self, name: str, near: Ids) -> TableColumn:
+        values = self._state.results.column(name)[near]
+        return self._score_column(name, values, partial(self._metric, name))
+
+    def _gap_column(self, near: Ids) -> TableColumn:
+        """It has the decimals of the errors that it is the difference of."""
+        gaps = self.evaluations.values(near, "gap").numbers
+        errors = self._state.results.matrix(PAIR, near).ravel()
+        largest = np.abs(errors[np.isfinite(errors)]).max(initial=0)
+        if largest >= 1:
+            gaps = gaps.round(max(0, 5 - int(np.log10(largest))))
+        return self._score_column("gap", gaps, self._gap_of)
+
+    def _score_column(
+        self, name: str, values: Floats, cell: Callable[[_Write, int], Part], least: int = 6
+    ) -> TableColumn:
+        known = values[np.isfinite(values)].tolist()
+        write = number_format(known, _SCORE_WIDTH)
+        needed = max((len(write(end)) for end in extremes(known)), default=0)
+        has_limit = any(limit.name == name for limit in self.evaluations.criteria.limits)
+        if has_limit:
+            needed += len("!")
+        return TableColumn(name, width_for(name, max(least, needed)) + 1, partial(cell, write))
 
     def _rank(self, row: int) -> Part:
         rank = int(self._ranks[row])
@@ -213,7 +273,7 @@ class EvaluationTable(TableView):
     def _note(self, row: int) -> Part:
         return f" {self._state.notes.stars.get(int(self._ids[row]), '')}", theme.NOTE
 
-    def _fitness(self, row: int) -> Part:
+    def _fitness(self, write: _Write, row: int) -> Part:
         id = int(self._ids[row])
         began = self._run.status.running.get(id)
         if began is not None and id not in self._state.queue.repeats:
@@ -225,10 +285,10 @@ class EvaluationTable(TableView):
             return status.word, theme.NOTE
         if status is not EvaluationStatus.OK:
             return status.word, theme.BAD
-        fitness = self.evaluations.fitness(id)
+        text = _written(write, self.evaluations.fitness(id))
         if self._breaks_limit(id, self.evaluations.fitness_name):
-            return f"!{brief(fitness, 9)}", theme.BAD
-        return brief(fitness, 10), theme.BEST if id == self._best else None
+            return f"!{text}", theme.BAD
+        return text, theme.BEST if id == self._best else None
 
     def _runs(self, row: int) -> Part:
         """The results that its mean has, and the repeats that are still to come."""
@@ -237,12 +297,10 @@ class EvaluationTable(TableView):
         owed = len(self._state.queue.repeats.get(id, ()))
         return (f"{results}+{owed}", theme.ACCENT) if owed else str(results or "")
 
-    def _metric(self, name: str, row: int) -> Part:
+    def _metric(self, name: str, write: _Write, row: int) -> Part:
         id = int(self._ids[row])
-        value = self.evaluations.metric(id, name)
-        if self._breaks_limit(id, name):
-            return f"!{brief(value, _NUMBER_WIDTH - 1)}", theme.BAD
-        return brief(value, _NUMBER_WIDTH)
+        text = _written(write, self.evaluations.metric(id, name))
+        return (f"!{text}", theme.BAD) if self._breaks_limit(id, name) else text
 
     def _breaks_limit(self, id: int, metric: str) -> bool:
         if all(limit.name != metric for limit in self.evaluations.criteria.limits):
@@ -252,23 +310,16 @@ class EvaluationTable(TableView):
     def _flaw(self, row: int) -> Part:
         return self.evaluations.flaw(int(self._ids[row])) or "", theme.WARN
 
-    def _gap_of(self, row: int) -> Part:
-        return brief(self.evaluations.gap(int(self._ids[row])), _NUMBER_WIDTH)
+    def _gap_of(self, write: _Write, row: int) -> Part:
+        return _written(write, self.evaluations.gap(int(self._ids[row])))
 
     def _origin(self, row: int) -> Part:
         source = self._state.results.source(self._ids[row])
         if source:
-            return f" {one_line(source, _WIDEST)}", theme.NOTE
+            return f" {one_line(source, WIDEST)}", theme.NOTE
         origin = self._state.vectors.origin(self._ids[row])
         return f" {origin}", theme.NOTE if origin in ("injected", "imported") else None
 
     def _took(self, row: int) -> Part:
         seconds = float(self._state.results.seconds[self._ids[row]])
         return "-" if np.isnan(seconds) else took(seconds)
-
-    def _gene(self, gene: int, width: int, row: int) -> Part:
-        id = int(self._ids[row])
-        if self._values_of != id or gene >= len(self._values):
-            self._values_of = id
-            self._values = self._state.vectors.values(id)
-        return brief_value(self._values[gene], width)

@@ -3,20 +3,28 @@
 from collections.abc import Callable, Sequence
 from itertools import zip_longest
 
+from rich.style import Style
+from rich.text import Text
 from textual.content import Content
 from textual.geometry import Region, Size
 from textual.strip import Strip
 from textual.widget import Widget
 
 from gatui.text import one_line
-from gatui.tui.styled_text import BLANK, clipped
+from gatui.tui import theme
+from gatui.tui.styled_text import BLANK, Part, clipped, styled
+from gatui.tui.tabs import view_tabs
 
 #: Takes the width and the height that there is room for.
 Draw = Callable[[int, int], Sequence[Strip]]
-# The styles of `tabs.view_tabs`, as Textual's borders take them.
-_SELECTED = "ansi_cyan reverse"
-_PLAIN = "not bold"
-_BETWEEN = ("│", "not bold dim")
+_NOT_BOLD = Style(bold=False)
+
+
+def _content(parts: Sequence[Part], style: Style | None = None) -> Content:
+    text = Text(style=style or "")
+    for part in parts:
+        text.append(*styled(part))
+    return Content.from_rich_text(text)
 
 
 class Lines(Widget):
@@ -27,29 +35,27 @@ class Lines(Widget):
         self._draw = draw
         self._lines: list[Strip] = []
         self._drawn_for: Size | None = None
-        self._title = self._subtitle = ""
+        self._title: list[Part] = [""]
+        self._subtitle: Sequence[Part] = ("",)
         self.set_title(title)
 
     def set_title(self, *parts: str) -> None:
-        title = " · ".join(filter(None, parts))
-        if title != self._title:
-            self._title = title
-            self.border_title = Content(one_line(title))
+        self._show_title([one_line(" · ".join(filter(None, parts)))])
 
     def set_tabs(self, names: Sequence[str], selected: str, remark: str = "") -> None:
         """In the place of a title: the views that it can show."""
-        title = repr((names, selected, remark))
-        if title != self._title:
-            self._title = title
-            tabs = [(f" {name} ", _SELECTED if name == selected else _PLAIN) for name in names]
-            parts = [part for tab in tabs for part in (_BETWEEN, tab)][1:]
-            after = f" · {one_line(remark)}" if remark else ""
-            self.border_title = Content.assemble(*parts, after)
+        after: list[Part] = [(f" · {one_line(remark)}", theme.BOLD)] if remark else []
+        self._show_title([*view_tabs(names, selected), *after], _NOT_BOLD)
 
-    def set_subtitle(self, text: str) -> None:
-        if text != self._subtitle:
-            self._subtitle = text
-            self.border_subtitle = Content(one_line(text))
+    def _show_title(self, parts: list[Part], style: Style | None = None) -> None:
+        if parts != self._title:
+            self._title = parts
+            self.border_title = _content(parts, style)
+
+    def set_subtitle(self, *parts: Part) -> None:
+        if parts != self._subtitle:
+            self._subtitle = parts
+            self.border_subtitle = _content(parts)
 
     def redraw(self) -> None:
         if self._drawn_for is None:

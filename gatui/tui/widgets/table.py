@@ -10,6 +10,8 @@ from gatui.tui import theme
 from gatui.tui.styled_text import BLANK, Part, line, padded, styled, wrapped
 from gatui.tui.widgets.scroller import Scroller
 
+#: The most that a column takes for a name or a choice.
+WIDEST = 20
 #: The room that a last column needs, to count as in view.
 _LEAST_REST = 12
 
@@ -81,6 +83,7 @@ class TableView(Scroller):
         if not self.top - 1 <= self.cursor <= self.top + rows:
             self.top = self.cursor - rows // 2
         self.top = max(0, self.cursor - rows + 1, min(self.top, self.cursor, self.count - rows))
+        self._fit_columns(rows, width - 2)
         columns, more = self._fitting(width - 2)
         titles = self._cells(columns, lambda column: (column.title, theme.BOLD))
         head = line(("‹" if self.left else " ", theme.KEY), *titles)
@@ -98,6 +101,9 @@ class TableView(Scroller):
             if self._second_line:
                 lines.append(self._second_line(row))
         return lines
+
+    def _fit_columns(self, rows: int, width: int) -> None:
+        """Lets columns suit the rows that are about to be drawn."""
 
     def _row(self, row: int, columns: list[tuple[TableColumn, int]], width: int) -> Strip:
         cells = self._cells(columns, lambda column: column.cell(row))
