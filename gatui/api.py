@@ -12,9 +12,9 @@ from gatui.errors import BadInput, GatuiError, ObjectiveChanged
 from gatui.notebook import brief_values, tables_html
 from gatui.records import RunState
 from gatui.session import Session, unused_name
+from gatui.session.actions.running import runs_long
 from gatui.session.create import PickledFunction, creating, pickled, resolved, version_of
 from gatui.session.progress import showing_progress
-from gatui.session.session import runs_long
 from gatui.session.vectors import builtin
 from gatui.settings import Value
 from gatui.settings.catalog import catalog, value_of

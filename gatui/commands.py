@@ -1,5 +1,7 @@
 """What can be asked of a session's writer, and its answer. These are never stored."""
 
+from functools import reduce
+from operator import or_
 from typing import Any
 
 from msgspec import Struct
@@ -11,18 +13,18 @@ from gatui.settings import Value
 Given = list[Value] | dict[str, Value]
 
 
-class _Command(Struct, tag=True, frozen=True):
+class Command(Struct, tag=True, frozen=True):
     """Tagged with its class's name in the inbox."""
 
 
-class Pause(_Command, frozen=True):
+class Pause(Command, frozen=True):
     """Start no more calls."""
 
     reason: str = "paused by the user"
     cause: Cause = "user"
 
 
-class Resume(_Command, frozen=True):
+class Resume(Command, frozen=True):
     """Go on."""
 
     #: Pause again after this many generations.
@@ -37,7 +39,7 @@ class Resume(_Command, frozen=True):
     keep_paused: bool = False
 
 
-class Stop(_Command, frozen=True):
+class Stop(Command, frozen=True):
     """End the worker."""
 
     #: End running evaluations after a short grace, instead of waiting for them.
@@ -46,14 +48,14 @@ class Stop(_Command, frozen=True):
     cause: Cause = "user"
 
 
-class Set(_Command, frozen=True):
+class Set(Command, frozen=True):
     """Change settings, by their dotted keys."""
 
     changes: dict[str, Any]
     replan: bool = False
 
 
-class Rollback(_Command, frozen=True):
+class Rollback(Command, frozen=True):
     """To a number of the current line, or to an id; with neither, undoes the last rollback."""
 
     number: int | None = None
@@ -61,24 +63,24 @@ class Rollback(_Command, frozen=True):
     with_settings: bool = False
 
 
-class Restart(_Command, frozen=True):
+class Restart(Command, frozen=True):
     """Begin a new line, and pause."""
 
 
-class Inject(_Command, frozen=True):
+class Inject(Command, frozen=True):
     """Have the user's own vectors evaluated."""
 
     vectors: list[Given]
 
 
-class Retry(_Command, frozen=True):
+class Retry(Command, frozen=True):
     """Call the objective again for what has failed."""
 
     #: None for all that have failed.
     id: int | None = None
 
 
-class Repeat(_Command, frozen=True):
+class Repeat(Command, frozen=True):
     """Evaluate one vector again, or each of the `top` best."""
 
     id: int | None = None
@@ -86,20 +88,20 @@ class Repeat(_Command, frozen=True):
     times: int = 1
 
 
-class Kill(_Command, frozen=True):
+class Kill(Command, frozen=True):
     """End one running evaluation."""
 
     id: int
 
 
-class Strike(_Command, frozen=True):
+class Strike(Command, frozen=True):
     """Take a result out of every ranking."""
 
     id: int
     undo: bool = False
 
 
-class Import(_Command, frozen=True):
+class Import(Command, frozen=True):
     """Add results that were paid for elsewhere. They lie beside it in the inbox."""
 
     source: str
@@ -108,35 +110,53 @@ class Import(_Command, frozen=True):
     has_repeats: bool = False
 
 
-class Submit(_Command, frozen=True):
+class Submit(Command, frozen=True):
     """An evaluation, or a vector; with neither, the best."""
 
     id: int | None = None
     vector: Given | None = None
 
 
-class Recount(_Command, frozen=True):
+class Recount(Command, frozen=True):
     """Correct today's count of requests."""
 
     used_today: int
 
 
-Command = (
-    Pause
-    | Resume
-    | Stop
-    | Set
-    | Rollback
-    | Restart
-    | Inject
-    | Retry
-    | Repeat
-    | Kill
-    | Strike
-    | Import
-    | Submit
-    | Recount
-)
+class Try(Command, frozen=True):
+    """Score just these vectors, now, whatever the state of the run."""
+
+    vectors: list[Given]
+
+
+class Note(Command, frozen=True):
+    """Star an evaluation. With no `text`, the note that it has stays."""
+
+    id: int
+    text: str | None = None
+    #: Take the star and the note away.
+    remove: bool = False
+    #: `id` is the number of a submission, which takes a note but no star.
+    submission: bool = False
+
+
+class Ask(Command, frozen=True):
+    """Give out the next vector, for the user to score."""
+
+
+class Tell(Command, frozen=True):
+    """The result of a vector that was given out."""
+
+    id: int
+    numbers: tuple[float, ...] | dict[str, float] = ()
+    #: Why it has no result.
+    failure: str | None = None
+    #: Replace the result that it has.
+    correct: bool = False
+
+
+#: What the inbox decodes.
+ANY_COMMAND: Any = reduce(or_, Command.__subclasses__())
 
 
 class Reply(Struct, frozen=True):
@@ -147,6 +167,8 @@ class Reply(Struct, frozen=True):
     error: str | None = None
     setting: str | None = None
     submitted: SubmitStatus | None = None
+    #: The evaluations that the command concerned.
+    ids: list[int] = []
 
     @classmethod
     def refusing(cls, error: errors.GatuiError) -> "Reply":

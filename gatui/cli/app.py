@@ -19,6 +19,8 @@ _SECTIONS = {
     "running": "Run",
     "reading": "Look",
     "steering": "Steer",
+    "choosing": "Choose",
+    "by_hand": "Score by hand",
     "files": "Files",
     "sharing": "Share",
 }
@@ -94,8 +96,7 @@ def _takes_a_session(name: str) -> bool:
 
 def action_command(action: Action) -> Callable[[Handler], Handler]:
     """The command of a steering action, with the help and the examples that it declares."""
-    kind = action.argument.kind if action.argument else None
-    numbers = kind not in (None, "assignments")
+    numbers = any(argument.kind != "assignments" for argument in action.arguments)
     return command(action.name, *action.examples, help=action.help, numbers=numbers)
 
 

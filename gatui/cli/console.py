@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from typing import NoReturn, TypeVar
 
 import click
+import msgspec
 
 from gatui.errors import (
     BadConfigEdit,
@@ -31,6 +32,10 @@ def has_terminal() -> bool:
 def say(text: str) -> None:
     if text:
         print(plain(text), flush=True)
+
+
+def say_json(value: object) -> None:
+    sys.stdout.buffer.write(msgspec.json.encode(value) + b"\n")
 
 
 def fail(message: str, exit_status: int) -> NoReturn:

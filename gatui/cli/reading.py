@@ -5,12 +5,11 @@ import sys
 from datetime import datetime
 
 import click
-import msgspec
 from msgspec.structs import replace
 
 from gatui.cli import listing, watching
 from gatui.cli.app import command, flag, session_name
-from gatui.cli.console import say
+from gatui.cli.console import say, say_json
 from gatui.errors import GatuiError
 from gatui.session import Session, absence, all_sessions
 from gatui.session.status_text import fitness_in_words, state_in_words, status_in_words
@@ -23,13 +22,9 @@ from gatui.text import plain
 def ls(json: bool) -> None:
     """List the sessions."""
     if json:
-        _print_json(list(map(listing.status_or_error, all_sessions())))
+        say_json(list(map(listing.status_or_error, all_sessions())))
     else:
         listing.say_sessions()
-
-
-def _print_json(value: object) -> None:
-    sys.stdout.buffer.write(msgspec.json.encode(value) + b"\n")
 
 
 @command("status", "tuning", "tuning --json")
@@ -42,7 +37,7 @@ def status(name: str, json: bool) -> None:
     away = absence.since_last_look(session.folder, present, "screen", "status")
     present = replace(present, away=away)
     if json:
-        _print_json(present)
+        say_json(present)
         return
     say(status_in_words(present if session.is_here else replace(present, name=present.path)))
     if sys.stdout.isatty():  # a script's polling is not a look

@@ -4,6 +4,7 @@ They are made from the registry of actions. Only those with questions or checks 
 written out here.
 """
 
+import re
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -22,15 +23,17 @@ from gatui.commands import Submit
 from gatui.errors import BadInput, GatuiError
 from gatui.session import Session, SubmitOutcome
 from gatui.session.actions import ACTIONS, Action, Argument
-from gatui.session.session import longest_running, runs_long
+from gatui.session.actions.running import longest_running, runs_long
 from gatui.session.status_text import values_in_words
 from gatui.settings.changes import parse_assignments
 from gatui.settings.rules import has_server
-from gatui.text import counted, duration, number, one_line
+from gatui.text import counted, duration, one_line
 
 if TYPE_CHECKING:
     from gatui.session.history import History
 
+#: Their commands are in other sections of the help.
+_ELSEWHERE = ("resume", "try", "ask", "tell")
 _NOT_ACCEPTED = {
     "refused": "the server refused it",
     "rejected": "the server did not accept it",
@@ -42,7 +45,9 @@ _NOT_ACCEPTED = {
 def _say_and_remind(session: Session, message: str) -> None:
     say(message)
     status = session.status()
-    if status.ended or status.state == "paused":
+    if status.cause == "manual":
+        say(f"To go on: gatui ask {name_to_type(session)}")
+    elif status.ended or status.state == "paused":
         say(f"To go on: gatui resume {name_to_type(session)}")
 
 
@@ -53,7 +58,7 @@ def _simple_command(action: Action) -> Handler:
         session = Session.open(name)
         arguments = _arguments(action, typed)
 
-        def start(answers: Answers) -> str | SubmitOutcome:
+        def start(answers: Answers) -> object:
             session.key = answers.key
             return action.perform(
                 session,
@@ -76,14 +81,14 @@ def _simple_command(action: Action) -> Handler:
         answer_options(steer)
     for declared in reversed(action.flags):
         flag(declared.option, declared.name, help=declared.help)(steer)
-    if action.argument:
-        _add_argument(steer, action.argument)
+    for argument in reversed(action.arguments):
+        _add_argument(steer, argument)
     return session_name(steer)
 
 
 def _add_argument(handler: Handler, argument: Argument) -> None:
     options: dict[str, Any] = {"type": int}
-    if argument.kind == "assignments":
+    if argument.kind in ("assignments", "text"):
         options = {"nargs": -1}
     elif argument.kind == "vectors":
         options = {"nargs": -1, "shell_complete": any_file}
@@ -91,14 +96,23 @@ def _add_argument(handler: Handler, argument: Argument) -> None:
     click.argument(argument.name, metavar=metavar, required=argument.required, **options)(handler)
 
 
+def joined(words: tuple[str, ...]) -> str | None:
+    """Such commands let unknown options through, since -1.5 looks like one."""
+    for word in words:
+        if re.fullmatch(r"--[a-z-]+", word):
+            raise BadInput(f"there is no option {word}: --help lists them")
+    return " ".join(words) if words else None
+
+
 def _arguments(action: Action, typed: dict[str, Any]) -> dict[str, Any]:
     """The keywords for `action.perform`, from what click has read."""
     arguments = {name: value for name, value in typed.items() if value is not None}
-    argument = action.argument
-    if argument and argument.kind == "assignments":
-        arguments[argument.name] = parse_assignments(typed[argument.name])
-    elif argument and argument.kind == "vectors":
-        arguments[argument.name] = " ".join(typed[argument.name])
+    for argument in action.arguments:
+        words = typed[argument.name]
+        if argument.kind == "assignments":
+            arguments[argument.name] = parse_assignments(words)
+        elif argument.kind in ("vectors", "text"):
+            arguments[argument.name] = joined(words)
     return arguments
 
 
@@ -111,6 +125,9 @@ def _arguments(action: Action, typed: dict[str, Any]) -> dict[str, Any]:
 def stop(name: str, kill: bool | None) -> None:
     session = Session.open(name)
     status = session.status()
+    if status.cause == "manual":
+        say(f"{session.name} has no worker to stop. After 'gatui pause' it gives out nothing.")
+        return
     if kill is None and runs_long(status):
         kill = False
         if has_terminal() and not has_server(status.settings.objective):
@@ -209,17 +226,10 @@ def _confirmed(session: Session, chosen: Submit) -> Submit:
 
 def _say_result(history: "History", id: int) -> None:
     from gatui.analysis.columns import Columns
+    from gatui.session.result_text import result_in_words
 
-    columns = Columns(history.state)
-    row = history.evaluation(id)
-    scores = {name: columns.metric(id, name) for name in columns.criteria.names}
-    if columns.criteria.is_pair or not columns.has_named_metrics:
-        scores = {name: scores[name] for name in columns.beside_fitness} | {"fitness": row.fitness}
-    words = [f"{name} {number(value)}" for name, value in scores.items() if value is not None]
-    if row.status != "ok":
-        words.append(row.status)
-    say(", ".join([f"id {id}", *words]))
-    broken = columns.broken_limits(id)
+    say(result_in_words(history, id))
+    broken = Columns(history.state).broken_limits(id)
     if broken:
         say(f"It is infeasible: it breaks {', '.join(map(str, broken))}.")
 
@@ -233,8 +243,7 @@ def _add_commands() -> None:
         "submit": submit,
     }
     for name, action in ACTIONS.items():
-        # resume may stay with the run, so it is among the commands that start one.
-        if action.examples and name != "resume":
+        if action.examples and name not in _ELSEWHERE:
             action_command(action)(written_out.get(name) or _simple_command(action))
 
 

@@ -27,7 +27,10 @@ def attach(session: Session, *, read_only: bool = False) -> None:
 def say_how_to_go_on(session: Session) -> None:
     status = session.status()
     name = name_to_type(session)
-    if status.ended:
+    if status.cause == "manual":
+        say(f"{session.name}: {state_in_words(status)}")
+        say(f"  a vector:   gatui ask {name}\n  its result: gatui tell {name} ID RESULT")
+    elif status.ended:
         say(f"{session.name}: {state_in_words(status)}")
         say(f"  look:       gatui attach {name}\n  go on:      gatui resume {name}")
     else:
@@ -39,6 +42,9 @@ def work_here(session: Session, first: Pause | Resume | None) -> Status:
     """Makes this process the worker, until the run ends."""
     from gatui.session.progress import showing_progress
 
+    if session.status().settings.objective.manual:  # there is no progress to show
+        session.work(first, say)
+        return session.status()
     with ExitStack() as display:
 
         def on_start(message: str) -> None:

@@ -17,8 +17,19 @@ _MARGIN = 3600.0
 #: They may take this many times as long as they have, and this many seconds more each to plan.
 _SLOWDOWN = 1.5
 _PLANNING = 1.0
-#: These ask for no calls, and change nothing about the search.
-_NOT_STEERING = ("pause", "stop", "submit", "recount", "storage")
+#: These ask for no planned calls, and change nothing about the search.
+_NOT_STEERING = (
+    "pause",
+    "stop",
+    "submit",
+    "recount",
+    "storage",
+    "star",
+    "unstar",
+    "note",
+    "try",
+    "untried",
+)
 _GOING_ON = ("resume", "step")
 
 

@@ -1,10 +1,9 @@
-"""Vectors that come from the user: injected ones, and imported results."""
+"""Results that were paid for elsewhere."""
 
 import math
 from array import array
 from collections.abc import Iterable, Iterator, Sequence
 
-import msgspec
 import numpy as np
 
 from gatui import commands, limits
@@ -15,46 +14,9 @@ from gatui.metrics import PAIR, SINGLE, Metrics, listed, named
 from gatui.records import Event, Generation, Record, Reports, Result, Vector
 from gatui.settings import Value
 from gatui.space import Ids
-from gatui.state import EvaluationStatus, State
+from gatui.state import State
 from gatui.state.results import SCORED
 from gatui.text import counted, one_line
-
-
-class _Identifier:
-    """Gives each vector its id: the one that it has, or a new one."""
-
-    def __init__(self, state: State, origin: str) -> None:
-        self._state = state
-        self._origin = origin
-        self._new_ids: dict[bytes, int] = {}
-        self.new: list[Record] = []
-
-    def id_for(self, values: list[Value]) -> int:
-        known = self._state.id_of(values)
-        if known is not None:
-            return known
-        next_id = len(self._state.vectors) + len(self.new)
-        # By their bytes, since True equals 1.
-        vector = self._new_ids.setdefault(msgspec.msgpack.encode(values), next_id)
-        if vector == next_id:
-            self.new.append(Vector(vector, values, self._origin))
-        return vector
-
-    def status(self, vector: int) -> EvaluationStatus:
-        is_new = vector >= len(self._state.vectors)
-        return EvaluationStatus.PENDING if is_new else self._state.results.status(vector)
-
-
-def inject(state: State, command: commands.Inject, now: float) -> list[Record]:
-    if not 0 < len(command.vectors) <= limits.POPULATION:
-        raise BadInput(f"inject takes 1 to {limits.POPULATION:,} vectors at a time")
-    vectors = _Identifier(state, "injected")
-    ids = list(dict.fromkeys(vectors.id_for(state.space.checked(v)) for v in command.vectors))
-    summary = f"injected {counted(len(ids), 'vector')} into the next generation ({_ids(ids)})"
-    paid = sum(vectors.status(vector) is not EvaluationStatus.PENDING for vector in ids)
-    if paid:
-        summary += f"; {paid} already had a result, and will cost nothing"
-    return [*vectors.new, Event("inject", now, summary, ids=ids)]
 
 
 class Importer:
@@ -240,8 +202,3 @@ class Importer:
 def _metrics_in_words(names: Sequence[str]) -> str:
     presets = {SINGLE: "a single score", PAIR: "train and validation errors"}
     return presets.get(tuple(names)) or f"the metrics {listed(names)}"
-
-
-def _ids(ids: Sequence[int]) -> str:
-    word = "id" if len(ids) == 1 else "ids"
-    return one_line(f"{word} {', '.join(map(str, ids))}", 60)

@@ -101,6 +101,8 @@ def has_never_succeeded(state: State) -> bool:
 
 
 def seems_broken(state: State) -> bool:
+    if state.settings.objective.manual:  # the user has seen each failure
+        return False
     streak = len(state.results.failure_streak)
     # Imported results say nothing for the objective.
     every_call_failed = streak + len(state.calls.running) >= state.calls.spent

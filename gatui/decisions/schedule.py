@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from itertools import chain, islice
 
-from gatui.decisions import limits, planning, repeats, results
+from gatui.decisions import limits, planning, repeats, results, tries
 from gatui.decisions.limits import Ending
 from gatui.records import Event, Generation, Record, Result
 from gatui.settings.rules import has_server
@@ -26,6 +26,8 @@ class Conditions:
     stop: Ending | None = None
     #: The session's name, for the commands that a message shows.
     session: str = "NAME"
+    #: With `objective.manual`: how many vectors the user asks for, in place of free workers.
+    asked: int = 0
 
 
 @dataclass(frozen=True)
@@ -43,6 +45,8 @@ class StartCalls:
     """
 
     vectors: list[int]
+    #: The user wants them now, so neither a pause nor a hold keeps them back.
+    are_tries: bool = False
 
 
 @dataclass(frozen=True)
@@ -60,9 +64,11 @@ def schedule(
     """`plan` takes a count, and answers as `planning.next_plan` does."""
     if ended := _killed_with_no_result(state):
         return Append(ended)
+    slots = _free_slots(state, conditions)
+    if trying := _for_tries(state, conditions, slots):
+        return trying
     if not conditions.stop and limits.seems_broken(state):
         return limits.FAILURES
-    slots = _free_slots(state, conditions)
     owed = chain(_due_repeats(state), _due(state, conditions))
     due = list(islice(owed, max(slots, 1)))
     idle = not (due or state.calls.running)
@@ -80,6 +86,8 @@ def schedule(
         return StartCalls(list(islice(_due_repeats(state), slots)))
     if due:
         return StartCalls(due[:slots])
+    if state.settings.objective.manual and not slots:
+        return StartCalls([])  # a plan can wait for the ask, and learn from all results until then
 
     count = _count_to_plan(state, conditions, slots)
     planned = plan(count) if count > 0 else None
@@ -95,8 +103,27 @@ def _killed_with_no_result(state: State) -> list[Record]:
     """Where the worker or the call was lost before it could say so. They are not run again."""
     if not state.calls.killed:
         return []
+    if state.settings.objective.manual:  # no executor will say that they have ended
+        version = state.control.version
+        return [
+            Result(call.id, (), "stopped", "killed", version=version, call=n, repeat=call.repeat)
+            for n, call in state.calls.running.items()
+            if call.id in state.calls.killed
+        ]
     vectors = sorted(state.calls.killed - state.calls.running_vectors().keys())
     return [Result(v, (), "stopped", "killed", version=state.control.version) for v in vectors]
+
+
+def _for_tries(state: State, conditions: Conditions, slots: int) -> Decision | None:
+    """Tries go first. None where the search may have its turn."""
+    if waiting := state.unstarted_tries():
+        if obstacle := conditions.stop or limits.budget_spent(state, conditions.now):
+            return Append([tries.give_up(waiting, obstacle.reason, conditions.now)])
+        if slots:
+            return StartCalls(waiting[:slots], are_tries=True)
+    if state.control.only_tries:
+        return conditions.stop or StayPaused()
+    return None
 
 
 def _free_slots(state: State, conditions: Conditions) -> int:
@@ -104,7 +131,7 @@ def _free_slots(state: State, conditions: Conditions) -> int:
     # One request at a time until the server answers, so a wrong key or an outage costs little.
     cautious = has_server(settings.objective) and not conditions.answering
     workers = 1 if cautious else settings.objective.workers
-    slots = workers - len(state.calls.running)
+    slots = conditions.asked if settings.objective.manual else workers - len(state.calls.running)
     if settings.budget.total is not None:
         slots = min(slots, settings.budget.total - state.calls.spent)
     return max(slots, 0)
@@ -186,7 +213,8 @@ def _finish(state: State, conditions: Conditions, ending: Ending) -> Decision:
             return Append([confirming])
     if state.line.arrived and not state.calls.running:
         return Append([planning.generation_of_arrivals(state)])
-    if state.calls.spent and limits.has_never_succeeded(state):
+    has_only_failed = state.calls.spent and limits.has_never_succeeded(state)
+    if has_only_failed and not state.settings.objective.manual:
         return limits.FAILURES
     return ending
 

@@ -3,7 +3,7 @@
 from msgspec.structs import replace
 
 from gatui import commands
-from gatui.decisions import imports, repeats
+from gatui.decisions import notes, repeats, tries, user_vectors
 from gatui.decisions.edits import edit_event
 from gatui.errors import BadInput
 from gatui.metrics import listed
@@ -37,7 +37,7 @@ def decide(state: State, command: commands.Command, now: float, *, live: bool) -
         case commands.Restart():
             return [Event("restart", now, "restarted from a fresh first population")]
         case commands.Inject():
-            return imports.inject(state, command, now)
+            return user_vectors.inject(state, command, now)
         case commands.Retry():
             return [_retry(state, command, now)]
         case commands.Repeat():
@@ -46,6 +46,10 @@ def decide(state: State, command: commands.Command, now: float, *, live: bool) -
             return [_kill(state, command.id, now, live=live)]
         case commands.Strike():
             return [_strike(state, command, now)]
+        case commands.Try():
+            return tries.try_records(state, command, now)
+        case commands.Note():
+            return [notes.note_event(state, command, now)]
     raise AssertionError(command)
 
 
@@ -123,7 +127,7 @@ def _check_retry(state: State, vector: int) -> None:
 
 def _kill(state: State, vector: int, now: float, *, live: bool) -> Event:
     status = state.status_of(vector)
-    running = state.calls.running_vectors() if live else {}
+    running = state.calls.running_vectors() if live or state.settings.objective.manual else {}
     if vector not in running:
         others = f"{listed(map(str, running))} can be killed" if running else "none is running"
         raise BadInput(f"evaluation {vector} is {status.word}, not running: {others}")
@@ -140,3 +144,15 @@ def _strike(state: State, command: commands.Strike, now: float) -> Event:
     if command.undo:
         return Event("unstrike", now, f"evaluation {command.id} counts again", ids=[command.id])
     return Event("strike", now, f"struck out evaluation {command.id}", ids=[command.id])
+
+
+def last_to_undo(state: State) -> Event | None:
+    """The user's latest rollback, restart, or strike that still stands."""
+    for logged in reversed(state.control.events):
+        event = logged.event
+        if event.kind in ("rollback", "restart"):
+            return event
+        is_the_users = event.kind == "strike" and event.command
+        if is_the_users and state.results.status(event.ids[0]) is EvaluationStatus.STRUCK:
+            return event
+    return None

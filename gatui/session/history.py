@@ -5,6 +5,7 @@ import time
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from functools import partial
 from typing import Any
 
 import msgspec
@@ -14,9 +15,11 @@ from gatui import commands, records
 from gatui.analysis.totals import totals_at
 from gatui.criteria import Criteria
 from gatui.curves import Curve
+from gatui.decisions.by_hand import expected_metrics, tell_records
 from gatui.decisions.edits import edit_event, why_unused
 from gatui.decisions.limits import limit_reached
 from gatui.decisions.results import is_asking
+from gatui.decisions.steering import last_to_undo
 from gatui.decisions.stopping import would_save
 from gatui.errors import BadInput
 from gatui.formats.exports import EvaluationRow, GenerationRow
@@ -153,7 +156,7 @@ class History:
         if not 0 <= repeat <= self.state.queue.last_repeat.get(id, 0):
             raise BadInput(f"evaluation {id} has no repeat {repeat}")
         call = self.state.calls.running_call_of(id, repeat)
-        is_running = call is not None and self._has_worker()
+        is_running = call is not None and self.has_worker()
         return output_of(self._store, id, offset, is_running=is_running, repeat=repeat)
 
     def folder(self, id: int) -> str | None:
@@ -163,9 +166,9 @@ class History:
 
     def running(self, slot: int | None = None) -> list[RunningEvaluation]:
         """In the order of their slots; or only the one in `slot`, if there is one."""
-        return running_evaluations(self._store, slot) if self._has_worker() else []
+        return running_evaluations(self._store, slot) if self.has_worker() else []
 
-    def _has_worker(self) -> bool:
+    def has_worker(self) -> bool:
         return self._store.folder.has_worker()
 
     def stopping_would_save(self) -> float | None:
@@ -244,6 +247,18 @@ class History:
     def why_unused(self, key: str, settings: Settings | None = None) -> str | None:
         """Why a setting has no effect on this run, if it has none: now, or under `settings`."""
         return why_unused(self.state, key, settings)
+
+    def last_to_undo(self) -> records.Event | None:
+        """The latest rollback, restart, or strike that still stands."""
+        return last_to_undo(self.state)
+
+    def check_tell(self, command: commands.Tell) -> None:
+        """Raises what `Session.tell` would."""
+        tell_records(self.state, command, time.time(), partial(self._store.get, records.Result))
+
+    def expected_metrics(self) -> list[str]:
+        """Those that `Session.tell` must be given."""
+        return expected_metrics(self.state)
 
     def limit_reached(self) -> str | None:
         """The limit that must be raised before the run can go on, in words."""

@@ -17,6 +17,8 @@ _LEAST_NAMED = 0.01
 
 def unit_of(settings: Settings) -> str:
     """What the budget counts."""
+    if settings.objective.manual:
+        return "experiment"
     return "request" if has_server(settings.objective) else "call"
 
 

@@ -22,6 +22,7 @@ _COUNTING_WIDTH = 200
 _METRICS_WIDTH = 50
 _LABEL_WIDTH = 12
 _MOST_RUNNING = 16
+_MOST_STARS = 5
 
 
 def state_in_words(status: Status) -> str:
@@ -116,7 +117,7 @@ def status_in_words(status: Status) -> str:
         ),
         "generation": generation,
         "evaluations": evaluations,
-        "running": _running_in_words(status),
+        "out" if status.settings.objective.manual else "running": _running_in_words(status),
         "time left": status.pid
         and status.seconds_left
         and f"about {duration(status.seconds_left)}",
@@ -125,8 +126,10 @@ def status_in_words(status: Status) -> str:
         "best": status.best and f"{scores_in_words(status.best, counting)}, id {status.best.id}",
         "values": status.best and values_in_words(status.best.values),
         "recommended": status.recommended and recommendation_in_words(status.recommended),
+        "starred": _stars_in_words(status),
         "folder": status.best and plain(status.best.folder or ""),
         **_insight_rows(status),
+        "next": status.cause == "manual" and _next_by_hand(status),
     }
     return "\n".join(f"{label:<{_LABEL_WIDTH}}{value}" for label, value in rows.items() if value)
 
@@ -145,6 +148,21 @@ def _insight_rows(status: Status) -> dict[str, str]:
         rows["away"] = f"{time_away(away)}: {absence_in_words(away, unit)}"
     rows["advice"] = ("\n" + " " * _LABEL_WIDTH).join(status.advice)
     return rows
+
+
+def _stars_in_words(status: Status) -> str:
+    listed = []
+    for star in status.starred[-_MOST_STARS:]:
+        note = f": {one_line(star.note, 50)}" if star.note else ""
+        listed.append(f"{number(star.fitness)}, id {star.id}{note}")
+    if len(status.starred) > len(listed):
+        listed.append(f"and {len(status.starred) - len(listed):,} more: see gatui notes")
+    return ("\n" + " " * _LABEL_WIDTH).join(listed)
+
+
+def _next_by_hand(status: Status) -> str:
+    ask = f"gatui ask {status.name}"
+    return f"gatui tell {status.name} ID RESULT, or {ask}" if status.running else ask
 
 
 def _running_in_words(status: Status) -> str:

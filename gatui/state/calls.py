@@ -26,17 +26,19 @@ class Calls:
     request_times: Column = field(default_factory=lambda: Column(np.float64))
     #: Changes to the session's own daily count: (time, change).
     adjustments: list[tuple[float, int]] = field(default_factory=list)
+    #: When the search last made one. A try doesn't end the hold of a stalled run.
     last_call: float = 0.0
     jump: ClockJump | None = None
     #: Each ledger that the session has counted in, and where it left that for another.
     ledgers_left: list[tuple[str, Mark]] = field(default_factory=list)
 
-    def begin(self, call: Call) -> None:
+    def begin(self, call: Call, *, is_try: bool = False) -> None:
         self.running[self.made] = call
         self.made += 1
         self.spent += 1
         self.count_request(call.at)
-        self.last_call = call.at
+        if not is_try:
+            self.last_call = call.at
 
     def end(self, record: Result | Miss) -> Call | None:
         # Format 1 has no call numbers, and never two calls of one vector at a time.

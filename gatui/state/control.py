@@ -121,9 +121,16 @@ class Control:
             case "resume" | "step":
                 self.paused = False
                 self.steps = event.count or None
+                if self.worker:
+                    self.worker = replace(self.worker, only_tries=False)
             case "objective":
                 self.version += 1
                 self.fingerprint = event.fingerprint
+
+    @property
+    def only_tries(self) -> bool:
+        """Whether the worker was started for a `try`, and has not been told to search."""
+        return bool(self.worker and self.worker.only_tries)
 
     def count_step(self) -> None:
         """A generation has been run."""

@@ -23,6 +23,7 @@ from gatui.state.ranking import Ranking
 from gatui.state.reports import ReportIndex
 from gatui.state.results import EvaluationStatus, Results
 from gatui.state.trials import TrialNames
+from gatui.state.tries import Tries
 from gatui.state.vectors import Vectors
 
 
@@ -39,6 +40,7 @@ class StateParts:
         self.reports = ReportIndex()
         self.trials = TrialNames()
         self.queue = CallQueue()
+        self.tries = Tries()
         self.line = Line()
         self.generations = Generations()
         self.notes = Notes()
@@ -48,7 +50,7 @@ class StateParts:
     def parts(self) -> list[object]:
         """All that a checkpoint keeps. The rest is derived from them."""
         columns = [self.vectors, self.vectors.genes, self.results, self.arrivals, self.generations]
-        calls = [self.calls, self.reports, self.trials, self.queue]
+        calls = [self.calls, self.reports, self.trials, self.queue, self.tries]
         return [self.control, self.line, self.notes, *calls, *columns]
 
     def become(self, other: "StateParts") -> None:
@@ -170,6 +172,12 @@ class StateParts:
     def inside(self, vector: int) -> bool:
         """Whether it lies in the present space."""
         return bool(self.vectors.inside[vector])
+
+    def unstarted_tries(self) -> list[int]:
+        if not self.tries.open:
+            return []
+        running = self.calls.running_vectors()
+        return [vector for vector in self.tries.open if vector not in running]
 
     def unstarted_repeats(self) -> Iterator[tuple[int, int]]:
         """The vector and the number of each repeat that is owed and not running."""

@@ -139,6 +139,18 @@ class Results:
         if result.status == "ok" and self.status(result.id) in SCORED:
             self._add_metrics(result.id, result.metrics or named(result.scores), is_repeat=True)
 
+    def retract(self, vector: int) -> None:
+        """Forgets a vector's latest good result, and the names that only this one had."""
+        others = self.repeated.pop(vector, [])[:-1]
+        self.values[vector] = math.nan
+        for place, metrics in enumerate(others):
+            self._add_metrics(vector, metrics, is_repeat=place > 0)
+        if not others:
+            self.statuses[vector] = int(EvaluationStatus.FAILED)
+        scored = self.having(*SCORED)
+        self.names = [name for name in self.names if not np.isnan(self.column(name)[scored]).all()]
+        self.first_names = [name for name in self.first_names if name in self.names] or self.names
+
     def extend(self, vector: int, metrics: Metrics) -> None:
         """Adds metrics to a vector's latest result."""
         if vector in self.repeated:

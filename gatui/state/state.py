@@ -1,5 +1,7 @@
 """The present, as the fold of all records."""
 
+from msgspec.structs import replace
+
 from gatui import records
 from gatui.criteria import Criteria
 from gatui.settings import Settings
@@ -19,7 +21,7 @@ class State(StateParts):
                 self.results.add_vector()
                 self.arrivals.add_vector()
             case records.Call():
-                self.calls.begin(record)
+                self.calls.begin(record, is_try=record.id in self.tries.open)
                 if not record.repeat:
                     self.trials.begin(record.id, has_result=not self.results.is_pending(record.id))
                 self.control.last_seen = record.at
@@ -29,6 +31,10 @@ class State(StateParts):
                 call = self.calls.running.get(number)
                 self.reports.add(record, is_repeat=bool(call and call.repeat))
                 self.control.last_seen = record.at
+            case records.Result() if record.replaces:
+                self.results.retract(record.id)
+                self.rank_again()
+                self.apply(replace(record, replaces=False))
             case records.Result() if record.repeat:
                 self._apply_repeat(record)
             case records.Result():
@@ -39,6 +45,7 @@ class State(StateParts):
                 self.results.extend(record.id, record.metrics)
                 self.rank_again()
             case records.Miss():
+                self.tries.end(record)
                 self._end_call(record)
             case records.Plan():
                 self._apply_plan(record)
@@ -51,10 +58,10 @@ class State(StateParts):
             case records.Account() if self.control.ledger:
                 self.calls.ledgers_left.append((self.control.ledger, self.calls.mark))
                 self.control.apply(record)
-            case records.Start() if self.queue.repeats:
+            case records.Start() if self.queue.repeats or record.only_tries:
                 resumes = self.control.resumes
                 self.control.apply(record)
-                self.control.resumes = resumes  # it is for the repeats, and not to search further
+                self.control.resumes = resumes  # it is not there to search further
                 self._count(record)
             case records.Upgrade():
                 self.control.began_in_format_1 |= record.format == 1
@@ -70,7 +77,7 @@ class State(StateParts):
             case records.Receipt(status="unsent"):
                 submission = self.control.submissions[record.submission].submission
                 self.calls.adjustments.append((submission.at, -1))
-            case records.Start() | records.Phase(ended=True):
+            case records.Start() | records.Phase(ended=True) if not self.settings.objective.manual:
                 self.calls.running.clear()
                 self.reports.running.clear()
 
@@ -102,6 +109,7 @@ class State(StateParts):
             self.line.receive(vector)
             self.vectors.generations[vector] = self.next_generation
 
+        was_tried = bool(self.tries.open) and self.tries.end(result)
         if result.status == "unanswered" and before not in SCORED:
             self.queue.add_urgent([vector], "unanswered")
         if result.status != "ok":
@@ -110,7 +118,8 @@ class State(StateParts):
             self.rank_again()
         else:
             self.ranking.add(vector)
-        if before is not EvaluationStatus.PENDING and not (plan and vector in plan.members):
+        is_unplanned = before is not EvaluationStatus.PENDING or (was_tried and not was_planned)
+        if is_unplanned and not (plan and vector in plan.members):
             self.line.join_late([vector])
 
     def _apply_repeat(self, result: records.Result) -> None:
@@ -171,6 +180,7 @@ class State(StateParts):
             LoggedEvent(event, self.calls.spent, self.line.head, self.results.count)
         )
         self.notes.apply(event)
+        self.tries.apply(event)
         if event.changes:
             self._adopt_settings(before)
         match event.kind:
@@ -203,6 +213,8 @@ class State(StateParts):
             self._plan_again()
 
     def _adopt_settings(self, before: Settings) -> None:
+        if before.objective.manual and not self.settings.objective.manual:
+            self.calls.running.clear()  # what was out is owed a call
         space_changed = self.settings.space != before.space
         if space_changed:
             self.space = Space(self.settings.space)

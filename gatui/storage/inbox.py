@@ -10,11 +10,11 @@ import os
 import time
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
-from typing import TypeVar
+from typing import TypeVar, cast
 
 import msgspec
 
-from gatui.commands import Command, Pause, Reply, Stop
+from gatui.commands import ANY_COMMAND, Command, Pause, Reply, Stop
 from gatui.errors import BadInput, GatuiError
 from gatui.imported import RowBatch
 from gatui.storage.files import PRIVATE_FILE, PRIVATE_FOLDER, open_private, replacing
@@ -100,7 +100,7 @@ class Inbox:
             data = (self.path / (ticket + _COMMAND)).read_bytes()
             if not data:
                 return self._bare(ticket, _BARE_COMMANDS)
-            return msgspec.msgpack.decode(data, type=Command)
+            return cast(Command, msgspec.msgpack.decode(data, type=ANY_COMMAND))
         except FileNotFoundError:
             return None
         except msgspec.DecodeError as error:

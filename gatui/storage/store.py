@@ -195,6 +195,13 @@ class Store:
         guard.back_up()
         sync_folder(self.folder.path)
 
+    def enter(self, phase: records.Phase) -> bool:
+        """Adds it, unless the run is in that phase already. Says whether it is new."""
+        is_new = msgspec.structs.replace(self.state.control.phase, at=phase.at) != phase
+        if is_new:
+            self.add(phase)
+        return is_new
+
     def _table(self, kind: type[records.Record]) -> Table:
         if kind not in self._tables:
             self._tables[kind] = self.database.table(records.table_of(kind))

@@ -21,6 +21,7 @@ from gatui.tui.pages.diagram import TracePage
 from gatui.tui.pages.directory import PAGES
 from gatui.tui.pages.listing import ListPage
 from gatui.tui.pages.page import RunPage
+from gatui.tui.pages.side_by_side import SideBySidePage
 from gatui.tui.pages.vector import VectorPage
 from gatui.tui.report_command import USAGE, report_writer
 
@@ -56,6 +57,7 @@ class CommandLine:
         self._commands["show"] = _Command(self._show, "ID")
         self._commands["trace"] = _Command(self._trace, "[ID]")
         self._commands["report"] = _Command(partial(report_writer, page.app, page.run), USAGE)
+        self._commands["compare"] = _Command(self._compare, "[ID...]")
         for name in PAGES:
             self._commands[name] = _without_argument(partial(page.app.action_open_page, name))
         self._commands["help"] = _without_argument(show_help)
@@ -126,9 +128,13 @@ class CommandLine:
 
     def _steering(self, action: Action) -> _Command:
         perform = partial(self._page.steering.perform, action.name)
-        argument = action.argument
-        if argument is None:
+        if not action.arguments:
             return _without_argument(perform)
+        if len(action.arguments) > 1:
+            words = [each.metavar for each in action.arguments]
+            words += [f"[{flag.option}]" for flag in action.flags]
+            return _Command(partial(self._with_several, action), " ".join(words))
+        (argument,) = action.arguments
 
         def prepare(text: str) -> Callback:
             if not (text or argument.required):
@@ -141,6 +147,17 @@ class CommandLine:
         if argument.kind == "assignments":
             return _Command(prepare, usage, self._assignments)
         return _Command(prepare, usage)
+
+    def _with_several(self, action: Action, text: str) -> Callback:
+        words = text.split()
+        given: dict[str, Any] = {flag.name: True for flag in action.flags if flag.option in words}
+        words = [word for word in words if word not in {flag.option for flag in action.flags}]
+        *leading, last = action.arguments
+        for argument in leading:
+            given[argument.name] = self._read(argument, words.pop(0) if words else "")
+        if words:
+            given[last.name] = self._read(last, " ".join(words))
+        return partial(self._page.steering.perform, action.name, **given)
 
     def _repeat(self, text: str) -> Callback:
         arguments = {name: _whole_number(value) for name, value in _REPEAT_OPTION.findall(text)}
@@ -159,6 +176,8 @@ class CommandLine:
                 return self._evaluation(text)
             case "assignments":
                 return self._changes(text)
+            case "text":
+                return text
             case "vectors":
                 return self._page.run.session.read_vectors(text)
 
@@ -191,6 +210,10 @@ class CommandLine:
         return id
 
     # Looking
+
+    def _compare(self, text: str) -> Callback:
+        ids = list(map(self._evaluation, text.replace(",", " ").split()))
+        return partial(self._page.app.open, SideBySidePage(self._page.run, ids))
 
     def _show(self, text: str) -> Callback:
         details = DetailsPage(self._page.run, self._evaluation(text))

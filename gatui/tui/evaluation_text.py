@@ -112,6 +112,8 @@ class EvaluationText:
         broken = columns.broken_limits(row.id)
         if broken:
             flaws.append(f"infeasible: it breaks {', '.join(map(str, broken))}")
+        if row.starred:
+            notes += wrapped(f"* {row.note or 'starred'}", width, theme.NOTE, most=6)
         lines = [line(*facts), *vector_text.flowed(scores, width), *notes]
         for flaw in flaws:
             lines += wrapped(flaw, width, theme.BAD, most=6)

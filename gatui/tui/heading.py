@@ -157,6 +157,8 @@ def _next_step(run: Run) -> str:
         return f"s submits; {_how_to_go_on(run)}"
     if run.key_is_doubtful:
         return f"the key may be wrong: {_how_to_change_key(run)}"
+    if status.cause == "manual":
+        return "E opens the experiments"
     if status.cause == "stall":
         return "e edits the settings; :resume spends them now"
     if status.cause == "address":
@@ -192,7 +194,8 @@ def _running(status: Status, width: int) -> str:
     listed = ", ".join(f"#{id} for {duration(now - began)}" for began, id in slow[: width // 20])
     if len(slow) > width // 20:
         listed += f", +{len(slow) - width // 20}"
-    return f"running {listed}" if slow else ""
+    word = "out:" if status.settings.objective.manual else "running"
+    return f"{word} {listed}" if slow else ""
 
 
 def time_left(status: Status) -> str | None:

@@ -19,6 +19,8 @@ _SHOWN_AS = {
     "colon": ":",
     "less_than_sign": "<",
     "greater_than_sign": ">",
+    "asterisk": "*",
+    "exclamation_mark": "!",
     "plus": "+",
     "minus": "-",
     "equals_sign": "=",
@@ -36,13 +38,15 @@ def key(keys: str, action: str, label: str, help: str, group: Binding.Group = LO
 
 def steering_keys(scope: str) -> list[Binding]:
     """The keys that the steering actions declare for this scope."""
-    handler = "steer_selected" if scope == "vector" else "steer"
-    return [
-        key(declared.key, f"{handler}({name!r})", declared.label, declared.help, STEER)
-        for name, action in ACTIONS.items()
-        for declared in action.keys
-        if declared.scope == scope
-    ]
+    bindings = []
+    for name, action in ACTIONS.items():
+        handler = "steer_selected" if scope == "vector" and action.arguments else "steer"
+        bindings += [
+            key(declared.key, f"{handler}({name!r})", declared.label, declared.help, STEER)
+            for declared in action.keys
+            if declared.scope == scope
+        ]
+    return bindings
 
 
 def steering_key(name: str, label: str = "") -> Binding:

@@ -8,8 +8,8 @@ from msgspec.structs import replace
 
 from gatui.errors import GatuiError
 from gatui.session import Session, keys, sharing
+from gatui.session.insight_text import unit_of
 from gatui.session.journal import Entry, Journal
-from gatui.settings.rules import has_server
 from gatui.tui.curve_cache import CurveCache
 
 
@@ -48,10 +48,18 @@ class Run:
     @property
     def unit(self) -> str:
         """What the budget counts."""
-        return "request" if has_server(self.state.settings.objective) else "call"
+        return unit_of(self.state.settings)
+
+    @property
+    def is_manual(self) -> bool:
+        return self.state.settings.objective.manual
 
     @property
     def is_going(self) -> bool:
+        if self.is_manual:
+            return self.status.cause == "manual"
+        if self.state.control.only_tries:
+            return False
         return not (self.status.ended or self.state.control.paused)
 
     @property

@@ -3,20 +3,25 @@
 import asyncio
 import time
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
 from textual.strip import Strip
 
 from gatui.analysis.columns import Columns
+from gatui.commands import Given
 from gatui.errors import BadConfigEdit, BadInput, ConfigChanged, GatuiError, ObjectiveChanged
 from gatui.metrics import listed
 from gatui.session import SubmitOutcome
 from gatui.session.actions import ACTIONS
+from gatui.session.actions.by_hand import Experiment
+from gatui.session.actions.running import LONG_EVALUATION, longest_running
 from gatui.session.history import EvaluationStatus, SubmitPreview
 from gatui.session.keys import sendable
-from gatui.session.session import LONG_EVALUATION, longest_running
-from gatui.session.status_text import metrics_in_words, recommendation_in_words
+from gatui.session.result_text import result_against_best
+from gatui.session.status_text import metrics_in_words, recommendation_in_words, values_in_words
+from gatui.session.tries import tried
 from gatui.settings.rules import has_server
 from gatui.text import counted, duration, number
 from gatui.tui import theme, vector_text
@@ -28,9 +33,20 @@ from gatui.tui.widgets.lines import Draw
 
 #: The worker records its new state a moment after it has answered a command.
 _ECHO_SECONDS = 0.1
+#: Seconds between looks at a try that is under way.
+_TRY_POLL = 0.2
 
 
-Call = Callable[..., str | SubmitOutcome]
+@dataclass(frozen=True)
+class _BegunTry:
+    """The answer to a try, whose results are still to come."""
+
+    message: str
+    vectors: list[Given]
+
+
+Outcome = str | SubmitOutcome | Experiment | _BegunTry
+Call = Callable[..., Outcome]
 
 
 class Steering:
@@ -51,6 +67,10 @@ class Steering:
             "rollback": self._rollback_on_this_line,
             "submit": self._submit,
             "kill": self._kill,
+            "undo": self._undo,
+            "strike": self._strike,
+            "note": self._note,
+            "try": self._try,
         }
         if name in own_questions:
             own_questions[name](**arguments)
@@ -98,6 +118,8 @@ class Steering:
 
     def _stop(self) -> None:
         status = self._run.status
+        if self._run.is_manual:
+            raise BadInput("nothing runs in this session, so q is all it takes to leave")
         if status.ended:
             raise BadInput("no worker is running: space starts one, and q leaves")
         if not status.running:
@@ -115,7 +137,8 @@ class Steering:
         began = self._run.status.running.get(id)
         if began is None:
             raise BadInput(f"evaluation {id} is not running")
-        more = f"\n\nIt has run for {duration(time.time() - began)}"
+        verb = "been out" if self._run.is_manual else "run"
+        more = f"\n\nIt has {verb} for {duration(time.time() - began)}"
         progress = self._run.status.running_progress.get(id)
         if progress and progress.metrics:
             latest = metrics_in_words(progress.metrics, self._state.criteria.names)
@@ -144,6 +167,15 @@ class Steering:
         else:
             self.perform("set", changes=changes)
 
+    def _undo(self) -> None:
+        event = self._run.history.last_to_undo()
+        if event is None:
+            raise BadInput("there is no strike, rollback or restart to undo")
+        if event.kind == "strike":
+            self.perform("unstrike", id=event.ids[0])
+        else:
+            self._confirm("undo", self._sender("undo"))
+
     def _rollback_on_this_line(self, number: int) -> None:
         self.rollback(self._state.generations.line(self._state.line.head)[number])
 
@@ -169,12 +201,68 @@ class Steering:
 
     # Vectors
 
-    def ask_for_vectors(self) -> None:
+    def ask_for_vectors(self, name: str) -> None:
+        """For `inject` or `try`."""
         space = self._state.space
         middle = space.decode(space.snap((space.low + space.high) / 2))
         example = vector_text.as_json(space, middle)
         hint = f"Type or paste {counted(space.size, 'value')}, or a file's name. Like: {example}"
-        self._app.open(Prompt("Inject into the next generation", self.injection, hint=hint))
+        if name == "try":
+            title = f"Score now, for one {self._run.unit} each"
+            self._app.open(Prompt(title, self.trying, hint=hint))
+        else:
+            self._app.open(Prompt("Inject into the next generation", self.injection, hint=hint))
+
+    def trying(self, given: object) -> Callback:
+        """Checks `given` now, and returns what scores it."""
+        return partial(self._try, self._session.read_vectors(given))
+
+    def _try(self, vectors: list[Given]) -> None:
+        def begin(**answers: Any) -> _BegunTry:
+            return _BegunTry(self._session.begin_try(vectors, **answers), vectors)
+
+        self._start(begin)
+
+    def _follow_try(self, vectors: list[Given]) -> None:
+        """By a timer, since an evaluation may take hours, and must not hold up the keys."""
+        history = self._run.history
+        try:
+            outcome = tried(history, vectors)
+        except (GatuiError, OSError):
+            return  # the heading says why the session can't be followed
+        if outcome is None:
+            self._app.set_timer(_TRY_POLL, partial(self._follow_try, vectors))
+        elif outcome.problem:
+            self._app.show_message(outcome.problem, theme.BAD)
+        elif results := [row for row in outcome.rows if row.status != "pending"]:
+            lines = [result_against_best(history, row.id) for row in results[:3]]
+            style = theme.GOOD if all(row.status == "ok" for row in results) else theme.BAD
+            self._app.show_message("\n".join(lines), style)
+
+    def _strike(self, id: int) -> None:
+        status = self._state.status_of(id)
+        if status is not EvaluationStatus.OK:
+            raise BadInput(f"evaluation {id} is {status.word}, not a result that counts")
+        more = f"\n\n{result_against_best(self._run.history, id)}"
+        self._confirm("strike", self._sender("strike", id=id), id, more=more)
+
+    def _note(self, id: int, **given: Any) -> None:
+        if "text" in given or "remove" in given:
+            self._sender("note", id=id, **given)()
+            return
+        notes = self._state.notes
+        title = f"A note on #{id}"
+        hint = "It stars the vector too. The filter 'starred' lists those, and C compares them."
+        text = notes.stars.get(id, "")
+        if given.get("submission"):
+            title = f"A note on submission {id}"
+            hint = "Such as its rank on the leaderboard. An empty one removes the note."
+            text = notes.submissions.get(id, "")
+
+        def noting(text: str) -> Callback:
+            return self._sender("note", id=id, text=text, **given)
+
+        self._app.open(Prompt(title, noting, hint=hint, text=text))
 
     def injection(self, given: object) -> Callback:
         """Checks `given` now, and returns what injects it."""
@@ -244,12 +332,22 @@ class Steering:
 
     async def _carry_out(self, call: Call, concurrent: bool) -> None:
         app = self._app
+        tries: list[_BegunTry] = []
+
+        def perform() -> Feedback:
+            outcome = call()
+            if isinstance(outcome, _BegunTry):
+                tries.append(outcome)
+            return self._feedback(outcome)
+
         try:
             async with self._run.command_lock:
                 self._run.refresh()
-                feedback = app.in_thread(lambda: self._outcome(call()))
+                feedback = app.in_thread(perform)
                 await asyncio.wait([feedback], timeout=0 if concurrent else None)
             app.show_message(*await feedback)
+            for begun in tries:
+                self._follow_try(begun.vectors)
         except ObjectiveChanged as error:
             self._ask_about_old_scores(call, error)
         except (ConfigChanged, BadConfigEdit) as error:
@@ -278,7 +376,11 @@ class Steering:
             answers.insert(0, Answer("Y", "apply them", apply))
         self._ask("The config has been edited", str(error).partition("\n")[0], *answers)
 
-    def _outcome(self, answer: str | SubmitOutcome) -> Feedback:
+    def _feedback(self, answer: Outcome) -> Feedback:
+        if isinstance(answer, _BegunTry):
+            return answer.message, theme.DIM
+        if isinstance(answer, Experiment):
+            return f"#{answer.id} is out: {values_in_words(answer.values)}", theme.GOOD
         if isinstance(answer, str):
             return answer, theme.GOOD
         if answer.status == "refused":

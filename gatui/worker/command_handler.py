@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Callable
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, cast
 
 from msgspec.structs import replace
 
@@ -19,6 +19,7 @@ from gatui.storage.files import failed_write
 from gatui.storage.inbox import Inbox
 from gatui.storage.store import Store
 from gatui.worker.backoff import Backoff
+from gatui.worker.manual_run import ManualRun
 from gatui.worker.quota import Quota
 from gatui.worker.stored_output import rereads_for
 from gatui.worker.submits import Submits, reply_for
@@ -47,6 +48,7 @@ class CommandHandler:
         self.quota = Quota(store)
         self.backoff = Backoff()
         self.submits = Submits(store, server, self.quota, self.backoff)
+        self.manual_run = ManualRun(store, self.quota)
         #: A submit is waiting for objective.min_interval, and has the next turn.
         self.submit_waits = False
 
@@ -76,7 +78,7 @@ class CommandHandler:
                 elif isinstance(command, commands.Submit):
                     self.submit_waits |= not self.submits.begin(ticket, command)
                 else:
-                    self._replies[ticket] = Reply(self.carry_out(command, ticket))
+                    self._replies[ticket] = self.carry_out(command, ticket)
                     done.append(command)
             except GatuiError as error:
                 self._replies[ticket] = Reply.refusing(error)
@@ -94,11 +96,11 @@ class CommandHandler:
         while self._replies:
             self._inbox.answer(*self._replies.popitem())
 
-    def carry_out(self, command: Command, ticket: str = "", *, is_taken_up: bool = False) -> str:
+    def carry_out(self, command: Command, ticket: str = "", *, is_taken_up: bool = False) -> Reply:
         state = self._store.state
         now = time.time()
         if isinstance(command, commands.Import):
-            return self._import(command, ticket, now)
+            return Reply(self._import(command, ticket, now))
         said = []
         if isinstance(command, commands.Resume):
             if not is_taken_up:
@@ -110,11 +112,7 @@ class CommandHandler:
             rereads = rereads_for(self._store, command.changes)
             if rereads:
                 self._store.add(*rereads)
-        if isinstance(command, commands.Recount):
-            decided: steering.Records = [self._recount(command, now)]
-        else:
-            decided = steering.decide(state, command, now, live=bool(self._objective))
-        *others, event = decided
+        *others, event = self._decide(command, now)
         assert isinstance(event, Event)
         unmatched = []
         if "objective.watch" in event.changes:
@@ -131,7 +129,31 @@ class CommandHandler:
             self._store.add(answered)
             goes_on = self._objective and not state.control.paused
             said.append("the run goes on" if goes_on else "the run can be resumed now")
-        return "\n".join(said)
+        if isinstance(command, commands.Try) and state.settings.objective.manual:
+            self.manual_run.give_out_tries(now)
+        return Reply("\n".join(said), ids=event.ids)
+
+    def _decide(self, command: Command, now: float) -> steering.Records:
+        """Most commands need only the state. These need the quota or the stored records too."""
+        match command:
+            case commands.Recount():
+                return [self._recount(command, now)]
+            case commands.Ask():
+                return self.manual_run.ask(now)
+            case commands.Tell():
+                return self.manual_run.tell(command, now)
+        decided = steering.decide(self._store.state, command, now, live=bool(self._objective))
+        if isinstance(command, commands.Try):
+            self._check_try(cast(Event, decided[-1]), now)
+        return decided
+
+    def _check_try(self, event: Event, now: float) -> None:
+        state = self._store.state
+        if event.count:
+            calls = event.count + len(state.unstarted_tries())
+            self.quota.check_room(calls, now, "nothing was scored")
+        if event.ids and not (self._objective or state.settings.objective.manual):
+            raise NoWorker("no worker is alive")
 
     def _take_up_changes(self, resume: commands.Resume, now: float) -> list[str]:
         if not self._objective:
@@ -164,7 +186,7 @@ class CommandHandler:
             if event.command == ticket:
                 if event.kind == "submit":
                     return reply_for(control.submissions[event.count])
-                return Reply(event.summary)
+                return Reply(event.summary, ids=event.ids)
         return None
 
 

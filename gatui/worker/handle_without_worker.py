@@ -39,6 +39,8 @@ def handle_without_worker(
             if not handler.busy:
                 break
             time.sleep(_POLL)
+        if store.state.settings.objective.manual:
+            store.enter(handler.manual_run.settle())
         store.publish(last=True)
         handler.acknowledge()
 
@@ -49,6 +51,10 @@ def _show_in_state(store: Store, command: commands.Command) -> None:
     is_over = control.phase.state in ("finished", "failed")
     is_paused = control.phase.state == "paused"
     match command:
+        case _ if control.settings.objective.manual:
+            pass  # the scheduler says
+        case commands.Set() if control.phase.cause == "manual":
+            store.add(Phase(now, "stopped", "it has a new objective", ended=True, cause="user"))
         case commands.Pause() if not is_over:
             store.add(control.paused_phase(now, ended=True))
         case commands.Rollback() | commands.Restart():

@@ -7,7 +7,7 @@ import threading
 
 import msgspec
 
-from gatui.commands import Pause, Reply, Resume
+from gatui.commands import Pause, Reply, Resume, Try
 from gatui.errors import GatuiError
 from gatui.storage.files import open_private
 from gatui.storage.folder import Folder
@@ -22,6 +22,8 @@ class Launch(msgspec.Struct, frozen=True):
     function: bytes | None = None
     #: The modules that its pickle refers to.
     modules: tuple[str, ...] = ()
+    #: It scores only these, and leaves the run as it was. `first` merely answers its questions.
+    tries: Try | None = None
 
 
 def launch(folder: Folder, order: Launch) -> str:

@@ -9,7 +9,7 @@ from typing import cast
 from msgspec.structs import replace
 
 from gatui import commands, quota_day
-from gatui.decisions import limits, planning
+from gatui.decisions import limits, planning, tries
 from gatui.decisions.hold import hold
 from gatui.decisions.limits import Ending
 from gatui.decisions.schedule import Append, Conditions, StartCalls, StayPaused, schedule
@@ -28,8 +28,12 @@ _TICK = 0.02
 _PUBLISH = 0.1
 #: How long a stop that kills lets evaluations finish first.
 _GRACE = 2.0
+#: A try that would have to wait for more seconds than this is given up.
+_TRY_PATIENCE = 30.0
 #: The causes of a wait or a pause that the user gets a notice of.
 _NOTIFIED = ("refusal", "metrics", "wrong_type", "objective", "stall")
+#: The reason of a worker that only tries vectors.
+TRYING = "scoring only the vectors of a try"
 
 
 class Loop:
@@ -96,10 +100,8 @@ class Loop:
         return phase
 
     def _enter(self, phase: Phase) -> None:
-        if replace(self._state.control.phase, at=phase.at) != phase:
-            self._store.add(phase)
-            if phase.cause in _NOTIFIED:
-                self._notify(phase)
+        if self._store.enter(phase) and phase.cause in _NOTIFIED:
+            self._notify(phase)
 
     def _serve(self) -> None:
         budget = self._state.settings.budget
@@ -141,11 +143,16 @@ class Loop:
     def _advance(self) -> Phase:
         """Does all that can be done now, and says where that leaves the run."""
         self._wake_at = math.inf
+        if self._state.settings.objective.manual:
+            return self.handler.manual_run.settle()
         while True:
             decision = schedule(self._state, self._conditions(), self._plan)
             match decision:
                 case Append():
                     self._store.add(*decision.records)
+                case StartCalls(are_tries=True):
+                    if phase := self._start_tries(decision.vectors):
+                        return phase
                 case StartCalls():
                     if phase := self._start(decision.vectors):
                         return phase
@@ -195,6 +202,27 @@ class Loop:
             obstacle = self._denied(obstacle)
         return running if self._state.calls.running else obstacle
 
+    def _start_tries(self, vectors: list[int]) -> Phase | None:
+        """As `_start`, but the run stays as paused as it is."""
+        state = self._state
+        now = time.time()
+        made = state.calls.made
+        obstacle = self.dispatcher.start(vectors, before=self._next_reset)
+        if isinstance(obstacle, Denial):
+            self._wake_at = obstacle.until
+            obstacle = self._denied(obstacle)
+        if obstacle is None:
+            if state.calls.made == made:  # the objective's files have changed
+                self._give_up_tries(state.control.pause_reason)
+            return None
+        if obstacle.ended or (obstacle.until or now) > now + _TRY_PATIENCE:
+            self._give_up_tries(obstacle.reason)
+            return None
+        return state.control.paused_phase(now) if state.control.paused else obstacle
+
+    def _give_up_tries(self, reason: str | None) -> None:
+        self._store.add(tries.give_up(self._state.unstarted_tries(), reason or "", time.time()))
+
     def _hold(self) -> Phase | None:
         now = time.time()
         as_of = (len(self._state.control.events), self._state.results.count, self._next_reset)
@@ -223,6 +251,11 @@ class Loop:
 
     def _paused(self) -> Phase:
         control = self._state.control
+        if control.only_tries:
+            is_done = not self._state.calls.running
+            if control.paused:
+                return control.paused_phase(time.time(), ended=is_done)
+            return Phase(time.time(), "running", TRYING, ended=is_done)
         gives_up = control.pause_cause in ("metrics", "wrong_type") and not self._waits_for_user
         # Only a new call of gatui.minimize can say what to do about its changed function.
         if control.pause_cause == "objective" and control.settings.objective.function:

@@ -8,10 +8,13 @@ import traceback
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
 
-from gatui.commands import Resume, Stop
+from msgspec.structs import replace
+
+from gatui.commands import Resume, Stop, Try
 from gatui.decisions import limits
 from gatui.errors import GatuiError, SecondWorker
 from gatui.records import Cause, Event, Phase, Start
+from gatui.state import State
 from gatui.storage.files import failed_write
 from gatui.storage.folder import Folder
 from gatui.storage.locks import Lock
@@ -19,7 +22,7 @@ from gatui.storage.store import Store
 from gatui.text import counted, one_line
 from gatui.worker.disk_wait import DiskWait
 from gatui.worker.launch import Launch
-from gatui.worker.loop import Loop
+from gatui.worker.loop import TRYING, Loop
 from gatui.worker.notify import Notifier
 from gatui.worker.objective import OpenObjective, TakenUp
 
@@ -39,7 +42,9 @@ def run_worker(
         held.callback(objective.close)
         resume = order.first if isinstance(order.first, Resume) else Resume()
         taken = objective.take_up_changes(resume)
-        store.add(Start(time.time(), os.getpid(), socket.gethostname()), *taken.records)
+        return_to = _return_to(store.state)
+        start = Start(time.time(), os.getpid(), socket.gethostname(), bool(order.tries))
+        store.add(start, *taken.records)
         settings = store.state.settings
         notifier = Notifier(folder.name, settings, settings.objective.directory)
         loop = Loop(store, objective, notifier.tell, waits_for_user=waits_for_user)
@@ -49,7 +54,11 @@ def run_worker(
         if not alive.acquire(patience=1.0):
             raise _second_worker(folder)
         held.callback(alive.release)
-        message = _begin(store, loop, order, taken, objective.key)
+        loop.handler.quota.join(objective.key, time.time())
+        if order.tries:
+            message = _begin_trying(store, loop, order.tries, return_to)
+        else:
+            message = _begin(store, loop, order, taken)
         store.protect(
             alive, lambda reason: loop.interruptions.append(Stop(False, reason, "storage"))
         )
@@ -59,8 +68,10 @@ def run_worker(
         except Exception as error:
             last = _after_error(store, loop, error)
         objective.close()
-        last = _end(store, loop, last)
-        notifier.tell(last)
+        has_only_tried = store.state.control.only_tries and last.state != "failed"
+        last = _end(store, loop, return_to() if has_only_tried else last)
+        if not (has_only_tried or settings.objective.manual):  # where the user is at hand
+            notifier.tell(last)
     notifier.wait()
     return last
 
@@ -116,17 +127,46 @@ def _handling_signals(loop: Loop) -> Iterator[None]:
             signal.signal(number, handler)
 
 
-def _begin(store: Store, loop: Loop, order: Launch, taken: TakenUp, key: str | None) -> str:
+def _return_to(state: State) -> Callable[[], Phase]:
+    """What gives the present phase again after a try, unless the run was paused meanwhile."""
+    control = state.control
+    before = control.phase
+    was_paused = control.paused
+    if not before.ended:
+        before = Phase(before.at, "stopped", "its worker had vanished", ended=True)
+        was_paused = False
+
+    def phase() -> Phase:
+        if control.paused and not was_paused:
+            return control.paused_phase(time.time(), ended=True)
+        return replace(before, at=time.time())
+
+    return phase
+
+
+def _begin_trying(store: Store, loop: Loop, tries: Try, return_to: Callable[[], Phase]) -> str:
+    try:
+        reply = loop.handler.carry_out(tries)
+    except GatuiError:
+        _end(store, loop, return_to())
+        raise
+    control = store.state.control
+    now = time.time()
+    store.add(control.paused_phase(now) if control.paused else Phase(now, "running", TRYING))
+    store.publish()
+    return reply.message
+
+
+def _begin(store: Store, loop: Loop, order: Launch, taken: TakenUp) -> str:
     now = time.time()
     said = taken.said
-    loop.handler.quota.join(key, now)
     failed = limits.failures_to_retry(store.state, new_version=taken.is_new_version)
     if failed is not None:
         said.append(f"trying {counted(len(failed), 'failed evaluation')} again")
         store.add(Event("retry", now, said[-1], ids=failed))
     only_starts = isinstance(order.first, Resume) and order.first.keep_paused
     if order.first and not only_starts:
-        said.append(loop.handler.carry_out(order.first, is_taken_up=True))
+        said.append(loop.handler.carry_out(order.first, is_taken_up=True).message)
     control = store.state.control
     now = time.time()
     store.add(control.paused_phase(now) if control.paused else Phase(now, "running"))
@@ -144,8 +184,9 @@ def _after_error(store: Store, loop: Loop, error: Exception) -> Phase:
         reason = f"a fault in gatui: {one_line(f'{type(error).__name__}: {error}')}"
     with suppress(Exception):
         loop.dispatcher.cancel_unsent(reason)
+    is_manual = store.state.settings.objective.manual
     with suppress(Exception):
-        while store.state.calls.running and not loop.interruptions:
+        while store.state.calls.running and not (loop.interruptions or is_manual):
             loop.dispatcher.collect(0.1)
             with suppress(OSError, GatuiError):
                 store.commit()

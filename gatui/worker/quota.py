@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from msgspec.structs import replace
 
 from gatui import quota_day
+from gatui.errors import GatuiError
 from gatui.records import ClockJump
 from gatui.settings import Budget
 from gatui.storage import ledger
@@ -99,6 +100,23 @@ class Quota:
                 return Denial(count.last_request + interval)
             count.add(now, 1, sync=settings.budget.per_day is not None)
         return None
+
+    def check_room(self, calls: int, now: float, undone: str) -> None:
+        """Raises unless that many evaluations fit in today. It debits nothing."""
+        budget = self._state.settings.budget
+        if budget.per_day is None:
+            return
+        today = quota_day.trusted_bounds(budget, now)
+        with self._count() as count:
+            used = quota_day.used_in(today, count)
+        if used + calls <= budget.per_day - (budget.reserve or 0):
+            return
+        kept = f", and {budget.reserve:,} kept for submits" if budget.reserve else ""
+        wanted = f"that takes {calls:,}, and " if calls > 1 else ""
+        raise GatuiError(
+            f"{undone}: {wanted}{used:,} of today's {budget.per_day:,} are used{kept}. "
+            f"There are more after {quota_day.local_time(budget, today[1]):%a %H:%M %Z}"
+        )
 
     def refund(self, taken: float, now: float) -> None:
         """For a request that never left. One from before the reset is nothing to the new day."""

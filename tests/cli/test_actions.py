@@ -21,7 +21,7 @@ main()
 @pytest.mark.parametrize("action", ACTIONS.values(), ids=ACTIONS)
 def test_an_action_takes_what_it_declares(action):
     keywords = [flag.name for flag in action.flags]
-    keywords += [action.argument.name] if action.argument else []
+    keywords += [argument.name for argument in action.arguments]
     keywords += ["keep_scores"] if action.starts_worker else []
     inspect.signature(action.perform).bind("session", **dict.fromkeys(keywords))
     assert (action.name in app.commands) == bool(action.examples)

@@ -30,7 +30,7 @@ def test_step_resume_pause_and_stop(show, project):
 
 
 def test_stop_asks_before_it_kills_a_long_evaluation(show, project, monkeypatch):
-    monkeypatch.setattr("gatui.session.session.LONG_EVALUATION", 0)
+    monkeypatch.setattr("gatui.session.actions.running.LONG_EVALUATION", 0)
     session = project.session()
     project.hold_after(0)
     session.resume()
@@ -44,7 +44,7 @@ def test_stop_asks_before_it_kills_a_long_evaluation(show, project, monkeypatch)
 
 
 def test_detach_waits_until_a_command_is_recorded(show, pairs):
-    show(pairs).burst("x", "q")
+    show(pairs).burst("x", "y", "q")
     assert events(pairs) == ["strike"]
 
 
@@ -80,12 +80,23 @@ def test_edit_a_copy_and_inject_it(show, tuning):
     assert injected.values == values | {"depth": 2, "kernel": "rbf"}
 
 
-def test_a_second_x_undoes_the_strike(show, pairs):
+def test_x_asks_and_u_or_a_second_x_undoes_the_strike(show, pairs):
     ui, best = show(pairs), pairs.best.id
-    ui.press("x")
+    assert "there is no strike, rollback or restart to undo" in ui.press("u")
+    assert f"Strike out evaluation {best}?" in ui.press("x") and not events(pairs)
+    ui.press("y")
     assert pairs.best.id != best and ui.cursor[:2] == [str(best), "struck"]
     ui.press("x")
     assert pairs.best.id == best
+
+    pairs.rollback(2)
+    pairs.strike(0)
+    ui.wait_for("generation 2")
+    ui.press("x", "y")
+    assert f"evaluation {best} counts again" in ui.press("u")
+    assert "evaluation 0 counts again" in ui.press("u") and pairs.status().generation == 2
+    ui.press("u", "y")
+    assert pairs.status().generation == 3
 
 
 def test_retry_one_and_all(show, tuning):
@@ -132,7 +143,7 @@ def submitted(server):
     return [call.vector for call in server.calls if "submit" in call.path]
 
 
-@pytest.mark.parametrize("keys", [[*"e1000", "enter", "a"], ["x"]])
+@pytest.mark.parametrize("keys", [[*"e1000", "enter", "a"], ["x", "y"]])
 def test_keys_typed_ahead_act_on_what_the_command_before_them_did(show, project, server, keys):
     server.script.extend(map(faulty_server.reply, ["[10, 1]", "[1, 100]"]))
     session = project.session(objective={"url": server.url}, budget={"per_day": 50, "total": 2})
@@ -250,7 +261,8 @@ def test_the_command_line_completes_checks_and_acts(show, pairs):
     ]:
         assert refusal in ui.burst("escape", *f":{text}", "enter"), text
     ui.press("escape")
-    for text in ("strike best", f"unstrike {best}", "inject 1 2 3", "retry", "pause", "rollback 2"):
+    ui.burst(*":strike best", "enter", "y")
+    for text in (f"unstrike {best}", "inject 1 2 3", "retry", "pause", "rollback 2"):
         ui.enter(f":{text}")
     ui.press("y")
     assert events(pairs) == ["set", "strike", "unstrike", "inject", "retry", "pause", "rollback"]

@@ -6,6 +6,7 @@ from datetime import datetime
 
 import pytest
 
+from gatui.commands import Try
 from gatui.decisions.hold import hold
 from gatui.session import Session
 from tests.support import faulty_server as faulty
@@ -143,3 +144,12 @@ def test_it_leaves_time_for_all_the_requests(after_a_day):
 @pytest.mark.parametrize("changes", [{"budget.on_reset": "spend"}, {"budget.per_day": "none"}])
 def test_it_can_be_told_never_to_hold(after_a_day, changes):
     assert not held(changed(after_a_day(), changes))
+
+
+def test_a_try_and_a_note_leave_the_requests_held(after_a_day):
+    session = after_a_day()
+    session.note(0, "mine")
+    work(session, tries=Try([[1.0, 2.0, 3.0]]))
+    state = session.history.state
+    assert [logged.event.kind for logged in state.control.events] == ["star", "try"]
+    assert state.calls.spent == 49 and held(session).cause == "stall"

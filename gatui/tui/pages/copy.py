@@ -1,7 +1,7 @@
 """A copy of one vector, to edit and inject."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import ClassVar
 
 from textual.binding import BindingType
@@ -10,6 +10,7 @@ from gatui.errors import BadInput
 from gatui.settings import Inactive, Value
 from gatui.settings.changes import as_text, parse_value
 from gatui.settings.param_rules import in_words
+from gatui.tui.dialogs import Callback
 from gatui.tui.keys import STEER, key
 from gatui.tui.pages.form import FormPage
 from gatui.tui.run import Run
@@ -20,6 +21,7 @@ class CopyPage(FormPage):
 
     BINDINGS: ClassVar[list[BindingType]] = [
         key("a", "apply", "inject", "inject the copy into the next generation", STEER),
+        key("exclamation_mark", "try", "score now", "score the copy now", STEER),
     ]
 
     def __init__(self, run: Run, id: int) -> None:
@@ -34,7 +36,7 @@ class CopyPage(FormPage):
         return _spelled(self._values[name])
 
     def explain(self, name: str) -> tuple[str, str]:
-        meaning = "The copy joins the next generation. The original stays as it is."
+        meaning = "The copy joins the next generation, or ! scores it now. The original stays."
         return meaning, f"Takes {self.remark(name)}."
 
     def options(self, name: str) -> Sequence[str]:
@@ -53,13 +55,19 @@ class CopyPage(FormPage):
         return choices[text] if text in choices else parse_value("", text)
 
     def action_apply(self) -> None:
+        self._leave_with(self.steering.injection)
+
+    def action_try(self) -> None:
+        self._leave_with(self.steering.trying)
+
+    def _leave_with(self, prepare: Callable[[object], Callback]) -> None:
         if not self.edits:
             raise BadInput("nothing is changed yet: press enter on a value")
         edited = {name: self._parsed(name, text) for name, text in self.edits.items()}
         values = self.state.space.checked(list((self._values | edited).values()))
-        inject = self.steering.injection(self.state.space.shown(values))
+        send = prepare(self.state.space.shown(values))
         self.app.back()
-        inject()
+        send()
 
 
 def _spelled(value: Value) -> str:

@@ -12,6 +12,7 @@ from gatui.tui import theme
 from gatui.tui.dialogs import Callback, Prompt
 from gatui.tui.evaluation_text import EvaluationText
 from gatui.tui.keys import STEER, key, kill_key
+from gatui.tui.pages.side_by_side import SideBySidePage
 from gatui.tui.pages.vector import VectorPage
 from gatui.tui.run import Run
 from gatui.tui.styled_text import line
@@ -33,6 +34,7 @@ class DetailsPage(VectorPage):
         key("slash", "search", "search", "search its output"),
         key("n", "find(False)", "next", "the next match, or the one before"),
         key("N", "find(True)", "before", "the next match, or the one before"),
+        key("N", "steer_selected('note')", "", "star it; with a note", STEER),
         key("f", "folder", "folder", "its folder"),
         key("1", "parent(0)", "parent", "walk up to its first parent; esc comes back"),
         key("2", "parent(1)", "other parent", "walk up to its second parent"),
@@ -164,7 +166,14 @@ class OverviewPage(VectorPage):
 
     BINDINGS: ClassVar[list[BindingType]] = [
         key("enter", "details", "details", "details and lineage"),
+        key("C", "compare", "", "compare it with the starred"),
     ]
+
+    def action_compare(self) -> None:
+        stars = list(self.state.notes.stars)
+        best = self.state.ranking.best
+        ids = [id for id in [self.selection(), *stars, best] if id is not None]
+        self.app.open(SideBySidePage(self.run, ids))
 
     def action_details(self) -> None:
         self.app.open(DetailsPage(self.run, self.selected))

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from gatui.analysis.columns import Columns
 from gatui.tui.pages.diagram import DiagramPage
+from gatui.tui.pages.experiments import ExperimentsPage
 from gatui.tui.pages.front import FrontPage
 from gatui.tui.pages.history import HistoryPage
 from gatui.tui.pages.log import LogPage
@@ -43,6 +44,10 @@ def _has_metrics(run: Run) -> bool:
     return Columns(run.state).has_named_metrics or run.asks_for_metrics
 
 
+def _is_manual(run: Run) -> bool:
+    return run.is_manual
+
+
 def _is_local(run: Run) -> bool:
     return run.unit == "call"
 
@@ -53,6 +58,7 @@ def _is_remote(run: Run) -> bool:
 
 #: In the order of the bar, where the last may be out of sight.
 PAGES = {
+    "experiments": PageEntry("E", ExperimentsPage, "ask and tell by hand", _is_manual),
     "workers": PageEntry("w", WorkersPage, "watch the workers", in_bar=_is_local),
     "history": PageEntry("h", HistoryPage, "history of generations"),
     "plots": PageEntry("p", PlotsPage, "plots of the progress"),

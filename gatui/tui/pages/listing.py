@@ -57,7 +57,7 @@ class ListPage(OverviewPage):
 
     def action_filter(self) -> None:
         columns = self.table.evaluations
-        words = "an origin, a status or a choice"
+        words = "starred, a note, an origin, a status or a choice"
         example = "validation < 3e5"
         if not columns.may_be_pair:
             example = f"{self.column_names()[0]} > 0.9"

@@ -35,6 +35,7 @@ _SCOPES = {
     "running": "Nothing is running.",
     "failed": "No evaluation has failed or been struck out.",
     "stopped": "No evaluation is stopped.",
+    "starred": "Nothing is starred: * stars the selected vector.",
 }
 _BEST_ROWS = 5
 _SHORT_NAME = 12
@@ -96,6 +97,8 @@ class MainPage(ListPage):
         self.table.empty = (
             "No row matches: esc shows all." if self.table.filter else _SCOPES[self._scope]
         )
+        if self.run.is_manual and self._scope == "population" and not self.table.filter:
+            self.table.empty = "There is no result yet: E opens the experiments."
         summary = self.table.summary
         # A filter needs the room of the other tabs.
         tabs = [self._scope] if self.table.filter else self._scopes
@@ -109,8 +112,8 @@ class MainPage(ListPage):
 
     @property
     def _scopes(self) -> list[str]:
-        has_stopped = self.run.status.stopped or self._scope == "stopped"
-        return [scope for scope in _SCOPES if scope != "stopped" or has_stopped]
+        has_rows = {"stopped": self.run.status.stopped, "starred": self.state.notes.stars}
+        return [scope for scope in _SCOPES if has_rows.get(scope, True) or scope == self._scope]
 
     @property
     def _columns(self) -> Columns:
@@ -135,6 +138,8 @@ class MainPage(ListPage):
                 return np.flatnonzero(state.results.places.array >= 0)
             case "running":
                 return running
+            case "starred":
+                return list(state.notes.stars)
             case "stopped":
                 return state.results.having(EvaluationStatus.STOPPED)
             case "failed":

@@ -162,7 +162,7 @@ class RunPage(Page):
         """A steering action's key was pressed."""
         if name == "pause":
             self.steering.toggle_pause()
-        elif name == "inject":
-            self.steering.ask_for_vectors()
+        elif name in ("inject", "try"):
+            self.steering.ask_for_vectors(name)
         else:
             self.steering.perform(name)

@@ -2,15 +2,19 @@
 
 from collections.abc import Callable
 from functools import partial
+from typing import ClassVar
 
 from textual.app import ComposeResult
+from textual.binding import BindingType
 from textual.strip import Strip
 
 from gatui.analysis.columns import Columns
+from gatui.errors import BadInput
 from gatui.session.history import Submitted
 from gatui.text import one_line
 from gatui.tui import theme
 from gatui.tui.journal import clock
+from gatui.tui.keys import STEER, key
 from gatui.tui.pages.details import OverviewPage
 from gatui.tui.run import Run
 from gatui.tui.styled_text import Part, brief, wrapped
@@ -25,7 +29,10 @@ _SCORES = 3
 class SubmissionsPage(OverviewPage):
     """The submissions, the newest first, over the selected one's reply."""
 
-    FIRST_KEYS = ("enter", "s", "c")
+    BINDINGS: ClassVar[list[BindingType]] = [
+        key("N", "note", "note", "a note on this submission, such as its rank", STEER),
+    ]
+    FIRST_KEYS = ("enter", "N", "s", "c")
 
     def __init__(self, run: Run) -> None:
         super().__init__(run)
@@ -53,7 +60,7 @@ class SubmissionsPage(OverviewPage):
             TableColumn("id", 6, lambda row: brief(self._at(row).submission.evaluation)),
             *scores,
             TableColumn(" outcome", 9, self._outcome, right=False),
-            TableColumn("reply", 0, lambda row: one_line(self._at(row).reply[:400]), right=False),
+            TableColumn("note, or reply", 0, self._note_or_reply, right=False),
         ]
         self.table.fill(columns, len(self.state.control.submissions))
 
@@ -64,6 +71,19 @@ class SubmissionsPage(OverviewPage):
 
         return TableColumn(name, width_for(name, 10), cell)
 
+    def _note(self, row: int) -> str:
+        return self.state.notes.submissions.get(self._at(row).submission.id, "")
+
+    def _note_or_reply(self, row: int) -> Part:
+        note = self._note(row)
+        return (note, theme.NOTE) if note else one_line(self._at(row).reply[:400])
+
+    def action_note(self) -> None:
+        if not self.table.count:
+            raise BadInput("nothing is submitted yet")
+        number = self._at(self.table.cursor).submission.id
+        self.steering.perform("note", id=number, submission=True)
+
     def _outcome(self, row: int) -> Part:
         status = self._at(row).status
         return f" {status}", theme.GOOD if status == "accepted" else theme.BAD
@@ -72,4 +92,5 @@ class SubmissionsPage(OverviewPage):
         if not self.table.count:
             return []
         reply = self._at(self.table.cursor).reply or "No reply has come. It may have arrived."
-        return wrapped(reply, width, most=height)
+        note = wrapped(self._note(self.table.cursor), width, theme.NOTE, most=max(1, height - 1))
+        return note + wrapped(reply, width, most=max(1, height - len(note)))

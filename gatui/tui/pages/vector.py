@@ -38,6 +38,8 @@ class VectorPage(RunPage):
         id = self.selected
         if name == "strike" and self.state.results.status(id) is EvaluationStatus.STRUCK:
             name = "unstrike"
+        elif name == "star" and id in self.state.notes.stars:
+            name = "unstar"
         self.steering.perform(name, id=id)
 
     def action_edit_copy(self) -> None:

@@ -1,0 +1,84 @@
+"""Commands for `objective.manual`."""
+
+import shlex
+import sys
+import time
+
+import click
+
+from gatui.cli.app import action_command, flag, session_name
+from gatui.cli.console import say, say_json
+from gatui.cli.steering import joined
+from gatui.cli.watching import name_to_type
+from gatui.errors import BadInput, GatuiError
+from gatui.session import Session
+from gatui.session.actions import ACTIONS
+from gatui.session.actions.by_hand import Experiment
+from gatui.session.status_text import fitness_in_words, state_in_words, values_in_words
+from gatui.text import duration, plain
+
+_TELL_FLAGS = {declared.name: declared.help for declared in ACTIONS["tell"].flags}
+
+
+@action_command(ACTIONS["ask"])
+@session_name
+@click.option("--count", type=click.IntRange(1), metavar="N", help="Up to N vectors.")
+@flag("--out", help="Only list those that are out already.")
+@flag("--json", help="Print JSON: an object, or with --count or --out a list.")
+def ask(name: str, count: int | None, out: bool, json: bool) -> None:
+    session = Session.open(name)
+    if out and count:
+        raise BadInput("give --count or --out, not both")
+    experiments = session.outstanding() if out else _ask_for(session, count or 1)
+    if json:
+        say_json(experiments if out or count else experiments[0])
+        return
+    began = session.status().running
+    for each in experiments:
+        remarks = [f"repeat {each.repeat}"] if each.repeat else []
+        if out and each.id in began:
+            remarks.append(f"out for {duration(time.time() - began[each.id])}")
+        remark = f"  ({', '.join(remarks)})" if remarks else ""
+        say(f"id {each.id}  {values_in_words(each.values)}{remark}")
+    if not experiments:
+        say("No vector is out.")
+        return
+    id = experiments[0].id if len(experiments) == 1 else "ID"
+    names = session.history.expected_metrics()
+    result = "RESULT"
+    if len(names) > 1:
+        result = " ".join(f"{shlex.quote(metric)}=NUMBER" for metric in names)
+    say(f"When you have a result: gatui tell {name_to_type(session)} {id} {result}")
+
+
+def _ask_for(session: Session, count: int) -> list[Experiment]:
+    """Those that were given out are paid for, so they are shown whatever stops the rest."""
+    experiments = [session.ask()]
+    try:
+        while len(experiments) < count:
+            experiments.append(session.ask())
+    except GatuiError as error:
+        print(plain(f"gatui: only {len(experiments)} of {count}, as {error}"), file=sys.stderr)
+    return experiments
+
+
+@action_command(ACTIONS["tell"])
+@session_name
+@click.argument("id", type=int)
+@click.argument("result", nargs=-1)
+@flag("--failed", help=_TELL_FLAGS["failed"])
+@flag("--correct", help=_TELL_FLAGS["correct"])
+def tell(name: str, id: int, result: tuple[str, ...], failed: bool, correct: bool) -> None:
+    session = Session.open(name)
+    text = joined(result)
+    if not failed:
+        # A word with one = is one metric, whatever spaces its name has.
+        text = " ".join(shlex.quote(word) if word.count("=") == 1 else word for word in result)
+    say(session.tell(id, text, failed=failed, correct=correct))
+    status = session.status()
+    if status.best and status.best.id == id:
+        say("That is the best so far.")
+    elif status.best:
+        say(f"The best is id {status.best.id}: {fitness_in_words(status)}")
+    if status.state != "waiting":
+        say(f"{session.name} is {state_in_words(status)}")

@@ -1,0 +1,95 @@
+"""Commands that help to choose the vector to submit."""
+
+import click
+
+from gatui.cli.app import action_command, answer_options, any_file, command, flag, session_name
+from gatui.cli.console import Answers, asking, say, say_json
+from gatui.cli.steering import joined
+from gatui.cli.watching import name_to_type
+from gatui.errors import GatuiError
+from gatui.session import Session
+from gatui.session.actions import ACTIONS
+
+
+@action_command(ACTIONS["try"])
+@session_name
+@click.argument(
+    "vectors", metavar="VECTOR_OR_FILE", nargs=-1, required=True, shell_complete=any_file
+)
+@flag("--json", help="Print a list of evaluations.")
+@answer_options
+def try_vectors(
+    name: str,
+    vectors: tuple[str, ...],
+    json: bool,
+    keep_scores: bool | None,
+    apply_config: bool | None,
+) -> None:
+    from gatui.session.result_text import result_against_best
+
+    session = Session.open(name)
+    given = session.read_vectors(joined(vectors))
+    history = session.history
+    known = [history.state.id_of(history.state.space.checked(vector)) for vector in given]
+    paid = {id for id in known if id is not None and history.state.is_paid(id)}
+
+    def begin(answers: Answers) -> str:
+        session.key = answers.key
+        return session.begin_try(
+            given, keep_scores=answers.keep_scores, apply_config=answers.apply_config
+        )
+
+    asking(begin, keep_scores, apply_config)
+    outcome = session.await_try(given)
+    if json:
+        say_json(outcome.rows)
+    for row in [] if json else outcome.rows:
+        if row.id in paid:
+            say(f"{result_against_best(history, row.id)} (known already, so it cost nothing)")
+        elif row.status != "pending":
+            say(result_against_best(history, row.id))
+        elif not outcome.problem:
+            say(f"id {row.id} is out: gatui tell {name_to_type(session)} {row.id} RESULT")
+    if outcome.problem:
+        raise GatuiError(outcome.problem)
+
+
+@command("compare", "overfit", "overfit 377 402 415", "overfit 377 --json")
+@session_name
+@click.argument("ids", metavar="[ID...]", type=int, nargs=-1)
+@flag("--json", help="Print a list of evaluations.")
+def compare(name: str, ids: tuple[int, ...], json: bool) -> None:
+    """Show evaluations side by side: by default the starred and the best."""
+    comparison = Session.open(name).compare(*ids)
+    if json:
+        say_json(comparison.evaluations)
+    else:
+        say(str(comparison))
+
+
+@command("notes", "overfit", "overfit --json")
+@session_name
+@flag("--json", help="Print JSON.")
+def notes(name: str, json: bool) -> None:
+    """List the starred evaluations and the submissions, with their notes."""
+    from gatui.session.result_text import result_in_words
+
+    session = Session.open(name)
+    history = session.history
+    stars = history.state.notes.stars
+    submissions = list(history.submissions())
+    if json:
+        say_json({"starred": list(history.evaluations(stars)), "submissions": submissions})
+        return
+    for id, note in stars.items():
+        say(_with_note(f"* {result_in_words(history, id)}", note))
+    for each in submissions:
+        id = each["evaluation"]
+        what = "a vector with no evaluation" if id is None else result_in_words(history, id)
+        say(_with_note(f"submission {each['id']} ({each['status']}) of {what}", each["note"]))
+    if not (stars or submissions):
+        say(f"Nothing is starred or submitted. To star: gatui note {name_to_type(session)} ID TEXT")
+
+
+def _with_note(words: str, note: str | None) -> str:
+    return f"{words}: {note}" if note else words
