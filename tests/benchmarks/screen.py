@@ -8,6 +8,7 @@ import statistics
 import sys
 import tempfile
 import time
+from collections import defaultdict
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -21,12 +22,18 @@ from tests.support.terminal import Terminal
 SIZES = ((80, 24), (160, 50))
 ESC, ENTER = "\x1b", "\r"
 LEFT, RIGHT, PAGE_UP, PAGE_DOWN = (f"{ESC}[{code}" for code in ("D", "C", "5~", "6~"))
-#: Each of these keys changes what is shown.
+NAMES = {ESC: "esc", ENTER: "enter", "\t": "tab", LEFT: "left", RIGHT: "right"}
+NAMES |= {PAGE_UP: "pgup", PAGE_DOWN: "pgdn"}
+#: Each key changes what is shown, and each group ends on the main page as it found it.
 KEYS = {
-    "moving": [*"j" * 12, PAGE_DOWN, RIGHT, LEFT, PAGE_UP, *"Gkkkkkb", *"\t" * 4],
-    "pages and dialogs": [key for opens in (ENTER, *"ehdvlsi:/?") for key in (opens, ESC)],
-    "plots": ["p", "\t", "+", ESC, "f", "z", ESC],
+    "moving": [["j", PAGE_DOWN, RIGHT, LEFT, PAGE_UP, *"Gkb"], ["\t"] * 4],
+    "pages and dialogs": [[opens, ESC] for opens in (ENTER, *"ehdvlsi:/?")],
+    "plots": [["p", "\t", *"+zL", ESC], ["f", *"Gkz", ESC]],
 }
+#: How often each key is pressed.
+ROUNDS = 20
+#: An answer is complete once nothing has come for this many seconds.
+QUIET = 0.12
 WINDOW = 20
 #: Twenty lines and four reports a second, for 35 s.
 CHATTY = """
@@ -74,14 +81,32 @@ def attached(session, size):
 
 
 def answer_times(terminal, key):
-    """From the key to the first byte of its answer, and to the last, in ms."""
+    """In ms: from the key to the first byte of its answer and to the last, and the CPU used."""
+    cpu = cpu_seconds(terminal)
     began = time.perf_counter()
     terminal.press(key)
     assert terminal.read(10), f"{key!r} changed nothing:\n{terminal.text}"
     first = last = time.perf_counter()
-    while terminal.read(0.25):
+    while terminal.read(QUIET):
         last = time.perf_counter()
-    return 1000 * (first - began), 1000 * (last - began)
+    return 1000 * (first - began), 1000 * (last - began), 1000 * (cpu_seconds(terminal) - cpu)
+
+
+def time_keys(terminal, groups):
+    """For each key, named with those before it in its group: its `answer_times` in each round."""
+    times = defaultdict(list)
+    for _ in range(ROUNDS):
+        for group in groups:
+            names = [NAMES.get(key, key) for key in group]
+            for place, key in enumerate(group):
+                times[" ".join(names[: place + 1])].append(answer_times(terminal, key))
+    return times
+
+
+def say_times(name, times):
+    first, last, cpu = np.transpose(times)
+    slow = (np.percentile(first, 95), *np.percentile(last, (50, 95, 100)), cpu.mean())
+    print(f"  {name[-28:]:<28}" + "".join(f"{each:>10.0f}" for each in slow), flush=True)
 
 
 def measure_keys(label, session):
@@ -92,21 +117,20 @@ def measure_keys(label, session):
                 paints.append(paint)
         clock, cpu = map(statistics.median, zip(*paints, strict=True))
         print(f"{label}, {size[0]}x{size[1]}: first paint {clock:.2f} s ({cpu:.2f} s of CPU)")
+        titles = ("first 95%", "last 50%", "last 95%", "last most", "mean CPU")
+        print(f"  {'ms, for the last key of':<28}" + "".join(f"{title:>10}" for title in titles))
         with attached(session, size) as (terminal, _):
             terminal.read_for(2)
-            all_times = []
-            for kind, keys in KEYS.items():
-                before = cpu_seconds(terminal)
-                times = [answer_times(terminal, key) for key in keys * 3]
-                all_times += times
-                cpu = 1000 * (cpu_seconds(terminal) - before) / len(times)
-                (first, last), (slow_first, slow_last) = np.percentile(times, (50, 95), axis=0)
-                print(
-                    f"  {kind}, median and 95%: answered {first:.0f} and {slow_first:.0f} ms, "
-                    f"complete {last:.0f} and {slow_last:.0f} ms; mean CPU {cpu:.0f} ms"
-                )
-            first, last = np.percentile(all_times, 95, axis=0)
-            print(f"  all keys, 95%: answered {first:.0f} ms, complete {last:.0f} ms")
+            by_key = {}
+            for kind, groups in KEYS.items():
+                times = time_keys(terminal, groups)
+                for name, each in times.items():
+                    say_times(name, each)
+                say_times(f"ALL: {kind}", np.concatenate(list(times.values())))
+                by_key |= times
+            say_times("ALL", np.concatenate(list(by_key.values())))
+            slowest = max(by_key, key=lambda name: np.percentile(by_key[name], 95, axis=0)[1])
+            say_times(f"SLOWEST: {slowest[-19:]}", by_key[slowest])
             memory = psutil.Process(terminal.process.pid).memory_info().rss / 1e6
             print(f"  memory {memory:.0f} MB")
             if size == SIZES[-1]:

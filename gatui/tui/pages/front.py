@@ -16,7 +16,7 @@ from gatui.space import Mask
 from gatui.text import one_line
 from gatui.tui import theme, vector_text
 from gatui.tui.keys import key
-from gatui.tui.pages.chart import ChartPage
+from gatui.tui.pages.chart import SHOW_ALL, ChartPage
 from gatui.tui.pages.listing import ListPage
 from gatui.tui.pages.submissions import SubmissionsPage
 from gatui.tui.run import Run
@@ -29,7 +29,7 @@ class FrontPage(ListPage, ChartPage):
     """A plot of two goals, over the list of the Pareto front."""
 
     BINDINGS: ClassVar[list[BindingType]] = [
-        key("z", "zoom", "all values", "plot all evaluations, or only those near the front"),
+        SHOW_ALL,
         key("tab", "other_goals", "other goals", "plot the next two goals"),
         key("S", "submissions", "submissions", "submissions and replies"),
     ]
@@ -47,7 +47,6 @@ class FrontPage(ListPage, ChartPage):
         if columns.may_be_pair:
             self.table.order = "train"
         self._front: list[int] = []
-        self._near = True
         self._plotted: int | None = None
         #: How often the user has asked for the next two goals.
         self._turns = 0
@@ -88,10 +87,10 @@ class FrontPage(ListPage, ChartPage):
         self._goals = pairs[self._turns % len(pairs)]
         across, up = self._goals
         metrics = ranking.metrics()
-        if self._near:
-            x, y = series.scatter_scales(self.state, across, up)
-        else:
+        if self.shows_all:
             x, y = (Scale(metrics[:, goal][counts]) for goal in self._goals)
+        else:
+            x, y = series.scatter_scales(self.state, across, up)
         self._scales = x, y
         in_view = counts & x.holds(metrics[:, across]) & y.holds(metrics[:, up])
         feasible = ranking.feasible_mask
@@ -106,7 +105,7 @@ class FrontPage(ListPage, ChartPage):
         if ranking.best is not None and feasible[ranking.best]:
             self._series.append(points("best", [ranking.best], "bold green", "★"))
         hidden = np.count_nonzero(counts & ~in_view)
-        self.chart.set_subtitle(f"{hidden:,} off the scale · z shows all" if hidden else "")
+        self.say_what_is_shown(f"{hidden:,}" if hidden else "")
         self._draw()
         axes = f"{_axis(goals[up].name, '↑', y)} against {_axis(goals[across].name, '→', x)}"
         # The dots need the least explaining, so a narrow border cuts them off first.
@@ -137,10 +136,6 @@ class FrontPage(ListPage, ChartPage):
 
     def action_submissions(self) -> None:
         self.app.open(SubmissionsPage(self.run))
-
-    def action_zoom(self) -> None:
-        self._near = not self._near
-        self.replot()
 
 
 def _axis(name: str, arrow: str, scale: Scale) -> str:

@@ -11,10 +11,11 @@ from gatui.analysis import series
 from gatui.analysis.axes import Scale, progress_scale
 from gatui.analysis.columns import Columns
 from gatui.analysis.series import MARKS
+from gatui.space import Floats
 from gatui.text import number, one_line
 from gatui.tui import theme, vector_text
 from gatui.tui.keys import key
-from gatui.tui.pages.chart import ChartPage
+from gatui.tui.pages.chart import SHOW_ALL, ChartPage
 from gatui.tui.run import Run
 from gatui.tui.styled_text import BLANK, line
 from gatui.tui.widgets.chart import Series
@@ -27,7 +28,7 @@ class PlotsPage(ChartPage):
 
     BINDINGS: ClassVar[list[BindingType]] = [
         key("tab", "switch", "other plot", "the fitness, or the other metrics that count"),
-        key("z", "show_all", "all values", "all values, or only those near the best"),
+        SHOW_ALL,
         key("plus", "zoom(1)", "zoom in", "show only the later half"),
         key("minus", "zoom(-1)", "out", "show twice as much, and at last all values"),
         key("L", "scale", "log/linear", "a logarithmic or a linear scale"),
@@ -39,7 +40,6 @@ class PlotsPage(ChartPage):
         self._turns = 0
         #: How often the calls shown are halved.
         self._zoom = 0
-        self._shows_all = False
         self._log: bool | None = None
         self._scale: Scale | None = None
         self._last_mark = BLANK
@@ -61,14 +61,12 @@ class PlotsPage(ChartPage):
         drawn, self._scale = self._fitted(curve.since(start))
         drawn = [each for each in drawn if len(each.y)]
         values = np.concatenate([each.y for each in drawn])
-        if self._shows_all:
+        if self.shows_all:
             self._scale = Scale(values, log=self._log)
         marks = [mark for mark in series.marks(self.state) if mark.spent >= start]
         letters = [(mark.spent, MARKS[mark.kind][0]) for mark in marks]
         self.chart.draw(Scale([start, last], log=False), self._scale, drawn, letters)
-        is_whole = self._scale.holds(values).all()
-        sign = "▴" if values.max() > self._scale.greatest else "▾"
-        self.chart.set_subtitle("" if is_whole else f"{sign} off the scale · z shows all")
+        self.say_what_is_shown(_off_the_scale(values, self._scale))
         kinds = dict.fromkeys(MARKS[mark.kind] for mark in marks)
         self._last_mark = line(
             *(p for letter, word in kinds for p in ((letter, theme.NOTE), f" {word}  ")),
@@ -140,15 +138,11 @@ class PlotsPage(ChartPage):
         self._turns += 1
         self.replot()
 
-    def action_show_all(self) -> None:
-        self._shows_all = not self._shows_all
-        self.replot()
-
     def action_zoom(self, steps: int) -> None:
-        if steps > 0 and self._shows_all and not self._zoom:
-            self._shows_all = False
+        if steps > 0 and self.shows_all and not self._zoom:
+            self.shows_all = False
         elif steps < 0 and not self._zoom:
-            self._shows_all = True
+            self.shows_all = True
         else:
             self._zoom = min(self._zoom + steps, _MOST_ZOOM)
         self.replot()
@@ -156,3 +150,9 @@ class PlotsPage(ChartPage):
     def action_scale(self) -> None:
         self._log = not (self._scale and self._scale.log)
         self.replot()
+
+
+def _off_the_scale(values: Floats, scale: Scale) -> str:
+    """The signs that stand for them."""
+    is_beyond = {"▴": values.max() > scale.greatest, "▾": values.min() < scale.least}
+    return " ".join(sign for sign in is_beyond if is_beyond[sign])
