@@ -26,6 +26,7 @@ from gatui.errors import GatuiError
 from gatui.text import one_line
 from gatui.tui import theme
 from gatui.tui.driver import TerminalDriver
+from gatui.tui.garbage import GarbageCollector
 from gatui.tui.keys import STEER
 from gatui.tui.screen_diff import ScreenDiff
 from gatui.tui.tabs import Tab
@@ -74,6 +75,7 @@ class BaseApp(App[None], inherit_bindings=False):
         #: The driver writes through it.
         self.screen_diff = ScreenDiff(*shutil.get_terminal_size())
         self._first_page = first_page
+        self._garbage = GarbageCollector()
         self._opening: AwaitMount | None = None
         self._tasks: set[asyncio.Task[None]] = set()
         self._threads = ThreadPoolExecutor()
@@ -89,7 +91,7 @@ class BaseApp(App[None], inherit_bindings=False):
         self.message: StatusMessage | None = None
 
     def show(self) -> None:
-        # What the imports made lives on anyway, and sweeping it would hold up a key by 50 ms.
+        # What the imports made lives on anyway, and sweeping it would delay the first paint.
         gc.freeze()
         self.run()
         self._wait_for_calls()
@@ -121,6 +123,8 @@ class BaseApp(App[None], inherit_bindings=False):
     async def on_ready(self) -> None:
         """Keys that were typed during start-up have had no page to act on until now."""
         self._is_laid_out = True
+        if not self.is_headless:
+            self._garbage.take_over()
         await self._take_typed()
 
     def on_resize(self, event: events.Resize) -> None:
@@ -169,6 +173,7 @@ class BaseApp(App[None], inherit_bindings=False):
         views = self.views
         if not (views and self.is_running and views[0].is_mounted):
             return
+        self._garbage.collect_soon()
         page = views[0]
         update = page.poll()
         page.stale |= update.any
@@ -276,6 +281,7 @@ class BaseApp(App[None], inherit_bindings=False):
                 self._opening = None
                 await opening
             self.message = None
+            self._garbage.collect_soon()
             try:
                 await self._take(self._typed.popleft())
             except GatuiError as error:

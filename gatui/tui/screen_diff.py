@@ -8,47 +8,49 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from difflib import SequenceMatcher
+from functools import cached_property, lru_cache
+from itertools import groupby
 
 from rich.cells import split_graphemes
 
 # All that Textual writes in a frame: moves, styles and text.
-_TOKEN = re.compile(r"\x1b\[(\d+);(\d+)H|\x1b\[([\d;]*)m|([^\x1b\n]+)")
+_MOVE = re.compile(r"\x1b\[(\d+);(\d+)H")
+_STYLE_OR_TEXT = re.compile(r"\x1b\[([\d;]*)m|([^\x1b]+)")
 _FRAME = re.compile(r"\x1b\[\d+;\d+H(?:\x1b\[[\d;]*[Hm]|[^\x1b]++)*+")
 _DEFAULT_COLOURS = re.compile(r"^0$|(?:^|;)(?:39;49|39|49)$")
 #: Changes that lie closer than this cost less to send with what is between them.
 _CHANGES = re.compile(r"x(?:\.{0,7}x)*")
 _SPACES = re.compile(" {12,}")
-#: Latin letters, and the boxes, blocks and dots that pages are drawn with.
-_NARROW = re.compile("[ -~·\\u2500-\\u259f\\u2800-\\u28ff]*")
+#: Latin letters, and the signs, boxes, blocks and dots that pages are drawn with.
+_NARROW = re.compile("[ -~·×±…‹›←↑→↓≤≥★✓✗\\u2500-\\u25fc\\u2800-\\u28ff]*")
 _UNKNOWN = "\0"
 
 
-@dataclass
+@dataclass(frozen=True)
 class _Row:
-    """One line of the terminal."""
+    """One line of the terminal, or a piece of one."""
 
     #: One for each cell. The second cell of a wide character holds "".
-    characters: list[str]
-    styles: list[str]
+    characters: tuple[str, ...]
+    styles: tuple[str, ...]
 
     @classmethod
-    def of(cls, character: str, width: int) -> "_Row":
-        return cls([character] * width, [""] * width)
+    def unknown(cls, width: int) -> "_Row":
+        return cls((_UNKNOWN,) * width, ("",) * width)
 
-    def copy(self) -> "_Row":
-        return _Row(self.characters.copy(), self.styles.copy())
-
-    @property
+    @cached_property
     def signature(self) -> str:
         """Enough to know it again after it has moved, when its rank has changed."""
         return "".join(self.characters[len(self.characters) // 5 :])
 
-    def put(self, x: int, text: str, style: str) -> int:
-        """Returns where the text ends."""
-        cells = _cells(text)[: max(0, len(self.characters) - x)]
-        self.characters[x : x + len(cells)] = cells
-        self.styles[x : x + len(cells)] = [style] * len(cells)
-        return x + len(cells)
+    def with_piece(self, x: int, piece: "_Row") -> "_Row":
+        width = len(self.characters)
+        if x == 0 and len(piece.characters) == width:
+            return piece
+        end = x + len(piece.characters)
+        characters = self.characters[:x] + piece.characters + self.characters[end:]
+        styles = self.styles[:x] + piece.styles + self.styles[end:]
+        return _Row(characters[:width], styles[:width])
 
 
 class ScreenDiff:
@@ -64,7 +66,7 @@ class ScreenDiff:
         """Stops relying on what the terminal shows. The caller has everything drawn again."""
         self._size = size or self._size
         width, height = self._size
-        self._rows = [_Row.of(_UNKNOWN, width) for _ in range(height)]
+        self._rows = [_Row.unknown(width)] * height
 
     def shorten(self, output: str) -> str:
         """Output that has the same effect. Anything but a frame is returned as it is."""
@@ -75,27 +77,27 @@ class ScreenDiff:
 
     def _differences(self, frame: str) -> str:
         wanted, cursor = self._after(frame)
+        if wanted == self._rows:
+            return ""
         sent = "".join(self._scrolls(wanted))
         for y, (old, new) in enumerate(zip(self._rows, wanted, strict=True)):
             if old != new:
                 sent += "".join(_move(x, y) + _drawn(new, x, end) for x, end in _spans(old, new))
         self._rows = wanted
-        return sent + cursor if sent else ""
+        return sent + cursor
 
     def _after(self, frame: str) -> tuple[list[_Row], str]:
         """The rows once `frame` is drawn, and its last move, which parks the cursor."""
-        rows = [row.copy() for row in self._rows]
-        x = y = 0
+        rows = self._rows.copy()
         style = ""
-        for line, column, codes, text in _TOKEN.findall(frame):
-            if line:
-                x = int(column) - 1
-                y = int(line) - 1
-            elif not text:
-                style = _DEFAULT_COLOURS.sub("", codes)
-            elif y < len(rows):
-                x = rows[y].put(x, text, style)
-        return rows, _move(x, y)
+        moves = _MOVE.split(frame.replace("\n", ""))[1:]
+        for line, column, output in zip(moves[::3], moves[1::3], moves[2::3], strict=True):
+            x = int(column) - 1
+            y = int(line) - 1
+            piece, style = _piece(output, style)
+            if y < len(rows) and piece.characters:
+                rows[y] = rows[y].with_piece(x, piece)
+        return rows, _move(x + len(piece.characters), y)
 
     def _scrolls(self, wanted: list[_Row]) -> Iterator[str]:
         """Moves the rows that are wanted elsewhere, here and on the terminal."""
@@ -115,10 +117,30 @@ class ScreenDiff:
             bottom = max(source, target) + count
             by = abs(target - source)
             moved = self._rows[source : source + count]
-            blank = [_Row.of(_UNKNOWN, self._size[0])] * by  # terminals differ over these
+            blank = [_Row.unknown(self._size[0])] * by  # terminals differ over these
             self._rows[top:bottom] = blank + moved if target > source else moved + blank
             verb = "L" if target > source else "M"
             yield f"\x1b[{top + 1};{bottom}r{_move(0, top)}\x1b[{by}{verb}\x1b[r"
+
+
+@lru_cache(maxsize=512)
+def _piece(output: str, style: str) -> tuple[_Row, str]:
+    """The cells that `output` fills, and the style after it. Textual repeats most lines often."""
+    characters: list[str] = []
+    styles: list[str] = []
+    for codes, text in _STYLE_OR_TEXT.findall(output):
+        if text:
+            cells = _cells(text)
+            characters += cells
+            styles += [style] * len(cells)
+        else:
+            style = _without_defaults(codes)
+    return _Row(tuple(characters), tuple(styles)), style
+
+
+@lru_cache
+def _without_defaults(codes: str) -> str:
+    return _DEFAULT_COLOURS.sub("", codes)
 
 
 def _cells(text: str) -> list[str]:
@@ -149,11 +171,9 @@ def _spans(old: _Row, new: _Row) -> Iterator[tuple[int, int]]:
 
 def _drawn(row: _Row, x: int, end: int) -> str:
     drawn = ""
-    while x < end:
-        style = row.styles[x]
+    for style, run in groupby(row.styles[x:end]):
         start = x
-        while x < end and row.styles[x] == style:
-            x += 1
+        x += len(list(run))
         text = "".join(row.characters[start:x]).replace(_UNKNOWN, "\x1b[C")
         drawn += f"\x1b[{style}m{text}\x1b[m" if style else _SPACES.sub(_erased, text)
     return drawn

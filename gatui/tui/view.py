@@ -3,10 +3,12 @@
 from collections.abc import Sequence
 from typing import ClassVar, NamedTuple
 
+from textual import events
 from textual.binding import Binding, BindingType
 from textual.geometry import Region
 from textual.screen import Screen
 from textual.strip import Strip
+from textual.widget import Widget
 
 from gatui.errors import BadInput
 from gatui.tui.keys import LEAVE, STEER, key
@@ -48,6 +50,12 @@ class View(Screen[None], inherit_bindings=False):
     def redraw(self) -> None:
         for lines in self.walk_children(Lines):
             lines.redraw()
+
+    def on_screen_resume(self, event: events.ScreenResume) -> None:
+        event.refresh_styles = False  # they have just been worked out, or have not changed
+
+    def _extend_compose(self, widgets: list[Widget]) -> None:
+        """Leaves out Textual's toasts and tooltips, which are unused and slow down each opening."""
 
     def on_scroller_moved(self) -> None:
         """Other panels may describe what that one shows."""

@@ -68,6 +68,10 @@ class Lines(Widget):
             if old != new:
                 self.refresh(Region(0, y, max(old.cell_length, new.cell_length), 1))
 
+    def on_unmount(self) -> None:
+        # Textual holds on to what a thousand closed widgets last showed, unless that is outdated.
+        self.refresh()
+
     def get_content_height(self, container: Size, viewport: Size, width: int) -> int:
         return max(1, len(self._draw(width, viewport.height)))
 
