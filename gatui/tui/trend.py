@@ -29,7 +29,8 @@ def trend(state: State, width: int, height: int) -> list[Strip]:
     y = _scale(curve.best[feasible] if feasible.any() else curve.best, state.criteria.maximizes)
     axes = Axes(y, width, height, short=True)
     for chosen, colour in ((~feasible, "red"), (feasible, "green")):
-        Series("best", curve.spent[chosen], curve.best[chosen], colour).draw(axes.canvas, x, y)
+        best = Series("best", curve.spent[chosen], curve.best[chosen], colour, in_steps=True)
+        best.draw(axes.canvas, x, y)
     marks = sorted(series.marks(state), key=lambda mark: list(MARKS).index(mark.kind))
     places = x.place([mark.spent for mark in marks])
     letters = [MARKS[mark.kind][0] for mark in marks]

@@ -106,7 +106,7 @@ def test_with_nothing_feasible_the_best_says_so_everywhere(show, model, project)
     assert f"best #{model.best.id} · infeasible · accuracy" in page and "> 0.1" in page
     assert "no front until a result is within all limits" in ui.press("f")
     ui.press("escape", "p")
-    ui.wait_for("× infeasible")
+    ui.wait_for("── infeasible")
     words = f"accuracy {number(model.best.fitness)} (infeasible)"
     assert words in project.gatui("ls").stdout
     show().wait_for(words)

@@ -1,5 +1,6 @@
 """How the run has converged, against the calls that it has spent."""
 
+from dataclasses import replace
 from typing import ClassVar
 
 import numpy as np
@@ -59,7 +60,7 @@ class PlotsPage(ChartPage):
         last = int(curve.spent[-1])
         start = last - max(1, last >> self._zoom)
         drawn, self._scale = self._fitted(curve.since(start))
-        drawn = [each for each in drawn if len(each.y)]
+        drawn = [replace(each, in_steps=not each.marker) for each in drawn if len(each.y)]
         values = np.concatenate([each.y for each in drawn])
         if self.shows_all:
             self._scale = Scale(values, log=self._log)

@@ -35,6 +35,8 @@ class Series:
     label: str = ""
     #: Whether a triangle on the edge points to each value that is off the scale.
     marks_edge: bool = True
+    #: Whether a line's values each hold until the next, as the best so far does.
+    in_steps: bool = False
 
     @property
     def style(self) -> Style:
@@ -50,6 +52,9 @@ class Series:
             return
         across = x.place(self.x)
         up = y.place(self.y)
+        if self.in_steps:
+            across = across.repeat(2)[1:]
+            up = up.repeat(2)[:-1]
         if not self.marker:
             canvas.line(across, up, self.style)
         if self.marks_edge:
