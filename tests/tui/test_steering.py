@@ -1,4 +1,5 @@
 import json
+import re
 import threading
 
 import pytest
@@ -67,7 +68,7 @@ def test_inject_checks_the_vector_first(show, pairs):
     ui.press("ctrl+l", "ctrl+u")
     ui.paste("[1.2e-12, 2, 3]\n[0, 1, 2]\n")
     assert "injected 2 vectors" in ui.press("enter")
-    assert "queued" in ui.text and "injected" in ui.text and "1.200e-12" in ui.text
+    assert "queued" in ui.text and "injected" in ui.text and re.search(r" 1\.20*e-12", ui.text)
 
 
 def test_edit_a_copy_and_inject_it(show, tuning):

@@ -20,7 +20,7 @@ from gatui.tui.styled_text import BLANK, wrapped
 from gatui.tui.tabs import Tab
 from gatui.tui.view import Update, View
 from gatui.tui.widgets.footer import Footer
-from gatui.tui.widgets.header import Header
+from gatui.tui.widgets.header import PageHeader
 from gatui.tui.widgets.lines import Lines
 from gatui.tui.widgets.scroller import Scroller
 
@@ -39,7 +39,7 @@ class Page(View):
 
     def __init__(self) -> None:
         super().__init__()
-        self._heading = Header(self._page_tabs, self.heading)
+        self._heading = PageHeader(self._page_tabs, self.heading)
 
     def compose(self) -> ComposeResult:
         yield self._heading

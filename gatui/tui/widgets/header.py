@@ -11,7 +11,7 @@ from gatui.tui.tabs import Tab, in_view, tab_parts, tab_width
 from gatui.tui.widgets.lines import Draw, Lines
 
 
-class Header(Lines):
+class PageHeader(Lines):
     """One widget for both, since each widget adds to the time that a page takes to open."""
 
     def __init__(self, tabs: Callable[[], list[Tab]], heading: Draw) -> None:
