@@ -10,6 +10,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from gatui.analysis.screening import screened
 from gatui.analysis.surrogate import Surrogate
 from gatui.criteria import evenly_spaced
 from gatui.space import Floats, Ids, Mask, Space
@@ -25,8 +26,10 @@ _ENOUGH = 200
 #: So many results are looked at, and of those so many are fitted, on so many genes and goals.
 _LOOKED_AT = 2_000
 _FITTED = 150
-_GENES = 24
+_GENES = 48
 _GOALS = 4
+#: Of more genes than that, so many are picked.
+_PICKED = 24
 #: A result this near to a fitted one, as a share of the ranges tried, adds nothing.
 _NEAR = 0.01
 #: The surrogate is trusted this many times the range tried beyond each end of that.
@@ -40,6 +43,7 @@ _LEAST_EXPLAINED = 0.3
 _FIRM = 0.8
 _MOST_DOUBT = 0.1
 _DRAWS = 768
+_TOO_FEW = "too few results to tell"
 
 
 @dataclass(frozen=True)
@@ -78,13 +82,14 @@ def importance(state: State) -> Importance:
     sample = _sample(state, ids) if len(ids) >= needed else None
     if sample is None or len(sample.points) < needed:
         count = len(sample.points) if sample else len(ids)
-        return Importance(note=f"too few results to tell: {count:,} of the {needed:,} it takes")
+        return Importance(note=f"{_TOO_FEW}: {count:,} of the {needed:,} it takes")
     goals = [goal.name for goal in state.criteria.goals]
     with blas.one_thread():
         verdicts = [_judge(space, sample, loss) for loss in sample.losses.T]
     by_goal = {goal: verdict for goal, verdict in zip(goals, verdicts, strict=False) if verdict}
     if not by_goal:
-        return Importance(note=f"too few results to tell: the {len(ids):,} so far show no pattern")
+        return Importance(note=f"{_TOO_FEW}: no parameter stands out in the {len(ids):,} so far")
+    is_firm = all(verdict.is_firm for verdict in by_goal.values())
     return Importance(
         shares=_named(space, np.mean([each.shares for each in by_goal.values()], axis=0)),
         by_goal={
@@ -92,9 +97,7 @@ def importance(state: State) -> Importance:
             for goal, verdict in by_goal.items()
             if state.criteria.has_several_goals
         },
-        note=_basis_in_words(
-            space, sample, len(ids), all(each.is_firm for each in by_goal.values())
-        ),
+        note=_basis_in_words(space, sample, len(ids), is_firm),
     )
 
 
@@ -173,7 +176,9 @@ def _judge_as_it_is(
         return None
     excess = excess / excess.max()
     if len(genes) > _GENES:
-        genes = genes[_screened(points[:, genes], excess - excess.mean())]
+        genes = genes[screened(points[:, genes], excess, _PICKED)]
+        if not len(genes):
+            return None
     rows = _far_apart(points[:, genes], space.unordered[genes])
     # The later rows are nearer to others, and so easier to predict than the space is.
     isolated = max(_FEWEST, len(rows) // 2)
@@ -188,25 +193,6 @@ def _judge_as_it_is(
         return None
     effects, doubt = _total_effects(space, sample, surrogate, genes)
     return _Verdict(effects / effects.sum(), explained, doubt) if effects.any() else None
-
-
-def _screened(points: Floats, targets: Floats) -> Ids:
-    """The genes whose parabolas explain most, each of what those before it have left."""
-    linear = points - points.mean(axis=0)
-    linear /= np.linalg.norm(linear, axis=0)
-    square = linear**2 - (linear**2).mean(axis=0)
-    square -= linear * (square * linear).sum(axis=0)
-    square /= np.maximum(np.linalg.norm(square, axis=0), 1e-12)
-    chosen: list[int] = []
-    residuals = targets
-    for _ in range(_GENES):
-        gains = (residuals @ linear) ** 2 + (residuals @ square) ** 2
-        gains[chosen] = -1
-        chosen.append(int(gains.argmax()))
-        columns = np.hstack([linear[:, chosen], square[:, chosen]])
-        gram = columns.T @ columns + 1e-9 * np.eye(columns.shape[1])
-        residuals = targets - columns @ np.linalg.solve(gram, targets @ columns)
-    return np.array(chosen)
 
 
 def _far_apart(points: Floats, unordered: Mask) -> Ids:

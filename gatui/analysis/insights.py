@@ -135,7 +135,8 @@ def basis_of(state: State) -> int:
     """A checksum of all that the findings depend on."""
     settings = state.settings
     facts = [state.results.count, settings.space, settings.fitness, stopping.may_apply(state)]
-    return zlib.crc32(state.ranking.loss.data, zlib.crc32(msgspec.json.encode(facts)))
+    loss = state.ranking.loss
+    return zlib.crc32(loss[loss < np.inf].data, zlib.crc32(msgspec.json.encode(facts)))
 
 
 def _fault_in_words(error: Exception) -> str:

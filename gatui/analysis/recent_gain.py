@@ -10,6 +10,7 @@ from gatui.status import RecentGain, Trend
 _FEWEST = 10
 #: A smaller gain is slow.
 _SLOW = 0.01
+_NEGLIGIBLE = 1e-5
 
 
 def recent_gain(state: State) -> RecentGain | None:
@@ -33,10 +34,15 @@ def recent_gain(state: State) -> RecentGain | None:
         if state.criteria.has_several_goals and len(state.ranking.front):
             has_been_flat = spent - int(arrivals[state.ranking.front].max())
         return RecentGain("flat", has_been_flat, 0.0, before, after, was_feasible)
-    is_quick = gained >= _SLOW or new_on_front > 0
-    trend: Trend = "improving" if is_quick else "slowing"
+    trend: Trend = "improving" if new_on_front else _trend(gained)
     share = _relative_change(before, after) if was_feasible else gained
     return RecentGain(trend, spent - since, share, before, after, was_feasible, new_on_front)
+
+
+def _trend(gained: float) -> Trend:
+    if gained >= _SLOW:
+        return "improving"
+    return "slowing" if gained >= _NEGLIGIBLE else "flat"
 
 
 def _relative_change(before: float, after: float) -> float | None:

@@ -7,6 +7,10 @@ from gatui.status import Absence, Status, Totals
 from gatui.storage import looks
 from gatui.storage.folder import Folder
 
+#: Seconds. A first visit that comes sooner is of the user who has just started the run.
+_JUST_MADE = 60.0
+_BETWEEN_NOTES = 15.0
+
 
 def note_look(folder: Folder, viewer: looks.Viewer, status: Status) -> None:
     looks.save(folder, viewer, status.created, totals_now(status))
@@ -44,3 +48,28 @@ def between(first: Totals, last: Totals) -> Absence:
         id_after=last.best,
         after=last.fitness,
     )
+
+
+class Visit:
+    """One stay of a screen at a session."""
+
+    def __init__(self, folder: Folder, status: Status) -> None:
+        self._folder = folder
+        self.began = time.time()
+        absence = since_last_look(folder, status, "screen")
+        if absence is None and self.began > status.created + _JUST_MADE:
+            beginning = Totals(status.created, criteria=status.settings.fitness)
+            absence = between(beginning, totals_now(status))
+        #: What has happened since the last one. None if that is nothing, or has been dismissed.
+        self.absence = absence if absence and absence.is_eventful else None
+        self.note(status)
+
+    def note(self, status: Status) -> None:
+        """The user has seen this."""
+        self._noted_at = time.monotonic()
+        note_look(self._folder, "screen", status)
+
+    def keep_up(self, status: Status) -> None:
+        """Now and then, since a link that drops leaves no time to do it at the end."""
+        if time.monotonic() > self._noted_at + _BETWEEN_NOTES:
+            self.note(status)

@@ -20,7 +20,6 @@ from gatui.decisions.edits import edit_event, why_unused
 from gatui.decisions.limits import limit_reached
 from gatui.decisions.results import is_asking
 from gatui.decisions.steering import last_to_undo
-from gatui.decisions.stopping import would_save
 from gatui.errors import BadInput
 from gatui.formats.exports import EvaluationRow, GenerationRow
 from gatui.metrics import Metrics, higher_is_better
@@ -38,8 +37,7 @@ from gatui.settings import Settings, Value
 from gatui.state import EvaluationStatus, State
 from gatui.state.control import Submitted
 from gatui.state.generations import Generations
-from gatui.status import Absence, Findings, Importance, Snapshot, Status
-from gatui.storage import summary
+from gatui.status import Absence, Importance, Snapshot, Status
 from gatui.storage.database import Documents
 from gatui.storage.folder import Folder
 from gatui.storage.store import Store
@@ -121,10 +119,6 @@ class History:
         """Of all results so far. It is worked out here unless the writer has done that."""
         return self._store.insights.findings().importance
 
-    def stored_findings(self) -> Findings | None:
-        """As the writer last left them. That is quick, but they may lag."""
-        return summary.findings(self._store.folder)
-
     def since(self, moment: float, until: float = math.inf) -> Absence:
         """What has happened between two times, in seconds since the epoch."""
         return absence.between(totals_at(self.state, moment), totals_at(self.state, until))
@@ -170,13 +164,6 @@ class History:
 
     def has_worker(self) -> bool:
         return self._store.folder.has_worker()
-
-    def stopping_would_save(self) -> float | None:
-        """The share of the time that early stopping would have saved, if it would have paid.
-
-        It loads SciPy, and may take a second.
-        """
-        return would_save(self.state, self._store.curve)
 
     def reports(self, place: int) -> records.Reports:
         """One batch of a curve, by its place in `state.reports`."""

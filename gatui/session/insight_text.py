@@ -1,6 +1,5 @@
 """What has happened, what matters and whether the run still gains, in words."""
 
-import time
 from collections.abc import Mapping
 from datetime import datetime
 
@@ -42,20 +41,20 @@ def gain_in_words(gain: RecentGain, unit: str) -> str:
 
 
 def amount_gained(gain: RecentGain) -> str:
-    if gain.trend == "flat":
+    if gain.share == 0 and not gain.new_on_front:
         return "no gain"
+    if gain.new_on_front and gain.was_feasible:
+        return f"{gain.new_on_front:,} new on the front"
     if gain.share is None:
         return number(abs(gain.after - gain.before))
     if not gain.was_feasible:
         is_within = gain.share >= 1
         return "within the limits" if is_within else f"{percent(gain.share)} nearer the limits"
-    if gain.new_on_front:
-        return f"{gain.new_on_front:,} new on the front"
     return percent(gain.share)
 
 
-def time_away(absence: Absence) -> str:
-    return duration(time.time() - datetime.fromisoformat(absence.since).timestamp())
+def time_away(absence: Absence, until: float) -> str:
+    return duration(until - datetime.fromisoformat(absence.since).timestamp())
 
 
 def absence_in_words(absence: Absence, unit: str) -> str:
@@ -69,15 +68,20 @@ def absence_in_words(absence: Absence, unit: str) -> str:
         return f"{words}; no best yet"
     after = f"{number(absence.after)} (#{absence.id_after})"
     if absence.id_before is None:
-        return f"{words}; best now {after}"
+        return f"{words}; best {after}"
     if (absence.id_before, absence.before) == (absence.id_after, absence.after):
         return f"{words}; best unchanged, {after}"
+    if number(absence.before) == number(absence.after):
+        return f"{words}; best all but unchanged, {after}"
     return f"{words}; best {number(absence.before)} → {after}"
 
 
+def largest_first(shares: Mapping[str, float]) -> list[str]:
+    return sorted(shares, key=lambda name: -shares[name])
+
+
 def shares_in_words(shares: Mapping[str, float]) -> str:
-    """The largest first."""
-    names = sorted(shares, key=lambda name: -shares[name])
+    names = largest_first(shares)
     named = [name for name in names[:_MOST_NAMED] if shares[name] >= _LEAST_NAMED]
     listed = [f"{one_line(name, 24)} {shares[name]:.0%}" for name in named]
     others = names[len(named) :]

@@ -145,7 +145,7 @@ def _insight_rows(status: Status) -> dict[str, str]:
         rows["importance"] = status.importance_note
     away = status.away
     if away and away.is_eventful:
-        rows["away"] = f"{time_away(away)}: {absence_in_words(away, unit)}"
+        rows["away"] = f"{time_away(away, time.time())}: {absence_in_words(away, unit)}"
     rows["advice"] = ("\n" + " " * _LABEL_WIDTH).join(status.advice)
     return rows
 

@@ -140,6 +140,12 @@ class Control:
         if self.steps == 0 and not self.paused:
             self._pause("the step is done", "step")
 
+    @property
+    def latest_time(self) -> float:
+        """For a record that has no time of its own."""
+        steered = self.events[-1].event.at if self.events else 0.0
+        return max(self.last_seen, self.phase.at, steered)
+
     def seconds_run_at(self, now: float) -> float:
         """Pauses, waits and the time with no worker don't count."""
         if self.phase.state != "running":

@@ -19,6 +19,8 @@ class Generations:
     #: The calls spent, and the events that had happened: when it began, and when it was complete.
     spent: Column
     events: Column
+    #: When it was complete. NaN if it was imported.
+    times: Column
     #: All populations, end to end, and where each one ends.
     members: Column
     ends: Column
@@ -29,19 +31,23 @@ class Generations:
         self.plans = Column(np.int32)
         self.spent = Column(np.int32, 2)
         self.events = Column(np.int32, 2)
+        self.times = Column(np.float64)
         self.members = Column(np.int32)
         self.ends = Column(np.int64)
 
     def __len__(self) -> int:
         return len(self.numbers)
 
-    def add(self, generation: Generation, begun: tuple[int, int], ended: tuple[int, int]) -> None:
+    def add(
+        self, generation: Generation, begun: tuple[int, int], ended: tuple[int, int], time: float
+    ) -> None:
         """Both moments are (calls spent, events)."""
         self.parents.append(-1 if generation.parent is None else generation.parent)
         self.numbers.append(generation.number)
         self.plans.append(-1 if generation.plan is None else generation.plan)
         self.spent.append((begun[0], ended[0]))
         self.events.append((begun[1], ended[1]))
+        self.times.append(np.nan if generation.plan is None else time)
         self.members.extend(generation.population)
         self.ends.append(len(self.members))
 

@@ -118,6 +118,15 @@ class StateParts:
         """The settings that a generation was planned with."""
         return self.control.settings_after(int(self.generations.events[generation][0]))
 
+    def time_of(self, generation: int) -> float:
+        """When a generation was complete. An import's event follows its generation."""
+        completed = float(self.generations.times[generation])
+        if not np.isnan(completed):
+            return completed
+        following = int(self.generations.events[generation][1]) - 1
+        events = self.control.events[following : following + 1]
+        return events[0].event.at if events else self.control.latest_time
+
     def criteria_of(self, generation: int) -> Criteria:
         """The criteria that selected a generation's population."""
         settings = self.control.settings_after(int(self.generations.events[generation][1]))

@@ -148,7 +148,7 @@ class State(StateParts):
             self._deliver_results()
             self.control.count_step()
             self.vectors.generations.array[generation.members] = generation.number
-        self.generations.add(generation, self.line.begun or now, now)
+        self.generations.add(generation, self.line.begun or now, now, self.control.latest_time)
         if not generation.members:
             self.queue.drop_planned()  # a repaired log may have lost some results
         self.line.close(generation, calls_owed=bool(self.queue.having("planned")))

@@ -10,7 +10,7 @@ import msgspec
 import platformdirs
 
 from gatui.status import Totals
-from gatui.storage.files import PRIVATE_FOLDER, replacing
+from gatui.storage.files import make_private_folder, replacing
 from gatui.storage.folder import Folder
 
 #: What the user looked with.
@@ -29,8 +29,7 @@ def save(folder: Folder, viewer: Viewer, created: float, totals: Totals) -> None
     """Where that can't be done, the next summary just reaches further back."""
     path = _path(folder, viewer, created)
     with suppress(OSError):
-        path.parent.parent.mkdir(PRIVATE_FOLDER, parents=True, exist_ok=True)
-        path.parent.mkdir(PRIVATE_FOLDER, exist_ok=True)
+        make_private_folder(path.parent, parents=True)
         with replacing(path) as file:
             file.write(msgspec.json.encode(totals))
 

@@ -158,7 +158,8 @@ class Store:
         def saving() -> float | None:
             return would_save(self.state, self.curve)
 
-        return Insights(self.state, saving, summary.findings(self.folder))
+        stored = summary.latest(self.folder)
+        return Insights(self.state, saving, stored.findings if stored else None)
 
     def full_snapshot(self) -> Snapshot:
         """With advice, the recent gain and the importances, which may take a second."""

@@ -2,7 +2,7 @@
 
 import msgspec
 
-from gatui.status import Findings, Snapshot
+from gatui.status import Snapshot
 from gatui.storage.files import Stamp, replacing, stamp_at
 from gatui.storage.folder import Folder
 
@@ -30,10 +30,10 @@ def load(folder: Folder, *, live: bool) -> Snapshot | None:
     return None
 
 
-def findings(folder: Folder) -> Findings | None:
-    """Of any age. They say themselves what they were worked out from."""
+def latest(folder: Folder) -> Snapshot | None:
+    """Of any age."""
     summary = _read(folder)
-    return summary.snapshot.findings if summary else None
+    return summary.snapshot if summary else None
 
 
 def _read(folder: Folder) -> _Summary | None:

@@ -1,7 +1,9 @@
 """The axes beside and beneath a canvas."""
 
 from collections.abc import Sequence
+from itertools import pairwise
 
+from rich.cells import cell_len
 from rich.segment import Segment
 from textual.strip import Strip
 
@@ -9,7 +11,7 @@ from gatui.analysis.axes import Scale, tick_labels
 from gatui.space import Floats
 from gatui.tui import theme
 from gatui.tui.canvas import Canvas
-from gatui.tui.styled_text import Part, line
+from gatui.tui.styled_text import Part, line, padded, styled
 
 #: With fewer rows, only the two ends of the vertical axis have labels.
 _ROWS_FOR_TICKS = 6
@@ -52,6 +54,17 @@ class Axes:
                 parts += [("─" * (start - end), theme.DIM), *tick]
                 end = start + len(label) + 1
         return [*parts, ("─" * (columns - end), theme.DIM)]
+
+    def names(self, names: Sequence[str]) -> list[Part]:
+        """An axis in equal parts, with a name in the middle of each as far as there is room."""
+        parts: list[Part] = []
+        ends = [self.canvas.columns * place // len(names) for place in range(len(names) + 1)]
+        for name, (start, end) in zip(names, pairwise(ends), strict=True):
+            room = end - start - 1
+            label = styled(padded(name, room))[0].rstrip() if room > 0 else ""
+            rule = end - start - cell_len(label)
+            parts += [("─" * (rule // 2), theme.DIM), label, ("─" * (rule - rule // 2), theme.DIM)]
+        return parts
 
     def letters(self, places: Floats, letters: Sequence[str], *, end: str) -> list[Part]:
         """An axis with a letter at each of these places, and its `end` where they leave room."""

@@ -8,6 +8,8 @@ from msgspec.structs import replace
 
 from gatui.errors import GatuiError
 from gatui.session import Session, keys, sharing
+from gatui.session.absence import Visit
+from gatui.session.insight_reader import InsightReader
 from gatui.session.insight_text import unit_of
 from gatui.session.journal import Entry, Journal
 from gatui.tui.curve_cache import CurveCache
@@ -37,6 +39,9 @@ class Run:
         self.curves = CurveCache(self.history)
         self._journal = Journal(self.history)
         self._entries: list[Entry] = []
+        self.visit = Visit(session.folder, self.status)
+        self.insights = InsightReader(session.folder, self.state)
+        self._read_insights()
 
     def entries(self) -> list[Entry]:
         """The journal, oldest first, less the states that only echo the command before them."""
@@ -84,11 +89,16 @@ class Run:
             if not (folder.has_worker() or folder.history.exists()):
                 raise GatuiError(f"it has been removed or moved from {folder.path}")
             self.status = self.history.status()
+            self._read_insights()
+            self.visit.keep_up(self.status)
             self.error = None
         except (GatuiError, OSError) as error:
             self.error = str(error)
         if self.is_refused:
             self.session.key = None  # it may be mistyped, so the next start asks again
+
+    def _read_insights(self) -> None:
+        self.insights.refresh(self.history.revision, has_worker=not self.status.ended)
 
     @property
     def version(self) -> Version:
@@ -96,7 +106,8 @@ class Run:
         clock = int(time.time()) if self.status.running else 0
         steered = self.status.state, len(self.state.control.events), self.error
         budget = replace(self.status.budget, used_seconds=0)
-        return Version((self.history.revision, budget, clock), steered)
+        insights = self.insights.findings.basis, self.insights.gain
+        return Version((self.history.revision, budget, clock, insights), steered)
 
 
 def _echoes(entry: Entry, last: Entry) -> bool:

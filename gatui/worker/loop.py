@@ -2,7 +2,6 @@
 
 import math
 import time
-from collections.abc import Callable
 from functools import partial
 from typing import cast
 
@@ -20,6 +19,7 @@ from gatui.storage.store import Store
 from gatui.text import counted
 from gatui.worker.command_handler import CommandHandler
 from gatui.worker.dispatcher import Dispatcher
+from gatui.worker.notify import Notifier
 from gatui.worker.objective import OpenObjective
 from gatui.worker.quota import Denial
 
@@ -43,14 +43,14 @@ class Loop:
         self,
         store: Store,
         objective: OpenObjective,
-        notify: Callable[[Phase], None],
+        notifier: Notifier,
         *,
         waits_for_user: bool,
     ) -> None:
         self._store = store
         self._state = store.state
         self._objective = objective
-        self._notify = notify
+        self._notifier = notifier
         self._waits_for_user = waits_for_user
         self.handler = CommandHandler(store, lambda: cast(Submitter, objective.executor), objective)
         self.dispatcher = Dispatcher(store, objective, self.handler.quota, self.handler.backoff)
@@ -87,6 +87,8 @@ class Loop:
             if self.handler.has_replies or is_stale:
                 published = now
                 self.handler.acknowledge()
+                if not self._state.control.paused:  # whoever has paused it is looking
+                    self._notifier.advise(self._store.insights.advice)
             self.dispatcher.collect(max(0.0, min(_TICK, self._wake_at - time.time())))
 
     def hold(self, waiting: Phase) -> Phase:
@@ -101,7 +103,7 @@ class Loop:
 
     def _enter(self, phase: Phase) -> None:
         if self._store.enter(phase) and phase.cause in _NOTIFIED:
-            self._notify(phase)
+            self._notifier.tell(phase, self._store.insights.advice)
 
     def _serve(self) -> None:
         budget = self._state.settings.budget

@@ -3,7 +3,8 @@
 import logging
 import sys
 import threading
-from collections.abc import Sequence
+import time
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +15,8 @@ from gatui.settings import Settings
 from gatui.settings.catalog import NOTIFY_URLS, setting
 
 _PATIENCE = 20.0
+#: Seconds after any notice, in which advice alone is no reason for another.
+_QUIET = 3600.0
 
 
 def service_for(urls: Sequence[str]) -> Any:
@@ -34,6 +37,9 @@ class Notifier:
 
     def __init__(self, name: str, settings: Settings, directory: str | None) -> None:
         self._name = name
+        #: The kinds of advice that have been sent, and when the next may be.
+        self._advised: set[str] = set()
+        self._advise_at = 0.0
         self._service = None
         self._threads: list[threading.Thread] = []
         #: Why there will be no notices, though the user asked for them.
@@ -47,21 +53,37 @@ class Notifier:
             except BadInput as error:
                 self.warning = f"no notices will be sent: {error}"
 
-    def tell(self, phase: Phase) -> None:
-        if self._service and phase.state != "stopped":
-            self._threads.append(threading.Thread(target=self._send, args=(phase,), daemon=True))
-            self._threads[-1].start()
+    def tell(self, phase: Phase, advice: Mapping[str, str] | None = None) -> None:
+        """With any `advice`, by its kind, that the user has not had yet."""
+        if phase.state != "stopped":
+            verb = "has" if phase.state == "failed" else "is"
+            self._start(f"{verb} {phase.state}", [phase.reason or "", *self._fresh(advice or {})])
+
+    def advise(self, advice: Mapping[str, str]) -> None:
+        """Each kind is sent once."""
+        if self._service and time.monotonic() >= self._advise_at and (fresh := self._fresh(advice)):
+            self._start("has advice", fresh)
 
     def wait(self) -> None:
         for thread in self._threads:
             thread.join(_PATIENCE)
 
-    def _send(self, phase: Phase) -> None:
+    def _fresh(self, advice: Mapping[str, str]) -> list[str]:
+        fresh = [text for kind, text in advice.items() if kind not in self._advised]
+        self._advised.update(advice)
+        return fresh
+
+    def _start(self, news: str, lines: list[str]) -> None:
+        self._advise_at = time.monotonic() + _QUIET
+        if self._service:
+            notice = (f"gatui: {self._name} {news}", "\n".join(lines))
+            self._threads.append(threading.Thread(target=self._send, args=notice, daemon=True))
+            self._threads[-1].start()
+
+    def _send(self, title: str, body: str) -> None:
         assert self._service is not None
-        verb = "has" if phase.state == "failed" else "is"
-        title = f"gatui: {self._name} {verb} {phase.state}"
         try:
-            sent = self._service.notify(title=title, body=phase.reason, body_format="text")
+            sent = self._service.notify(title=title, body=body, body_format="text")
         except Exception:  # its text can hold a URL
             sent = False
         if not sent:

@@ -47,7 +47,7 @@ def run_worker(
         store.add(start, *taken.records)
         settings = store.state.settings
         notifier = Notifier(folder.name, settings, settings.objective.directory)
-        loop = Loop(store, objective, notifier.tell, waits_for_user=waits_for_user)
+        loop = Loop(store, objective, notifier, waits_for_user=waits_for_user)
         held.enter_context(_handling_signals(loop))
 
         alive = folder.worker_lock()
@@ -71,7 +71,7 @@ def run_worker(
         has_only_tried = store.state.control.only_tries and last.state != "failed"
         last = _end(store, loop, return_to() if has_only_tried else last)
         if not (has_only_tried or settings.objective.manual):  # where the user is at hand
-            notifier.tell(last)
+            notifier.tell(last, store.insights.advice)
     notifier.wait()
     return last
 

@@ -3,6 +3,7 @@ import shutil
 import pytest
 
 from gatui.session import Session
+from gatui.session.absence import note_look
 from gatui.storage.folder import root
 from tests.support.project import Project, work
 from tests.tui.pilot import Pilot
@@ -67,7 +68,10 @@ def templates(tmp_path_factory):
 
 def _copy(templates, name):
     shutil.copytree(templates / name, root() / name)
-    return Session.open(name)
+    session = Session.open(name)
+    # Or the screen would say what has happened, depending on the template's age.
+    note_look(session.folder, "screen", session.status())
+    return session
 
 
 @pytest.fixture

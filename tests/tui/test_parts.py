@@ -70,7 +70,7 @@ def test_every_generation_has_one_node_and_an_unbroken_way_to_its_parent(steps_b
     generations = Generations()
     for id, back in enumerate(steps_back):
         parent = id - back if 0 < back <= id else None
-        generations.add(Generation(id, parent, 0, id, []), (0, 0), (0, 0))
+        generations.add(Generation(id, parent, 0, id, []), (0, 0), (0, 0), 0.0)
     head %= len(generations)
     branches = Branches(generations, head)
     rows = [branches.drawing(id) for id in range(len(generations))]

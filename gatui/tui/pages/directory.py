@@ -8,6 +8,7 @@ from gatui.tui.pages.diagram import DiagramPage
 from gatui.tui.pages.experiments import ExperimentsPage
 from gatui.tui.pages.front import FrontPage
 from gatui.tui.pages.history import HistoryPage
+from gatui.tui.pages.importance import ImportancePage
 from gatui.tui.pages.log import LogPage
 from gatui.tui.pages.metrics import MetricsPage
 from gatui.tui.pages.page import RunPage
@@ -62,6 +63,7 @@ PAGES = {
     "workers": PageEntry("w", WorkersPage, "watch the workers", in_bar=_is_local),
     "history": PageEntry("h", HistoryPage, "history of generations"),
     "plots": PageEntry("p", PlotsPage, "plots of the progress"),
+    "importance": PageEntry("I", ImportancePage, "which parameters matter"),
     "front": PageEntry("f", FrontPage, "Pareto front", _has_front),
     "metrics": PageEntry("m", MetricsPage, "metrics, goals and limits", _has_metrics),
     "submissions": PageEntry("S", SubmissionsPage, "submissions and replies", in_bar=_is_remote),

@@ -1,5 +1,6 @@
 """The tree of generations: look at one, compare two, or go back."""
 
+from datetime import date, datetime, time, timedelta
 from typing import ClassVar, NamedTuple
 
 from textual.app import ComposeResult
@@ -9,6 +10,7 @@ from textual.strip import Strip
 from gatui.analysis.columns import Columns
 from gatui.errors import BadInput
 from gatui.session.history import EvaluationStatus, Generations
+from gatui.session.insight_text import absence_in_words
 from gatui.tui import theme, vector_text
 from gatui.tui.branches import Branches
 from gatui.tui.keys import MOVE, STEER, key, steering_key
@@ -50,6 +52,7 @@ class HistoryPage(RunPage):
         self.table = TableView(self.HEADLINE, frozen=2, empty="No generation is complete yet.")
         self._marked: int | None = None
         self._selections: dict[int, _Selection] = {}
+        self._days: dict[date, str] = {}
 
     @property
     def _generations(self) -> Generations:
@@ -64,6 +67,7 @@ class HistoryPage(RunPage):
         count = len(self._generations)
         self._branches = Branches(self._generations, self.state.line.head)
         self._selections.clear()
+        self._days.clear()
         digits = max(3, len(str(count)))
         columns = [
             TableColumn("", min(self._branches.width, 21), self._drawing, right=False),
@@ -72,6 +76,7 @@ class HistoryPage(RunPage):
             TableColumn("best", 10, self._best),
             TableColumn("cost", 5, lambda row: f"{self._cost(self._generation_at(row)):,}"),
             TableColumn("spent", 7, self._spent),
+            TableColumn(" completed", 13, self._time, right=False),
             TableColumn(" what changed", 0, self._remark, right=False),
         ]
         self.table.fill(columns, count, 0 if at is None else count - 1 - at)
@@ -97,6 +102,28 @@ class HistoryPage(RunPage):
     def _spent(self, row: int) -> Part:
         _, spent = self._generations.spent[self._generation_at(row)]
         return f"{spent:,}"
+
+    def _completed(self, generation: int) -> datetime:
+        return datetime.fromtimestamp(self.state.time_of(generation))
+
+    def _time(self, row: int) -> Part:
+        """The last generation of each day stands out."""
+        generation = self._generation_at(row)
+        completed = self._completed(generation)
+        ends_its_day = not row or self._completed(generation + 1).date() != completed.date()
+        return f" {completed:%b %d %H:%M}", theme.BOLD if ends_its_day else theme.DIM
+
+    def idle_notice(self, width: int) -> list[Strip]:
+        """What the selected generation's day has brought."""
+        if not self.table.count:
+            return [BLANK]
+        day = self._completed(self.selected).date()
+        if day not in self._days:
+            midnight = datetime.combine(day, time.min)
+            next_midnight = midnight + timedelta(days=1)
+            happened = self.run.history.since(midnight.timestamp(), next_midnight.timestamp())
+            self._days[day] = absence_in_words(happened, self.run.unit)
+        return [line((f"{day:%a %b %d}", theme.BOLD), f": {self._days[day]}")]
 
     def _selection(self, generation: int) -> _Selection:
         if generation not in self._selections:

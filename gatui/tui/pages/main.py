@@ -14,7 +14,7 @@ from gatui.errors import BadInput
 from gatui.session.history import EvaluationStatus
 from gatui.space import Ids
 from gatui.text import one_line, with_error
-from gatui.tui import demo_text, heading, theme, vector_text
+from gatui.tui import demo_text, heading, insight_lines, theme, vector_text
 from gatui.tui.evaluation_text import why_stopped
 from gatui.tui.journal import clock, kind_of
 from gatui.tui.keys import LEAVE, PAGE, STEER, key, steering_key, steering_keys
@@ -22,7 +22,6 @@ from gatui.tui.pages.history import RollbackPage
 from gatui.tui.pages.listing import ListPage
 from gatui.tui.pages.settings import SettingsPage
 from gatui.tui.run import Run
-from gatui.tui.saving_estimate import SavingEstimate
 from gatui.tui.styled_text import BLANK, Part, line, wrapped
 from gatui.tui.trend import trend
 from gatui.tui.widgets.evaluations import EvaluationTable
@@ -72,7 +71,6 @@ class MainPage(ListPage):
         self._best = Lines(self._best_lines, title="best", id="best")
         self._scope = "population"
         self._advice: Advice | None = None
-        self._saving = SavingEstimate(run, self._take_estimate)
         self._has_asked = False
         self._trend: dict[tuple[int, int], list[Strip]] = {}
 
@@ -80,7 +78,8 @@ class MainPage(ListPage):
         budget = heading.budget_line(self.run, width)
         activity = heading.activity(self.run, width)
         how = "" if self._scope == "failed" or self.run.status.stopped else " (tab lists them)"
-        return [heading.state_line(self.run, width, after_failed=how), budget, *activity]
+        away = insight_lines.away(self.run, width)
+        return [heading.state_line(self.run, width, after_failed=how), budget, *activity, *away]
 
     def body(self) -> ComposeResult:
         with Horizontal(id="overview"):
@@ -90,8 +89,7 @@ class MainPage(ListPage):
         yield self.table
 
     def reload(self) -> None:
-        self._advice = advise(self.state, self.run.status, self._saving.share)
-        self._saving.keep_up()
+        self._advice = advise(self.state, self.run.status, self.run.insights.findings.would_save)
         self._trend.clear()
         self.table.show(self._members(), with_best=self._scope == "population")
         self.table.empty = (
@@ -118,9 +116,6 @@ class MainPage(ListPage):
     @property
     def _columns(self) -> Columns:
         return self.table.evaluations
-
-    def _take_estimate(self) -> None:
-        self.stale = True
 
     def _ask_for_metrics(self) -> None:
         """Brings the candidates up by itself, once for each pause."""
@@ -211,12 +206,20 @@ class MainPage(ListPage):
             lines = wrapped(f"! {advice.evidence}: {advice.remedy}{offer}", width, theme.WARN, 2)
         # Advice takes the place of the problem's description.
         introduction = demo_text.introduction(self.run)
-        return lines + introduction[1:] if lines else introduction
+        lines = lines + introduction[1:] if lines else introduction
+        return insight_lines.outlook(self.run, width) + lines
 
     def footer_keys(self) -> list[tuple[Binding, str]]:
         toggle = "pause" if self.run.is_going else "resume"
         keys = super().footer_keys()
         return [(each, toggle if each.key == "space" else label) for each, label in keys]
+
+    def action_back(self) -> None:
+        self.run.visit.absence = None
+        super().action_back()
+
+    def on_unmount(self) -> None:
+        self.run.visit.note(self.run.status)
 
     def action_scope(self) -> None:
         scopes = self._scopes

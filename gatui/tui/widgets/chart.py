@@ -100,6 +100,8 @@ class Chart:
     y: Scale
     series: Sequence[Series]
     marks: Sequence[tuple[int, str]] = ()
+    #: These label equal parts of the horizontal axis, in the place of numbers.
+    x_names: Sequence[str] = ()
 
     def lines(self, width: int, height: int) -> list[Strip]:
         axes = Axes(self.y, width, height)
@@ -112,6 +114,8 @@ class Chart:
             canvas.rule(column, theme.NOTE + theme.DIM)
             for row, letter in enumerate(stacked):
                 canvas.write(row, column, letter, theme.NOTE + theme.BOLD)
+        if self.x_names:
+            return axes.lines(axes.names(self.x_names))
         is_whole = all(each.x.dtype.kind == "i" for each in self.series)
         return axes.lines(axes.ticks(self.x, whole=is_whole))
 
@@ -143,10 +147,15 @@ class ChartView(Lines):
         self.set_subtitle("")
 
     def draw(
-        self, x: Scale, y: Scale, series: Sequence[Series], marks: Sequence[tuple[int, str]] = ()
+        self,
+        x: Scale,
+        y: Scale,
+        series: Sequence[Series],
+        marks: Sequence[tuple[int, str]] = (),
+        x_names: Sequence[str] = (),
     ) -> None:
         """Later series cover earlier ones. A mark is a letter over a vertical line."""
-        self._chart = Chart(x, y, series, marks)
+        self._chart = Chart(x, y, series, marks, x_names)
         self._plots.clear()
 
     def set_legend(self, legend: Strip) -> None:

@@ -1,0 +1,202 @@
+"""What matters: each parameter's importance, and the score against the one that is selected."""
+
+from typing import ClassVar
+
+import numpy as np
+from textual import events, on
+from textual.app import ComposeResult
+from textual.binding import BindingType
+from textual.containers import Horizontal
+from textual.strip import Strip
+
+from gatui.analysis.axes import Scale
+from gatui.analysis.columns import Columns
+from gatui.analysis.effects import ParameterScores, scores_against
+from gatui.space import Floats, Mask
+from gatui.text import one_line
+from gatui.tui import theme
+from gatui.tui.keys import key
+from gatui.tui.pages.chart import ChartPage
+from gatui.tui.run import Run
+from gatui.tui.styled_text import BLANK, Part, brief_value, line, wrapped
+from gatui.tui.widgets.chart import Series
+from gatui.tui.widgets.table import TableColumn, TableView
+
+_NAME_WIDTH = 24
+#: The cells that the list needs beside the names, without the bars.
+_AROUND_NAMES = 10
+#: More points than this add nothing to a plot of characters.
+_MOST_POINTS = 5_000
+#: Up to so many results are each drawn as a character, and more as fine dots.
+_FEW_POINTS = 150
+#: The share of the vertical axis that each zoom keeps.
+_ZOOM = 0.25
+_MOST_ZOOMS = 8
+#: The share of a choice's part of the axis that its results take.
+_CHOICE_WIDTH = 0.5
+
+
+class ImportancePage(ChartPage):
+    """The parameters, the most important first, beside a plot of all results."""
+
+    BINDINGS: ClassVar[list[BindingType]] = [
+        key("plus", "zoom(1)", "zoom in", "only better scores, or more"),
+        key("minus", "zoom(-1)", "out", "only better scores, or more"),
+        key("tab", "next_goal", "next goal", "judge by the next goal"),
+    ]
+    FIRST_KEYS = ("plus", "minus", "tab")
+
+    def __init__(self, run: Run) -> None:
+        super().__init__(run)
+        self.table = TableView("importance")
+        self._genes: list[int] = []
+        self._shares: dict[str, float] = {}
+        #: None until the user has moved, so that the cursor follows the most important.
+        self._chosen: int | None = None
+        self._plotted: int | None = None
+        self._turns = 0
+        self._zoom = 0
+
+    def body(self) -> ComposeResult:
+        with Horizontal(id="importance"):
+            yield self.table
+            yield self.chart
+
+    @property
+    def _goal(self) -> int:
+        criteria = self.state.criteria
+        return self._turns % len(criteria.goals) if criteria.has_several_goals else 0
+
+    @property
+    def _score_name(self) -> str:
+        criteria = self.state.criteria
+        if criteria.has_several_goals:
+            return criteria.goals[self._goal].name
+        return Columns(self.state).fitness_name
+
+    def reload(self) -> None:
+        names = self.state.space.names
+        importance = self.run.insights.findings.importance
+        self._shares = importance.shares or {}
+        if self.state.criteria.has_several_goals:
+            self._shares = importance.by_goal.get(self._score_name, {})
+        self._genes = sorted(range(len(names)), key=lambda gene: -self._shares.get(names[gene], 0))
+        width = self.app.size.width
+        name_width = min(_NAME_WIDTH, width // 5, max(len("parameter"), *map(len, names)))
+        bar_width = width // 10
+        columns = [
+            TableColumn("parameter", name_width, lambda row: names[self._genes[row]], right=False),
+            TableColumn("", 4, self._percent),
+            TableColumn("", bar_width, lambda row: self._bar(row, bar_width), right=False),
+        ]
+        self.table.styles.width = name_width + bar_width + _AROUND_NAMES
+        row = self._genes.index(self._chosen) if self._chosen in self._genes else 0
+        self.table.fill(columns, len(names), row)
+        self._plotted = self._genes[row]
+        self.replot()
+
+    @on(events.Resize)
+    def _fit_columns(self) -> None:
+        self.reload()
+
+    def redraw(self) -> None:
+        if self._genes and self._genes[self.table.cursor] != self._plotted:
+            self._chosen = self._genes[self.table.cursor]
+            self._plotted = self._chosen
+            self.replot()
+        super().redraw()
+
+    def _share(self, row: int) -> float | None:
+        return self._shares.get(self.state.space.names[self._genes[row]])
+
+    def _percent(self, row: int) -> Part:
+        share = self._share(row)
+        if share is None:
+            return "?", theme.DIM
+        return f"{share:.0%}", None if share >= 0.005 else theme.DIM
+
+    def _bar(self, row: int, width: int) -> Part:
+        """The longest fills the column."""
+        share = self._share(row)
+        if not share:
+            return ""
+        halves = round(2 * width * share / (self._share(0) or 1))
+        return "━" * (halves // 2) + "╸" * (halves % 2), theme.ACCENT
+
+    def idle_notice(self, width: int) -> list[Strip]:
+        importance = self.run.insights.findings.importance
+        if self._shares:
+            score = one_line(self._score_name, _NAME_WIDTH)
+            words = f"shares of the variance of {score} over the space, {importance.note}"
+            return wrapped(words, width, theme.DIM, most=2)
+        why = "no pattern shows for this goal" if importance.shares else importance.note
+        return wrapped(why or "working out the importances…", width, theme.NOTE, most=2)
+
+    def plot(self) -> Strip:
+        gene = self._genes[self.table.cursor]
+        results = scores_against(self.state, gene, self._goal, _MOST_POINTS)
+        if not len(results.ids):
+            self.chart.blank(f"{one_line(results.name, _NAME_WIDTH)} is in no result yet.")
+            return BLANK
+        x = _spread_out(results)
+        y = self._vertical(results.scores)
+        marker = "•" if len(results.ids) <= _FEW_POINTS else "."
+
+        def points(name: str, chosen: Mask, colour: str, marker: str) -> Series:
+            return Series(name, x[chosen], results.scores[chosen], colour, marker)
+
+        worst = y.least if self._is_higher_better else y.greatest
+        marked = [
+            Series("failed", results.failed, np.full(len(results.failed), worst), "red", "!"),
+            points("infeasible", ~results.feasible, "dim red", "×"),
+            points("best", results.ids == self.state.ranking.best, "bold green", "★"),
+        ]
+        drawn = [*marked[:2], points("", results.feasible, "cyan", marker), marked[2]]
+        names = [brief_value(choice) for choice in results.choices]
+        self.chart.draw(_horizontal(results), y, drawn, x_names=names)
+        legend = [part for each in marked if len(each.x) for part in each.legend]
+        beyond = np.count_nonzero(~y.holds(results.scores))
+        self.chart.set_subtitle(f"{beyond:,} off the scale" if beyond else "")
+        score = one_line(self._score_name, _NAME_WIDTH)
+        across = one_line(results.name, _NAME_WIDTH)
+        return line(f"{score} ↑ against {across} →  ", *legend)
+
+    @property
+    def _is_higher_better(self) -> bool:
+        criteria = self.state.criteria
+        return criteria.goals[self._goal].maximize and not criteria.seeks_gap
+
+    def _vertical(self, scores: Floats) -> Scale:
+        """Outliers are marked at the edge, so that they don't flatten the rest."""
+        ordered = np.sort(scores)[::-1] if self._is_higher_better else np.sort(scores)
+        scale = Scale.around(ordered[: len(ordered) - len(ordered) // 20], ordered, 3)
+        for _ in range(self._zoom):
+            from_best = np.abs(scale.place(ordered) - scale.place(ordered[0]))
+            better = ordered[from_best <= _ZOOM]
+            if better[0] != better[-1]:
+                scale = Scale(better)
+        return scale
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        return action != "next_goal" or self.state.criteria.has_several_goals
+
+    def action_next_goal(self) -> None:
+        self._turns += 1
+        self.reload()
+
+    def action_zoom(self, steps: int) -> None:
+        self._zoom = min(max(0, self._zoom + steps), _MOST_ZOOMS)
+        self.replot()
+
+
+def _spread_out(results: ParameterScores) -> Floats:
+    """The results of one choice stand side by side, the earliest on the left."""
+    if not results.choices:
+        return results.x
+    return results.x + _CHOICE_WIDTH * (results.ids / max(1, results.ids.max()) - 0.5)
+
+
+def _horizontal(results: ParameterScores) -> Scale:
+    if results.choices:
+        return Scale([-0.5, len(results.choices) - 0.5], log=False)
+    return Scale(np.append(results.x, results.failed), log=results.log)
