@@ -49,4 +49,7 @@ def unshare_count() -> str:
 
 def _obstacle(path: Path, group_id: int) -> str:
     closed = sharing.closed_parent(path, group_id)
-    return f"\nBut the group may not enter {closed}, which is on the way." if closed else ""
+    if closed is None:
+        return ""
+    mend = f"chmod go+x {shlex.quote(str(closed))}"
+    return f"\nBut the group may not enter {closed}. To let anyone pass through it: {mend}"

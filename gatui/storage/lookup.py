@@ -72,6 +72,15 @@ def _nearest(name: str) -> Folder | None:
 
 
 def _not_found(text: str, places: list[Folder]) -> BadInput:
+    try:
+        places[-1].history.stat()
+    except PermissionError:
+        return BadInput(
+            f"you may not read {one_line(str(places[-1].path), 500)}. If it is a session, "
+            "its owner can let you, with 'gatui share NAME GROUP'"
+        )
+    except (OSError, ValueError):
+        pass
     similar = get_close_matches(text, [folder.name for folder in all_folders()], 1)
     outside = namesakes(text) if _is_confined() and is_name(text) else []
     if outside:

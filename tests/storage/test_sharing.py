@@ -87,7 +87,7 @@ def work_as_a_team(base, server, monkeypatch, uids, group):
         assert spend(first, 2) == 5
     with mate.acting():
         if mate.uid:
-            with pytest.raises(GatuiError):
+            with pytest.raises(BadInput, match=r"you may not read .*gatui share"):
                 Session.open(first.folder.path)
         second = mate.session("second", server.url)
         assert spend(second, 1) == 1
