@@ -3,7 +3,9 @@
 import shlex
 from collections.abc import Iterator
 from contextlib import contextmanager
+from itertools import islice
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
@@ -13,10 +15,13 @@ from gatui.cli.new_config import check_is_new, write_new_config
 from gatui.cli.watching import name_to_type, say_how_to_go_on
 from gatui.errors import BadInput
 from gatui.session import Session
-from gatui.text import counted, number, plain
+from gatui.text import counted, number
 
-#: With no terminal, so many earlier sessions are named.
-_NAMED = 3
+if TYPE_CHECKING:
+    from gatui.session.earlier_results import EarlierResults
+
+#: So many earlier sessions are named.
+_LISTED = 5
 
 study_option = click.option(
     "--study", metavar="NAME", help="Which study, where an Optuna storage has several."
@@ -69,27 +74,34 @@ class EarlierOffer:
     """Offers a new session the results of earlier ones. A start that is tried again asks once."""
 
     def __init__(self) -> None:
-        self._answers: dict[Path, bool] = {}
+        self._accepted: list[Session] | None = None
 
     def __call__(self, session: Session) -> None:
         from gatui.session.earlier_results import earlier_results
 
-        for place, earlier in enumerate(earlier_results(session)):
-            other = earlier.session
-            best = other.best
-            has = f"{other.address} has {counted(earlier.results, 'result')} of the same objective"
-            if best:
-                has += f", and its best is {number(best.fitness)}"
-            if has_terminal():
-                self._offer(session, other, has)
-            elif place < _NAMED:
-                command = f"gatui import {name_to_type(session)} {name_to_type(other)}"
-                say(f"{has}. To use them: {command}")
-
-    def _offer(self, session: Session, other: Session, has: str) -> None:
-        path = other.folder.path
-        if path not in self._answers:
-            self._answers[path] = click.confirm(plain(f"{has}.\nImport them first?"), default=True)
-        if self._answers[path]:
+        if not has_terminal():
+            for earlier in islice(earlier_results(session), 1):
+                command = f"gatui import {name_to_type(session)} {name_to_type(earlier.session)}"
+                say(f"{_in_words(earlier)}. To use them: {command}")
+            return
+        if self._accepted is None:
+            self._accepted = _accepted(list(earlier_results(session)))
+        for other in self._accepted:
             with progress_bar("importing") as progress:
-                say(session.import_log(path, progress=progress).summary)
+                report = session.import_log(other.folder.path, progress=progress)
+            say(report.summary)
+
+
+def _accepted(found: "list[EarlierResults]") -> list[Session]:
+    for earlier in found[:_LISTED]:
+        say(f"{_in_words(earlier)}.")
+    if len(found) > _LISTED:
+        say(f"More are in {counted(len(found) - _LISTED, 'other session')}.")
+    is_wanted = found and click.confirm("Import them first?", default=True)
+    return [earlier.session for earlier in found] if is_wanted else []
+
+
+def _in_words(earlier: "EarlierResults") -> str:
+    results = counted(earlier.results, "result")
+    best = number(earlier.best)
+    return f"{earlier.session.address} has {results} of the same objective, with a best of {best}"

@@ -1,13 +1,16 @@
 """The user's earlier sessions whose results a new one would pay for again."""
 
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 
 from gatui.errors import GatuiError
 from gatui.objectives.version import identity
+from gatui.session.history import History
 from gatui.session.session import Session, all_sessions
 from gatui.session.sources.sessions import names_matched, objective_difference
 from gatui.state import EvaluationStatus, State
+from gatui.status import Status
 
 
 @dataclass(frozen=True)
@@ -16,23 +19,34 @@ class EarlierResults:
 
     session: Session
     results: int
+    best: float | None
 
 
-def earlier_results(new: Session) -> list[EarlierResults]:
-    """Those of the same objective and parameters, the most first."""
-    objective = new.status().settings.objective
+def earlier_results(new: Session) -> Iterator[EarlierResults]:
+    """Of the same objective and parameters, the largest first. Each is read when asked for."""
+    for session, status in sorted(_candidates(new), key=lambda each: -each[1].evaluations):
+        results = 0
+        with suppress(GatuiError, OSError):  # it is damaged, or of another space
+            results = _results_for(new, History(session.folder).state)
+        if results and status.best:
+            yield EarlierResults(session, results, status.best.fitness)
+
+
+def _candidates(new: Session) -> Iterator[tuple[Session, Status]]:
+    """By their settings, which need no history to be read."""
+    others = [each for each in all_sessions() if each.folder.path != new.folder.path]
+    if not others:
+        return
+    objective = new.history.state.settings.objective
     # The demo costs nothing, and nothing tells two experiments by hand apart.
     if objective.demo or objective.manual:
-        return []
+        return
     called = identity(objective)
-    found = []
-    for session in all_sessions():
-        with suppress(GatuiError, OSError):  # it is damaged, newer, or of another space
+    for session in others:
+        with suppress(GatuiError, OSError):  # it is damaged, or newer
             status = session.status()
-            is_other = not session.folder.path.samefile(new.folder.path)
-            if is_other and status.best and identity(status.settings.objective) == called:
-                found.append(EarlierResults(session, _results_for(new, session.history.state)))
-    return sorted((each for each in found if each.results), key=lambda each: -each.results)
+            if status.best and identity(status.settings.objective) == called:
+                yield session, status
 
 
 def _results_for(new: Session, other: State) -> int:

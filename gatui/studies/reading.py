@@ -1,5 +1,6 @@
 """Reads a study through Optuna's API. Its storage is neither written nor locked."""
 
+import logging
 import math
 import shutil
 import sys
@@ -92,11 +93,21 @@ def _opened(path: Path) -> Iterator[BaseStorage]:
             storage = RDBStorage(f"sqlite:///{copy}", skip_compatibility_check=True)
             try:
                 if storage.get_current_version() != storage.get_head_version():
-                    storage.upgrade()
+                    _upgrade_quietly(storage)
                 yield storage
             finally:
                 storage.remove_session()
                 storage.engine.dispose()
+
+
+def _upgrade_quietly(storage: RDBStorage) -> None:
+    """Where logging has no handler, Optuna would set it up, and report each step."""
+    handler = logging.NullHandler()
+    logging.root.addHandler(handler)
+    try:
+        storage.upgrade()
+    finally:
+        logging.root.removeHandler(handler)
 
 
 def _copy_database(path: Path, copy: Path) -> None:

@@ -148,9 +148,22 @@ def test_only_sessions_with_the_same_objective_data_and_space_are_offered(projec
     new = project.session("new", **watching)
     assert [(each.session.name, each.results) for each in earlier_results(new)] == [("same", 2)]
     project.write("data.csv", "2")
-    assert not earlier_results(new)
+    assert not list(earlier_results(new))
     with pytest.raises(BadInput, match=r"another version of data\.csv"):
         new.import_log("same")
+
+
+def test_a_module_that_only_running_has_shown_is_compared_too(project):
+    project.write("plugin.py", "SCALE = 1")
+    tables = {"model": "__import__('plug' + 'in')", "budget": {"total": 1}}
+    first = project.session("first", **tables)
+    work(first)
+    assert first.history.state.control.files.loaded
+    new = project.session("new", **tables)
+    assert new.import_log("first", dry_run=True).summary.startswith("imported 1")
+    project.write("plugin.py", "SCALE = 22")
+    with pytest.raises(BadInput, match=r"another version of plugin\.py"):
+        new.import_log("first")
 
 
 def test_a_terminal_offers_earlier_results_and_a_script_is_told_how(project, server, monkeypatch):

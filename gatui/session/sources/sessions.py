@@ -5,6 +5,8 @@ import pwd
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 
+from msgspec.structs import replace
+
 from gatui.errors import BadInput, OtherObjective
 from gatui.imported import ImportedRow, ImportSource
 from gatui.metrics import PAIR, SINGLE, Metrics
@@ -83,7 +85,9 @@ def objective_difference(folder: Folder, own: State, other: State) -> str | None
     """In words, as far as the two histories can tell. `folder` is that of `own`."""
     ours = describe(own.settings.objective)
     theirs = describe(other.settings.objective)
-    changed = changed_files(other.control.files, _files_of(folder, own), ())
+    # With no identity, a module that only one of them has come to load is no difference.
+    their_files = replace(other.control.files, identity=None)
+    changed = changed_files(their_files, _files_of(folder, own, their_files), ())
     if own.control.fingerprint == other.control.fingerprint and not changed:
         return None
     if ours != theirs:
@@ -91,13 +95,19 @@ def objective_difference(folder: Folder, own: State, other: State) -> str | None
     return f"another version of {in_words(changed) or ours}"
 
 
-def _files_of(folder: Folder, state: State) -> ObjectiveFiles:
-    """A session has no record of them until it has had a worker."""
+def _files_of(folder: Folder, state: State, theirs: ObjectiveFiles) -> ObjectiveFiles:
+    """A session has no record of them until it has had a worker. `theirs` say where to look."""
     recorded = state.control.files
-    if recorded.identity is None and not state.calls.made:
-        with suppress(BadInput):
-            return FileScanner(folder).scan(state.settings.objective, recorded).files
-    return recorded
+    if recorded.identity is not None or state.calls.made:
+        return recorded
+    scanner = FileScanner(folder)
+    known = replace(recorded, loaded=theirs.loaded, outputs=theirs.outputs)
+    try:
+        return scanner.scan(state.settings.objective, known).files
+    except BadInput:
+        return recorded
+    finally:
+        scanner.save()  # watched files may be large
 
 
 class _SessionRows:
