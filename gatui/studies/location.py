@@ -1,5 +1,6 @@
 """Tells an Optuna storage from other sources, without loading Optuna."""
 
+import os
 import re
 from pathlib import Path
 from typing import Literal
@@ -28,7 +29,7 @@ def kind_of(path: Path) -> StorageKind | None:
 def path_of(source: str) -> Path:
     url = _URL.fullmatch(source)
     if not url:
-        return Path(source).expanduser()
+        return Path(os.path.expanduser(source))  # noqa: PTH111 - never raises
     if url["scheme"] != "sqlite":
         # The URL is not repeated: it may hold a password.
         raise BadInput(

@@ -28,7 +28,8 @@ class Run:
 
     def __init__(self, session: Session, *, read_only: bool = False) -> None:
         self.session = session
-        self.read_only = read_only or not sharing.may_steer(session)
+        self.may_write = sharing.may_steer(session)
+        self.read_only = read_only or not self.may_write
         self.history = session.history
         self.state = self.history.state
         self.status = self.history.status()

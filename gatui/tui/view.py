@@ -34,6 +34,7 @@ class View(Screen[None], inherit_bindings=False):
     #: The keys that lead the footer.
     FIRST_KEYS: ClassVar[tuple[str, ...]] = ()
     read_only = False
+    how_to_steer = "attach without --read-only to steer"
     #: Whether there has been an update since the last `reload`.
     stale = False
 
@@ -76,7 +77,7 @@ class View(Screen[None], inherit_bindings=False):
 
     def check_may_steer(self) -> None:
         if self.read_only:
-            raise BadInput("this screen is read-only: attach without --read-only to steer")
+            raise BadInput(f"this screen is read-only: {self.how_to_steer}")
 
     def working_keys(self) -> list[Binding]:
         """The most useful first."""

@@ -220,6 +220,19 @@ def test_a_session_of_ones_own_never_gets_a_wrong_best(project):
     assert "skipped 2, infeasible" in str(report)
 
 
+@pytest.mark.parametrize("metrics", [{}, {"loss": {"goal": "min"}}])
+def test_an_attribute_that_is_named_as_the_score_replaces_the_studys_value(project, metrics):
+    def objective(trial):
+        if trial.number:
+            trial.set_user_attr("test_loss", 10 + trial.number)
+        return trial.suggest_float("x", 0, 1)
+
+    small_study(journal("s.log"), objective, direction="maximize")
+    session = project.session(space=X, fitness={"metrics": metrics})
+    session.import_log("s.log", columns={"score": "test_loss"})
+    assert session.best.fitness == 11
+
+
 def test_what_is_no_study_names_its_cause(project, gatui, monkeypatch):
     with closing(sqlite3.connect("other.db")) as database:
         database.execute("create table notes (text)")

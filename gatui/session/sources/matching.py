@@ -5,9 +5,10 @@ from collections.abc import Collection, Mapping
 from typing import TypeVar
 
 from gatui.errors import BadInput
-from gatui.metrics import listed
+from gatui.metrics import SINGLE, listed
 from gatui.settings import INACTIVE, Value
 from gatui.space import Space
+from gatui.state import State
 from gatui.text import counted, one_line
 
 Item = TypeVar("Item")
@@ -18,7 +19,7 @@ class NameMatch:
 
     def __init__(
         self,
-        space: Space,
+        state: State,
         columns: Mapping[str, str],
         *,
         session: str,
@@ -27,6 +28,8 @@ class NameMatch:
         metrics: Collection[str],
     ) -> None:
         """`columns` has the source's name for some of the session's. The last two are its own."""
+        space = state.space
+        goals = state.criteria.goals
         self._space = space
         #: By the source's name: the session's.
         self.metrics = {}
@@ -38,7 +41,8 @@ class NameMatch:
                 missing = one_line(column, 60)
                 raise BadInput(f"{source} has no {kind} {missing!r}; it has {listed(known)}")
             if not is_param:
-                self.metrics[column] = name
+                is_the_goal = name == SINGLE[0] and len(goals) == 1
+                self.metrics[column] = goals[0].name if is_the_goal else name
         self._params = [columns.get(name, name) for name in space.names]
         extra = [name for name in params if name not in self._params]
         lacking = [
@@ -55,7 +59,9 @@ class NameMatch:
         return self._space.checked(given, bounded=False)
 
     def renamed(self, by_metric: Mapping[str, Item]) -> dict[str, Item]:
-        kept = {name: item for name, item in by_metric.items() if name not in self.metrics}
+        """A metric gives way to one that takes its name, even where that one is missing."""
+        moved = {*self.metrics, *self.metrics.values()}
+        kept = {name: item for name, item in by_metric.items() if name not in moved}
         return kept | {new: by_metric[old] for old, new in self.metrics.items() if old in by_metric}
 
 

@@ -72,7 +72,7 @@ def names_matched(
     own: State, other: State, columns: Mapping[str, str], *, session: str, source: str
 ) -> NameMatch:
     return NameMatch(
-        own.space,
+        own,
         columns,
         session=session,
         source=source,

@@ -61,7 +61,7 @@ def study_source(
     path = path_of(storage)
     title = one_line(path.name if study.name.startswith(_UNNAMED) else study.name, 100)
     names = NameMatch(
-        state.space,
+        state,
         columns,
         session=session,
         source=title,

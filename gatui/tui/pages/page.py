@@ -109,6 +109,8 @@ class RunPage(Page):
         self.run = run
         self.state = run.state
         self.read_only = run.read_only
+        if not run.may_write:
+            self.how_to_steer = "your account may not write in this session"
         self._seen = run.version
         #: Its name in the bar, if it was opened by that name.
         self.tab: str | None = None

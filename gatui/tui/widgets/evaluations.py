@@ -198,9 +198,8 @@ class EvaluationTable(TableView):
         if note_width:
             scores.append(TableColumn(" note", max(4, note_width) + 1, self._note, right=False))
         origin_width = min(10, max(map(len, ["origin", *state.vectors.origin_words])))
-        origin_width = max(
-            origin_width, min(WIDEST, max(map(cell_len, state.results.source_names)))
-        )
+        source_width = min(WIDEST, max(map(cell_len, state.results.source_names)))
+        origin_width = max(origin_width, source_width)
         columns = [
             TableColumn("rank", max(4, len(str(len(self._members))) + 1), self._rank),
             TableColumn("id", max(3, len(str(len(state.vectors)))) + 1, self._id_cell),
