@@ -73,6 +73,9 @@ def test_it_opens_whole_and_reading_changes_nothing(project, fixture):
     # These two depend on the day on which one asks.
     del expected["budget"]["used_today"]
     del expected["budget"]["resets_at"]
+    # These are judgements of the stored results, which a later version may make better.
+    for field in ("advice", "gain", "importance", "importance_note", "away"):
+        expected.pop(field, None)
     assert_holds(json.loads(project.gatui("status", "copy/session", "--json").stdout), expected)
     assert_same_exports(session, fixture)
 
