@@ -138,5 +138,5 @@ def _shape(names: list[str]) -> str:
 def _in_words(result: Result) -> str:
     if result.status != "ok":
         return f"no result ({result.reason})"
-    metrics = result.metrics or named(result.scores)
+    metrics = named(result.scores) | result.metrics
     return listed(f"{name} {number(value)}" for name, value in metrics.items())

@@ -152,7 +152,7 @@ def last_to_undo(state: State) -> Event | None:
         event = logged.event
         if event.kind in ("rollback", "restart"):
             return event
-        is_the_users = event.kind == "strike" and event.command
+        is_the_users = event.kind == "strike" and event.command and event.ids
         if is_the_users and state.results.status(event.ids[0]) is EvaluationStatus.STRUCK:
             return event
     return None

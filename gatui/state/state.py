@@ -110,6 +110,8 @@ class State(StateParts):
             self.vectors.generations[vector] = self.next_generation
 
         was_tried = bool(self.tries.open) and self.tries.end(result)
+        if was_tried and vector in self.results.failure_streak:  # it says nothing of the search
+            self.results.failure_streak.remove(vector)
         if result.status == "unanswered" and before not in SCORED:
             self.queue.add_urgent([vector], "unanswered")
         if result.status != "ok":

@@ -8,6 +8,7 @@ from msgspec.structs import replace
 from gatui import records
 from gatui.errors import Damaged
 from gatui.state import State
+from gatui.state.results import SCORED
 from gatui.storage import upgrade
 from gatui.storage.log import SEAL_START, decoded, seal
 
@@ -104,6 +105,8 @@ class Salvage:
                 return None if call is None or not known(record.id) else replace(record, call=call)
             case records.Result() if not known(record.id):
                 return None
+            case records.Result(replaces=True) if state.results.status(record.id) not in SCORED:
+                return replace(record, replaces=False, repeat=0)
             case records.Reread() if not (known(record.id) and settled(record.id)):
                 return None
             case records.Repeats():
@@ -124,7 +127,7 @@ class Salvage:
             case records.Event():
                 if record.generation is not None and record.generation >= len(state.generations):
                     return None
-                usable = known if record.kind in ("inject", "kill") else settled
+                usable = known if record.kind in ("inject", "kill", "star", "unstar") else settled
                 return replace(record, ids=list(filter(usable, record.ids)))
             case records.Submission():
                 return replace(record, id=len(state.control.submissions))

@@ -93,7 +93,7 @@ def budget_line(run: Run, width: int) -> Strip:
     if time_used and unit != "time":
         text += f" · time {time_used}"
     # In steps, so that the bar keeps its length while the numbers gain digits.
-    cells = max(3, min(width // 5, (width - len(text) - 9) // 3 * 3))
+    cells = max(3, min(width // 5, (width - len(text) - max(9, len(unit) + 1)) // 3 * 3))
     style = theme.WARN if used >= 0.9 * limit else theme.GOOD
     return line(f"{unit} ", *bar(used, limit, cells, style), text)
 
@@ -173,7 +173,8 @@ def _how_to_go_on(run: Run) -> str:
     if run.history.limit_reached():
         return "to go on, change that limit (e), then space"
     since = (logged.event for logged in control.events if logged.event.at > control.phase.at)
-    if any(event.kind in _REOPENING for event in since):
+    was_a_limit = control.phase.cause not in (None, "strategy")
+    if was_a_limit or any(event.kind in _REOPENING for event in since):
         return "space goes on, with what has changed since"
     return "to search on, widen the space or change the strategy (e), or restart (R)"
 

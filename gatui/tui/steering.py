@@ -7,28 +7,24 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
-from textual.strip import Strip
-
-from gatui.analysis.columns import Columns
 from gatui.commands import Given
 from gatui.errors import BadConfigEdit, BadInput, ConfigChanged, GatuiError, ObjectiveChanged
-from gatui.metrics import listed
 from gatui.session import SubmitOutcome
 from gatui.session.actions import ACTIONS
 from gatui.session.actions.by_hand import Experiment
 from gatui.session.actions.running import LONG_EVALUATION, longest_running
-from gatui.session.history import EvaluationStatus, SubmitPreview
+from gatui.session.history import EvaluationStatus
 from gatui.session.keys import sendable
 from gatui.session.result_text import result_against_best
-from gatui.session.status_text import metrics_in_words, recommendation_in_words, values_in_words
+from gatui.session.status_text import metrics_in_words, values_in_words
 from gatui.session.tries import tried
-from gatui.settings.rules import has_server
 from gatui.text import counted, duration, number
 from gatui.tui import theme, vector_text
 from gatui.tui.base_app import BaseApp, Feedback
 from gatui.tui.dialogs import Answer, Callback, Prompt, Question
 from gatui.tui.run import Run
-from gatui.tui.styled_text import BLANK, exact, wrapped
+from gatui.tui.styled_text import exact
+from gatui.tui.submit_text import submit_lines
 from gatui.tui.widgets.lines import Draw
 
 #: The worker records its new state a moment after it has answered a command.
@@ -274,50 +270,7 @@ class Steering:
         send = partial(self._send, submit, slow=True, concurrent=True)
         label = "submit again" if preview.earlier else "submit"
         yes = Answer("y", label, partial(self._with_key, send))
-        self._ask(f"Submit #{preview.id}?", partial(self._submission, preview), yes)
-
-    def _submission(self, preview: SubmitPreview, width: int, height: int) -> list[Strip]:
-        assert preview.id is not None
-        columns = Columns(self._state)
-        notes = wrapped(self._cost_of_submit(), width)
-        warning = self._doubt_about(columns, preview.id)
-        if warning:
-            notes += wrapped(f"! {warning}.", width, theme.WARN, most=2)
-        best = self._run.status.best
-        if best and best.id != preview.id and self._state.ranking.counts(preview.id):
-            notes += wrapped(f"The best is #{best.id}, at {number(best.fitness)}.", width)
-        if recommended := self._run.status.recommended:
-            advice = f"{recommendation_in_words(recommended)}."
-            if recommended.id != preview.id:
-                advice += f" :submit {recommended.id} sends it."
-            notes += wrapped(advice, width, theme.NOTE, most=3)
-        for earlier in preview.earlier[-1:]:
-            ago = duration(time.time() - earlier.submission.at)
-            warning = f"! Submitted already, {ago} ago ({earlier.status}): {earlier.reply}"
-            notes += wrapped(warning, width, theme.WARN, most=2)
-        scores = vector_text.flowed(vector_text.scores(columns, preview.id), width)[:3] or [BLANK]
-        room = height - len(scores) - len(notes) - 2
-        values = vector_text.grid(self._state.space.names, preview.values, width, room)
-        return [*scores, BLANK, *values, BLANK, *notes]
-
-    def _doubt_about(self, columns: Columns, id: int) -> str | None:
-        status = self._state.results.status(id)
-        if status is not EvaluationStatus.OK:
-            return f"Its result is {status.word}"
-        missing = self._state.missing_metrics(id)
-        if missing:
-            return f"Its result has no {listed(missing)}"
-        broken = columns.broken_limits(id)
-        return f"It is infeasible: it breaks {', '.join(map(str, broken))}" if broken else None
-
-    def _cost_of_submit(self) -> str:
-        budget = self._run.status.budget
-        if not has_server(self._state.settings.objective):
-            return "It costs nothing: the choice is written to a file in the session's folder."
-        if budget.per_day is None:
-            return "It costs 1 request, which the total does not count."
-        left = max(0, budget.per_day - budget.used_today)
-        return f"It costs 1 request. {left:,} of today's {budget.per_day:,} are left."
+        self._ask(f"Submit #{preview.id}?", partial(submit_lines, self._run, preview), yes)
 
     # Carrying it out
 

@@ -139,7 +139,11 @@ def _return_to(state: State) -> Callable[[], Phase]:
     def phase() -> Phase:
         if control.paused and not was_paused:
             return control.paused_phase(time.time(), ended=True)
-        return replace(before, at=time.time())
+        now = time.time()
+        limit = limits.limit_reached(state, now) if before.state == "finished" else None
+        if limit:  # it may have been raised for the try, and be reached again
+            return Phase(now, limit.state, limit.reason, ended=True, cause=limit.cause)
+        return replace(before, at=now)
 
     return phase
 

@@ -5,9 +5,11 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from gatui.commands import Resume
 from gatui.errors import BadInput, BadSetting, GatuiError
 from gatui.session import Session
 from tests.support.project import work
+from tests.support.shell import printed, refused
 
 YIELD = {"metrics": {"yield": {"goal": "max"}, "cost": {"at_most": 5}}}
 
@@ -24,18 +26,18 @@ def bowl(experiment):
 
 def test_from_the_shell(project):
     config = "objective.manual = true\nspace = { size = 2, low = 0, high = 1 }\nbudget.total = 3"
-    assert "gatui ask a" in project.gatui("run", project.write("a.toml", config)).stdout
+    assert "gatui ask a" in printed("run", project.write("a.toml", config))
     session = Session.open("a")
-    asked = json.loads(project.gatui("ask", "a", "--json").stdout)
+    asked = json.loads(printed("ask", "a", "--json"))
     assert asked == {"id": 0, "values": session.outstanding()[0].values}
     assert [session.ask().id, session.ask().id] == [1, 2]
-    assert "train -1.5, validation 2.5" in project.gatui("tell", "a", 0, -1.5, 2.5).stdout
-    refusal = project.gatui("tell", "a", 0, 1, 2, expect=2).stderr
+    assert "train -1.5, validation 2.5" in printed("tell", "a", 0, -1.5, 2.5)
+    refusal = refused("tell", "a", 0, 1, 2)
     assert "is finished, with train -1.5" in refusal and "out now: 1, 2" in refusal
     with pytest.raises(GatuiError, match="total budget of 3 calls is spent; out now: 1, 2"):
         session.ask()
     session.kill(1)
-    assert "a is finished" in project.gatui("tell", "a", 2, "--failed", "it broke").stdout
+    assert "a is finished" in printed("tell", "a", 2, "--failed", "it broke")
     statuses = [row.status for row in session.history.evaluations()]
     assert statuses == ["ok", "stopped", "failed: it broke"] and not session.folder.has_worker()
 
@@ -84,31 +86,31 @@ def test_concurrent_asks_differ_and_keep_to_the_budgets(project):
     assert session.status().budget.used_total == 9
 
 
-@pytest.mark.parametrize(
-    ("id", "result", "options", "words"),
-    [
-        (99, "yield=1 cost=1", {}, "there is no evaluation 99; out now: 1"),
-        (-1, "yield=1 cost=1", {}, "there is no evaluation -1"),
-        (0, "yield=1 cost=1", {}, "finished, with yield 0.5, cost 3; out now: 1.*--correct"),
-        (2, "yield=1 cost=1", {}, "has not been given out"),
-        (2, "yield=1 cost=1", {"correct": True}, "no result to correct"),
-        (1, "yield=1 cost=1", {"correct": True}, "without --correct"),
-        (1, "yeild=1 cost=1", {}, "yield=NUMBER cost=NUMBER"),
-        (1, 41.5, {}, "yield=NUMBER cost=NUMBER"),
-        (1, None, {}, "or --failed"),
-        (1, "yield=0,8 cost=1", {}, "'0,8' is not a number"),
-        (1, "yield=1 3", {}, "'3' has no name"),
-        (1, "yield=1 yield=2", {}, "given twice"),
-        (1, "yield=nan cost=1", {}, "give a finite number"),
-    ],
-)
-def test_a_bad_tell_names_its_cause_and_changes_nothing(project, id, result, options, words):
+BAD_TELLS = [
+    (99, "yield=1 cost=1", {}, "there is no evaluation 99; out now: 1"),
+    (-1, "yield=1 cost=1", {}, "there is no evaluation -1"),
+    (0, "yield=1 cost=1", {}, "finished, with yield 0.5, cost 3; out now: 1.*--correct"),
+    (2, "yield=1 cost=1", {}, "has not been given out"),
+    (2, "yield=1 cost=1", {"correct": True}, "no result to correct"),
+    (1, "yield=1 cost=1", {"correct": True}, "without --correct"),
+    (1, "yeild=1 cost=1", {}, "yield=NUMBER cost=NUMBER"),
+    (1, 41.5, {}, "yield=NUMBER cost=NUMBER"),
+    (1, None, {}, "or --failed"),
+    (1, "yield=0,8 cost=1", {}, "'0,8' is not a number"),
+    (1, "yield=1 3", {}, "'3' has no name"),
+    (1, "yield=1 yield=2", {}, "given twice"),
+    (1, "yield=nan cost=1", {}, "give a finite number"),
+]
+
+
+def test_a_bad_tell_names_its_cause_and_changes_nothing(project):
     session = project.session(objective={"manual": True}, fitness=YIELD)
     session.tell(session.ask().id, {"yield": 0.5, "cost": 3})
     session.ask()
     before = session.folder.history.read_bytes()
-    with pytest.raises(BadInput, match=words):
-        session.tell(id, result, **options)
+    for id, result, options, words in BAD_TELLS:
+        with pytest.raises(BadInput, match=words):
+            session.tell(id, result, **options)
     assert session.folder.history.read_bytes() == before
 
 
@@ -147,7 +149,7 @@ def test_pauses_rollbacks_own_vectors_and_failures(project):
     session.tell(mine.id, 0)
     session.tell(out.id, 5)
     assert (session.status().state, session.best.id) == ("paused", mine.id)
-    session.resume()
+    work(session, Resume())
     assert session.status().ended and session.ask().id == mine.id + 1
 
 

@@ -4,6 +4,7 @@ import pytest
 
 from gatui.errors import BadInput
 from tests.support.project import exported, work
+from tests.support.shell import printed
 from tests.tui.conftest import HOSTILE
 
 
@@ -49,8 +50,8 @@ def test_notes_stay_text_and_bad_ones_change_nothing(project, pairs):
     pairs.rollback(0)
     pairs.note(2)
     assert pairs.history.evaluation(2).note.endswith("red more")
-    project.gatui("note", "pairs", 0, "rank", "-3", "--submission")
-    assert project.gatui("notes", "pairs").stdout.endswith(": rank -3\n")
+    printed("note", "pairs", 0, "rank", "-3", "--submission")
+    assert printed("notes", "pairs").endswith(": rank -3\n")
 
 
 def test_side_by_side(show, pairs):

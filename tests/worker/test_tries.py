@@ -4,10 +4,11 @@ import json
 
 import pytest
 
-from gatui.commands import Pause, Try
+from gatui.commands import Pause, Resume, Try
 from gatui.errors import BadInput, GatuiError
 from tests.support import faulty_server as faulty
 from tests.support.project import eventually, reaches, work
+from tests.support.shell import printed
 
 
 def tried(session, *vectors):
@@ -20,13 +21,13 @@ def test_a_finished_session_pays_one_request_and_stays_finished(project, server)
     search = {"strategy": "sbx", "generations": 0}
     session = project.session(objective={"url": server.url}, search=search, budget={"total": 8})
     before = work(session)
-    said = project.gatui("try", "a", "0.5", "0.5", "-0.5").stdout
+    said = printed("try", "a", "0.5", "0.5", "-0.5")
     assert said == "id 6, train 0.75, validation 2.75, fitness 3.275: the best\n"
     after = session.status()
     assert (after.state, after.reason, after.pid) == ("finished", before.reason, None)
     assert (after.best.id, after.budget.used_today, len(server.calls)) == (6, 7, 7)
 
-    known = json.loads(project.gatui("try", "a", "[0.5, 0.5, -0.5]", "--json").stdout)
+    known = json.loads(printed("try", "a", "[0.5, 0.5, -0.5]", "--json"))
     assert [(row["id"], row["fitness"]) for row in known] == [(6, 3.275)]
     with pytest.raises(BadInput, match=r"1 of the total of 8 are left.*budget.total=9"):
         session.try_vectors([[1, 1, 1], [0.5, 0.5, -0.5], [2, 2, 2]])
@@ -73,8 +74,7 @@ def test_a_try_that_gets_no_answer_says_why_and_is_not_bought_later(project, ser
     outcome = tried(session, [1.0, 1.0, 1.0], [2.0, 2.0, 2.0])
     assert outcome.problem.startswith("no result for evaluation 0, 1: the server answered 429")
     assert (len(server.calls), session.status().reason) == (1, "it has not been started")
-    session.resume()
-    reaches(session, "finished")
+    assert work(session, Resume()).state == "finished"
     assert not {(1, 1, 1), (2, 2, 2)} & {tuple(call.vector) for call in server.calls[1:]}
 
 

@@ -142,7 +142,12 @@ class MainPage(ListPage):
                     EvaluationStatus.FAILED, EvaluationStatus.UNANSWERED, EvaluationStatus.STRUCK
                 )
         last = [] if state.line.head is None else state.generations.population(state.line.head)
-        joining = [id for id, why in state.line.joining.items() if why == "user"]
+        joining = [
+            id
+            for id, why in state.line.joining.items()
+            if why == "user" or state.vectors.origin(id) == "injected"
+        ]
+        joining += state.tries.open
         return [*last, *state.under_way, *joining, *state.queue.having("retry"), *running]
 
     def _best_title(self) -> list[str]:
