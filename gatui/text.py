@@ -2,7 +2,8 @@
 
 import math
 import re
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass
 
 _DIGITS = 6
 _ESCAPE_CODE = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(?:\x07|\x1b\\))")
@@ -45,7 +46,23 @@ def number(value: float | None) -> str:
     return f"{value:,.0f}" if 1e5 <= abs(value) < 1e9 else f"{value:,.6g}"
 
 
-def number_format(values: Iterable[float], width: int = 10) -> Callable[[float], str]:
+@dataclass(frozen=True)
+class Notation:
+    """A way to write numbers. Call it with one."""
+
+    decimals: int
+    has_exponent: bool = False
+
+    def __call__(self, value: float) -> str:
+        if not self.has_exponent:
+            return f"{value:z,.{self.decimals}f}"
+        if not value or not math.isfinite(value):
+            return f"{value:zg}"
+        mantissa, _, exponent = f"{value:.{self.decimals}e}".partition("e")
+        return f"{mantissa}e{int(exponent)}"
+
+
+def number_format(values: Iterable[float], width: int = 10) -> Notation:
     """One notation and one number of decimals for all of `values`, such as a column or an axis.
 
     The largest gets six digits and the smallest four, as far as they have them and `width` allows.
@@ -54,7 +71,7 @@ def number_format(values: Iterable[float], width: int = 10) -> Callable[[float],
     known = [value for value in values if math.isfinite(value) and value]
     ends = extremes(known)
     if not ends:
-        return lambda value: f"{value:zg}"
+        return Notation(0)
     places = [math.floor(math.log10(abs(end))) for end in ends]
     wanted = max(0, _DIGITS - 1 - max(places), 3 - min(places))
     while wanted and all(round(value, wanted - 1) == round(value, wanted) for value in known):
@@ -63,12 +80,12 @@ def number_format(values: Iterable[float], width: int = 10) -> Callable[[float],
     if max(places) >= -3:
         for decimals in range(min(wanted, width), least - 1, -1):
             if all(len(f"{end:,.{decimals}f}") <= width for end in ends):
-                return lambda value: f"{value:z,.{decimals}f}"
-    room = width - max(len(_with_exponent(end, 2)) for end in ends)
-    digits = min(_DIGITS, 2 + max(0, room))
-    while digits > 1 and all("0e" in _with_exponent(value, digits) for value in known):
-        digits -= 1
-    return lambda value: _with_exponent(value, digits)
+                return Notation(decimals)
+    room = width - max(len(Notation(1, True)(end)) for end in ends)
+    decimals = min(_DIGITS - 1, 1 + max(0, room))
+    while decimals and all("0e" in Notation(decimals, True)(value) for value in known):
+        decimals -= 1
+    return Notation(decimals, True)
 
 
 def extremes(values: Collection[float]) -> list[float]:
@@ -76,13 +93,6 @@ def extremes(values: Collection[float]) -> list[float]:
     positive = [value for value in values if value > 0]
     negative = [value for value in values if value < 0]
     return [pick(side) for side in (positive, negative) if side for pick in (min, max)]
-
-
-def _with_exponent(value: float, digits: int) -> str:
-    if not value or not math.isfinite(value):
-        return f"{value:zg}"
-    mantissa, _, exponent = f"{value:.{digits - 1}e}".partition("e")
-    return f"{mantissa}e{int(exponent)}"
 
 
 def with_error(value: float | None, error: float | None) -> str:

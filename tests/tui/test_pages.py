@@ -6,6 +6,7 @@ from gatui.analysis import series
 from gatui.text import number
 from gatui.tui.keys import STEER
 from gatui.tui.pages.directory import PAGES
+from gatui.tui.widgets.table import TableColumn, TableView, number_cell
 from tests.support.project import work
 
 PLAIN = "[/x][@click=app.detach]link[/] red"
@@ -174,6 +175,19 @@ def test_no_key_breaks_a_page_with_nothing_or_odd_things_on_it(show, project, ki
             assert ui.app.screen is page, (name, binding.key)
         ui.burst("escape")
         assert ui.app.screen is home
+
+
+def test_a_table_writes_the_numbers_in_view_in_one_way():
+    values = [503_197.25, 4.87e7, None, 0.0, 2.5e12]
+    table = TableView("")
+    table.fill([TableColumn("", 11, lambda row: number_cell(values[row]))], len(values))
+
+    def shown():
+        return [line.text.strip("› ") for line in table.visible_lines(20, 5)[1:]]
+
+    assert shown() == ["503,197", "48,700,000", "-", "0"]
+    table.action_move(4)
+    assert shown()[-2:] == ["0", "2.50e12"] and shown()[0] == "4.87e7"
 
 
 def test_the_list_of_sessions_is_live_and_survives_a_damaged_one(show, pairs, tuning):

@@ -23,9 +23,9 @@ from gatui.tui.keys import key
 from gatui.tui.pages.details import OverviewPage
 from gatui.tui.report_command import USAGE, report_writer
 from gatui.tui.run import Run
-from gatui.tui.styled_text import Part, brief, brief_value, line
+from gatui.tui.styled_text import Part, line
 from gatui.tui.widgets.evaluations import gene_columns, width_for
-from gatui.tui.widgets.table import TableColumn, TableView
+from gatui.tui.widgets.table import Cell, TableColumn, TableView, gene_cell, number_cell
 
 #: The most ancestors that the screen follows.
 _ANCESTORS = 200
@@ -88,7 +88,7 @@ class _BirthsPage(OverviewPage):
         columns = [
             TableColumn("", label_width, self._label, right=False),
             TableColumn("id", max(3, len(str(len(self.state.vectors)))), self._id_cell),
-            TableColumn(fitness, width_for(fitness), self._fitness),
+            TableColumn(fitness, width_for(fitness, 11), self._fitness),
             *gene_columns(self.state.space, self._gene),
         ]
         self.table.fill(columns, len(self._steps), cursor)
@@ -113,23 +113,25 @@ class _BirthsPage(OverviewPage):
         id = self._steps[row].id
         return "" if id is None else str(id)
 
-    def _fitness(self, row: int) -> Part:
+    def _fitness(self, row: int) -> Cell:
         id = self._steps[row].id
         if id is None:
             return ""
         if self.state.results.status(id) is EvaluationStatus.STOPPED:
             return "stopped", theme.NOTE
         if self._columns.broken_limits(id):
-            return f"!{brief(self._columns.fitness(id), 8)}", theme.BAD
-        return brief(self._columns.fitness(id), 9)
+            return number_cell(self._columns.fitness(id), theme.BAD, before="!")
+        return number_cell(self._columns.fitness(id))
 
-    def _gene(self, gene: int, width: int, row: int) -> Part:
+    def _gene(self, gene: int, row: int) -> Cell:
         step = self._steps[row]
         values = step.values if step.id is None else self.state.vectors.values(step.id)
         if values is None:
             return ""
         changed = bool(step.sources) and all(each[gene] != values[gene] for each in step.sources)
-        return vector_text.marked(brief_value(values[gene], width), changed)
+        if changed:
+            return gene_cell(values[gene], theme.WARN, after="*")
+        return gene_cell(values[gene], after=" ")
 
 
 class TracePage(_BirthsPage):

@@ -21,10 +21,10 @@ from gatui.tui.dialogs import Callback, Prompt
 from gatui.tui.keys import STEER, key
 from gatui.tui.pages.vector import VectorPage
 from gatui.tui.run import Run
-from gatui.tui.styled_text import Part, brief, brief_value, exact
+from gatui.tui.styled_text import Part, exact
 from gatui.tui.widgets.evaluations import gene_columns, width_for
 from gatui.tui.widgets.lines import Lines
-from gatui.tui.widgets.table import TableColumn, TableView
+from gatui.tui.widgets.table import Cell, TableColumn, TableView, gene_cell, number_cell
 
 #: The latest results that are listed, beneath the vectors that are out.
 _TOLD = 200
@@ -79,17 +79,17 @@ class ExperimentsPage(VectorPage):
     def _columns(self) -> list[TableColumn]:
         evaluations = Columns(self.state)
 
-        def metric(name: str, row: int) -> str:
-            return brief(evaluations.metric(self._ids[row], name), 9)
+        def metric(name: str, row: int) -> Cell:
+            return number_cell(evaluations.metric(self._ids[row], name))
 
-        def gene(place: int, width: int, row: int) -> str:
-            return brief_value(self.state.vectors.values(self._ids[row])[place], width)
+        def gene(place: int, row: int) -> Cell:
+            return gene_cell(self.state.vectors.values(self._ids[row])[place])
 
         counting = evaluations.criteria.names or evaluations.metrics
         return [
             TableColumn("id", len(str(len(self.state.vectors))) + 2, self._id_cell),
             TableColumn(" state", 15, self._state_cell, right=False),
-            *(TableColumn(name, width_for(name), partial(metric, name)) for name in counting),
+            *(TableColumn(name, width_for(name, 10), partial(metric, name)) for name in counting),
             *gene_columns(self.state.space, gene),
         ]
 

@@ -19,9 +19,9 @@ from gatui.tui.pages.diagram import DiagramPage
 from gatui.tui.pages.page import RunPage
 from gatui.tui.pages.population import PopulationPage
 from gatui.tui.run import Run
-from gatui.tui.styled_text import BLANK, Part, brief, dotted, line, wrapped
+from gatui.tui.styled_text import BLANK, Part, dotted, line, wrapped
 from gatui.tui.widgets.lines import Lines
-from gatui.tui.widgets.table import TableColumn, TableView
+from gatui.tui.widgets.table import Cell, TableColumn, TableView, number_cell
 
 _UNREMARKABLE = ("pause", "resume", "step", "stop", "recount")
 
@@ -132,14 +132,16 @@ class HistoryPage(RunPage):
             self._selections[generation] = _Selection(columns, best)
         return self._selections[generation]
 
-    def _best(self, row: int) -> Part:
+    def _best(self, row: int) -> Cell:
         columns, best = self._selection(self._generation_at(row))
         if best is None:
             return "-"
-        text = brief(columns.fitness(best), 9)
+        fitness = columns.fitness(best)
         if columns.broken_limits(best):
-            return f"!{text}", theme.BAD
-        return (f"★{text}", theme.BEST) if best == self.state.ranking.best else text
+            return number_cell(fitness, theme.BAD, before="!")
+        if best == self.state.ranking.best:
+            return number_cell(fitness, theme.BEST, before="★")
+        return number_cell(fitness)
 
     def _cost(self, generation: int) -> int:
         before, after = self._generations.spent[generation]

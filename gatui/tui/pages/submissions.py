@@ -20,7 +20,7 @@ from gatui.tui.run import Run
 from gatui.tui.styled_text import Part, brief, wrapped
 from gatui.tui.widgets.evaluations import width_for
 from gatui.tui.widgets.lines import Lines
-from gatui.tui.widgets.table import TableColumn, TableView
+from gatui.tui.widgets.table import Cell, TableColumn, TableView, number_cell
 
 #: No more columns of them, so that the outcome stays in view.
 _SCORES = 3
@@ -65,11 +65,11 @@ class SubmissionsPage(OverviewPage):
         self.table.fill(columns, len(self.state.control.submissions))
 
     def _score(self, name: str, value_of: Callable[[int], float | None]) -> TableColumn:
-        def cell(row: int) -> str:
+        def cell(row: int) -> Cell:
             id = self._at(row).submission.evaluation
-            return brief(None if id is None else value_of(id), 10)
+            return number_cell(None if id is None else value_of(id))
 
-        return TableColumn(name, width_for(name, 10), cell)
+        return TableColumn(name, width_for(name, 11), cell)
 
     def _note(self, row: int) -> str:
         return self.state.notes.submissions.get(self._at(row).submission.id, "")

@@ -16,13 +16,13 @@ from gatui.tui import heading, theme
 from gatui.tui.keys import key, kill_key
 from gatui.tui.pages.details import OverviewPage
 from gatui.tui.run import Run
-from gatui.tui.styled_text import Part, brief, brief_value, line
+from gatui.tui.styled_text import Part, brief, line
 from gatui.tui.widgets.curves import CurvesView
 from gatui.tui.widgets.evaluations import gene_columns, width_for
-from gatui.tui.widgets.table import TableColumn, TableView
+from gatui.tui.widgets.table import Cell, TableColumn, TableView, gene_cell, number_cell
 
-#: The rows that the heading, the footer, the table's border and its titles take.
-_AROUND = 7
+#: The rows that the bar, the heading, the footer, the table's border and its titles take.
+_AROUND = 8
 _LEAST_PLOT = 7
 #: So many metrics stand before the genes, and the others after them.
 _LEADING_METRICS = 2
@@ -146,13 +146,13 @@ class WorkersPage(OverviewPage):
         running = self._running_in(row)
         return brief(running.step, 6) if running else ""
 
-    def _metric(self, name: str, row: int) -> Part:
+    def _metric(self, name: str, row: int) -> Cell:
         running = self._running_in(row)
-        return (brief(running.metrics.get(name), _METRIC_WIDTH), theme.ACCENT) if running else ""
+        return number_cell(running.metrics.get(name), theme.ACCENT) if running else ""
 
-    def _gene(self, gene: int, width: int, row: int) -> Part:
+    def _gene(self, gene: int, row: int) -> Cell:
         running = self._running_in(row)
-        return brief_value(self.state.vectors.values(running.id)[gene], width) if running else ""
+        return gene_cell(self.state.vectors.values(running.id)[gene]) if running else ""
 
     def _last_line(self, row: int) -> Strip:
         running = self._running_in(row)

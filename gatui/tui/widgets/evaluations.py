@@ -21,7 +21,7 @@ from gatui.tui import theme
 from gatui.tui.run import Run
 from gatui.tui.styled_text import Part, brief_value, took
 from gatui.tui.widgets.gene_columns import GeneColumns
-from gatui.tui.widgets.table import WIDEST, TableColumn, TableView
+from gatui.tui.widgets.table import WIDEST, Cell, TableColumn, TableView
 
 _NUMBER_WIDTH = 9
 #: The most that a score takes before its column turns to exponents: 999,999,999.
@@ -41,8 +41,8 @@ def width_for(title: str, least: int = _NUMBER_WIDTH) -> int:
     return min(WIDEST, max(least, cell_len(title)))
 
 
-def gene_columns(space: Space, cell: Callable[[int, int, int], Part]) -> list[TableColumn]:
-    """`cell` takes the gene, the column's width and the row."""
+def gene_columns(space: Space, cell: Callable[[int, int], Cell]) -> list[TableColumn]:
+    """Of fixed widths. `cell` takes the gene and the row."""
     columns = []
     for gene, (name, choices) in enumerate(zip(space.names, space.choices, strict=True)):
         needed = max((cell_len(brief_value(c)) for c in choices[:100]), default=_NUMBER_WIDTH)
@@ -50,7 +50,7 @@ def gene_columns(space: Space, cell: Callable[[int, int, int], Part]) -> list[Ta
         if param.int:
             needed = max(len(f"{bound:.0f}") for bound in (param.low, param.high))
         width = width_for(name, needed)
-        columns.append(TableColumn(name, width + 1, partial(cell, gene, width)))
+        columns.append(TableColumn(name, width + 1, partial(cell, gene)))
     return columns
 
 

@@ -1,19 +1,53 @@
 """A table with a cursor. It asks only for the cells that are visible, so its length is free."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 
+from rich.style import Style
 from textual import events
 from textual.strip import Strip
 
+from gatui.settings import Value
+from gatui.settings.changes import as_text
+from gatui.text import Notation, number_format
 from gatui.tui import theme
-from gatui.tui.styled_text import BLANK, Part, line, padded, styled, wrapped
+from gatui.tui.styled_text import BLANK, Part, brief, line, padded, styled, wrapped
 from gatui.tui.widgets.scroller import Scroller
 
 #: The most that a column takes for a name or a choice.
 WIDEST = 20
 #: The room that a last column needs, to count as in view.
 _LEAST_REST = 12
+
+
+@dataclass(frozen=True)
+class NumberCell:
+    """A number in a cell. The table writes all those in view in a column the same way."""
+
+    value: float
+    style: Style | None = None
+    before: str = ""
+    after: str = ""
+
+    def written(self, notation: Notation) -> Part:
+        return self.before + (notation(self.value) if self.value else "0") + self.after, self.style
+
+
+Cell = Part | NumberCell
+
+
+def number_cell(
+    value: Value, style: Style | None = None, before: str = "", after: str = ""
+) -> Cell:
+    """For a value that may also be a choice, a count or missing."""
+    if isinstance(value, float):
+        return NumberCell(value, style, before, after)
+    return before + brief(value) + after, style
+
+
+def gene_cell(value: Value, style: Style | None = None, after: str = "") -> Cell:
+    """Of a parameter, where None is a choice."""
+    return number_cell(as_text(None) if value is None else value, style, after=after)
 
 
 @dataclass(frozen=True)
@@ -24,7 +58,7 @@ class TableColumn:
     #: 0 for a last column that takes the rest.
     width: int
     #: Takes the row's number.
-    cell: Callable[[int], Part]
+    cell: Callable[[int], Cell]
     right: bool = True
 
 
@@ -52,11 +86,14 @@ class TableView(Scroller):
         self.cursor = 0
         #: The rows that are visible, as drawn since the last `fill`.
         self._kept: dict[tuple[object, ...], Strip] = {}
+        #: Their cells, by the row and the sideways scroll and width that they were read for.
+        self._contents: dict[tuple[int, int, int], list[Cell]] = {}
 
     def fill(self, columns: Sequence[TableColumn], count: int, cursor: int | None = None) -> None:
         self.columns = columns
         self.count = count
         self._kept = {}
+        self._contents = {}
         self.cursor = max(0, min(self.cursor if cursor is None else cursor, count - 1))
 
     def action_move(self, rows: int) -> None:
@@ -85,42 +122,40 @@ class TableView(Scroller):
         self.top = max(0, self.cursor - rows + 1, min(self.top, self.cursor, self.count - rows))
         self._fit_columns(rows, width - 2)
         columns, more = self._fitting(width - 2)
-        titles = self._cells(columns, lambda column: (column.title, theme.BOLD))
+        titles = _padded(columns, [(column.title, theme.BOLD) for column, _ in columns])
         head = line(("‹" if self.left else " ", theme.KEY), *titles)
         if more:
             head = Strip.join([head.adjust_cell_length(width - 1), line(("›", theme.KEY))])
         last = min(self.count, self.top + rows)
-        looks = {row: (row, row == self.cursor, self.left, width) for row in range(self.top, last)}
-        self._kept = {
-            look: self._kept.get(look) or self._row(row, columns, width)
-            for row, look in looks.items()
+        self._contents = {
+            (row, self.left, width): self._contents.get((row, self.left, width))
+            or [column.cell(row) for column, _ in columns]
+            for row in range(self.top, last)
         }
+        by_column = zip(*self._contents.values(), strict=True)
+        notations = tuple(map(_notation, by_column, (room for _, room in columns)))
         lines = [head]
-        for row, cells in zip(looks, self._kept.values(), strict=True):
-            lines.append(cells)
+        kept: dict[tuple[object, ...], Strip] = {}
+        for place, cells in self._contents.items():
+            row = place[0]
+            look = place, row == self.cursor, notations
+            kept[look] = self._kept.get(look) or self._row(
+                row, _padded(columns, map(_written, cells, notations)), width
+            )
+            lines.append(kept[look])
             if self._second_line:
                 lines.append(self._second_line(row))
+        self._kept = kept
         return lines
 
     def _fit_columns(self, rows: int, width: int) -> None:
         """Lets columns suit the rows that are about to be drawn."""
 
-    def _row(self, row: int, columns: list[tuple[TableColumn, int]], width: int) -> Strip:
-        cells = self._cells(columns, lambda column: column.cell(row))
+    def _row(self, row: int, cells: list[Part], width: int) -> Strip:
         if row != self.cursor:
             return line(" ", *cells)
         text = "".join(styled(cell)[0] for cell in cells)
         return line((f"›{text}", theme.CURSOR)).extend_cell_length(width, theme.CURSOR)
-
-    @staticmethod
-    def _cells(
-        columns: list[tuple[TableColumn, int]], content: Callable[[TableColumn], Part]
-    ) -> list[Part]:
-        cells: list[Part] = []
-        for column, width in columns:
-            text, style = styled(padded(content(column), width, right=column.right))
-            cells.append((f"{text} ", style))
-        return cells
 
     def _fitting(self, width: int) -> tuple[list[tuple[TableColumn, int]], bool]:
         """The columns that fit, with their widths, and whether more lie to the right."""
@@ -142,3 +177,27 @@ class TableView(Scroller):
             fitting.append((column, column.width or width))
             width -= fitting[-1][1] + 1
         return fitting, False
+
+
+def _notation(cells: Sequence[Cell], width: int) -> Notation | None:
+    numbers = [cell for cell in cells if isinstance(cell, NumberCell)]
+    if not numbers:
+        return None
+    marks = max(len(each.before) + len(each.after) for each in numbers)
+    # With a space to spare, which sets it off from the column before.
+    return number_format([each.value for each in numbers], width - max(1, marks))
+
+
+def _written(cell: Cell, notation: Notation | None) -> Part:
+    if not isinstance(cell, NumberCell):
+        return cell
+    assert notation
+    return cell.written(notation)
+
+
+def _padded(columns: list[tuple[TableColumn, int]], contents: Iterable[Part]) -> list[Part]:
+    cells: list[Part] = []
+    for (column, width), content in zip(columns, contents, strict=True):
+        text, style = styled(padded(content, width, right=column.right))
+        cells.append((f"{text} ", style))
+    return cells
