@@ -23,6 +23,7 @@ from gatui.settings.changes import parse_value
 from gatui.text import plain
 
 T = TypeVar("T")
+DAILY_LIMIT_QUESTION = "How many requests a day does the server allow? (a number, or none)"
 
 
 def has_terminal() -> bool:
@@ -64,11 +65,14 @@ def choose(question: str, *words: str) -> str:
                 return word
 
 
+def ask_key() -> str:
+    return getpass.getpass("The server's key (not shown, and not stored): ").strip()
+
+
 def ask_daily_limit() -> int | None:
     """There is no default: too high a limit can get the key barred."""
     while True:
-        question = "How many requests a day does the server allow? (a number, or none)"
-        answer = str(click.prompt(question)).strip()
+        answer = str(click.prompt(DAILY_LIMIT_QUESTION)).strip()
         try:
             limit: int | None = setting(PER_DAY).checked(parse_value(PER_DAY, answer or "?"))
         except BadInput as error:
@@ -99,7 +103,7 @@ def asking(
         except KeyNeeded:
             if not has_terminal():
                 raise
-            answers.key = getpass.getpass("The server's key (not shown, and not stored): ").strip()
+            answers.key = ask_key()
             if not answers.key:
                 raise
         except ObjectiveChanged as error:

@@ -9,7 +9,10 @@ from gatui.session import Session, sessions_root
 from gatui.text import plain
 
 #: They change no session, or say its path themselves.
-_SILENT = ("attach", "status", "wait", "log", "output", "export", "report", "repair", "rm")
+_SILENT = (
+    *("attach", "status", "wait", "log", "output", "compare", "notes"),
+    *("export", "report", "repair", "rm"),
+)
 _SPENDING = ("resume", "step", "submit", "try", "ask")
 
 

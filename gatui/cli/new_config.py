@@ -1,8 +1,10 @@
 """Writes a config file that does not exist yet."""
 
 import os
+import shlex
 from pathlib import Path
 
+from gatui.cli.console import say
 from gatui.errors import BadInput
 
 
@@ -28,6 +30,18 @@ def write_new_config(file: Path, text: str) -> None:
     except BaseException:
         file.unlink()
         raise
+
+
+def rewrite_config(file: Path, text: str) -> None:
+    draft = file.with_name(f".{file.name}.{os.getpid()}")
+    write_new_config(draft, text)
+    draft.replace(file)
+
+
+def write_starter(file: Path) -> None:
+    write_new_config(file, Path(__file__).with_name("starter.toml").read_text("utf-8"))
+    run = f"gatui run {shlex.quote(str(file))}"
+    say(f"Wrote {file}. Try it as it is, or put in your own objective:\n  {run}")
 
 
 def _refusal(file: Path, cause: str) -> BadInput:

@@ -9,7 +9,7 @@ import click
 from gatui.cli import sources, watching
 from gatui.cli.app import Handler, action_command, answer_options, command, flag, session_name
 from gatui.cli.console import Answers, ask_daily_limit, asking, has_terminal, say
-from gatui.cli.new_config import write_new_config
+from gatui.cli.new_config import write_starter
 from gatui.commands import Pause, Resume
 from gatui.errors import BadInput, DailyLimitNeeded, GatuiError, SchedulerDown
 from gatui.session import Session, unused_name
@@ -64,6 +64,21 @@ def _start(name: str, settings: "Resolved", mode: Mode, paused: bool) -> Session
     return asking(start)
 
 
+def _start_after_trial(session: Session, mode: Mode, paused: bool) -> None:
+    if paused:
+        session.pause()
+
+    def start(answers: Answers) -> None:
+        session.key = answers.key
+        first = Resume(None, answers.keep_scores, apply_config=False, keep_paused=paused)
+        if mode == "headless":
+            watching.work_here(session, first)
+        else:
+            session.launch(first)
+
+    asking(start)
+
+
 def _stay(session: Session, mode: Mode) -> None:
     if mode == "attach":
         watching.attach(session)
@@ -112,12 +127,15 @@ def demo(
 @click.option("--from", "storage", metavar="STORAGE", help="Take it from an Optuna study.")
 @sources.study_option
 def init(file: Path, storage: str | None, study: str | None) -> None:
-    """Write a short config that runs as it is."""
+    """Write a config that runs as it is. In a terminal it asks what should go in it."""
     if storage is not None or study is not None:
         sources.init_from(file, storage, study)
-        return
-    write_new_config(file, Path(__file__).with_name("starter.toml").read_text("utf-8"))
-    say(f"Wrote {file}. Try it as it is, or put in your own objective:\n  gatui run {file}")
+    elif has_terminal():
+        from gatui.cli.guide import guide
+
+        guide(file)
+    else:
+        write_starter(file)
 
 
 @command("run", "tuning.toml", "tuning.toml --name wide --set search.population=60 --detach")
@@ -133,11 +151,17 @@ def run(
 ) -> None:
     """Start a session from a config, and open its screen."""
     from gatui.session.create import from_config, name_for
+    from gatui.session.first_try import only_tried, take_up_config
 
     mode = _mode(detach, headless)
     changes = parse_assignments(overrides)
     if name is None:
         name = name_for(config)
+    if tried := only_tried(name, config):
+        take_up_config(tried, config, changes)
+        _start_after_trial(tried, mode, paused)
+        _stay(tried, mode)
+        return
     try:
         session = _start(name, from_config(config, changes), mode, paused)
     except DailyLimitNeeded:

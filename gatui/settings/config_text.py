@@ -13,6 +13,9 @@ from gatui.settings.schema import Settings
 from gatui.settings.values import NONE_IN_TOML
 from gatui.text import one_line
 
+#: A longer list gets a line for each of its items.
+_WIDTH = 88
+
 
 def config_text(given: Mapping[str, Any], heading: str = "") -> str:
     """Only the `given` keys, dotted or nested, in the order of the reference.
@@ -34,7 +37,7 @@ def config_text(given: Mapping[str, Any], heading: str = "") -> str:
         elif key == PER_DAY and value is None:
             _table(document, path).add(name, "none")
         elif value is not None:
-            _table(document, path).add(name, _inline(value))
+            _table(document, path).add(name, _inline(value, is_outermost=True))
     return tomlkit.dumps(document)
 
 
@@ -56,7 +59,7 @@ def _tidied(fields: dict[str, Any]) -> dict[str, Any]:
     return fields | bounds
 
 
-def _inline(value: Any) -> Item:
+def _inline(value: Any, *, is_outermost: bool = False) -> Item:
     value = NONE_IN_TOML if value is None else msgspec.to_builtins(value)
     if isinstance(value, dict):
         table = tomlkit.inline_table()
@@ -65,6 +68,6 @@ def _inline(value: Any) -> Item:
     if isinstance(value, list | tuple):
         array = tomlkit.array()
         array.extend(map(_inline, value))
-        return array
+        return array.multiline(len(array.as_string()) > _WIDTH and is_outermost)
     item: Item = tomlkit.item(value)
     return item

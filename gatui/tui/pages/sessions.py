@@ -1,6 +1,7 @@
 """Every session, live."""
 
 import asyncio
+import time
 from collections.abc import Callable
 from pathlib import Path
 from typing import ClassVar
@@ -25,6 +26,7 @@ from gatui.tui.styled_text import Part, brief, line, wrapped
 from gatui.tui.widgets.table import TableColumn, TableView
 
 _READ_SECONDS = 1.0
+_ENDED_SECONDS = 20.0
 _PLACE_WIDTH = 16
 
 
@@ -50,6 +52,7 @@ class SessionsPage(Page):
         self._places = places_in_words(self._sessions)
         #: By folder: a status, or why there is none.
         self._statuses: dict[Path, Status | str] = {}
+        self._seen: dict[Path, tuple[int, float]] = {}
 
     def heading(self, width: int, height: int) -> list[Strip]:
         where = "" if any(self._places) else f" in {sessions_root()}"
@@ -66,12 +69,24 @@ class SessionsPage(Page):
         while True:
             if self.is_current:
                 self._relist(await asyncio.to_thread(all_sessions))
-                for session in self._sessions:
+                for session in filter(self._is_due, self._sessions):
                     status = await asyncio.to_thread(_status_of, session)
                     self._statuses[session.folder.path] = status
                 self.reload()
                 self.redraw()
             await asyncio.sleep(_READ_SECONDS)
+
+    def _is_due(self, session: Session) -> bool:
+        """An ended session's status changes only with its history, and with the day's count."""
+        path = session.folder.path
+        status = self._statuses.get(path)
+        try:
+            seen = (session.folder.history.stat().st_ctime_ns, time.time() // _ENDED_SECONDS)
+        except OSError:
+            return True
+        is_same = self._seen.get(path) == seen
+        self._seen[path] = seen
+        return not (is_same and isinstance(status, Status) and status.ended)
 
     def _relist(self, sessions: list[Session]) -> None:
         at = self._sessions[self.table.cursor].folder.path if self._sessions else None

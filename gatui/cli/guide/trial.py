@@ -1,0 +1,53 @@
+"""One call of the new objective, in the session that `gatui run` then goes on with."""
+
+from pathlib import Path
+
+from gatui.cli.console import Answers, asking, say
+from gatui.cli.guide.prompts import yes
+from gatui.cli.sources import EarlierOffer
+from gatui.errors import GatuiError
+from gatui.session import Session
+from gatui.session.create import creating, from_config
+from gatui.session.draft import ConfigDraft
+from gatui.session.first_try import first_vector
+from gatui.session.history import EvaluationRow
+from gatui.session.status_text import metrics_in_words, values_in_words
+from gatui.settings import Settings
+from gatui.text import one_line
+
+
+def is_wanted(settings: Settings) -> bool:
+    vector = one_line(values_in_words(first_vector(settings)), 76)
+    per_day = settings.budget.per_day
+    budget = f"the {per_day:,} a day" if per_day else "the budget"
+    say(f"\nA trial call shows whether it works. It would score\n  {vector}")
+    say(f"That counts against {budget}, and the result is kept for the run.")
+    return yes("Make it now?", default=False)
+
+
+def make(name: str, file: Path, draft: ConfigDraft, run: str) -> EvaluationRow:
+    """Raises if it gave no result. `run` is the command that starts the run."""
+    vector = first_vector(draft.settings)
+    offer = EarlierOffer()
+
+    def call(answers: Answers) -> EvaluationRow:
+        key = answers.key or draft.key
+        with creating(name, from_config(file, {}), key, prepare=offer) as session:
+            return session.try_vectors([vector])[0]
+
+    say("Waiting for the result ...")
+    try:
+        row = asking(call)
+        if not row.metrics:
+            raise GatuiError(row.status.removeprefix("failed: "))
+    except KeyboardInterrupt:
+        if Session.exists(name):
+            say(f"\nThe call goes on, and its result is kept: gatui status {name}")
+        raise
+    except GatuiError as error:
+        raise GatuiError(
+            f"the trial call failed: {one_line(str(error), 500)}\n"
+            f"Mend the objective or {file}, and then: {run}"
+        ) from None
+    say(f"It gave {metrics_in_words(row.metrics, row.metrics)}.")
+    return row

@@ -1,0 +1,110 @@
+"""A config that is put together one answer at a time."""
+
+import os
+import shutil
+from collections.abc import Mapping
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from gatui.errors import BadInput, KeyNeeded
+from gatui.metrics import listed
+from gatui.objectives.command import CommandTemplate, Placeholders
+from gatui.objectives.files import locate_script
+from gatui.objectives.key import check_addresses, find_key, needs_key, scrubber, sendable
+from gatui.objectives.version import fingerprint
+from gatui.session.create import resolved
+from gatui.settings import Settings
+from gatui.settings.catalog import PARAMS
+from gatui.settings.changes import Changes
+from gatui.settings.config_text import config_text
+from gatui.settings.schema import KINDS
+
+#: A shorter key may be part of an answer by chance.
+_SHORTEST_KEY = 8
+_ANY_VECTOR = {"space.size": 1, "space.low": -1e150, "space.high": 1e150}
+
+
+class ConfigDraft:
+    """Takes only settings that a run would accept."""
+
+    def __init__(self, directory: Path) -> None:
+        self._directory = directory
+        self.changes: Changes = {}
+        #: The server's, if the user has typed it. It goes in no file.
+        self.key: str | None = None
+        self.settings = self._settings_with({})
+
+    def check(self, changes: Mapping[str, Any]) -> Settings:
+        """The settings with these too, or `BadInput`."""
+        self._check_for_the_key(changes)
+        settings = self._settings_with(changes)
+        check_addresses(settings.objective, changes, self.key)
+        if changes.keys() & {"objective.python", "objective.command"}:
+            fingerprint(settings.objective)  # it reads the files that they name
+        if "objective.command" in changes:
+            _check_command(settings)
+        return settings
+
+    def add(self, changes: Mapping[str, Any]) -> None:
+        self.settings = self.check(changes)
+        self.changes |= changes
+        if "space.start" in changes:  # it may have been typed, or be in a file
+            self.changes["space.start"] = self.settings.space.start
+
+    def drop(self, table: str) -> None:
+        self.changes = {k: v for k, v in self.changes.items() if not k.startswith(f"{table}.")}
+        self.settings = self._settings_with({})
+
+    def lacks_key(self) -> bool:
+        if self.key or not needs_key(self.settings.objective):
+            return False
+        try:
+            find_key(self.settings.objective)
+        except KeyNeeded:
+            return True
+        return False
+
+    def take_key(self, typed: str) -> None:
+        self.key = sendable(typed, self.settings.objective)
+
+    def check_holds_no_key(self) -> None:
+        """For the answers that came before the key."""
+        self._check_for_the_key(self.changes)
+        check_addresses(self.settings.objective, self.changes, self.key)
+
+    def text(self, heading: str) -> str:
+        return config_text(self.changes, heading)
+
+    def _settings_with(self, more: Mapping[str, Any]) -> Settings:
+        """With stand-ins for what has not been asked yet."""
+        changes = self.changes | dict(more)
+        if not any(f"objective.{kind}" in changes for kind in KINDS):
+            changes["objective.manual"] = True
+        if PARAMS not in changes:
+            changes = _ANY_VECTOR | changes
+        return resolved(changes, self._directory).settings
+
+    def _check_for_the_key(self, changes: Mapping[str, Any]) -> None:
+        key = self.key
+        with suppress(BadInput):
+            key = key or find_key(self.settings.objective)
+        text = str(changes)
+        if key and len(key) >= _SHORTEST_KEY and scrubber(key)(text) != text:
+            raise BadInput(
+                "that holds the key, which is never written down. "
+                "In an address, write {key} in its place"
+            )
+
+
+def _check_command(settings: Settings) -> None:
+    command = settings.objective.command or ""
+    names = list(settings.space.params)
+    program = CommandTemplate(command, names or None).words[0]
+    used = Placeholders(names).used_in(command)
+    unused = [f"{{{name}}}" for name in names or ["vector"] if name not in used]
+    if unused and "vector" not in used:
+        raise BadInput(f"it lacks {listed(unused)}, so it would not get every value")
+    path = locate_script(settings.objective, program) if os.sep in program else program
+    if "{" not in program and not shutil.which(path):
+        raise BadInput(f"{program} is no program that can be run here")

@@ -1,0 +1,60 @@
+"""The trial call of `gatui init`, and the run that goes on from it."""
+
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from gatui.errors import BadInput
+from gatui.formats.config import read_config
+from gatui.session.create import from_config
+from gatui.session.session import Session
+from gatui.settings import Settings, Value
+from gatui.settings.catalog import catalog, value_of
+from gatui.space import Space
+
+
+def first_vector(settings: Settings) -> list[Value] | dict[str, Value]:
+    """The start, or else the middle of the space."""
+    space = Space(settings.space)
+    middle = space.from_unit(np.full(space.size, 0.5))
+    return space.shown(space.start_values or space.decode(middle))
+
+
+def only_tried(name: str, config: Path) -> Session | None:
+    """The session here of that name, if all it has done is a trial call for this very config."""
+    if not Session.exists(name):
+        return None
+    session = Session.open(name)
+    status = session.status()
+    if not status.ended or status.progress:
+        return None
+    state = session.history.state
+    kinds = {logged.event.kind for logged in state.control.events}
+    is_only_tried = "try" in kinds and not state.line.plans
+    is_same_config = state.control.location.config == os.path.abspath(config)  # noqa: PTH100
+    return session if is_only_tried and is_same_config else None
+
+
+def take_up_config(session: Session, config: Path, overrides: Mapping[str, Any]) -> None:
+    """Gives it the settings that a new session would have."""
+    wanted = from_config(config, overrides)
+    left_open = {*wanted.derived}
+    if "search.seed" not in read_config(config) | dict(overrides):
+        left_open.add("search.seed")
+    present = session.status().settings
+    edits = {
+        key: value_of(wanted.settings, key)
+        for key in catalog()
+        if key not in left_open and value_of(wanted.settings, key) != value_of(present, key)
+    }
+    try:
+        if edits:
+            session.set(edits)
+    except BadInput as error:
+        raise BadInput(
+            f"{session.name} holds the trial call, and can't take these settings: {error}\n"
+            f"Choose another --name, or run 'gatui rm {session.name}' first."
+        ) from None

@@ -1,0 +1,160 @@
+"""`gatui init` in a terminal."""
+
+import sys
+import tomllib
+
+import pytest
+
+from gatui.cli.guide import guide
+from gatui.cli.guide.space import parse_values
+from gatui.errors import GatuiError
+from gatui.session import Session, all_sessions
+from gatui.session.create import from_config
+from tests.support.project import KEY, MODEL
+from tests.support.terminal import Terminal
+
+ONE_PARAMETER = ["named", "x", "0 to 2", ""]
+
+
+@pytest.fixture
+def answer(project, monkeypatch, capsys):
+    """Runs the guide on typed lines, which must all be asked for. Returns the config and output."""
+
+    def answer(*lines):
+        left = list(lines)
+        monkeypatch.setenv("COLUMNS", "1000")
+        monkeypatch.setattr("builtins.input", lambda prompt: left.pop(0))
+        guide(project.path / "a.toml")
+        assert not left
+        from_config(project.path / "a.toml", {})
+        return tomllib.loads((project.path / "a.toml").read_text()), capsys.readouterr().out
+
+    return answer
+
+
+def test_a_server_is_set_up_and_tried_and_its_run_goes_on_from_that(project, server, monkeypatch):
+    monkeypatch.delenv("GATUI_KEY")
+    start = [0.1234567890123456, -2.5e-11]
+    dialogue = [
+        ("Your choice", "1"),
+        ("server's URL", "host"),
+        ("must look like", server.url),
+        ("take that?", ""),
+        ("not shown", KEY),
+        ("are the parameters", "v"),
+        ("How many numbers", "2"),
+        ("Their range", "-1 to 1"),
+        ("start from", str(start)),
+        ("which is best", "pair"),
+        ("The factor", ""),
+        ("requests a day", "20"),
+        ("day begin", "25:00"),
+        ("from 00:00 to 23:59", "05:30"),
+        ("time zone", "Asia/Kolkata"),
+        ("in all", "5"),
+        ("Make it now", "y"),
+    ]
+    with Terminal("init", "a.toml", cwd=project.path) as terminal:
+        for question, typed in dialogue:
+            terminal.wait_for(question)
+            terminal.press(f"{typed}\n")
+        assert terminal.wait_for_exit() == 0, terminal.text
+        assert "against the 20 a day" in terminal.text
+        assert "It gave train" in terminal.text and KEY.encode() not in terminal.output
+    assert [(call.vector, call.key) for call in server.calls] == [(start, KEY)]
+    assert KEY not in (project.path / "a.toml").read_text()
+    status = Session.open("a").status()
+    assert (status.budget.used_today, status.settings.budget.resets_at) == (1, "05:30")
+
+    monkeypatch.setenv("GATUI_KEY", KEY)
+    project.gatui("run", "a.toml", "--set", "budget.total=3")
+    assert len(server.calls) == len({str(call.vector) for call in server.calls}) == 3
+    assert Session.open("a").status().evaluations == 3
+    assert "exists already" in project.gatui("run", "a.toml", expect=2).stderr
+
+
+def test_ctrl_c_leaves_nothing(project):
+    with Terminal("init", cwd=project.path) as terminal:
+        terminal.wait_for("Your choice")
+        terminal.press("hand\n")
+        terminal.wait_for("are the parameters", "[named]")
+        terminal.press("\x03")
+        assert terminal.wait_for_exit() == 130 and "Traceback" not in terminal.text
+    assert not list(project.path.iterdir()) and not all_sessions()
+
+
+def test_each_bad_answer_is_explained_and_asked_again(answer):
+    python = sys.executable
+    config, output = answer(
+        *["9", "command", "named", "", "lr", "3", "0 to 1 log", "1e-5 to 1 log", "lr"],
+        *["kind", "a, b", "", f"{python} -c {{lr}}", f"{python} -c {{rl}}", "./absent {vector}"],
+        *[f"{python} -c {{vector}}", "metrics", "size <= 4", "", "acc", "acc max", ""],
+        *["-1", "30", "2", "maybe", "no"],
+    )
+    causes = [
+        *["give 1 to 5", "needs an answer", "give a range", "above 0", "there already"],
+        *["lacks {kind}", "unknown {rl}", "absent", "needs a goal", "write a name"],
+        *["at least 1", "yes or no"],
+    ]
+    refusals = [line for line in output.splitlines() if line.startswith("  No: ")]
+    assert all(cause in line for cause, line in zip(causes, refusals, strict=True))
+    assert config == {
+        "objective": {"command": f"{python} -c {{vector}}", "workers": 2},
+        "space": {
+            "params": {"lr": {"low": 1e-5, "high": 1, "log": True}, "kind": {"choices": ["a", "b"]}}
+        },
+        "fitness": {"metrics": {"size": {"at_most": 4}, "acc": {"goal": "max"}}},
+        "budget": {"total": 30},
+    }
+
+
+def test_an_answer_with_the_key_in_it_is_not_written(answer, server, monkeypatch):
+    monkeypatch.delenv("GATUI_KEY")
+    monkeypatch.setattr("getpass.getpass", lambda prompt: "abcdefghi")
+    protocol = ["no", "/score", "", "json", "x", "bearer", "a.b, a.c"]
+    rest = [*ONE_PARAMETER, "min", "none", "", "no"]
+    config, output = answer("server", f"{server.url}/abcdefghi", "", server.url, *protocol, *rest)
+    assert "holds the key" in output and "abcdefghi" not in output + str(config)
+    assert config["objective"]["key_prefix"] == "Bearer " and not server.calls
+    assert config["objective"]["scores_at"] == ["a.b", "a.c"]
+    assert config["budget"] == {"per_day": "none", "total": 100}
+
+
+def test_experiments_by_hand_get_no_trial_call(answer):
+    config, output = answer("hand", *ONE_PARAMETER, "max", "12")
+    assert config["objective"] == {"manual": True} and config["fitness"] == {"maximize": True}
+    assert "gatui ask a" in output
+
+
+def test_a_trial_call_that_shows_other_metrics_settles_the_goal(project, answer):
+    project.write("m.py", "def f(p): return {'up': p.x, 'down': -p.x}")
+    first = ["function", "absent.py:f", "m.py:f", *ONE_PARAMETER, "min", "1", "", "yes"]
+    config, output = answer(*first, "left max", "up max", "")
+    assert "cannot read" in output and "the objective gives up, down" in output
+    assert config["fitness"] == {"metrics": {"up": {"goal": "max"}}}
+    project.gatui("run", "a.toml")
+    assert Session.open("a").best.fitness == 1
+
+
+def test_after_a_failed_trial_call_the_mended_objective_runs(project, answer):
+    project.write("model.py", "def score(p): return 1 / 0")
+    with pytest.raises(GatuiError, match="ZeroDivisionError"):
+        answer("function", "model.py:score", *ONE_PARAMETER, "min", "2", "", "yes")
+    project.write("model.py", MODEL)
+    project.gatui("run", "a.toml")
+    assert len(project.calls) == 1 and Session.open("a").status().failed == 0
+
+
+@pytest.mark.parametrize(
+    ("typed", "meant"),
+    [
+        ("-1 to -.5", {"low": -1, "high": -0.5}),
+        ("0.5..1.5", {"low": 0.5, "high": 1.5}),
+        ("1 TO 64, int log", {"low": 1, "high": 64, "int": True, "log": True}),
+        ("16, 32, 0.5, true, None, none, a b", [16, 32, 0.5, True, None, "none", "a b"]),
+        ("up to date, old", ["up to date", "old"]),
+        ("{low = 0, high = 8, step = 2}", {"low": 0, "high": 8, "step": 2}),
+    ],
+)
+def test_values_are_read_as_they_are_typed(typed, meant):
+    assert parse_values(typed) == meant
