@@ -41,6 +41,12 @@ def badge(state: RunState) -> Part:
 
 
 def state_line(run: Run, width: int, *, after_failed: str = "") -> Strip:
+    """Where it is too long, it does without the generation's bar."""
+    whole = _state_line(run, width, max(8, width // 10), after_failed)
+    return whole if whole.cell_length <= width else _state_line(run, width, 0, after_failed)
+
+
+def _state_line(run: Run, width: int, bar_width: int, after_failed: str) -> Strip:
     status = run.status
     progress = status.progress
     parts = dotted(
@@ -52,8 +58,9 @@ def state_line(run: Run, width: int, *, after_failed: str = "") -> Strip:
         parts += [f" · generation {status.generation:,}"]
     if progress:
         parts += [" · first generation " if status.generation is None else " · next "]
-        parts += bar(progress.done, progress.planned, max(8, width // 10))
-        parts += [f" {progress.done}/{progress.planned}"]
+        if bar_width:
+            parts += [*bar(progress.done, progress.planned, bar_width), " "]
+        parts += [f"{progress.done}/{progress.planned}"]
     if status.pending:
         parts += [" · ", (f"{counted(len(status.pending), 'edit')} pending", theme.NOTE)]
     if status.failed:

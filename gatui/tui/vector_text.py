@@ -95,4 +95,4 @@ def grid(names: Sequence[str], values: Sequence[Value], width: int, height: int)
 
 
 def marked(text: str, changed: bool) -> Part:
-    return (f"{text}*", theme.WARN) if changed else f"{text} "
+    return (f"{text}*", theme.NOTE) if changed else f"{text} "

@@ -57,7 +57,7 @@ def test_every_way_to_move(show, project):
         assert ui.cursor[0] == rank, keys
     assert "… and 191 more" in ui.text and "w199" not in ui.text
     assert "w199" in ui.burst(*["right"] * 210)
-    assert "w199" not in ui.press("left")
+    assert "w199" not in ui.press("left", "left")  # "took" is the last
 
 
 def test_the_mouse_selects_scrolls_opens_and_presses(show, pairs):

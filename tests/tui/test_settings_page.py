@@ -3,6 +3,14 @@ from tests.support.big import big_session
 from tests.support.project import reaches, work
 
 
+def test_a_computed_value_is_shown_short_and_edited_whole(show, project):
+    ui = show(project.session(search={"sbx": {"mutation_rate": 3 / 11}}), size=(160, 30))
+    page = ui.burst("e", "slash", *"mutation_rate", "enter")
+    assert " 0.272727 " in page and repr(3 / 11) not in page
+    assert repr(3 / 11) in ui.press("enter")
+    assert "not applied" not in ui.press("enter")
+
+
 def test_every_setting_is_listed_with_its_help(show, pairs):
     page = show(pairs, size=(100, 80)).press("e")
     assert all(key in page for key in catalog() if key != PARAMS)

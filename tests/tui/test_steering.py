@@ -238,6 +238,7 @@ def test_the_demo_offers_auto(show, project):
     ui = show(session)
     assert "A switches to auto" in ui.text and "11 weights" in ui.text
     assert "lower is better" in ui.text
+    assert "11 weights" not in ui.resize(80, 21) and "A switches" in ui.text
     assert "A switches" not in ui.press("A", "y")
     assert session.status().settings.search.strategy == "auto"
 

@@ -130,7 +130,7 @@ class _BirthsPage(OverviewPage):
             return ""
         changed = bool(step.sources) and all(each[gene] != values[gene] for each in step.sources)
         if changed:
-            return gene_cell(values[gene], theme.WARN, after="*")
+            return gene_cell(values[gene], theme.NOTE, after="*")
         return gene_cell(values[gene], after=" ")
 
 

@@ -1,6 +1,7 @@
 """A list of named values. Edits are checked one by one, and take effect together."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import ClassVar
 
@@ -18,6 +19,8 @@ from gatui.tui.run import Run
 from gatui.tui.styled_text import BLANK, Part, line, wrapped
 from gatui.tui.widgets.lines import Lines
 from gatui.tui.widgets.table import TableColumn, TableView
+
+_REMARK_WIDTH = 16
 
 
 class FormPage(RunPage):
@@ -75,7 +78,14 @@ class FormPage(RunPage):
             raise BadInput("nothing is selected")
         return self.names[self.table.cursor]
 
-    def show_rows(self, names: Sequence[str], value_width: int, at: str | None = None) -> None:
+    def show_rows(
+        self,
+        names: Sequence[str],
+        value_width: int,
+        at: str | None = None,
+        about: Callable[[str], str] | None = None,
+    ) -> None:
+        """`about` gives the words for a last column."""
         at = at or (self.current if self.names else None)
         self.names = [*names]
         name_width = min(30, max(map(len, ["name", *names])) + 1)
@@ -84,6 +94,9 @@ class FormPage(RunPage):
             TableColumn("value", value_width, self._value, right=False),
             TableColumn("", 0, self._remark, right=False),
         ]
+        if about:
+            columns[-1] = replace(columns[-1], width=_REMARK_WIDTH)
+            columns.append(TableColumn("", 0, lambda row: (about(names[row]), theme.DIM), False))
         self.table.fill(columns, len(names), names.index(at) if at in names else 0)
 
     def _value(self, row: int) -> Part:

@@ -37,12 +37,15 @@ class HelpPage(Page):
         yield Footer(self.footer_keys)
 
     def _document(self, width: int) -> list[Strip]:
-        """Columns as high as the screen, side by side. What is left over follows beneath."""
-        across = max(1, width // _NARROWEST_COLUMN)
-        across = min(across, max(2, width // 50))
+        """Columns side by side. What the screen has no room for follows beneath."""
+        across = min(3, max(1, width // _NARROWEST_COLUMN))
         column_width = min(width // across, _WIDEST_COLUMN)
-        height = max(1, self.app.size.height - _AROUND)
-        columns = _columns([self._section(group, column_width) for group in _GROUPS], height)
+        sections = [self._section(group, column_width) for group in _GROUPS]
+        most = max(1, self.app.size.height - _AROUND)
+        # The lowest columns that hold it all, with no section split.
+        heights = range(max(1, *map(len, sections)), most)
+        height = next((each for each in heights if len(_columns(sections, each)) <= across), most)
+        columns = _columns(sections, height)
         lines = []
         for first in range(0, len(columns), across):
             for row in zip_longest(*columns[first : first + across], fillvalue=BLANK):

@@ -36,6 +36,9 @@ _SCOPES = {
     "stopped": "No evaluation is stopped.",
     "starred": "Nothing is starred: * stars the selected vector.",
 }
+#: The bar, the overview, the footer, and a table of five rows.
+_ROWS_NEEDED = 17
+_WIDE_ENOUGH = 100
 _BEST_ROWS = 5
 _SHORT_NAME = 12
 _LEGEND: list[Part] = [
@@ -72,6 +75,7 @@ class MainPage(ListPage):
         self._scope = "population"
         self._advice: Advice | None = None
         self._has_asked = False
+        self._heading_rows = 0
         self._trend: dict[tuple[int, int], list[Strip]] = {}
 
     def heading(self, width: int, height: int) -> list[Strip]:
@@ -79,7 +83,9 @@ class MainPage(ListPage):
         activity = heading.activity(self.run, width)
         how = "" if self._scope == "failed" or self.run.status.stopped else " (tab lists them)"
         away = insight_lines.away(self.run, width)
-        return [heading.state_line(self.run, width, after_failed=how), budget, *activity, *away]
+        lines = [heading.state_line(self.run, width, after_failed=how), budget, *activity, *away]
+        self._heading_rows = len(lines)
+        return lines
 
     def body(self) -> ComposeResult:
         with Horizontal(id="overview"):
@@ -101,7 +107,9 @@ class MainPage(ListPage):
         # A filter needs the room of the other tabs.
         tabs = [self._scope] if self.table.filter else self._scopes
         self.table.set_tabs(tabs, self._scope, summary)
-        legend = _LEGEND if self.table.count > 1 else []
+        # On a narrow screen, a pair's columns leave room for hardly a gene.
+        shows_genes = self.app.size.width >= _WIDE_ENOUGH or not self._columns.criteria.is_pair
+        legend = _LEGEND if self.table.count > 1 and shows_genes else []
         self.table.set_subtitle(*legend, "enter details · tab list")
         self._best.set_title(*self._best_title())
         self._best.set_class(self._best_is_short(), "few")
@@ -209,10 +217,11 @@ class MainPage(ListPage):
         if advice:
             offer = "" if self.read_only else " (press a)"
             lines = wrapped(f"! {advice.evidence}: {advice.remedy}{offer}", width, theme.WARN, 2)
-        # Advice takes the place of the problem's description.
+        lines = insight_lines.outlook(self.run, width) + lines
+        # A demo's introduction gives way to the table, its first line first.
         introduction = demo_text.introduction(self.run)
-        lines = lines + introduction[1:] if lines else introduction
-        return insight_lines.outlook(self.run, width) + lines
+        room = self.app.size.height - _ROWS_NEEDED - self._heading_rows - len(lines)
+        return lines + introduction[max(0, len(introduction) - room) :]
 
     def footer_keys(self) -> list[tuple[Binding, str]]:
         toggle = "pause" if self.run.is_going else "resume"

@@ -20,6 +20,8 @@ from gatui.tui.run import Run
 from gatui.tui.styled_text import Part
 from gatui.tui.text_filter import TextFilter
 
+#: From this width on, each row has its help beside it.
+_WIDE = 140
 _LONG_NUMBER = re.compile(r"\d\.\d{12}")
 #: The settings that people change most come first.
 _ORDER = (
@@ -80,7 +82,11 @@ class SettingsPage(FormPage):
         names.sort(key=self._place)
         self.table.set_title("settings", self._filter.summary)
         found = [name for name in names if self._filter.matches(name)]
-        self.show_rows(found, max(24, (self.app.size.width - 32) // 2), at)
+        width = self.app.size.width
+        if width < _WIDE:
+            self.show_rows(found, max(24, (width - 32) // 2), at)
+        else:
+            self.show_rows(found, width // 5, at, _help_of)
 
     def _place(self, name: str) -> tuple[bool, int]:
         idle = bool(self._why_unused(name) or self._why_fixed(name))
@@ -200,6 +206,10 @@ class SettingsPage(FormPage):
             self._filter.set_text("")
         else:
             super().action_leave(detach)
+
+
+def _help_of(name: str) -> str:
+    return catalog()[name].help if name in catalog() else ""
 
 
 def _metric_in(name: str) -> str | None:

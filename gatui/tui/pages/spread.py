@@ -9,6 +9,7 @@ from textual.strip import Strip
 from gatui.analysis import series
 from gatui.analysis.axes import Scale
 from gatui.settings import Value
+from gatui.text import number_format
 from gatui.tui import theme
 from gatui.tui.pages.page import RunPage
 from gatui.tui.run import Run
@@ -16,6 +17,14 @@ from gatui.tui.styled_text import BLOCKS, Part, brief_value, line
 from gatui.tui.widgets.table import TableColumn, TableView
 
 _BINS = 12
+
+
+def _written(value: Value, spread: series.Spread) -> str:
+    """Genes differ in size, so here it is a row that has one format."""
+    if not (isinstance(value, float) and value):
+        return brief_value(value, 9)
+    row = (spread.least, spread.median, spread.greatest)
+    return number_format([each for each in row if isinstance(each, float)], 9)(value)
 
 
 class SpreadPage(RunPage):
@@ -39,7 +48,7 @@ class SpreadPage(RunPage):
         names = self.state.space.names
 
         def values(title: str, of: Callable[[series.Spread], Value]) -> TableColumn:
-            return TableColumn(title, 9, lambda row: brief_value(of(spreads[row]), 9))
+            return TableColumn(title, 10, lambda row: _written(of(spreads[row]), spreads[row]))
 
         columns = [
             TableColumn(
