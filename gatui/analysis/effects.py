@@ -1,13 +1,18 @@
 """The score against one parameter, from all results."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
 
+from gatui.analysis.axes import Scale
 from gatui.criteria import evenly_spaced
 from gatui.settings import Value
 from gatui.space import Floats, Ids, Mask, is_number
 from gatui.state import EvaluationStatus, State
+
+#: The share of a choice's part of the axis that its results take.
+_CHOICE_WIDTH = 0.5
 
 
 @dataclass(frozen=True)
@@ -25,6 +30,24 @@ class ParameterScores:
     feasible: Mask
     #: The `x` of the evaluations that have failed.
     failed: Floats
+    #: Higher scores are better.
+    maximize: bool
+
+    @property
+    def spread_x(self) -> Floats:
+        """The results of one choice stand side by side, the earliest on the left."""
+        if not self.choices:
+            return self.x
+        return self.x + _CHOICE_WIDTH * (self.ids / max(1, self.ids.max()) - 0.5)
+
+    @property
+    def best_first(self) -> Floats:
+        return np.sort(self.scores)[::-1] if self.maximize else np.sort(self.scores)
+
+    def score_scale(self, share: float) -> Scale:
+        """Fitted to the best `share` of the results. There must be one."""
+        ordered = self.best_first
+        return Scale.around(ordered[: math.ceil(share * len(ordered))], ordered, 3)
 
 
 def scores_against(state: State, gene: int, goal: int = 0, most: int = 20_000) -> ParameterScores:
@@ -49,6 +72,7 @@ def scores_against(state: State, gene: int, goal: int = 0, most: int = 20_000) -
         scores=metrics[:, goal] if goal else state.criteria.fitness(metrics),
         feasible=state.criteria.violation(metrics) == 0,
         failed=failed[np.isfinite(failed)],
+        maximize=state.criteria.goals[goal].maximize if goal else state.criteria.maximizes,
     )
 
 

@@ -25,7 +25,7 @@ from gatui.session import insight_text
 from gatui.session.history import History
 from gatui.session.lineage import GenerationNumbers, Lineage, generation_of
 from gatui.settings.catalog import catalog, value_of
-from gatui.settings.changes import as_text
+from gatui.settings.changes import as_shown
 from gatui.settings.param_rules import condition_in_words
 from gatui.settings.schema import KINDS
 
@@ -202,10 +202,6 @@ def _settings(history: History) -> Iterator[tuple[str, str, str | None]]:
         first = value_of(control.header.settings, key)
         is_off = now is None or now is False or now == {}
         if now != first:
-            yield key, _setting(now), _setting(first)
+            yield key, as_shown(now), as_shown(first)
         elif not is_off and not history.why_unused(key):
-            yield key, _setting(now), None
-
-
-def _setting(value: object) -> str:
-    return f"{value:,.6g}" if isinstance(value, float) else as_text(value)
+            yield key, as_shown(now), None

@@ -95,25 +95,22 @@ def parameter_figures(history: History, importance: Importance) -> list[Figure]:
             points = replace(scores_against(state, gene, goal, _RESULTS), name=name)
             title = f"{name}: {shares[name]:.0%}" if name in shares else name
             if len(np.unique(points.x)) > 1:
-                figures.append(_figure(history, points, title, measure, goal))
+                figures.append(_figure(history, points, title, measure))
     return figures
 
 
-def _figure(
-    history: History, points: ParameterScores, title: str, measure: str, goal: int
-) -> Figure:
-    state = history.state
-    maximize = state.criteria.goals[goal].maximize if goal else state.criteria.maximizes
-    x_scale, y_scale = _scales(points, -points.scores if maximize else points.scores)
-    y = SMALL.vertical(measure, y_scale.padded())
-    across = points.x
+def _figure(history: History, points: ParameterScores, title: str, measure: str) -> Figure:
+    # A page can't zoom, so it gives its room to the better half.
+    y = SMALL.vertical(measure, points.score_scale(0.5).padded())
+    inside = y.scale.holds(points.scores)
     if points.choices:
         x = _choice_axis(points)
-        # Spread a little, by a rule that gives the same picture every time.
-        across = across + 0.5 * (points.ids * 0.618 % 1 - 0.5)
     else:
-        x = SMALL.horizontal(points.name, x_scale.padded())
-    inside = y.scale.holds(points.scores)
+        tried = np.append(points.x, points.failed)
+        fitted = points.x[inside] if inside.any() else points.x
+        scale = Scale.around(fitted, tried, room=0.7, log=points.log)
+        x = SMALL.horizontal(points.name, scale.padded())
+    across = points.spread_x
     up = points.scores.clip(*y.scale.ends)
 
     def trace(pen: palette.Pen, chosen: Mask) -> Trace:
@@ -124,17 +121,9 @@ def _figure(
         trace(palette.INFEASIBLE, inside & ~points.feasible),
         trace(palette.RESULT, inside & points.feasible),
         Trace("", palette.FAILURE, _ticks(x, y, points.failed)),
-        trace(palette.BEST, points.ids == state.ranking.best),
+        trace(palette.BEST, points.ids == history.state.ranking.best),
     ]
     return Figure(f"{measure} by {points.name}", title, x, y, traces, frame=SMALL)
-
-
-def _scales(points: ParameterScores, losses: Floats) -> tuple[Scale, Scale]:
-    """Fitted to the better half of the results."""
-    is_good = losses <= np.median(losses)
-    y = Scale.around(points.scores[is_good], points.scores, room=3)
-    tried = np.append(points.x, points.failed)
-    return Scale.around(points.x[y.holds(points.scores)], tried, room=0.7, log=points.log), y
 
 
 def _choice_axis(points: ParameterScores) -> Axis:

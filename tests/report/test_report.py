@@ -1,6 +1,7 @@
 import io
 import json
 import re
+import time
 from html.parser import HTMLParser
 from xml.etree import ElementTree
 
@@ -148,6 +149,49 @@ def test_the_diagrams_hold_the_genes_of_the_generations_that_are_picked(project)
         assert after["bold"] == pytest.approx([new for old, new in pairs if old != new], rel=1e-3)
         assert ("✓" in after["caption"]) == (birth.id in state.generations.population(2))
         assert as_number(after["score"]) == pytest.approx(state.fitness(birth.id), rel=1e-4)
+
+
+def test_days_stars_notes_and_the_start(project, monkeypatch):
+    noon = time.time() // 86_400 * 86_400 - 3 * 86_400 + 43_200
+    monkeypatch.setattr(time, "time", lambda: noon)
+    model = "def score(x): return 1 / 0 if called(x) == 15 else float(((x - 1) ** 2).sum())"
+    space = {"size": 3, "low": -5, "high": 5, "start": [4, 4, 4]}
+    budget = {"total": 12, "timezone": "UTC"}
+    session = project.session(
+        model=model, space=space, budget=budget, search={"strategy": "elitist"}
+    )
+    first = work(session).best
+    noon += 2 * 86_400
+    session.set({"budget.total": 30})
+    last = work(session, Resume()).best
+    note = f"=SUM(1) {MARKUP}"
+    session.note(3, note)
+    session.submit()
+    session.note(0, "rank 7", submission=True)
+    page = report(session)
+
+    _, one, two = rows_of(page, "days")
+    assert one[1:5] == ["12", "12", "0", "-"]
+    assert two[1:5] == ["18", "18", "1", one[5]]
+    assert two[-1] == "1 edit, 1 submission"
+    assert [as_number(one[5]), as_number(two[5])] == pytest.approx(
+        [first.fitness, last.fitness], 1e-4
+    )
+    heading, fitness, *genes = rows_of(page, "result")
+    assert heading[1:] == ["start  #0", f"result  #{last.id}", "change"]
+    assert fitness[3] == f"{last.fitness / 27 - 1:+.1%}"
+    assert [as_number(row[2]) for row in genes] == pytest.approx(last.values, 1e-4)
+    assert rows_of(page, "choice")[0][1:] == [f"best, submitted  #{last.id}", "starred  #3"]
+    assert {note, "rank 7"} <= set(page.within("td"))
+
+    assert session.dataframe().loc[3, ["starred", "note"]].tolist() == [True, note]
+    session.export(project.path / "a.csv")
+    lines = (project.path / "a.csv").read_text().splitlines()
+    assert lines[0].endswith(",starred,note")
+    assert ",True,\"'=SUM(1) <script>" in lines[4]
+    other = project.session("b", model, space=space)
+    other.import_log(project.path / "a.csv")
+    assert other.best.fitness == last.fitness
 
 
 def test_the_charts_spread_out_the_candidates_after_a_rollback_and_an_import(project):

@@ -12,7 +12,7 @@ from textual.strip import Strip
 from gatui.analysis.axes import Scale
 from gatui.analysis.columns import Columns
 from gatui.analysis.effects import ParameterScores, scores_against
-from gatui.space import Floats, Mask
+from gatui.space import Mask
 from gatui.text import one_line
 from gatui.tui import theme
 from gatui.tui.keys import key
@@ -32,8 +32,6 @@ _FEW_POINTS = 150
 #: The share of the vertical axis that each zoom keeps.
 _ZOOM = 0.25
 _MOST_ZOOMS = 8
-#: The share of a choice's part of the axis that its results take.
-_CHOICE_WIDTH = 0.5
 
 
 class ImportancePage(ChartPage):
@@ -138,14 +136,14 @@ class ImportancePage(ChartPage):
         if not len(results.ids):
             self.chart.blank(f"{one_line(results.name, _NAME_WIDTH)} is in no result yet.")
             return BLANK
-        x = _spread_out(results)
-        y = self._vertical(results.scores)
+        x = results.spread_x
+        y = self._vertical(results)
         marker = "•" if len(results.ids) <= _FEW_POINTS else "."
 
         def points(name: str, chosen: Mask, colour: str, marker: str) -> Series:
             return Series(name, x[chosen], results.scores[chosen], colour, marker)
 
-        worst = y.least if self._is_higher_better else y.greatest
+        worst = y.least if results.maximize else y.greatest
         marked = [
             Series("failed", results.failed, np.full(len(results.failed), worst), "red", "!"),
             points("infeasible", ~results.feasible, "dim red", "×"),
@@ -161,15 +159,10 @@ class ImportancePage(ChartPage):
         across = one_line(results.name, _NAME_WIDTH)
         return line(f"{score} ↑ against {across} →  ", *legend)
 
-    @property
-    def _is_higher_better(self) -> bool:
-        criteria = self.state.criteria
-        return criteria.goals[self._goal].maximize and not criteria.seeks_gap
-
-    def _vertical(self, scores: Floats) -> Scale:
+    def _vertical(self, results: ParameterScores) -> Scale:
         """Outliers are marked at the edge, so that they don't flatten the rest."""
-        ordered = np.sort(scores)[::-1] if self._is_higher_better else np.sort(scores)
-        scale = Scale.around(ordered[: len(ordered) - len(ordered) // 20], ordered, 3)
+        ordered = results.best_first
+        scale = results.score_scale(0.95)
         for _ in range(self._zoom):
             from_best = np.abs(scale.place(ordered) - scale.place(ordered[0]))
             better = ordered[from_best <= _ZOOM]
@@ -187,13 +180,6 @@ class ImportancePage(ChartPage):
     def action_zoom(self, steps: int) -> None:
         self._zoom = min(max(0, self._zoom + steps), _MOST_ZOOMS)
         self.replot()
-
-
-def _spread_out(results: ParameterScores) -> Floats:
-    """The results of one choice stand side by side, the earliest on the left."""
-    if not results.choices:
-        return results.x
-    return results.x + _CHOICE_WIDTH * (results.ids / max(1, results.ids.max()) - 0.5)
 
 
 def _horizontal(results: ParameterScores) -> Scale:
