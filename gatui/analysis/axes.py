@@ -85,6 +85,8 @@ class Scale:
 
     def padded(self) -> "Scale":
         """A little wider, and of the same kind."""
+        if max(map(abs, self.ends)) >= _HUGE:
+            return self
         wider = Scale.with_margins(np.array(self.ends), may_be_log=self.log)
         return Scale(wider.ends, log=self.log)
 

@@ -18,7 +18,7 @@ _RUN = re.compile(rb"([^\0])(?:\0{0,7}\1)*|\0+")
 class Canvas:
     """It takes places from 0 to 1, rightward and upward, and puts any others on its edge.
 
-    What is drawn later covers what is there, but dots never cover a sign.
+    What is drawn later covers what is there, but loose dots never cover a sign.
     """
 
     def __init__(self, columns: int, rows: int) -> None:
@@ -42,7 +42,7 @@ class Canvas:
     def line(self, x: Floats, y: Floats, style: Style, *, covers: bool = True) -> None:
         """It breaks where it goes back, and between two points that are both above or below.
 
-        Unless it `covers` them, the dots in its cells stay, and take its style.
+        Unless it `covers` them, the signs and dots in its cells stay. Those dots take its style.
         """
         across = self._across(x)
         down = self._down(y)
@@ -102,11 +102,12 @@ class Canvas:
         is_set = np.zeros((self.rows, 4, self.columns, 2), bool)
         is_set.flat[down * (2 * self.columns) + across] = True
         bits = np.einsum("rdca,da->rc", is_set, _DOT_BITS)
-        cells = (bits > 0) & (self._signs == 0)
+        cells = bits > 0
         if covers:
             self._dots[cells] = 0
+            self._signs[cells] = 0
         self._dots |= bits
-        self._looks[cells] = self._look(style)
+        self._looks[cells & (self._signs == 0)] = self._look(style)
 
     def _look(self, style: Style) -> int:
         if style not in self._styles:

@@ -15,6 +15,7 @@ from gatui.tui.styled_text import Part, line, padded, styled
 
 #: With fewer rows, only the two ends of the vertical axis have labels.
 _ROWS_FOR_TICKS = 6
+_MOST_TICKS = 12
 #: The cells that a label of the horizontal axis needs, with the gap to the next.
 _CELLS_FOR_A_TICK = 14
 
@@ -27,7 +28,8 @@ class Axes:
     ) -> None:
         """Labels are `short` as in 503k, and take at least `indent` cells."""
         rows = max(1, height - 1)
-        ticks = y.ticks(rows // 2 + 1) if rows >= _ROWS_FOR_TICKS else y.rounded_ends()
+        most = min(rows // 2 + 1, _MOST_TICKS)
+        ticks = y.ticks(most) if rows >= _ROWS_FOR_TICKS else y.rounded_ends()
         labels = tick_labels(ticks, short=short)
         self._kind = "log" if y.log else ""
         self._indent = max(indent, len(self._kind), *map(len, labels))

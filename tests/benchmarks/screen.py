@@ -28,6 +28,7 @@ NAMES |= {PAGE_UP: "pgup", PAGE_DOWN: "pgdn"}
 KEYS = {
     "moving": [["j", PAGE_DOWN, RIGHT, LEFT, PAGE_UP, *"Gkb"], ["\t"] * 4],
     "pages and dialogs": [[opens, ESC] for opens in (ENTER, *"ehdvlsi:/?")],
+    "from page to page": [[*"hpf><", ESC]],
     "plots": [["p", "\t", *"+zL", ESC], ["f", *"Gkz", ESC]],
 }
 #: How often each key is pressed.

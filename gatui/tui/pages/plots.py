@@ -75,7 +75,7 @@ class PlotsPage(ChartPage):
         )
         return line(
             *(part for each in reversed(drawn) for part in each.legend),
-            f"by {self.run.unit}s spent, {'log' if self._scale.log else 'linear'} scale",
+            f"· by {self.run.unit}s spent, {'log' if self._scale.log else 'linear'} scale",
         )
 
     def _fitted(self, curve: series.Convergence) -> tuple[list[Series], Scale]:

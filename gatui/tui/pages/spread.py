@@ -16,7 +16,8 @@ from gatui.tui.run import Run
 from gatui.tui.styled_text import BLOCKS, Part, brief_value, line
 from gatui.tui.widgets.table import TableColumn, TableView
 
-_BINS = 12
+#: A histogram has a bin for every so many columns of the terminal.
+_COLUMNS_A_BIN = 6
 
 
 def _written(value: Value, spread: series.Spread) -> str:
@@ -76,10 +77,10 @@ class SpreadPage(RunPage):
         if not len(genes):
             return ""
         places = Scale(genes, log=bool(self.state.space.log[gene])).place(genes)
-        counts = np.histogram(places, _BINS, (0, 1))[0]
+        counts = np.histogram(places, self.app.size.width // _COLUMNS_A_BIN, (0, 1))[0]
         levels = np.ceil(6 * counts / counts.max()).astype(int)
         return " " + "".join(BLOCKS[level] for level in levels), theme.ACCENT
 
 
 def _share(relative: float) -> str:
-    return f"{relative:.0%}" if relative >= 0.1 or not relative else f"{relative:.2%}"
+    return "<0.1%" if 0 < relative < 0.0005 else f"{relative:.1%}"

@@ -19,6 +19,8 @@ from gatui.tui.widgets.lines import Lines
 
 #: Where a line is off the scale, every so many columns have a sign.
 _EDGE_STRIDE = 3
+#: A lower plot needs every row for its values.
+_HEIGHT_FOR_MARGINS = 22
 
 
 @dataclass(frozen=True)
@@ -104,12 +106,13 @@ class Chart:
     x_names: Sequence[str] = ()
 
     def lines(self, width: int, height: int) -> list[Strip]:
-        axes = Axes(self.y, width, height)
+        y = self.y.padded() if height >= _HEIGHT_FOR_MARGINS else self.y
+        axes = Axes(y, width, height)
         canvas = axes.canvas
         for each in self.series:
-            each.draw(canvas, self.x, self.y)
+            each.draw(canvas, self.x, y)
         for each in reversed(self.series):
-            each.draw_label(canvas, self.x, self.y)
+            each.draw_label(canvas, self.x, y)
         for column, stacked in self._letters(canvas).items():
             canvas.rule(column, theme.NOTE + theme.DIM)
             for row, letter in enumerate(stacked):
