@@ -1,10 +1,10 @@
 """What pages rely on: their stack, keys taken strictly in order, and the pace of live updates."""
 
 import asyncio
-import gc
 import re
 import shutil
 import signal
+import sys
 import time
 import traceback
 from collections import deque
@@ -34,6 +34,7 @@ from gatui.tui.view import View
 from gatui.tui.widgets.field import Field
 
 _POLL_SECONDS = 0.5
+_SWITCH_SECONDS = 0.001
 _MESSAGE_SECONDS = 10
 #: The tables and plots of a busy run are redrawn only as often as this rate allows,
 _BYTES_A_SECOND = 800
@@ -91,8 +92,9 @@ class BaseApp(App[None], inherit_bindings=False):
         self.message: StatusMessage | None = None
 
     def show(self) -> None:
-        # What the imports made lives on anyway, and sweeping it would delay the first paint.
-        gc.freeze()
+        self._garbage.take_over()
+        # A frame is written by another thread, which by default would wait 5 ms for its turn.
+        sys.setswitchinterval(_SWITCH_SECONDS)
         self.run()
         self._wait_for_calls()
         error = self._exception
@@ -123,8 +125,7 @@ class BaseApp(App[None], inherit_bindings=False):
     async def on_ready(self) -> None:
         """Keys that were typed during start-up have had no page to act on until now."""
         self._is_laid_out = True
-        if not self.is_headless:
-            self._garbage.take_over()
+        self._garbage.leave_out_what_exists()
         await self._take_typed()
 
     def on_resize(self, event: events.Resize) -> None:

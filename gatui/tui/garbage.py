@@ -19,11 +19,17 @@ class GarbageCollector:
 
     def __init__(self) -> None:
         self._timer: asyncio.TimerHandle | None = None
+        self._is_in_charge = False
 
     def take_over(self) -> None:
-        """Once the first page shows. What exists by then lives on, and is never swept again."""
-        gc.freeze()
+        """Until then, as in an app that another program runs, this does nothing."""
+        self._is_in_charge = True
         gc.set_threshold(_MOST)
+
+    def leave_out_what_exists(self) -> None:
+        """The imports, the session and the first page live on, so sweeping them is wasted."""
+        if self._is_in_charge:
+            gc.freeze()
 
     def collect_soon(self) -> None:
         if self._timer:
@@ -31,5 +37,5 @@ class GarbageCollector:
         self._timer = asyncio.get_running_loop().call_later(_PAUSE_SECONDS, self._collect)
 
     def _collect(self) -> None:
-        if gc.get_threshold()[0] == _MOST and gc.get_count()[0] > _WORTHWHILE:
+        if self._is_in_charge and gc.get_count()[0] > _WORTHWHILE:
             gc.collect()
