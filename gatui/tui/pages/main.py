@@ -77,6 +77,7 @@ class MainPage(ListPage):
         self._has_asked = False
         self._heading_rows = 0
         self._trend: dict[tuple[int, int], list[Strip]] = {}
+        self._trend_version = run.version
 
     def heading(self, width: int, height: int) -> list[Strip]:
         budget = heading.budget_line(self.run, width)
@@ -96,7 +97,9 @@ class MainPage(ListPage):
 
     def reload(self) -> None:
         self._advice = advise(self.state, self.run.status, self.run.insights.findings.would_save)
-        self._trend.clear()
+        if self._trend_version != self.run.version:
+            self._trend_version = self.run.version
+            self._trend.clear()
         self.table.show(self._members(), with_best=self._scope == "population")
         self.table.empty = (
             "No row matches: esc shows all." if self.table.filter else _SCOPES[self._scope]

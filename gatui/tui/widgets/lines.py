@@ -75,12 +75,17 @@ class Lines(Widget):
     def get_content_height(self, container: Size, viewport: Size, width: int) -> int:
         return max(1, len(self._draw(width, viewport.height)))
 
+    def render_lines(self, crop: Region) -> list[Strip]:
+        # Before Textual draws the border, so that a title that is set meanwhile is in this frame.
+        size = self.size
+        if self._drawn_for != size:
+            self._drawn_for = size
+            self._lines = self._drawn(size)
+        return super().render_lines(crop)
+
     def render_line(self, y: int) -> Strip:
-        if self._drawn_for != self.size:
-            self._drawn_for = self.size
-            self._lines = self._drawn(self.size)
         strip = self._lines[y] if y < len(self._lines) else BLANK
-        return strip.extend_cell_length(self.size.width)
+        return strip.extend_cell_length((self._drawn_for or self.size).width)
 
     def _drawn(self, size: Size) -> list[Strip]:
         height = self.app.size.height if self.styles.is_auto_height else size.height

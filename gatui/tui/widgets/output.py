@@ -127,9 +127,8 @@ class OutputView(Scroller):
         widest = max((row.cell_length for row in rows), default=0)
         self.left = min(self.left, -(min(0, width - widest) // PAN_CELLS))
         where = f"{start / len(output.text):.0%} · G to the end" if self._whole else ""
-        # Textual forgets a change of the border that is made while it draws.
-        self.call_later(self.set_subtitle, where)
-        self.call_later(self.set_title, "output", self.wanted and f"/ {self.wanted}")
+        self.set_subtitle(where)
+        self.set_title("output", self.wanted and f"/ {self.wanted}")
         return [row.crop(self.left * PAN_CELLS) for row in rows]
 
     def _marked(self, row: str, *, is_found: bool) -> Strip:

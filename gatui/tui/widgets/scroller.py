@@ -86,7 +86,6 @@ class DocumentView(Scroller):
         self.top = min(self.top, max(0, len(self._document) - height))
         self.left = min(self.left, -(min(0, width - self._widest) // PAN_CELLS))
         below = len(self._document) - self.top - height
-        # Textual forgets a change of the border that is made while it draws.
-        self.call_later(self.set_subtitle, f"↓ {below:,} more" if below > 0 else "")
+        self.set_subtitle(f"↓ {below:,} more" if below > 0 else "")
         visible = self._document[self.top : self.top + height]
         return [strip.crop(self.left * PAN_CELLS) for strip in visible]
