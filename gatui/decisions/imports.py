@@ -18,6 +18,8 @@ from gatui.state import State
 from gatui.state.results import SCORED
 from gatui.text import counted, one_line
 
+_KINDS: dict[type, int] = {Vector: 0, Reports: 1, Result: 2}
+
 
 class Importer:
     """Turns the rows of one import into records. The state must stand still meanwhile."""
@@ -30,9 +32,14 @@ class Importer:
         self._running = state.calls.running_vectors()
         self._old_vectors = len(state.vectors)
         self._next_id = self._old_vectors
-        #: By key: the vector, whether it gains a result, and its metrics that count.
+        goals = [goal.name for goal in state.criteria.goals]
+        #: The named metric that a bare score stands for.
+        self._sole_goal = goals[0] if len(goals) == 1 and goals != [*SINGLE] else None
+        #: By key: the vector, and whether it gains a result.
         self._ids = array("q")
         self._gains_a_result = bytearray()
+        #: The keys of the rows that have succeeded, and their metrics that count.
+        self._ranked_keys = array("q")
         self._metrics = array("d")
         self._names: Metrics = {}
         self._statuses = dict.fromkeys(["ok", "stopped", "failed"], 0)
@@ -51,7 +58,7 @@ class Importer:
             for row, key, copies in zip(batch.rows, batch.keys, batch.copies, strict=True):
                 self._add(row, key, copies, group)
             if group:
-                yield group
+                yield sorted(group, key=_place_in_group)
         self._check_metrics()
         count = sum(self._statuses.values())
         self.summary = self._in_words(count)
@@ -101,26 +108,19 @@ class Importer:
         return self._next_id - 1
 
     def _take_metrics(self, row: ImportedRow, key: int) -> Metrics:
-        state = self._state
-        goals = state.criteria.goals
-        if len(row.scores) == len(goals) == 1 and goals[0].name != SINGLE[0]:
-            row.metrics = row.metrics | {goals[0].name: row.scores[0]}
+        if self._sole_goal and len(row.scores) == 1:
+            row.metrics = row.metrics | {self._sole_goal: row.scores[0]}
             row.scores = ()
         if not self._names:
-            given = state.usual_metrics or list(named(row.scores) or row.metrics)
-            self._criteria = Criteria.of(state.settings.fitness, given)
+            given = self._state.usual_metrics or list(named(row.scores) or row.metrics)
+            self._criteria = Criteria.of(self._state.settings.fitness, given)
         metrics = named(row.scores) | row.metrics
         self._names |= metrics
         if not self._gains_a_result[key]:
-            counting = [metrics.get(name, math.nan) for name in self._criteria.names]
-            start = key * len(counting)
-            self._pad_metrics(start)
-            self._metrics[start : start + len(counting)] = array("d", counting)
+            self._ranked_keys.append(key)
+            for name in self._criteria.names:
+                self._metrics.append(metrics.get(name, math.nan))
         return metrics
-
-    def _pad_metrics(self, length: int) -> None:
-        if length > len(self._metrics):
-            self._metrics.extend([math.nan] * (length - len(self._metrics)))
 
     def _lacks(self, vector: int, metrics: Metrics, copies: int) -> bool:
         """Whether a vector of the session has yet to get this result."""
@@ -193,10 +193,16 @@ class Importer:
 
     def _best_of(self, keys: Ids) -> list[int]:
         """Their vectors, best first."""
-        shape = (len(self._ids), len(self._criteria.names))
-        self._pad_metrics(math.prod(shape))
-        order = self._criteria.order(np.array(self._metrics).reshape(shape)[keys])
-        return list(dict.fromkeys(self._ids[key] for key in keys[order[: limits.POPULATION]]))
+        ranked_keys = np.array(self._ranked_keys)
+        metrics = np.array(self._metrics).reshape(len(ranked_keys), len(self._criteria.names))
+        is_asked_for = np.isin(ranked_keys, keys)
+        order = self._criteria.order(metrics[is_asked_for])[: limits.POPULATION]
+        return list(dict.fromkeys(self._ids[key] for key in ranked_keys[is_asked_for][order]))
+
+
+def _place_in_group(record: Record) -> int:
+    """Records of one kind in a row are folded together."""
+    return _KINDS[type(record)]
 
 
 def _metrics_in_words(names: Sequence[str]) -> str:

@@ -42,10 +42,10 @@ _OUTCOMES = {
     ),
 }
 #: A column without a title, and a parameter that the space lacks, hold no result.
-_NO_METRIC = re.compile(r"\W*$|\W*unnamed\W*\d|(?:params?|config|system_attrs)[_/.]", re.IGNORECASE)
+_NO_METRIC = re.compile(r"\W*$|\W*unnamed\W*\d|(?:params?|config)[_/.]|system.attrs", re.IGNORECASE)
 #: Before a metric's name: in Optuna's tables and in MLflow's.
 _PREFIX = re.compile(
-    r"^\s*(?:metrics[_.]|values?[_ ]|user_attrs_(?!(?:score|train|validation)$))", re.IGNORECASE
+    r"^\s*(?:metrics[_.]|values?[_ ]|user.attrs.(?!(?:score|train|validation)$))", re.IGNORECASE
 )
 
 
@@ -134,9 +134,8 @@ class ColumnRoles:
             found = [c for c in self._matching(pattern) if among is None or c in among]
             if len(found) > 1:
                 rivals = listed_titles(self.header[column] for column in found)
-                is_pair = name in SINGLE and self._naming.goals == PAIR
-                why = f"any of {rivals} could be the {name}"
-                raise Unsettled(why, self.header, PAIR if is_pair else [name])
+                names = (self._naming.goals or SINGLE) if name in _USUAL else [name]
+                raise Unsettled(f"any of {rivals} could be the {names[-1]}", self.header, names)
             if found:
                 return self._take(found)[0]
         return None
@@ -152,14 +151,14 @@ class ColumnRoles:
         if genes:
             self._take(genes)
             return genes
-        self.vector = self._take_one(_VECTOR, "vector")
+        found = named_columns(titles, names)
+        self.vector = self._take_one(_VECTOR, "vector", self._free.keys() - found)
         if self.vector is not None:
             return []
         if not space.named:
             why = f"the space has {space.size} genes, so it takes w0 to w{space.size - 1} or a list"
             raise NoVector(why, self.header, ["vector"])
-        found = zip(space.names, named_columns(titles, names), strict=True)
-        missing = [name for name, column in found if column is None]
+        missing = [name for name, column in zip(space.names, found, strict=True) if column is None]
         raise NoVector(
             f"no column is named {one_line(', '.join(missing), 80)}", self.header, missing
         )
@@ -190,8 +189,9 @@ class ColumnRoles:
     def _name_metrics(self) -> dict[str, int]:
         """Each column that may be one, under the session's spelling where it has one."""
         names = {c: metric_name(self.header[c]) for c in self._free}
+        names |= {column: name for column, name in self._free.items() if name in _USUAL}
         metrics = dict(self._named)
-        for name in self._known:
+        for name in (*self._known, *(name for name in _USUAL if name in names.values())):
             alike = [c for c in names if simplified(names[c]) == simplified(name)]
             found = [column for column in alike if names[column] == name]
             found = found or [c for c in alike if names[c] not in self._known]

@@ -3,7 +3,10 @@
 import re
 import unicodedata
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from functools import cached_property
+
+import msgspec
 
 from gatui.errors import BadInput
 from gatui.settings import Value
@@ -22,6 +25,8 @@ _EXPONENT = r"(?:[eE][-+]?\d+)?"
 _DECIMAL = {mark: re.compile(rf"[-+]?\d*[{mark}]\d+{_EXPONENT}") for mark in ".,"}
 _GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}([.,' ])\d{3}(?:\1\d{3})*(?:(?!\1)[.,]\d+)?")
 _TWO_READINGS = re.compile(r"[-+]?[1-9]\d{0,2}([.,])\d{3}")
+_THREE_DECIMALS = re.compile(r"\.\d\d\d(?!\d)")
+_FLOATS = list[float]
 _MISSING = re.compile(r"|-+|—|none|null|<?na>?|#?n/a|(?:np\.)?(?:nan|inf)|#[a-z/0]+[!?]")
 _CONSTANTS = {"true": True, "false": False, "none": None, "null": None}
 _CONSTANTS |= {"np.true_": True, "np.false_": False}
@@ -37,7 +42,7 @@ def tidy(text: str) -> str:
 
 
 def folded(text: str) -> str:
-    return unicodedata.normalize("NFC", tidy(text)).casefold()
+    return (text.strip() if text.isascii() else unicodedata.normalize("NFC", tidy(text))).casefold()
 
 
 def is_missing(text: str) -> bool:
@@ -82,6 +87,13 @@ class NumberFormat:
             return float(text.replace(",", "."))
         except ValueError:
             return None
+
+    def plain_numbers(self, texts: list[str]) -> list[float] | None:
+        """All at once, and far more quickly, if each is written as in JSON and has one reading."""
+        is_doubtful = _THREE_DECIMALS.search(" ".join(texts))
+        with suppress(msgspec.ValidationError):
+            return None if is_doubtful else msgspec.convert(texts, _FLOATS, strict=False)
+        return None
 
     def meaning(self, text: str) -> Value:
         """What unquoted text stands for: a number, a truth value, None, or else itself."""

@@ -31,6 +31,8 @@ class _PrintedEvaluation:
     line: int
     generation: Any
     vector: Any = None
+    #: What stands in `vector` is too short for one, and so it is the scores.
+    has_scores_first: bool = False
     #: Each is a number, or a list of them.
     scores: list[Any] = field(default_factory=list)
     labelled: dict[str, Any] = field(default_factory=dict)
@@ -39,7 +41,8 @@ class _PrintedEvaluation:
         if isinstance(part, Labelled):
             return part.name not in self.labelled
         if isinstance(part, list | dict):
-            return not self.scores and not self.labelled and 0 < len(part) <= 2
+            may_follow = self.has_scores_first or 0 < len(part) <= 2
+            return may_follow and not self.scores and not self.labelled
         return self.vector is not None
 
     def extend(self, part: Any) -> None:
@@ -131,6 +134,7 @@ class RecordReader:
                 printed = None
             elif isinstance(part, list | dict):
                 printed.vector = part
+                printed.has_scores_first = self._is_too_short(part)
             else:
                 raise LineError(line, f"{quoted(part)} belongs to no vector; remove it")
         if printed:
@@ -145,9 +149,11 @@ class RecordReader:
             return self._object(
                 printed.labelled | {k: v for k, v in parts.items() if v is not None}
             )
-        if len(printed.vector) <= 2 < self._space.size - len(self._space.optional):
-            raise BadInput("the scores come first; put each vector before its scores")
+        vector = printed.vector
         match printed.scores:
+            case [list() as later] if self._is_too_short(vector) and len(later) > 2:
+                scores = vector
+                vector = later
             case [[_, _] as scores, str() | float() | int()]:
                 self._kind = "vectors, each with its two errors; not using the fitness after those"
             case [list() as scores]:
@@ -155,7 +161,11 @@ class RecordReader:
             case _:
                 scores = printed.scores
         numbers = tuple(self._rows.number(score, "the score") for score in scores)
-        return self._rows.row(printed.vector, numbers, printed.generation, {})
+        return self._rows.row(vector, numbers, printed.generation, {})
+
+    def _is_too_short(self, part: Any) -> bool:
+        least = self._space.size - len(self._space.optional)
+        return isinstance(part, list) and len(part) <= 2 < least
 
     def _set_aside(self, table: str | None, record: Any) -> bool:
         if not table:  # an empty export

@@ -40,6 +40,7 @@ class RowReader:
         self._keys: dict[str, int | None] = {}
         #: By name, whether a column that doesn't count is kept. Its first value decides.
         self._is_kept: dict[str, bool] = {}
+        self._with_gaps: dict[str, None] = {}
         self._metric_names = set(naming.known)
         self._score_count: int | None = None
         self._last_generation = -math.inf
@@ -70,7 +71,9 @@ class RowReader:
         else:
             vector = _unpacked(cells[columns.vector])
             bare = False
-        metrics = self._metrics(cells, columns)
+        metrics = (
+            self._metrics(cells, columns) if len(columns.metrics) > len(columns.scores) else {}
+        )
         scores = self._scores(cells, columns) if columns.scores else None
         for name in columns.required:
             if name not in metrics and columns.metrics[name] not in columns.scores:
@@ -112,6 +115,8 @@ class RowReader:
 
     def number(self, cell: Any, label: str) -> float:
         """NaN where the cell says that there is none."""
+        if isinstance(cell, float):
+            return cell
         if isinstance(cell, str):
             number = self._numbers.number(cell)
             if number is not None:
@@ -120,7 +125,7 @@ class RowReader:
                 return math.nan
         elif cell is None:
             return math.nan
-        elif isinstance(cell, float) or (is_number(cell) and abs(cell) < 1e308):
+        elif is_number(cell) and abs(cell) < 1e308:
             return float(cell)
         raise not_a_number(one_line(label, 40), cell)
 
@@ -162,6 +167,8 @@ class RowReader:
             parts += [f"{role} from {listed_titles(titles)}"] if titles else []
         if columns.scores:
             parts.append(f"{'higher' if self._naming.maximize else 'lower'} is better")
+        if self._with_gaps:
+            parts.append(f"leaving out what is no clear number in {listed_titles(self._with_gaps)}")
         keys = [key for key, gene in self._keys.items() if gene is None]
         if others := listed_titles([*keys, *unused.values()]):
             parts.append(f"not using {others}")
@@ -170,7 +177,8 @@ class RowReader:
     def _scores(self, cells: Sequence[Any], columns: ColumnRoles) -> tuple[float, ...]:
         places = columns.scores
         if len(places) == 2:
-            return tuple([self.number(cells[c], columns.header[c]) for c in places])
+            train = self.number(cells[places[0]], columns.header[places[0]])
+            return train, self.number(cells[places[1]], columns.header[places[1]])
         cell = cells[places[0]]
         if not (isinstance(cell, str) and _ACCOUNTANTS_NEGATIVE.fullmatch(cell)):
             cell = _unpacked(cell)
@@ -200,7 +208,8 @@ class RowReader:
                 raise not_a_number(name, cell)
             value = self.number(cell, name)
         except BadInput:
-            self._is_kept.setdefault(name, False)
+            if self._is_kept.setdefault(name, False):
+                self._with_gaps[name] = None
             return math.nan
         if is_kept is None and math.isfinite(value):
             has_room = len(self._metric_names) < limits.IMPORTED_METRICS or columns.is_export
@@ -214,9 +223,9 @@ class RowReader:
             vector = cells_at(list(vector.values()), self._columns_in_object(tuple(vector)))
         # Most of a large log is lists of ordinary floats, which need no look at each gene.
         if self._continuous and isinstance(vector, list) and len(vector) == space.size:
-            floats: list[Any] = list(map(self._numbers.number, vector)) if bare else vector
-            if set(map(type, floats)) == {float} and sum(map(abs, floats)) < 1e308:
-                return [value + 0.0 for value in floats]
+            floats: Any = self._numbers.plain_numbers(vector) if bare else vector
+            if floats and set(map(type, floats)) == {float} and math.hypot(*floats) < 1e308:
+                return [value + 0.0 for value in floats] if 0.0 in floats else floats
         try:
             return self._genes.checked(vector, bare=bare, bounded=False)
         except UnknownChoice as error:

@@ -22,8 +22,8 @@ from gatui.storage.folder import Folder
 from gatui.storage.store import Store
 from gatui.text import one_line, plain
 
-#: A batch of rows holds about this many numbers.
-_BATCH = 20_000
+#: A batch of rows holds about this many numbers. Larger ones slow the garbage collector.
+_BATCH = 4_000
 _encode = msgspec.msgpack.Encoder().encode
 
 
@@ -124,7 +124,7 @@ def _keep_finite(row: ImportedRow) -> bool:
     if row.status != "ok":
         row.scores = ()
         row.metrics = {}
-    elif not all(map(math.isfinite, row.metrics.values())):
+    elif row.metrics and not all(map(math.isfinite, row.metrics.values())):
         row.metrics = {name: value for name, value in row.metrics.items() if math.isfinite(value)}
     if row.steps and not all(map(math.isfinite, row.steps)):
         row.steps = []

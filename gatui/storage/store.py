@@ -17,6 +17,7 @@ from gatui.curves import Curve
 from gatui.decisions.stopping import would_save
 from gatui.errors import Damaged
 from gatui.state import State
+from gatui.state.bulk import apply_import
 from gatui.state.snapshot import snapshot
 from gatui.status import Snapshot
 from gatui.storage import checkpoint, reserve, summary, upgrade
@@ -36,7 +37,7 @@ _TAIL_SHARE = 0.05
 #: Seconds that a reader gives a live worker to put its history back.
 _RESTORE_SECONDS = 5.0
 #: Fewer groups of records than this are held in memory, and make a single commit.
-_HELD_GROUPS = 16
+_HELD_GROUPS = 64
 
 
 def begin_history(folder: Folder, header: records.Header, *more: records.Record) -> None:
@@ -192,7 +193,7 @@ class Store:
             self._upgrade()
         self.commit()
         self._log.extend(all_groups())
-        self._fold(self.state, self._log.read_new())
+        apply_import(self.state, self._log.read_new())
         guard.back_up()
         sync_folder(self.folder.path)
 

@@ -40,6 +40,8 @@ def test_samples(path):
         'vector,errors\n"[0.5, -2, 3]","[7, 1234.5]"\n',
         ",0,1,2,train,validation\n0,0.5,-2,3,7,1234.5\n",
         'My log\n"[0.5, -2, 3]";7;1234.5;;\n',
+        "[7, 1234.5][0.5, -2, 3]",
+        "[[[7, 1234.5], [0.5, -2, 3]]]",
         "[0.5, -2, 3] train=7 validation=1234.5",
         "Vector: [0.5 -2.  3. ]\nErrors: [7, 1234.5]\n",
         "[(array([0.5, -2, 3]), (np.float64(7), 1234.5))]",
@@ -222,7 +224,7 @@ def test_progress_rises_to_one(read, monkeypatch):
         ("w0,w1,w2,train_loss,val_loss,val_acc\n1,2,3,4,5,6", "any of 'val_loss', 'val_acc'"),
         ("Run 3\nalpha (1/s),b,c,score\n1,2,3,4", r"line 2: .* 'alpha \(1/s\)', 'b'"),
         ("w0,w1,w2,mean_test_score\n1,2,3,4", "would be minimized"),
-        ("[7, 8][1, 2, 3][5, 6][1, 2, 4]", "line 1: the scores come first"),
+        ("[7, 8]\n[1, 2, 3]\n[5, 6]", "line 3: the vector has 0 scores"),
         ("w0,w1,w2,score\n1,2,3,(1.5)", "line 2: .* negative number"),
         ("w0;w1;w2;score\n1;2;3;(1,5)", "line 2: score is .* not a number"),
         ("[1, 2, 3] (1.5)", "negative number"),
@@ -323,6 +325,7 @@ def test_columns_that_do_not_count_leave_room_and_refuse_nothing(read):
     titles = ",".join(f"m {n}x" for n in range(150))
     log = read(f'w0,score,{titles}\n1,2{",3" * 150}\n2,2,"1,234",x{",3" * 148}', vector(1))
     assert [len(row.metrics) for row in log.rows] == [80, 78]
+    assert "no clear number in 'm 0x', 'm 1x'" in log.kind
 
 
 @pytest.mark.parametrize("line_end", ["\n", "\r\n", "\r"])

@@ -1,13 +1,16 @@
 """Rows that are already parsed, into real sessions."""
 
 import math
+from contextlib import closing
 
+import numpy as np
 import pytest
 
 from gatui.errors import BadInput
 from gatui.imported import ImportedRow, ImportSource
 from gatui.session import Session, imports
 from gatui.session.repair import repair
+from gatui.storage import checkpoint, store
 from tests.support.project import exported, reaches
 
 
@@ -67,18 +70,44 @@ def test_a_large_import_is_all_or_nothing(project, monkeypatch, live):
         reaches(session, "paused")
     reader = session.history
     before = session.status().evaluations
-    rows = [row(x, 1e6 + x) for x in range(40)]
-    many = row(40, 1.0, metrics={f"m{n}": 1.0 for n in range(100)})
+    rows = [row(x, 1e6 + x) for x in range(70)]
+    many = row(70, 1.0, metrics={f"m{n}": 1.0 for n in range(100)})
     with pytest.raises(BadInput, match="more than 100 metrics"):
         session.import_rows(study(*rows, many))
     assert session.status().evaluations == before
     assert not [*session.folder.path.glob(".*draft"), *session.folder.inbox.glob("*.rows")]
 
     session.import_rows(study(*rows))
-    assert reader.status().evaluations == before + 40
+    assert reader.status().evaluations == before + 70
     if live:
         session.resume()
         assert session.wait().state == "finished"
     session.folder.checkpoint.unlink(missing_ok=True)
-    assert Session.open(session.name).history.status().evaluations >= before + 40
+    assert Session.open(session.name).history.status().evaluations >= before + 70
     assert "storage" not in [event["kind"] for event in reader.events()]
+
+
+def test_a_large_import_is_folded_as_a_replay_would(project, monkeypatch):
+    monkeypatch.setattr(imports, "_BATCH", 30)
+    monkeypatch.setattr(store, "_HELD_GROUPS", 2)
+    monkeypatch.setattr(store, "_LEAST_TAIL", 0)
+    session = project.session()
+    session.inject([5, 0, 0])
+    rng = np.random.default_rng(1)
+    rows = [row(x, rng.random(), seconds=x % 3 or None, metrics={"m": x}) for x in range(100)]
+    rows[30] = row(30, status="stopped", steps=[1.0], curves={"score": [2.0]})
+    rows[50].source = "mate"
+    rows[70].metrics = {"n": 1.0}
+    rows[90:90] = [row(30, 0.5), row(89, 0.25)]
+    session.import_rows(study(*rows, has_repeats=True))
+
+    def parts():
+        with closing(store.Store(session.folder)) as opened:
+            assert len(opened.state.vectors.inside) == 100
+            fields = checkpoint._fields(opened.state)
+            values = {key: getattr(part, name) for key, part, name, _ in fields}
+        return {key: getattr(value, "array", value) for key, value in values.items()}
+
+    in_bulk = parts()
+    session.folder.checkpoint.unlink()
+    np.testing.assert_equal(in_bulk, parts())
