@@ -30,6 +30,7 @@ PAGES = {
     "history": "h",
     "plots": "p",
     "errors": "p tab",
+    "importance": "I",
     "front": "f",
     "details": "enter",
     "lineage": "enter G",

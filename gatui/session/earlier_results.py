@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from gatui.errors import GatuiError
 from gatui.objectives.version import identity
+from gatui.practice.problems import is_model_demo
 from gatui.session.history import History
 from gatui.session.session import Session, all_sessions
 from gatui.session.sources.sessions import names_matched, objective_difference
@@ -38,8 +39,8 @@ def _candidates(new: Session) -> Iterator[tuple[Session, Status]]:
     if not others:
         return
     objective = new.history.state.settings.objective
-    # The demo costs nothing, and nothing tells two experiments by hand apart.
-    if objective.demo or objective.manual:
+    # A demo costs nothing, and nothing tells two experiments by hand apart.
+    if objective.demo or is_model_demo(objective) or objective.manual:
         return
     called = identity(objective)
     for session in others:

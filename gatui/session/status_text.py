@@ -14,7 +14,7 @@ from gatui.session.insight_text import (
     unit_of,
 )
 from gatui.settings import Value
-from gatui.status import Best, Recommendation, Spending, Status
+from gatui.status import Best, Recommendation, Status
 from gatui.text import duration, number, one_line, plain, with_error
 
 #: The characters that metrics may take on a line: those that count, and with the others.
@@ -87,7 +87,8 @@ def values_in_words(values: list[Value] | dict[str, Value]) -> str:
     return plain(json.dumps(values, ensure_ascii=False))
 
 
-def budget_in_words(budget: Spending) -> str:
+def budget_in_words(status: Status) -> str:
+    budget = status.budget
     total = "" if budget.total is None else f" of {budget.total:,}"
     words = f"{budget.used_total:,}{total} in all"
     if budget.seconds:
@@ -95,6 +96,8 @@ def budget_in_words(budget: Spending) -> str:
     if budget.per_day is None or budget.resets_at is None:
         return words
     today = f"{budget.used_today:,} of {budget.per_day:,} today"
+    if status.state == "waiting" and status.cause == "quota":
+        return f"{today}; {words}"  # the state says how long it waits
     return f"{today}, resets in {_time_to(budget.resets_at)}; {words}"
 
 
@@ -121,7 +124,7 @@ def status_in_words(status: Status) -> str:
         "time left": status.pid
         and status.seconds_left
         and f"about {duration(status.seconds_left)}",
-        "budget": budget_in_words(status.budget),
+        "budget": budget_in_words(status),
         "pending": ", ".join(status.pending),
         "best": status.best and f"{scores_in_words(status.best, counting)}, id {status.best.id}",
         "values": status.best and values_in_words(status.best.values),

@@ -8,6 +8,7 @@ import pytest
 from msgspec.structs import replace
 from textual import events
 
+from gatui.session.status_text import status_in_words
 from gatui.status import Progress
 from gatui.text import number
 from gatui.tui import heading, theme
@@ -288,6 +289,7 @@ def test_a_wait_for_the_quota_is_stated_once(pairs):
     lines = [heading.budget_line(run, 200), *heading.activity(run, 200)]
     text = " ".join(line.text for line in lines)
     assert text.count("199") == text.count("5h ") == text.count("kept for submits") == 1
+    assert status_in_words(run.status).count("5h ") == 1
 
 
 def test_a_maximizing_run_has_one_score_from_the_start(show, project):
