@@ -64,7 +64,7 @@ def scores_against(state: State, gene: int, goal: int = 0, most: int = 20_000) -
     has_failed = state.results.statuses.array == EvaluationStatus.FAILED
     failed = _values(state, gene, evenly_spaced(np.flatnonzero(has_failed), most))
     return ParameterScores(
-        name=space.label(gene),
+        name=space.names[gene],
         choices=tuple(state.vectors.genes.vocabulary[gene]) if _is_unordered(state, gene) else (),
         log=bool(space.log[gene]),
         ids=ids,

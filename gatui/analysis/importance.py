@@ -11,7 +11,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from gatui.analysis.screening import screened
-from gatui.analysis.surrogate import Surrogate
+from gatui.analysis.surrogate import EffectModel
 from gatui.criteria import evenly_spaced
 from gatui.space import Floats, Ids, Mask, Space
 from gatui.state import State
@@ -41,6 +41,10 @@ _OUTLIER = 100.0
 #: The share of the variance that the surrogate must predict, to say anything and to be firm.
 _LEAST_EXPLAINED = 0.3
 _FIRM = 0.8
+#: With fewer results than this, only a fit that is all but exact is firm.
+_MANY = 100
+_EXACT = 0.999
+#: The surrogate's own uncertainty, as a share of its variance over the space.
 _MOST_DOUBT = 0.1
 _DRAWS = 768
 _TOO_FEW = "too few results to tell"
@@ -63,14 +67,7 @@ class _Verdict:
     """What a surrogate says about one goal."""
 
     shares: Floats
-    #: The share of the results' variance that it predicts, each from the others.
-    explained: float
-    #: Its own uncertainty over the space, as a share of the variance there.
-    doubt: float
-
-    @property
-    def is_firm(self) -> bool:
-        return self.explained >= _FIRM and self.doubt <= _MOST_DOUBT
+    is_firm: bool
 
 
 def importance(state: State) -> Importance:
@@ -112,7 +109,7 @@ def _basis_in_words(space: Space, sample: _Sample, results: int, is_firm: bool) 
     low, high = _judged_range(space, sample)
     narrow = np.flatnonzero((high - low < 0.9) & (space.low < space.high)).tolist()
     if len(narrow) == 1:
-        words += f"; {one_line(space.label(narrow[0]), 24)} was tried in a narrow range only"
+        words += f"; {one_line(space.names[narrow[0]], 24)} was tried in a narrow range only"
     elif narrow:
         words += f"; {len(narrow):,} parameters were tried in narrow ranges only"
     return words
@@ -186,13 +183,14 @@ def _judge_as_it_is(
     if spread <= 1e-9:
         return None
     targets = (excess[rows] - excess[rows].mean()) / excess[rows].std()
-    surrogate = Surrogate(points[np.ix_(rows, genes)], space.unordered[genes], targets)
+    surrogate = EffectModel(points[np.ix_(rows, genes)], space.unordered[genes], targets)
     missed = np.mean(surrogate.left_out_errors()[:isolated] ** 2)
     explained = float(1 - missed / targets[:isolated].var())
     if explained < _LEAST_EXPLAINED:
         return None
     effects, doubt = _total_effects(space, sample, surrogate, genes)
-    return _Verdict(effects / effects.sum(), explained, doubt) if effects.any() else None
+    is_firm = doubt <= _MOST_DOUBT and explained >= (_FIRM if len(rows) >= _MANY else _EXACT)
+    return _Verdict(effects / effects.sum(), is_firm) if effects.any() else None
 
 
 def _far_apart(points: Floats, unordered: Mask) -> Ids:
@@ -219,7 +217,7 @@ def _judged_range(space: Space, sample: _Sample) -> tuple[Floats, Floats]:
 
 
 def _total_effects(
-    space: Space, sample: _Sample, surrogate: Surrogate, genes: Ids
+    space: Space, sample: _Sample, surrogate: EffectModel, genes: Ids
 ) -> tuple[Floats, float]:
     """How far the prediction moves when one gene is drawn anew (Jansen, 1999), and the doubt."""
     rng = np.random.default_rng(0)

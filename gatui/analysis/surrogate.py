@@ -43,7 +43,7 @@ class _Features(NamedTuple):
     genes: Ids
 
 
-class Surrogate:
+class EffectModel:
     """Fitted to `targets` of mean 0 and variance 1."""
 
     def __init__(self, points: Floats, unordered: Mask, targets: Floats) -> None:

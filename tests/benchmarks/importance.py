@@ -175,23 +175,26 @@ def measure(name, problem, seeds, calls, strategy):
     formula, space, settings = problem
     true = true_shares(formula, Run(formula, space, settings=settings).state.space)
     ordered = 0
+    misleading = 0
     idle = []
     errors = []
     seconds = 0.0
     for seed in seeds:
         state = Run(formula, space, strategy, seed, settings).run(calls).state
         began = time.process_time()
-        shares = importance(state).shares
+        told = importance(state)
         seconds += time.process_time() - began
-        if shares:
-            found = np.array(list(shares.values()))
+        if told.shares:
+            found = np.array(list(told.shares.values()))
             ordered += is_in_order(found, true)
+            misleading += not is_in_order(found, true) and "rough" not in told.note
             idle.append(found[true == 0].sum())
             errors.append(np.abs(found - true).max())
     count = len(seeds)
     print(
-        f"| {name} | {len(idle)}/{count} | {ordered}/{count} | {max(idle, default=math.nan):.3f} "
-        f"| {np.median(errors):.3f} | {1000 * seconds / count:.0f} |",
+        f"| {name} | {len(idle)}/{count} | {ordered}/{count} | {misleading} "
+        f"| {max(idle, default=math.nan):.3f} | {np.median(errors):.3f} "
+        f"| {1000 * seconds / count:.0f} |",
         flush=True,
     )
 
@@ -205,8 +208,10 @@ def main():
     options = parser.parse_args()
     first_seed = 1 if options.tuning else 101
     seeds = range(first_seed, first_seed + options.seeds)
-    print("| formula | told | right order | idle, at worst | largest error, median | CPU, ms |")
-    print("| --- | --- | --- | --- | --- | --- |")
+    titles = ["formula", "told", "right order", "wrong, and not called rough", "idle, at worst"]
+    titles += ["largest error, median", "CPU, ms"]
+    print(f"| {' | '.join(titles)} |")
+    print("| --- " * len(titles) + "|")
     for name, problem in (TUNING if options.tuning else REPORTED).items():
         measure(name, problem, seeds, options.calls, options.strategy)
 
