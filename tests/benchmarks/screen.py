@@ -29,7 +29,7 @@ KEYS = {
     "moving": [["j", PAGE_DOWN, RIGHT, LEFT, PAGE_UP, *"Gkb"], ["\t"] * 4],
     "pages and dialogs": [[opens, ESC] for opens in (ENTER, *"ehdvlsi:/?")],
     "from page to page": [[*"hpf><", ESC]],
-    "plots": [["p", "\t", *"+zL", ESC], ["f", *"Gkz", ESC]],
+    "plots": [["p", "\t", *"+zL", ESC], ["f", *"Gkz", ESC], ["I", *"jk+-", ESC]],
 }
 #: How often each key is pressed.
 ROUNDS = 20
