@@ -114,6 +114,7 @@ class Importance(Struct, frozen=True):
     by_goal: dict[str, dict[str, float]] = {}
     #: What the shares rest on, or why there are none.
     note: str = ""
+    is_rough: bool = False
 
 
 class RecentGain(Struct, frozen=True):

@@ -95,6 +95,7 @@ def importance(state: State) -> Importance:
             if state.criteria.has_several_goals
         },
         note=_basis_in_words(space, sample, len(ids), is_firm),
+        is_rough=not is_firm,
     )
 
 

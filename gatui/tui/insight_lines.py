@@ -29,8 +29,10 @@ def outlook(run: Run, width: int) -> list[Strip]:
     """The recent gain, and as many of the parameters that matter most as there is room for."""
     gain = run.insights.gain
     parts: list[Part] = [(gain_in_words(gain, run.unit), _TREND_STYLES[gain.trend])] if gain else []
-    shares = run.insights.findings.importance.shares or {}
-    lead = " · most important: " if parts else "most important: "
+    importance = run.insights.findings.importance
+    shares = importance.shares or {}
+    title = "may matter most: " if importance.is_rough else "matters most: "
+    lead = f" · {title}" if parts else title
     for name in largest_first(shares)[:_MOST_NAMED]:
         more: list[Part] = [(lead, theme.DIM), f"{one_line(name, 16)} {shares[name]:.0%}"]
         if shares[name] < _LEAST_NAMED or line(*parts, *more).cell_length > width:

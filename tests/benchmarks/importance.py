@@ -187,7 +187,7 @@ def measure(name, problem, seeds, calls, strategy):
         if told.shares:
             found = np.array(list(told.shares.values()))
             ordered += is_in_order(found, true)
-            misleading += not is_in_order(found, true) and "rough" not in told.note
+            misleading += not is_in_order(found, true) and not told.is_rough
             idle.append(found[true == 0].sum())
             errors.append(np.abs(found - true).max())
     count = len(seeds)

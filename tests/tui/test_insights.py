@@ -44,7 +44,7 @@ def test_status_and_the_screen_say_what_happened_and_what_matters(project, show,
     stored = session.folder.history.read_bytes()
     ui = show(session, read_only=True)
     assert re.search(rf"away \w+: {re.escape(told)}", ui.text)
-    ui.wait_for("in the last", "most important: rate")
+    ui.wait_for("in the last", "matters most: rate")
     assert "away" not in ui.press("escape")
     assert "score ↑ against rate →  ! failed" in ui.press("I")
     assert ui.cursor[:2] == ["rate", f"{status['importance']['rate']:.0%}"]
