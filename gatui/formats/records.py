@@ -160,8 +160,7 @@ class RecordReader:
                 pass
             case _:
                 scores = printed.scores
-        numbers = tuple(self._rows.number(score, "the score") for score in scores)
-        return self._rows.row(vector, numbers, printed.generation, {})
+        return self._rows.printed(vector, scores, printed.generation)
 
     def _is_too_short(self, part: Any) -> bool:
         least = self._space.size - len(self._space.optional)

@@ -62,45 +62,44 @@ class RowReader:
         self._source.skip(reason, len(self.lines))
 
     def record(self, cells: Sequence[Any], columns: ColumnRoles, bare: bool) -> ImportedRow | None:
-        """Like `row`, for a table's row, whose cells are `bare` text, or an object's values."""
+        """A table's row, whose cells are `bare` text, or an object's values. None if skipped."""
         if reason := _why_failed(cells, columns):
             self.skip(reason)
             return None
         if columns.vector is None:
-            vector = cells_at(cells, columns.genes)
+            values = self._values(cells_at(cells, columns.genes), bare)
         else:
-            vector = _unpacked(cells[columns.vector])
-            bare = False
-        metrics = (
-            self._metrics(cells, columns) if len(columns.metrics) > len(columns.scores) else {}
-        )
-        scores = self._scores(cells, columns) if columns.scores else None
+            values = self._values(_unpacked(cells[columns.vector]), bare=False)
+        if values is None:
+            return None
+        scores = self._scores(cells, columns) if columns.scores else ()
+        has_metrics = len(columns.metrics) > len(columns.scores)
+        metrics = self._metrics(cells, columns) if has_metrics else {}
         for name in columns.required:
             if name not in metrics and columns.metrics[name] not in columns.scores:
                 self.skip(f"no finite {one_line(name, 40)}")
                 return None
         generation = None if columns.generation is None else cells[columns.generation]
-        return self.row(vector, scores, generation, metrics, bare)
+        return self._row(values, scores, metrics, generation)
 
-    def row(
-        self,
-        vector: Any,
-        scores: tuple[float, ...] | None,
-        generation: Any,
-        metrics: Metrics,
-        bare: bool = False,
-    ) -> ImportedRow | None:
-        """None if it is skipped."""
-        if scores is not None and not 1 <= len(scores) <= 2:
+    def printed(self, vector: Any, scores: Sequence[Any], generation: Any) -> ImportedRow | None:
+        """Like `record`, for parts that have no names."""
+        numbers = self._one_or_two(scores, "the score")
+        values = self._values(vector, bare=False)
+        return None if values is None else self._row(values, numbers, {}, generation)
+
+    def _one_or_two(self, scores: Sequence[Any], label: str) -> tuple[float, ...]:
+        if not 1 <= len(scores) <= 2:
             raise BadInput(
                 f"the vector has {counted(len(scores), 'score')}; "
                 "follow it with one score, or with train and validation"
             )
-        scores = scores or ()
-        values = self._values(vector, bare)
-        if values is None:
-            return None
-        if not (scores or metrics) or not all(map(math.isfinite, scores)):
+        return tuple([self._number(score, label) for score in scores])
+
+    def _row(
+        self, values: list[Value], scores: tuple[float, ...], metrics: Metrics, generation: Any
+    ) -> ImportedRow | None:
+        if not all(map(math.isfinite, scores)) or not (scores or metrics):
             self.skip("no finite score")
             return None
         if self._score_count not in (None, len(scores)):
@@ -110,10 +109,10 @@ class RowReader:
             )
         self._score_count = len(scores)
         if generation is not None:
-            self._join(self.number(generation, "the generation"))
+            self._join(self._number(generation, "the generation"))
         return ImportedRow(values, scores, metrics, len(self.lines))
 
-    def number(self, cell: Any, label: str) -> float:
+    def _number(self, cell: Any, label: str) -> float:
         """NaN where the cell says that there is none."""
         if isinstance(cell, float):
             return cell
@@ -177,13 +176,14 @@ class RowReader:
     def _scores(self, cells: Sequence[Any], columns: ColumnRoles) -> tuple[float, ...]:
         places = columns.scores
         if len(places) == 2:
-            train = self.number(cells[places[0]], columns.header[places[0]])
-            return train, self.number(cells[places[1]], columns.header[places[1]])
+            train = self._number(cells[places[0]], columns.header[places[0]])
+            return train, self._number(cells[places[1]], columns.header[places[1]])
         cell = cells[places[0]]
         if not (isinstance(cell, str) and _ACCOUNTANTS_NEGATIVE.fullmatch(cell)):
             cell = _unpacked(cell)
-        scores = cell if isinstance(cell, list) else [cell]
-        return tuple([self.number(score, columns.header[places[0]]) for score in scores])
+        return self._one_or_two(
+            cell if isinstance(cell, list) else [cell], columns.header[places[0]]
+        )
 
     def _metrics(self, cells: Sequence[Any], columns: ColumnRoles) -> Metrics:
         """The finite ones. Only a column that counts can refuse the file."""
@@ -192,7 +192,7 @@ class RowReader:
             if column in columns.scores:
                 continue
             if name in columns.required:
-                value = self.number(cells[column], columns.header[column])
+                value = self._number(cells[column], columns.header[column])
             else:
                 value = self._other_metric(name, cells[column], columns)
             if math.isfinite(value):
@@ -206,7 +206,7 @@ class RowReader:
         try:
             if isinstance(cell, str) and "_" in cell:  # Python would read an id 1_0 as ten
                 raise not_a_number(name, cell)
-            value = self.number(cell, name)
+            value = self._number(cell, name)
         except BadInput:
             if self._is_kept.setdefault(name, False):
                 self._with_gaps[name] = None
