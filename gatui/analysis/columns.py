@@ -162,7 +162,7 @@ class Columns:
         if not self.criteria.has_several_goals:
             return None
         if self.is_present:
-            return np.isin(ids, self.state.ranking.front)
+            return np.isin(ids, self.state.ranking.front, kind="table")
         feasible = ids[self.feasible(ids)]
         return np.isin(ids, feasible[self.criteria.front(self._matrix(feasible))])
 

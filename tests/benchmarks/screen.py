@@ -27,7 +27,7 @@ NAMES |= {PAGE_UP: "pgup", PAGE_DOWN: "pgdn"}
 #: Each key changes what is shown, and each group ends on the main page as it found it.
 KEYS = {
     "moving": [["j", PAGE_DOWN, RIGHT, LEFT, PAGE_UP, *"Gkb"], ["\t"] * 4],
-    "pages and dialogs": [[opens, ESC] for opens in (ENTER, *"ehdvlsi:/?")],
+    "pages and dialogs": [[opens, ESC] for opens in (ENTER, *"ehdvlsiNx:/?")],
     "from page to page": [[*"hpf><", ESC]],
     "plots": [["p", "\t", *"+zL", ESC], ["f", *"Gkz", ESC], ["I", *"jk+-", ESC]],
 }

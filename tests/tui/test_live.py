@@ -67,7 +67,7 @@ def test_each_worker_shows_its_vector_step_metrics_and_last_line(training, show)
     pilot.press("w")
     text = pilot.wait_for("100% of 1 [/x][@click", "100% of 2", "2 of 2 busy", "★ the best, #0")
     lr = training.history.state.vectors.values(2)[0]
-    assert re.search(rf" 2 +\d+s +\S+ +3 +0.25 +0.333333 +{lr:.6g}", text)
+    assert re.search(rf" 2 +\d+s +\S+ +3 +0.250000 +0.333333 +{lr:.6g}", text)
     assert "10%" not in text
 
 

@@ -100,6 +100,13 @@ class MainPage(ListPage):
         if self._trend_version != self.run.version:
             self._trend_version = self.run.version
             self._trend.clear()
+        self._fill_table()
+        self._best.set_title(*self._best_title())
+        self._best.set_class(self._best_is_short(), "few")
+        self._best.set_subtitle(self._direction())
+        self.call_later(self._ask_for_metrics)
+
+    def _fill_table(self) -> None:
         self.table.show(self._members(), with_best=self._scope == "population")
         self.table.empty = (
             "No row matches: esc shows all." if self.table.filter else _SCOPES[self._scope]
@@ -114,10 +121,6 @@ class MainPage(ListPage):
         shows_genes = self.app.size.width >= _WIDE_ENOUGH or not self._columns.criteria.is_pair
         legend = _LEGEND if self.table.count > 1 and shows_genes else []
         self.table.set_subtitle(*legend, "enter details · tab list")
-        self._best.set_title(*self._best_title())
-        self._best.set_class(self._best_is_short(), "few")
-        self._best.set_subtitle(self._direction())
-        self.call_later(self._ask_for_metrics)
 
     @property
     def _scopes(self) -> list[str]:
@@ -242,7 +245,7 @@ class MainPage(ListPage):
         scopes = self._scopes
         self._scope = scopes[(scopes.index(self._scope) + 1) % len(scopes)]
         self.table.choose(None)
-        self.reload()
+        self._fill_table()
 
     def action_take_advice(self) -> None:
         if not self._advice:
