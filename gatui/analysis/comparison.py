@@ -15,7 +15,7 @@ Section = Literal["result", "remark", "value", "metric"]
 
 
 @dataclass(frozen=True)
-class ComparedRow:
+class SideBySideRow:
     """One thing about each of the evaluations."""
 
     #: `metric` is for those that don't count.
@@ -45,26 +45,26 @@ def to_compare(state: State, ids: Sequence[int] = ()) -> list[int]:
     return chosen
 
 
-def compared(state: State, ids: Sequence[int]) -> list[ComparedRow]:
+def compared(state: State, ids: Sequence[int]) -> list[SideBySideRow]:
     columns = Columns(state)
     genes = zip(state.space.names, *map(state.vectors.values, ids), strict=True)
     return [
         *_results(columns, ids),
         *_remarks(columns, ids),
-        *(ComparedRow("value", name, values) for name, *values in genes),
+        *(SideBySideRow("value", name, values) for name, *values in genes),
         *(
-            ComparedRow("metric", name, [columns.metric(id, name) for id in ids])
+            SideBySideRow("metric", name, [columns.metric(id, name) for id in ids])
             for name in columns.uncounted
         ),
     ]
 
 
-def _results(columns: Columns, ids: Sequence[int]) -> list[ComparedRow]:
+def _results(columns: Columns, ids: Sequence[int]) -> list[SideBySideRow]:
     state = columns.state
     criteria = columns.criteria
     maximized = {goal.name: goal.maximize for goal in criteria.goals}
 
-    def row(name: str, cells: list[float | None], maximize: bool | None) -> ComparedRow:
+    def row(name: str, cells: list[float | None], maximize: bool | None) -> SideBySideRow:
         pairs = enumerate(zip(ids, cells, strict=True))
         rivals = {
             place: cell
@@ -72,16 +72,16 @@ def _results(columns: Columns, ids: Sequence[int]) -> list[ComparedRow]:
             if cell is not None and state.ranking.counts(id)
         }
         if maximize is None or len(set(rivals.values())) < 2:
-            return ComparedRow("result", name, [*cells])
+            return SideBySideRow("result", name, [*cells])
         best = max(rivals.values()) if maximize else min(rivals.values())
         winners = tuple(place for place, cell in rivals.items() if cell == best)
-        return ComparedRow("result", name, [*cells], winners)
+        return SideBySideRow("result", name, [*cells], winners)
 
     rows = [row(columns.fitness_name, list(map(columns.fitness, ids)), criteria.maximizes)]
     errors = list(map(state.standard_error, ids))
     if any(error is not None for error in errors):
         rows.append(row("standard error", errors, None))
-        rows.append(ComparedRow("result", "results", [*map(state.results.repeats, ids)]))
+        rows.append(SideBySideRow("result", "results", [*map(state.results.repeats, ids)]))
     for name in columns.beside_fitness:
         rows.append(row(name, [columns.metric(id, name) for id in ids], maximized.get(name)))
     if criteria.is_pair:
@@ -89,7 +89,7 @@ def _results(columns: Columns, ids: Sequence[int]) -> list[ComparedRow]:
     return rows
 
 
-def _remarks(columns: Columns, ids: Sequence[int]) -> list[ComparedRow]:
+def _remarks(columns: Columns, ids: Sequence[int]) -> list[SideBySideRow]:
     """Only those that say something of any."""
     state = columns.state
     submitted = {}
@@ -107,4 +107,6 @@ def _remarks(columns: Columns, ids: Sequence[int]) -> list[ComparedRow]:
         "note": [state.notes.stars.get(id, "") for id in ids],
         "submitted": [submitted.get(id, "") for id in ids],
     }
-    return [ComparedRow("remark", name, [*cells]) for name, cells in remarks.items() if any(cells)]
+    return [
+        SideBySideRow("remark", name, [*cells]) for name, cells in remarks.items() if any(cells)
+    ]

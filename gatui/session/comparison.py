@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from rich.cells import cell_len
 
-from gatui.analysis.comparison import ComparedRow, compared, to_compare
+from gatui.analysis.comparison import SideBySideRow, compared, to_compare
 from gatui.session.history import EvaluationRow, History
 from gatui.settings import Inactive, Value
 from gatui.settings.changes import as_text
@@ -19,7 +19,7 @@ class Comparison:
     """Printed, it is a table with a column for each evaluation."""
 
     evaluations: list[EvaluationRow]
-    rows: list[ComparedRow]
+    rows: list[SideBySideRow]
     best: int | None
 
     @classmethod
@@ -40,7 +40,7 @@ class Comparison:
         return "\n".join(_line(cells, widths) for cells in table)
 
 
-def cells_in_words(row: ComparedRow) -> list[str]:
+def cells_in_words(row: SideBySideRow) -> list[str]:
     """Rounded, unless that would hide a difference."""
     texts = [_cell_in_words(row, cell) for cell in row.cells]
     if all(isinstance(cell, float) for cell in row.cells) and len({*texts}) < len({*row.cells}):
@@ -48,7 +48,7 @@ def cells_in_words(row: ComparedRow) -> list[str]:
     return texts
 
 
-def _cell_in_words(row: ComparedRow, cell: Value) -> str:
+def _cell_in_words(row: SideBySideRow, cell: Value) -> str:
     if isinstance(cell, Inactive) or cell == "":
         return ""
     if isinstance(cell, float) or (cell is None and row.section != "value"):

@@ -9,7 +9,7 @@ from textual.app import ComposeResult
 from textual.binding import BindingType
 from textual.strip import Strip
 
-from gatui.analysis.comparison import ComparedRow, compared, to_compare
+from gatui.analysis.comparison import SideBySideRow, compared, to_compare
 from gatui.session.comparison import cells_in_words
 from gatui.tui import theme
 from gatui.tui.keys import MOVE, key
@@ -36,7 +36,7 @@ class SideBySidePage(VectorPage):
         super().__init__(run)
         self._ids = to_compare(run.state, ids)
         self._place = 0
-        self._rows: list[ComparedRow] = []
+        self._rows: list[SideBySideRow] = []
         self._texts: list[list[str]] = []
         self.table = TableView("side by side")
 
