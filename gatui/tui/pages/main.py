@@ -119,7 +119,8 @@ class MainPage(ListPage):
         self.table.set_tabs(tabs, self._scope, summary)
         # On a narrow screen, a pair's columns leave room for hardly a gene.
         shows_genes = self.app.size.width >= _WIDE_ENOUGH or not self._columns.criteria.is_pair
-        legend = _LEGEND if self.table.count > 1 and shows_genes else []
+        has_colours = shows_genes and self.table.count > 1 and not self.app.no_color
+        legend = _LEGEND if has_colours else []
         self.table.set_subtitle(*legend, "enter details · tab list")
 
     @property
