@@ -69,7 +69,7 @@ class Unsettled(BadInput):
     def __init__(self, why: str, header: Iterable[str], names: Sequence[str] = ()) -> None:
         flags = " ".join(f"--column {one_line(name, 40)}=COLUMN" for name in names[:3])
         fix = f"; say where it is, with {flags}" if names else ""
-        super().__init__(f"{why}{fix}. The columns are {listed_titles(header, 40)}")
+        super().__init__(f"{why}{fix}. The columns are {listed_titles(header, 100)}")
 
 
 class NoVector(Unsettled):

@@ -36,7 +36,7 @@ class LineError(BadInput):
 def located(error: BadInput, source: str) -> BadInput:
     """The error, with the name of the file before its line."""
     joint = ", " if str(error).startswith("line ") else ": "
-    return BadInput(f"{one_line(source)}{joint}{one_line(str(error), 2_000)}")
+    return BadInput(f"{one_line(source)}{joint}{one_line(str(error), 5_000)}")
 
 
 _GAP = r"(?:[\s\ufeff]++|(?:\#|(?<![^\s,\]}])//|```)[^\n]*+|/\*(?s:.*?)(?:\*/|\Z))*+"

@@ -36,19 +36,21 @@ def prepare_import(page: RunPage, text: str) -> Callback:
         dry_run=options.dry_run,
     )
 
+    title = "Dry run" if options.dry_run else "Imported"
+
     def begin() -> None:
         page.app.show_message("importing…", theme.DIM)
-        page.app.start(_carry_out(page, call), slow=True)
+        page.app.start(_carry_out(page, call, title), slow=True)
 
     return begin
 
 
-async def _carry_out(page: RunPage, call: Callable[[], object]) -> None:
+async def _carry_out(page: RunPage, call: Callable[[], object], title: str) -> None:
     app = page.app
     try:
         async with page.run.command_lock:
             report, _ = await app.in_thread(lambda: (str(call()), theme.GOOD))
-        outcome = Question("Import", report)
+        outcome = Question(title, report)
     except (GatuiError, OSError) as error:
         outcome = Question("Nothing was imported", str(error))
     app.clear_message()
