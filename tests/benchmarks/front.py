@@ -34,6 +34,8 @@ def our_results(strategy, task, seed, count):
 
 def solve(solver, task, seed, count, cache):
     """The metrics of at least `count` evaluations, and the CPU time of them all."""
+    # With one seed for all tasks, a lucky first draw would count ten times.
+    seed += 1000 * int(task.name)
     kept = None
     if cache and solver not in OURS:
         kept = Path(cache, f"{solver}-{task.name}-{'+'.join(GOALS)}-{seed}.json")
@@ -43,7 +45,7 @@ def solve(solver, task, seed, count, cache):
             return run
     began = time.process_time()
     if solver in OURS:
-        results = our_results(solver, task, 1000 * int(task.name) + seed, count)
+        results = our_results(solver, task, seed, count)
     else:
         from tests.benchmarks import front_peers
 

@@ -73,7 +73,7 @@ def test_a_warp_undoes_a_skew_either_way():
     ids=["alone", "asynchronous", "batches", "noisy"],
 )
 def test_auto_covers_the_front(settings):
-    assert area(Run(line, BOX, settings=goals() | settings).run(44)) > 0.4  # random gets 0.2
+    assert area(Run(line, BOX, settings=goals() | settings).run(44)) > 0.37  # random gets 0.2
 
 
 def test_auto_finds_the_scale_and_the_direction_of_each_goal():

@@ -47,7 +47,8 @@ def _of_neighbours(state: State) -> str | None:
     latest: Ids = state.arrivals.vectors.array[-_WINDOW:]
     ids = latest[(state.ranking.loss[latest] < np.inf) & state.vectors.inside[latest]]
     # A probe's step is as long as it takes to make a difference, however short that is.
-    ids = ids[[state.vectors.origin(vector) != "probe" for vector in ids.tolist()]]
+    # Checks lie so far out that all other vectors would look near.
+    ids = ids[[state.vectors.origin(vector) not in ("probe", "check") for vector in ids.tolist()]]
     if len(ids) < 2 * _PAIRS:
         return None
     loss = state.ranking.loss[ids] / 4  # quartered, so that differences don't overflow

@@ -12,6 +12,7 @@ from gatui.strategies.auto.exact.planner import ExactMemo, ExactPlanner, Refuted
 from gatui.strategies.auto.local import probes
 from gatui.strategies.auto.local.descent import Descent, DescentMemo, WarmStart
 from gatui.strategies.auto.opening import Opening
+from gatui.strategies.auto.separable.planner import Ending, SeparablePlanner
 from gatui.strategies.auto.step import Step
 from gatui.strategies.auto.survey import Survey, SurveyMemo
 from gatui.strategies.base import Answer, Child, Done, Proposal, Request, parsed_memo
@@ -52,6 +53,8 @@ class ContinuousMemo(msgspec.Struct, array_like=True):
     #: How many of those it left out. See `anomalous`.
     omitted: int = 0
     survey: SurveyMemo = msgspec.field(default_factory=SurveyMemo)
+    #: Whether the line searches have had their turn.
+    separated: bool = False
 
 
 def propose(request: Request) -> Answer:
@@ -108,15 +111,36 @@ class _Planner:
             return self._proposal(step)
         if isinstance(step, Refuted):
             self._enter_better_region(step.explained)
-        return self._proposal(self._survey() or self._descend())
+        return self._proposal(self._separate() or self._survey() or self._descend())
+
+    def _separate(self) -> Step | None:
+        """The line searches' step, once the first descent has probed every gene."""
+        progress = self.progress
+        descent = progress.descent
+        if progress.separated or progress.turn or descent is None or self._is_probing():
+            return None
+        if not self.observations.criteria.is_scalar or self.seeks_gap:
+            return None
+        loss = self._loss(descent.since)
+        step = SeparablePlanner(
+            self.observations, loss, self.coordinates, self.deduplicator, descent.origin
+        ).step()
+        if not isinstance(step, Ending):
+            return step
+        progress.separated = True
+        if step is Ending.FINISHED:
+            progress.descent = self._from_best(WarmStart.NONE)
+        return None
 
     def _survey(self) -> Step | None:
         """The global model's step, if it is that model's turn."""
         progress = self.progress
         descent = progress.descent
-        if progress.turn or progress.survey.ended:
-            return None
         turn = Survey(self.request, progress.survey)
+        if progress.turn or progress.survey.ended:
+            has_begun = self.rows >= progress.survey.ended + self.coordinates.size
+            may_share = self.surveys_first and has_begun and not self._is_probing()
+            return turn.beside_descent() if may_share else None
         if descent is None:
             return turn.before_descent() if self.surveys_first else None
         # One with no warm start is to leave the best result, which the global model would seek.
@@ -126,6 +150,11 @@ class _Planner:
             return None
         descent.asked = 0  # these results say nothing about its trust radius
         return turn.within_descent()
+
+    def _is_probing(self) -> bool:
+        """Whether the first descent has yet to take a step."""
+        descent = self.progress.descent
+        return not self.progress.turn and (descent is None or not descent.probed)
 
     def _enter_better_region(self, explained: int, omitted: int = 0) -> None:
         """Starts a descent from the best result that lies below the refuted model, if any does."""
@@ -185,6 +214,9 @@ class _Planner:
             near = probes.near(self.coordinates, origin, self.request.rng, probing.scales)
             note = f"probing scales, {started} of {total}"
             return Step("probe", note, chain(probing.wanted, near))
+        separate = self._separate() if descent.memo.probed == self.rows else None
+        if separate is not None:
+            return separate
         points = descent.points()
         note = "averaging over a rough surface" if descent.memo.rough else "following a local model"
         if self.progress.turn:

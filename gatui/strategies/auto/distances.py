@@ -9,6 +9,8 @@ from gatui.space import Floats, Mask
 _CHOICE_DISTANCE = 0.4
 #: A gap of d counts as d² + roughness × d: real objectives have kinks and cliffs.
 ROUGHNESS = 0.45
+#: That of a broad search, which follows trends farther.
+BROAD_ROUGHNESS = 0.1
 
 
 def squared_distances(

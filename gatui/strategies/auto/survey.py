@@ -24,6 +24,10 @@ _MIN_GAIN = 0.03
 # It is renewed, up to this many rows, while this share of the variance is noise.
 _MAX_NOISY_ROWS = 120
 _NOISY = 0.15
+# Later it gets this share of the steps, up to this many rows, while the gain is below this share.
+_SHARE = 0.75
+_MAX_SHARED_ROWS = 120
+_POLISHING = 0.01
 #: Results that exceed the best by this multiple of it show that the box is far too wide.
 _HOPELESS = 1e3
 
@@ -33,6 +37,7 @@ class SurveyMemo(msgspec.Struct, array_like=True):
 
     since: int | None = None
     ended: int = 0
+    box_is_too_wide: bool = False
 
 
 def is_possible(request: Request, coordinates: Coordinates) -> bool:
@@ -63,6 +68,7 @@ class Survey:
 
     def before_descent(self) -> Step | None:
         if self._box_is_too_wide():
+            self.memo.box_is_too_wide = True
             return self._end()
         if self._pays(grace=_SPREAD - 1):
             return self._step()
@@ -75,8 +81,18 @@ class Survey:
     def within_descent(self) -> Step | None:
         return self._step() if self._pays(grace=0) else self._end()
 
+    def beside_descent(self) -> Step | None:
+        """Most of the steps, while a descent only polishes and a better region may be unseen."""
+        if len(self.loss) >= _MAX_SHARED_ROWS or self.memo.box_is_too_wide:
+            return None
+        gain, lead = self._recent_gain()
+        size = abs(float(self.loss.min()))
+        if gain > _POLISHING * min(lead, size) or lead > _HOPELESS * size:
+            return None
+        return self._step() if self.request.rng.random() < _SHARE else None
+
     def _step(self) -> Step | None:
-        answer = planner.propose(self.request)
+        answer = planner.propose(self.request, broad=True)
         if not isinstance(answer, Proposal):
             return self._end()
         origin = answer.children[0].origin
@@ -91,14 +107,22 @@ class Survey:
         rows = len(self.loss)
         if self.memo.since is None:
             self.memo.since = rows
-        # The other workers' results arrive before that of a new vector.
-        patience = _PATIENCE + self.request.workers - 1
-        if rows - self.memo.since < patience + grace:
+        if rows - self.memo.since < self._patience + grace:
             return True
+        gain, lead = self._recent_gain()
+        return gain > _MIN_GAIN * lead
+
+    @property
+    def _patience(self) -> int:
+        # The other workers' results arrive before that of a new vector.
+        return _PATIENCE + self.request.workers - 1
+
+    def _recent_gain(self) -> tuple[float, float]:
+        """What the latest results gained, and how far the best leads a usual result."""
         first = np.sort(self.loss[np.isfinite(self.loss)][:_SPREAD])
         best = float(self.loss.min())
-        gain = float(self.loss[: rows - patience].min(initial=np.inf)) - best
-        return gain > _MIN_GAIN * (float(first[len(first) // 2]) - best)
+        gain = float(self.loss[: -self._patience].min(initial=np.inf)) - best
+        return gain, float(first[len(first) // 2]) - best
 
     def _looks_noisy(self) -> bool:
         observations = self.request.observations

@@ -8,7 +8,7 @@ from gatui.strategies.auto.bayes.feasibility import Feasibility
 from gatui.strategies.auto.bayes.gp import Posterior, fit
 from gatui.strategies.auto.bayes.success import SuccessModel
 from gatui.strategies.auto.bayes.training_set import TrainingSet, warped
-from gatui.strategies.auto.distances import ROUGHNESS
+from gatui.strategies.auto.distances import BROAD_ROUGHNESS, ROUGHNESS
 
 #: Widens the deviations: a kernel that was fitted to the results is too sure of them.
 _DEVIATION_FACTOR = 1.6
@@ -16,7 +16,6 @@ _DEVIATION_FACTOR = 1.6
 _NOISY_WIDENING = 1.9
 #: A broad search widens them too, and takes the objective to be smoother.
 _BROAD_WIDENING = 3.0
-_BROAD_ROUGHNESS = 0.1
 #: Until a result is within the limits, any that is gains about this much, whatever it scores.
 _FIRST_FEASIBLE_GAIN = 3.0
 _EVEN_ODDS = np.log(0.5)
@@ -57,9 +56,7 @@ class Acquisition:
     ) -> None:
         """`pending` is in unit coordinates, as are the points that the methods take."""
         points = training.points
-        self._losses, targets = loss_model(
-            space, training, _BROAD_ROUGHNESS if broad else ROUGHNESS
-        )
+        self._losses, targets = loss_model(space, training, BROAD_ROUGHNESS if broad else ROUGHNESS)
         kernel = self._losses.kernel
         self._widening = _BROAD_WIDENING if broad else 1.0
         if training.counts is not None:

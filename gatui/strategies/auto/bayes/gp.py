@@ -14,7 +14,7 @@ from scipy.linalg import blas, lapack
 from scipy.optimize import minimize
 
 from gatui.space import Floats, Ids, Mask
-from gatui.strategies.auto.bayes.kernel import Kernel, additive, matern
+from gatui.strategies.auto.bayes.kernel import Kernel, additive_shares, gene_correlations, matern
 from gatui.strategies.auto.distances import ROUGHNESS, gene_distances
 
 # Normal priors on logarithms, as (centre, deviation), for targets of variance 1.
@@ -95,7 +95,7 @@ def fit(
     gaps = np.vstack(
         [gene_distances(points[:row] - points[row], unordered, roughness) for row in range(count)]
     )
-    additive_part = additive(points, points, unordered)[rows, columns]
+    alone = gene_correlations(points, unordered)[:, rows, columns].T
     sides = np.c_[np.ones(count), targets]
     centre, deviation = np.array([*[_WEIGHT_PRIOR] * size, *_VARIANCE_PRIORS]).T
     if counts is not None:
@@ -108,6 +108,8 @@ def fit(
         weights = values[:size]
         (joint, separate, noise) = values[size:]
         correlation, slope = matern(gaps @ weights)
+        parts = additive_shares(weights)
+        additive_part = alone @ parts
         covariance = np.zeros(count * count)
         covariance[lower_triangle] = joint * correlation + separate * additive_part
         covariance[:: count + 1] = joint + separate + noise * shares
@@ -123,6 +125,7 @@ def fit(
         if counts is not None:
             by_variances[-1] = (inverse.diagonal() - alpha**2) @ shares / 2
         gradient = values * np.concatenate([joint * (pairs * slope) @ gaps, by_variances])
+        gradient[:size] += separate * parts * (pairs @ alone - pairs @ additive_part) / 2
         return value + standardized @ standardized / 2, deviation * gradient + standardized
 
     found = minimize(

@@ -31,7 +31,8 @@ class Kernel:
         joint = matern(
             squared_distances(left, right, self.unordered, self.weights, self.roughness)
         )[0]
-        return self.joint * joint + self.separate * additive(left, right, self.unordered)
+        shares = additive_shares(self.weights)
+        return self.joint * joint + self.separate * additive(left, right, self.unordered, shares)
 
 
 def matern(squared: Floats) -> tuple[Floats, Floats]:
@@ -42,19 +43,38 @@ def matern(squared: Floats) -> tuple[Floats, Floats]:
     return linear + 5 / 3 * squared * decay, -5 / 6 * linear
 
 
-def additive(left: Floats, right: Floats, unordered: Mask) -> Floats:
-    """The mean, over the genes, of a correlation in that gene alone."""
-    ones = np.ones(unordered.sum())
-    matches = len(ones) - mismatches(left[:, unordered], right[:, unordered], ones)
-    return (
-        _fourier_features(left[:, ~unordered]) @ _fourier_features(right[:, ~unordered]).T + matches
-    ) / len(unordered)
+def additive_shares(weights: Floats) -> Floats:
+    """Each gene's share of the additive part. One that matters jointly matters alone too."""
+    roots = np.sqrt(weights)
+    return np.asarray(roots / roots.sum())
 
 
-def _fourier_features(points: Floats) -> Floats:
+def additive(left: Floats, right: Floats, unordered: Mask, shares: Floats) -> Floats:
+    """The weighted mean, over the genes, of a correlation in that gene alone."""
+    of_choices = shares[unordered]
+    matches = of_choices.sum() - mismatches(left[:, unordered], right[:, unordered], of_choices)
+    roots = np.sqrt(shares[~unordered])
+    first = _fourier_features(left[:, ~unordered], roots)
+    second = _fourier_features(right[:, ~unordered], roots)
+    return np.asarray(first @ second.T + matches)
+
+
+def gene_correlations(points: Floats, unordered: Mask) -> Floats:
+    """What `additive` takes the mean of: for each gene, a matrix of all pairs of `points`."""
+    size = len(unordered)
+    # By features, since a cosine for each pair would cost more than the rest of a fit.
+    features = _fourier_features(points, np.ones(size)).reshape(len(points), -1, size)
+    by_gene = np.ascontiguousarray(features.transpose(2, 0, 1))
+    correlations = by_gene @ by_gene.transpose(0, 2, 1)
+    choices = points.T[unordered]
+    correlations[unordered] = choices[:, :, None] == choices[:, None, :]
+    return np.asarray(correlations)
+
+
+def _fourier_features(points: Floats, amplitudes: Floats) -> Floats:
     return np.hstack(
         [
-            share**0.5 * wave(rate * points)
+            share**0.5 * amplitudes * wave(rate * points)
             for rate, share in _FOURIER_TERMS
             for wave in (np.cos, np.sin)
         ]

@@ -1,6 +1,7 @@
 """`auto` for discrete and mixed spaces: Bayesian optimization, fitted afresh for each proposal."""
 
 from collections.abc import Callable
+from functools import partial
 from itertools import islice
 
 import numpy as np
@@ -36,10 +37,15 @@ _PENALTY = 1e9
 Picker = Callable[[Request, TrainingSet, Floats, Deduplicator, int], Floats]
 
 
-def propose(request: Request) -> Answer:
-    """Everything follows from the observations, so the memo stays empty."""
+def propose(request: Request, *, broad: bool = False) -> Answer:
+    """Everything follows from the observations, so the memo stays empty.
+
+    A `broad` search looks farther from the best, and leaves the polishing to another method.
+    """
+    points = request.observations.space.points
+    broad |= _overlaps(request) and (points is None or points > _LARGE_SPACE)
     loss = _sought_loss(request.observations, request.rng)
-    return plan(request, loss, _modelled, "seeking improvement")
+    return plan(request, loss, partial(_modelled, broad=broad), "seeking improvement")
 
 
 def plan(request: Request, loss: Floats, modelled: Picker, purpose: str) -> Answer:
@@ -97,7 +103,12 @@ def _sought_loss(observations: Observations, rng: np.random.Generator) -> Floats
 
 
 def _modelled(
-    request: Request, training: TrainingSet, pending: Floats, deduplicator: Deduplicator, count: int
+    request: Request,
+    training: TrainingSet,
+    pending: Floats,
+    deduplicator: Deduplicator,
+    count: int,
+    broad: bool,
 ) -> Floats:
     """At most `count` genomes: the model may find fewer in a space that is nearly exhausted."""
     space = request.observations.space
@@ -107,7 +118,6 @@ def _modelled(
         return incumbents[:0]
     observations = request.observations
     training = without_penalties(observations, training)
-    broad = _overlaps(request) and (space.points is None or space.points > _LARGE_SPACE)
     acquisition = Acquisition(space, training, pending, Feasibility(observations, rng), broad=broad)
     candidates = min(1 + _CANDIDATES_EACH * (count - 1), _MAX_CANDIDATES)
     must_move = rng.random() < _DISCRETE_MOVES

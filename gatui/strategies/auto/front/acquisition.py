@@ -7,12 +7,14 @@ from gatui.strategies.auto.bayes.feasibility import Feasibility
 from gatui.strategies.auto.bayes.gp import Posterior, fit
 from gatui.strategies.auto.bayes.success import SuccessModel
 from gatui.strategies.auto.bayes.training_set import TrainingSet
+from gatui.strategies.auto.distances import BROAD_ROUGHNESS
 from gatui.strategies.auto.front.hypervolume import UndominatedRegion
 from gatui.strategies.auto.front.warp import learnt_warps
 from gatui.strategies.base import Observations
 
 #: Widens the deviations: a kernel that was fitted to the results is too sure of them.
-_DEVIATION_FACTOR = 1.1
+#: Each proposal draws one of these factors, so some refine the front and others look far from it.
+_DEVIATION_FACTORS = (1.2, 1.2, 3.0, 5.0)
 #: The volume counts up to this far past the worst result in each goal, in deviations of that goal.
 _MARGIN = 0.1
 _TIE = 1e-9
@@ -40,9 +42,12 @@ class FrontAcquisition:
             return np.column_stack([warp(loss) for warp, loss in zip(warps, losses.T, strict=True)])
 
         targets = warped(losses)
+        self._deviation_factor = rng.choice(_DEVIATION_FACTORS)
         counts = training.counts
         self._goals = [
-            Posterior(fit(points, goal, unordered, counts), points, goal, counts=counts)
+            Posterior(
+                fit(points, goal, unordered, counts, BROAD_ROUGHNESS), points, goal, counts=counts
+            )
             for goal in targets.T
         ]
         to_beat = warped(criteria.goal_losses(observations.metrics[front]))
@@ -94,7 +99,7 @@ class FrontAcquisition:
         self._goals = [goal.believing(points, column) for goal, column in pairs]
 
     def _log_gain(self, means: Floats, variances: Floats) -> Floats:
-        return self._region.log_expected_gain(means, _DEVIATION_FACTOR * np.sqrt(variances))
+        return self._region.log_expected_gain(means, self._deviation_factor * np.sqrt(variances))
 
     def _log_chance(self, points: Floats) -> Floats:
         return self._feasibility.log_probability(points) + self._success.log_weight(points)

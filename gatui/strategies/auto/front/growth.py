@@ -23,7 +23,7 @@ _LEADING = 60
 _CANDIDATES_EACH = 60
 _MAX_CANDIDATES = 400
 #: The share of vectors that spread out instead, for a good region that no trend leads to.
-_SPREAD_SHARE = 0.15
+_SPREAD_SHARE = 0.1
 #: How often the best candidates are mutated.
 _ROUNDS = 3
 

@@ -15,8 +15,13 @@ _BACKTRACKS = 3
 _MAX_PENDING = 32
 _PENDING_RADII = 10
 # How many standard deviations a candidate is credited with: the first of a batch, and the rest.
-_KAPPA = 2.6
+_KAPPA = 2.0
 _BATCH_KAPPA = 6.0
+# At kinks it is this much more for each share of the Matérn term, up to this.
+_KINK_KAPPA = 30.0
+_MAX_KAPPA = 12.0
+#: A warp of a higher power than this shows a cone rather than a bowl.
+_CONE_POWER = 1.25
 
 
 def minimum(gp: LocalGp, coordinates: Coordinates, radius: float) -> Floats:
@@ -61,7 +66,7 @@ def points_around(
     length = float(np.linalg.norm(z))
     nearest = (length + 1e-3 * radius) * 0.25
     farthest = max(length, 1.1 * radius)
-    kappa = _KAPPA
+    kappa = _first_kappa(gp)
     running = gp.to_z(pending)
     distances = np.linalg.norm(running - z, axis=1)
     nearby = np.argsort(distances, kind="stable")[:_MAX_PENDING]
@@ -89,8 +94,15 @@ def points_around(
             yield points[pick]
             mean[pick] = np.inf
             covariance = _conditioned(covariance, noise, pick)
-            kappa = _BATCH_KAPPA
+            kappa = max(kappa, _BATCH_KAPPA)
         wide = True
+
+
+def _first_kappa(gp: LocalGp) -> float:
+    """A cone that no quadratic explains has kinks, where greedy steps shrink and then stall."""
+    if gp.hyper.warp_power <= _CONE_POWER:
+        return _KAPPA
+    return min(_KAPPA + _KINK_KAPPA * gp.hyper.variances.matern, _MAX_KAPPA)
 
 
 def _conditioned(covariance: Floats, noise: Floats, observed: int) -> Floats:

@@ -34,6 +34,9 @@ _WARP_POWERS = (0.2, 2.5)
 _WARP_OFFSETS = (0.02, 50)
 _POWER_MOVES = np.array([[0, 0.01, -0.01, 0.08, -0.08, 0, 0]]).T
 _OFFSET_MOVES = np.array([[1, 1, 1, 1, 1, 1.3, 1 / 1.3]]).T
+#: Powers of the loss itself, which are tried wherever the warp is: an error is often a root.
+_PLAIN_POWERS = np.array([[1, 1.5, 2]]).T
+_POWER_PENALTY = 4
 
 
 def step(gp: LocalGp, rough: bool) -> Hyperparameters:
@@ -112,19 +115,22 @@ def _updated_variances(
 
 
 def _likeliest_warp(gp: LocalGp) -> tuple[float, float]:
-    """The power and offset, among the present ones and their neighbours."""
+    """The power and offset, among the present ones, their neighbours and the plain powers."""
     hyper = gp.hyper
     excess = gp.excess
     if len(excess) <= 2 * gp.z.shape[1] + 1 or not excess.any():
         return hyper.warp_power, hyper.warp_offset
     powers = np.clip(hyper.warp_power + _POWER_MOVES, *_WARP_POWERS)
     offsets = np.clip(hyper.warp_offset * _OFFSET_MOVES, *_WARP_OFFSETS)
+    if _WARP_OFFSETS[0] < gp.level < _WARP_OFFSETS[1]:
+        powers = np.vstack([powers, _PLAIN_POWERS])
+        offsets = np.vstack([offsets, np.full(_PLAIN_POWERS.shape, gp.level)])
     white = warped(excess, powers, offsets) @ gp.whiten.T
     log_jacobian = (powers - 1) * np.log1p(excess / offsets)
     log_jacobian += np.log(powers / offsets / np.expm1(powers * np.log1p(1 / offsets)))
     misfit = len(excess) / 2 * np.log((white * white).sum(axis=1))
     log_powers = np.abs(np.log(powers[:, 0]))
-    penalty = log_powers * (10 + 2 * log_powers)
+    penalty = log_powers * (_POWER_PENALTY + 2 * log_powers)
     best = np.argmax(log_jacobian.sum(axis=1) - misfit - penalty)
     return float(powers[best, 0]), float(offsets[best, 0])
 

@@ -79,6 +79,8 @@ class LocalGp:
         with np.errstate(over="ignore"):
             #: y before the warp.
             self.excess = np.minimum(excess / _median(excess), 1e30)
+            #: The best loss, in the same unit. With this offset the warp is a power of the loss.
+            self.level = float(loss.min() / 2 / _median(excess))
 
         self.terms = KernelTerms(hyper, self.z, self.z)
         constant = 10 * sum(variances)
