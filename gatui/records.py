@@ -71,7 +71,7 @@ class Vector(_Record, tag="vectors", frozen=True):
     origin: str = "bred"
 
 
-class Lineage(Struct, array_like=True, frozen=True):
+class Parentage(Struct, array_like=True, frozen=True):
     """How a child was bred."""
 
     parents: tuple[int, ...]
@@ -89,7 +89,7 @@ class Plan(_Record, tag="plans", frozen=True):
     #: Of the next population.
     size: int
     #: One for each child, or none where no child has parents.
-    lineage: list[Lineage] = []
+    lineage: list[Parentage] = []
     kept: list[int] | None = None
     note: str = ""
     memo: dict[str, Any] = {}

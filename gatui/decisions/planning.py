@@ -7,7 +7,7 @@ import numpy as np
 from gatui import strategies
 from gatui.decisions import repeats
 from gatui.decisions.observations import observations_of, pending_vectors
-from gatui.records import Generation, Lineage, Plan, Record, Vector
+from gatui.records import Generation, Parentage, Plan, Record, Vector
 from gatui.space import choice_key
 from gatui.state import State
 from gatui.strategies import blas
@@ -138,14 +138,14 @@ def _ask_strategy(state: State, count: int, pending: list[int], memo: Memo) -> A
 
 def _identify(
     state: State, children: Sequence[Child], pending: list[int]
-) -> tuple[list[Record], dict[int, Lineage]]:
+) -> tuple[list[Record], dict[int, Parentage]]:
     """The records of the new vectors, and each distinct child's lineage by its id."""
     if children and not state.space.contains(np.array([c.genome for c in children])).all():
         raise AssertionError(
             f"{state.settings.search.strategy} proposed a vector outside the space"
         )
     vectors: list[Record] = []
-    lineages: dict[int, Lineage] = {}
+    lineages: dict[int, Parentage] = {}
     distinct = {(state.space.canonical(c.genome) + 0.0).tobytes(): c for c in children}
     for child in distinct.values():
         values = state.space.decode(child.genome)
@@ -158,7 +158,7 @@ def _identify(
     return vectors, lineages
 
 
-def _lineage(state: State, child: Child) -> Lineage:
+def _lineage(state: State, child: Child) -> Parentage:
     crossed = {}
     if child.crossed is not None:
         values = state.space.decode(child.crossed)
@@ -167,7 +167,7 @@ def _lineage(state: State, child: Child) -> Lineage:
             final = state.space.decode(child.genome)
             mutated = [g for g, v in enumerate(values) if choice_key(v) != choice_key(final[g])]
         crossed = {gene: values[gene] for gene in mutated}
-    return Lineage(tuple(_vectors_of(state, child.parents)), crossed)
+    return Parentage(tuple(_vectors_of(state, child.parents)), crossed)
 
 
 def _vectors_of(state: State, rows: Sequence[int]) -> list[int]:

@@ -12,7 +12,7 @@ from gatui.strategies.auto.exact.planner import ExactMemo, ExactPlanner, Refuted
 from gatui.strategies.auto.local import probes
 from gatui.strategies.auto.local.descent import Descent, DescentMemo, WarmStart
 from gatui.strategies.auto.opening import Opening
-from gatui.strategies.auto.separable.planner import Ending, SeparablePlanner
+from gatui.strategies.auto.separable.planner import Conclusion, SeparablePlanner
 from gatui.strategies.auto.step import Step
 from gatui.strategies.auto.survey import Survey, SurveyMemo
 from gatui.strategies.base import Answer, Child, Done, Proposal, Request, parsed_memo
@@ -125,10 +125,10 @@ class _Planner:
         step = SeparablePlanner(
             self.observations, loss, self.coordinates, self.deduplicator, descent.origin
         ).step()
-        if not isinstance(step, Ending):
+        if not isinstance(step, Conclusion):
             return step
         progress.separated = True
-        if step is Ending.FINISHED:
+        if step is Conclusion.FINISHED:
             progress.descent = self._from_best(WarmStart.NONE)
         return None
 

@@ -22,7 +22,7 @@ _VALUES_A_TEST = 5
 _TOLERANCE = 1e-13
 
 
-class Ending(Enum):
+class Conclusion(Enum):
     """Why the line searches have nothing more to try."""
 
     #: The genes interact, or an exact model will do better.
@@ -40,10 +40,10 @@ class SeparablePlanner:
     deduplicator: Deduplicator
     origin: int
 
-    def step(self) -> Step | Ending | None:
+    def step(self) -> Step | Conclusion | None:
         """None while it waits for the test."""
         if self.coordinates.size not in GENES or len(self.loss) - self.origin > _MAX_ROWS:
-            return Ending.UNSUITED
+            return Conclusion.UNSUITED
         rows = np.arange(len(self.loss))[-_MAX_ROWS:]
         genomes = self.observations.genomes[rows]
         usable = self.observations.space.contains(genomes)
@@ -55,18 +55,18 @@ class SeparablePlanner:
         for point, loss in zip(points, losses.tolist(), strict=True):
             terms.add(point, loss)
         if terms.is_refuted or not terms.have_parabolas():
-            return Ending.FINISHED if terms.is_confirmed else Ending.UNSUITED
+            return Conclusion.FINISHED if terms.is_confirmed else Conclusion.UNSUITED
         if terms.parabolas_explain(points[losses.argmin()], float(losses.min())):
-            return Ending.UNSUITED
+            return Conclusion.UNSUITED
         test = self._genome(terms.test_point())
         is_due = not terms.is_confirmed or terms.untested > _VALUES_A_TEST * self.coordinates.size
         if is_due and self.deduplicator.is_new(test):
             return Step("probe", "testing whether the genes interact", [test])
         if terms.is_confirmed:
             return self._line_searches(terms)
-        return None if self.deduplicator.is_pending(test) else Ending.UNSUITED
+        return None if self.deduplicator.is_pending(test) else Conclusion.UNSUITED
 
-    def _line_searches(self, terms: Terms) -> Step | Ending:
+    def _line_searches(self, terms: Terms) -> Step | Conclusion:
         least = _TOLERANCE * abs(terms.level) + 1e-300
         space = self.observations.space
         moves = []
@@ -84,7 +84,7 @@ class SeparablePlanner:
             genomes.append(self._genome(point))
         genomes = list(filter(self.deduplicator.is_new, [*genomes, self._genome(terms.best)]))
         if not genomes:
-            return Ending.FINISHED
+            return Conclusion.FINISHED
         return Step("line", "searching each gene by itself, since they don't interact", genomes)
 
     def _genome(self, point: Floats) -> Floats:
