@@ -13,9 +13,7 @@ from typing import Any, NamedTuple
 from gatui import records
 from gatui.decisions.edits import check_fit
 from gatui.errors import BadInput, BadSetting
-from gatui.formats import implied
 from gatui.formats.config import read_config
-from gatui.formats.config_digests import digests_of, said_in
 from gatui.objectives.function_hash import version_of
 from gatui.objectives.key import check_addresses
 from gatui.objectives.pickling import PickledFunction, pickled
@@ -29,6 +27,8 @@ from gatui.settings.rules import DERIVED, check_limited, edited
 from gatui.space import Space
 from gatui.storage import folder as folders
 from gatui.storage.store import begin_history
+from gatui.worker import implied_settings
+from gatui.worker.config_digests import digests_of, said_in
 from gatui.worker.location import location_of
 from gatui.worker.notify import service_for
 
@@ -80,12 +80,12 @@ def resolved(given: Mapping[str, Any], directory: Path) -> Resolved:
     """Valid settings, with all that is left to chance or to the machine written down."""
     changes = dict(flattened(given))
     start = changes.pop("space.start", None)
-    inside = implied.named_directory(changes.get("objective.directory"))
+    inside = implied_settings.named_directory(changes.get("objective.directory"))
     changes["objective.directory"] = os.path.abspath(directory / inside)  # noqa: PTH100
-    changes.setdefault("search.strategy", implied.implied_strategy(changes))
+    changes.setdefault("search.strategy", implied_settings.implied_strategy(changes))
     defaults = {
         "search.seed": secrets.randbelow(1 << 31),
-        "budget.timezone": implied.local_zone(),
+        "budget.timezone": implied_settings.local_zone(),
     }
     changes |= {key: default for key, default in defaults.items() if changes.get(key) is None}
     if start is not None:
@@ -153,6 +153,6 @@ def _start(start: object, changes: Changes, directory: Path) -> Changes:
         space = Space.for_a_start(
             edited(Settings(), described | {"objective.demo": True}, DERIVED)[0].space
         )
-        return {"space.start": implied.start_vector(start, space, directory)}
-    vector = implied.start_vector(start, None, directory)
+        return {"space.start": implied_settings.start_vector(start, space, directory)}
+    vector = implied_settings.start_vector(start, None, directory)
     return {"space.start": vector, "space.size": len(vector)}

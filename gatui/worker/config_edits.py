@@ -17,9 +17,7 @@ from msgspec.structs import replace
 from gatui.commands import Resume
 from gatui.decisions.edits import edit_event
 from gatui.errors import BadConfigEdit, BadInput, BadSetting, ConfigChanged
-from gatui.formats import implied
 from gatui.formats.config import read_config
-from gatui.formats.config_digests import digested, digests_of, said_in
 from gatui.objectives.key import check_addresses
 from gatui.objectives.version import differs_only_in_port, is_same_call
 from gatui.records import ConfigDigests, Event, Location, Record
@@ -30,6 +28,8 @@ from gatui.settings.rules import check_limited
 from gatui.space import Space
 from gatui.state import EvaluationStatus
 from gatui.storage.store import Store
+from gatui.worker import implied_settings
+from gatui.worker.config_digests import digested, digests_of, said_in
 from gatui.worker.location import location_of
 from gatui.worker.notify import service_for
 from gatui.worker.stored_output import rereads_for
@@ -106,7 +106,7 @@ class ConfigEdits:
         if self._resume.apply_config is None:
             raise self._question(config, event, settings)
         if _DIRECTORY in changes:
-            is_fixed = Path(implied.named_directory(said.get(_DIRECTORY))).is_absolute()
+            is_fixed = Path(implied_settings.named_directory(said.get(_DIRECTORY))).is_absolute()
             self._location = replace(self._location, directory=changes[_DIRECTORY])
             self._location = replace(self._location, is_fixed=is_fixed)
         event = replace(event, summary=f"from {config.name}: {event.summary}")
@@ -151,7 +151,7 @@ class ConfigEdits:
         if changes and PER_DAY in said.keys() & self._state.control.derived:
             changes[PER_DAY] = said[PER_DAY]  # "none" was no edit by itself, but it has been said
         if _DIRECTORY in changes:
-            named = implied.named_directory(changes[_DIRECTORY])
+            named = implied_settings.named_directory(changes[_DIRECTORY])
             changes[_DIRECTORY] = os.path.abspath(config.parent / named)  # noqa: PTH100
         if changes.get("notify.config") and given.get(NOTIFY_URLS):
             service_for(setting(NOTIFY_URLS).checked(given[NOTIFY_URLS]))
@@ -168,9 +168,9 @@ class ConfigEdits:
         if key in ("search.seed", "space.size"):  # drawn at random, or told by the start vector
             return value_of(self._state.settings, key)
         if key == "budget.timezone":
-            return implied.local_zone()
+            return implied_settings.local_zone()
         if key == "search.strategy":
-            return implied.implied_strategy(given)
+            return implied_settings.implied_strategy(given)
         return setting(key).default
 
     def _event(
@@ -267,7 +267,7 @@ def _as_ordered(params: Any, said: Any) -> Any:
 
 def _start_under(settings: Settings, changes: Changes, start: object, config: Path) -> Any:
     table = with_changes(settings, checked_changes(settings, changes)).space
-    return implied.start_vector(start, Space.for_a_start(table), config.parent)
+    return implied_settings.start_vector(start, Space.for_a_start(table), config.parent)
 
 
 def _as_json(value: object) -> Any:

@@ -10,11 +10,11 @@ from typing import Any
 from gatui import limits
 from gatui.errors import BadInput, BadSetting
 from gatui.formats.files import read_bytes
-from gatui.formats.implied import strategies_with_a_table
 from gatui.records import ConfigDigests
 from gatui.settings import Settings
 from gatui.settings.catalog import NOTIFY_URLS
 from gatui.settings.changes import Changes, checked_changes, with_changes
+from gatui.worker.implied_settings import strategies_with_a_table
 
 
 def said_in(config: Path, given: Mapping[str, Any]) -> Changes:
