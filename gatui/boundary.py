@@ -1,5 +1,6 @@
 """Where a running evaluation is stopped. Plain data, which the executors pass on."""
 
+from bisect import bisect_right
 from dataclasses import dataclass
 
 
@@ -16,3 +17,14 @@ class Boundary:
     ceilings: list[float]
     #: Whether it holds for reports that were read from printed lines too.
     for_printed: bool = False
+
+    def reports_until_stop(self, steps: list[float], lowest: list[float]) -> int:
+        """Of a run with these steps and lowest losses so far. All of them, if it isn't stopped.
+
+        The runner, which imports nothing else of gatui, judges a live run in the same way.
+        """
+        for count, (step, loss) in enumerate(zip(steps, lowest, strict=True), 1):
+            passed = bisect_right(self.steps, step)
+            if passed and loss > self.ceilings[passed - 1]:
+                return count
+        return len(steps)

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import cache
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -29,6 +30,8 @@ _LEAST_REPLAYED = 8
 #: A smaller share of the time is not worth a change of the settings.
 _WORTHWHILE = 0.2
 
+_CurvesOf = Callable[[list[int]], dict[int, Curve]]
+
 
 def is_on(state: State) -> bool:
     return state.reports.may_stop(state.settings.search.early_stop)
@@ -38,7 +41,6 @@ def is_on(state: State) -> bool:
 class _Model:
     """The rule, and what it was made from."""
 
-    key: object
     weights: dict[str, float]
     rule: "StoppingRule | None" = None
     best: int = -1
@@ -55,8 +57,10 @@ class EarlyStopping:
     def __init__(self, state: State, read_curve: Callable[[int], Curve]) -> None:
         self._state = state
         self._read_curve = read_curve
-        self._model = _Model(None, {})
+        self._model = _Model({})
+        #: All that had happened when the model was last asked for, and what it has learnt from.
         self._seen: object = None
+        self._learnt_from: object = None
         self._curves: dict[tuple[int, int], Curve] = {}
 
     def boundary(self, call: int) -> Boundary | None:
@@ -92,8 +96,9 @@ class EarlyStopping:
         if killed:
             return replace(result, reason=f"killed{where}", estimate=estimate)
         state = self._state
-        watched = [name for name in model.weights if name in curve.latest()]
-        had = ", ".join(f"{name} {number(curve.latest()[name])}" for name in watched)
+        latest = curve.latest()
+        watched = [name for name in model.weights if name in latest]
+        had = ", ".join(f"{name} {number(latest[name])}" for name in watched)
         best = number(state.fitness(model.best)) if model.rule else "so far"
         reason = f"with {had or 'no finite value'}{where}, it was unlikely to beat the best, {best}"
         saved = _seconds_left(curve, model.last_step, result.seconds or 0.0)
@@ -137,55 +142,62 @@ class EarlyStopping:
         if self._seen != seen:
             self._seen = seen
             finished = _finished(state)
-            # A stopped or failed evaluation teaches the rule nothing.
-            key = (len(finished), len(state.control.events))
-            if self._model.key != key:
-                self._model = self._new_model(key, finished)
+            # A stopped or failed evaluation teaches the rule nothing. A repeat moves a mean.
+            repeats = sum(map(len, state.results.repeated.values()))
+            lessons = (len(finished), repeats, len(state.control.events))
+            if self._learnt_from != lessons:
+                self._learnt_from = lessons
+                self._model = _model_of(state, finished, self._curves_of)
         return self._model
-
-    def _new_model(self, key: object, finished: Ids) -> _Model:
-        state = self._state
-        if not len(finished) or not state.reports.last:
-            return _Model(key, {})
-        loss = state.ranking.loss[finished]
-        feasible = finished[state.ranking.feasible_mask[finished]]
-        if not len(feasible):
-            return _Model(key, {})
-        best = int(feasible[state.ranking.loss[feasible].argmin()])
-        chosen = np.union1d(finished[lowest(loss, _RUNS)], finished[-_RUNS:]).tolist()
-        curves = self._curves_of(chosen)
-        weights = _weights(state, curves)
-        runs = [_finished_run(state, v, curve, weights) for v, curve in curves.items() if weights]
-        usable = [run for run in runs if run]
-        if not usable:
-            return _Model(key, weights)
-        from gatui.strategies.stopping import StoppingRule  # with SciPy, slow to load
-
-        rule = StoppingRule(state.space, usable, float(state.ranking.loss[best]))
-        usual_seconds = float(np.nan_to_num(state.results.seconds.array[list(curves)]).mean())
-        last_step = float(np.median([run.steps[-1] for run in usable]))
-        return _Model(key, weights, rule, best, usual_seconds, last_step)
 
     def _curves_of(self, vectors: list[int]) -> dict[int, Curve]:
         last = self._state.reports.last
-        keys = [(vector, last[vector]) for vector in vectors if vector in last]
+        keys = [(vector, last[vector]) for vector in vectors]
         self._curves = {key: self._curves.get(key) or self._read_curve(key[0]) for key in keys}
         return {vector: curve for (vector, _), curve in self._curves.items()}
 
 
+def _model_of(state: State, finished: Ids, curves_of: _CurvesOf) -> _Model:
+    """The rule that these finished runs give."""
+    if not len(finished) or not state.reports.last:
+        return _Model({})
+    loss = state.ranking.loss[finished]
+    feasible = finished[state.ranking.feasible_mask[finished]]
+    if not len(feasible):
+        return _Model({})
+    best = int(feasible[state.ranking.loss[feasible].argmin()])
+    chosen = np.union1d(finished[lowest(loss, _RUNS)], finished[-_RUNS:]).tolist()
+    curves = curves_of([vector for vector in chosen if vector in state.reports.last])
+    weights = _weights(state, curves)
+    runs = list(_finished_runs(state, curves, weights).values())
+    if not runs:
+        return _Model(weights)
+    from gatui.strategies.stopping import StoppingRule  # with SciPy, slow to load
+
+    rule = StoppingRule(state.space, runs, float(state.ranking.loss[best]))
+    usual_seconds = float(np.nan_to_num(state.results.seconds.array[list(curves)]).mean())
+    last_step = float(np.median([run.steps[-1] for run in runs]))
+    return _Model(weights, rule, best, usual_seconds, last_step)
+
+
 def would_save(state: State, read_curve: Callable[[int], Curve]) -> float | None:
     """The share of the latest evaluations' time. None if it is small, or their best is stopped."""
+    read_once = cache(read_curve)
+
+    def curves_of(vectors: list[int]) -> dict[int, Curve]:
+        return {vector: read_once(vector) for vector in vectors}
+
     finished = _finished(state)
     reported = finished[np.isin(finished, list(state.reports.last))][-_REPLAYED:].tolist()
-    curves = {vector: read_curve(vector) for vector in reported}
-    weights = _weights(state, curves) if len(curves) >= _LEAST_REPLAYED else {}
-    found = {v: _finished_run(state, v, curve, weights) for v, curve in curves.items() if weights}
-    runs = {vector: run for vector, run in found.items() if run}
+    if len(reported) < _LEAST_REPLAYED:
+        return None
+    curves = curves_of(reported)
+    runs = _finished_runs(state, curves, _weights(state, curves))
     feasible = [vector for vector in runs if state.ranking.feasible(vector)]
     if not feasible:
         return None
     with blas.one_thread():
-        skipped = _replay(state, runs)
+        skipped = _replay(state, finished[~np.isin(finished, list(runs))], runs, curves_of)
     if min(feasible, key=lambda vector: runs[vector].loss) in skipped:
         return None
     seconds = {v: float(np.nan_to_num(state.results.seconds[v])) for v in runs}
@@ -194,26 +206,22 @@ def would_save(state: State, read_curve: Callable[[int], Curve]) -> float | None
     return saved / total if saved > _WORTHWHILE * total else None
 
 
-def _replay(state: State, runs: "dict[int, FinishedRun]") -> dict[int, float]:
-    """The share of its steps that each run is spared, by a rule that knows only earlier ones."""
-    from gatui.strategies.stopping import StoppingRule
-
-    known: list[FinishedRun] = []
-    best = np.inf
-    rule: StoppingRule | None = None
+def _replay(
+    state: State, earlier: Ids, runs: "dict[int, FinishedRun]", curves_of: _CurvesOf
+) -> dict[int, float]:
+    """The share of its steps that each run is spared, by the rule that it would have met."""
+    finished = earlier
+    model = _model_of(state, finished, curves_of)
     skipped = {}
     for vector, run in runs.items():
-        ceilings = rule.ceilings(run.genome) if rule else {}
-        rungs_passed = np.searchsorted(np.array(list(ceilings)), run.steps, "right")
-        is_above = run.lowest > np.array([np.inf, *ceilings.values()])[rungs_passed]
-        if is_above[:-1].any():
-            skipped[vector] = 1 - (int(is_above.argmax()) + 1) / len(run.steps)
-            continue
-        known.append(run)
-        if state.ranking.feasible(vector):
-            best = min(best, run.loss)
-        if best < np.inf:
-            rule = StoppingRule(state.space, known[-_RUNS:], best)
+        ceilings = model.rule.ceilings(run.genome) if model.rule else {}
+        boundary = Boundary(model.weights, [*ceilings], [*ceilings.values()])
+        reports = boundary.reports_until_stop(run.steps.tolist(), run.lowest.tolist())
+        if reports < len(run.steps):
+            skipped[vector] = 1 - reports / len(run.steps)
+        else:
+            finished = np.append(finished, vector)
+            model = _model_of(state, finished, curves_of)
     return skipped
 
 
@@ -238,6 +246,16 @@ def _weights(state: State, curves: dict[int, Curve]) -> dict[str, float]:
         if all(values is not None and np.isclose(values, r).any() for r, values in results):
             return {name: weight}
     return {}
+
+
+def _finished_runs(
+    state: State, curves: dict[int, Curve], weights: dict[str, float]
+) -> "dict[int, FinishedRun]":
+    """Of those whose reports give a loss at two steps or more."""
+    if not weights:
+        return {}
+    runs = {v: _finished_run(state, v, curve, weights) for v, curve in curves.items()}
+    return {vector: run for vector, run in runs.items() if run}
 
 
 def _finished_run(
