@@ -10,11 +10,12 @@ import fcntl
 import hashlib
 import os
 import re
+import shutil
 import struct
 import time
 from bisect import bisect_left
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -198,10 +199,41 @@ class Ledger:
 
 
 @contextmanager
-def opened_itself(name: str) -> Iterator[Ledger]:
-    path = _path(name)
+def _opened_at(path: Path) -> Iterator[Ledger]:
     with _locked(path) as descriptor:
         yield Ledger(descriptor, path.with_suffix(".json"))
+
+
+def opened_itself(name: str) -> AbstractContextManager[Ledger]:
+    return _opened_at(_path(name))
+
+
+def opened_own(name: str) -> AbstractContextManager[Ledger]:
+    return _opened_at(own_folder() / name)
+
+
+def make_own(name: str) -> None:
+    os.close(open_private(own_folder() / name, os.O_RDWR | os.O_CREAT))
+
+
+def keep_copy(original: Path) -> None:
+    """Of a team's ledger, for a user who leaves. It notes how much of it the team knows."""
+    shutil.copyfile(original, own_folder() / original.name)
+    notes = original.with_suffix(".json")
+    if notes.is_file() and not notes.is_symlink():
+        shutil.copyfile(notes, own_folder() / notes.name)
+    with opened_own(original.name) as copy:
+        copy.note(ledgers=copy.notes.ledgers | {original.name: copy.total})
+
+
+def has_copy(name: str, *, besides: str) -> bool:
+    """Whether a user who is in a team has a copy of this ledger, from when they left one."""
+    path = own_folder() / name
+    is_other = is_sound(name) and team_link().is_symlink() and path != _path(besides)
+    if not (is_other and path.is_file()):
+        return False
+    with opened_own(name) as found:
+        return name in found.notes.ledgers
 
 
 @contextmanager

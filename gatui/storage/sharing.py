@@ -2,7 +2,6 @@
 
 import grp
 import os
-import shutil
 import stat
 from contextlib import suppress
 from pathlib import Path
@@ -110,10 +109,9 @@ def leave_team() -> Path:
     if not link.is_symlink():
         raise BadInput("your daily counts are not shared")
     team = link.readlink()
-    own = ledger.own_folder()
-    make_private_folder(own, parents=True)
+    make_private_folder(ledger.own_folder(), parents=True)
     for path in (team / "ledgers").glob("*"):
-        if ledger.is_sound(path.stem) and not path.is_symlink():
-            shutil.copyfile(path, own / path.name)
+        if ledger.is_sound(path.name) and not path.is_symlink():
+            ledger.keep_copy(path)
     link.unlink()
     return team

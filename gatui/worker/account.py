@@ -20,7 +20,11 @@ def join(store: Store, key: str | None, now: float) -> None:
     url = state.settings.objective.url
     if not url:
         return
-    places = product(ledger.folders(), _spellings(url))
+    spellings = _spellings(url)
+    if ledger.team_link().is_symlink():
+        # The user's own ledger is what leads to the team's count once they have left.
+        ledger.make_own(ledger.name_for(spellings[0], key or "", ledger.own_folder()))
+    places = product(ledger.folders(), spellings)
     name, *others = (ledger.name_for(server, key or "", folder) for folder, server in places)
     since = quota_day.bounds(state.settings.budget, now)[0]
     for other in filter(ledger.exists, others):
@@ -53,9 +57,22 @@ def _take_in_ledger(name: str, other: str, since: float, now: float) -> None:
             new = min(old.requests_since(since), old.total - taken.get(other, 0))
             count.add(min(old.last_request, now), max(new, 0))
             count.note(ledgers=taken | {other: old.total})
+        if old.notes.moved_to:
+            _take_in_copy(count, name, old.notes.moved_to, since, now)
         if old.notes.moved_to != name:
             count.note(block=count.notes.block or old.notes.block)
             old.note(moved_to=name)
+
+
+def _take_in_copy(count: ledger.Ledger, name: str, copied: str, since: float, now: float) -> None:
+    """The requests that were counted in the copy of a team's ledger, after leaving that team."""
+    if not ledger.has_copy(copied, besides=name):
+        return
+    with ledger.opened_own(copied) as copy:
+        taken = copy.notes.ledgers
+        new = min(copy.requests_since(since), copy.total - taken.get(name, 0))
+        count.add(min(copy.last_request, now), max(new, 0))
+        copy.note(ledgers=taken | {name: copy.total})
 
 
 def _take_in_session(name: str, state: State, since: float, now: float) -> None:
@@ -63,7 +80,10 @@ def _take_in_session(name: str, state: State, since: float, now: float) -> None:
     calls = state.calls
     session = repr(state.control.header.created)
     departures = [mark for left, mark in calls.ledgers_left if ledger.same_owner(name, left)]
-    with ledger.opened_itself(name) as count:
+    with ledger.opened_itself(name) as own:
+        if own.notes.moved_to == state.control.ledger:  # that of a team that the user has left
+            return
+    with ledger.opened(name) as count:
         taken = count.notes.sessions
         known = max([taken.get(session, (0, 0)), *departures])
         count.add(min(calls.last_request, now), calls.requests_since(since, after=known))

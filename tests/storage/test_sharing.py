@@ -133,6 +133,25 @@ def test_two_accounts_share_a_count_and_watch_a_session(server, monkeypatch):
             shutil.rmtree(base)
 
 
+def test_leaving_a_team_and_joining_again_refunds_nothing(project, server, monkeypatch):
+    team = project.path / "team"
+    first = Account(project.path / "first", monkeypatch, None, None)
+    second = Account(project.path / "second", monkeypatch, None, None)
+    with first.acting():
+        sharing.share_count(team, GROUP)
+        assert spend(first.session("a", server.url), 3) == 3
+    with second.acting():
+        sharing.share_count(team, GROUP)
+        session = second.session("b", server.url)
+        assert spend(session, 1) == 4
+        sharing.unshare_count()
+        assert spend(session, 2) == 6
+        sharing.share_count(team, GROUP)
+        assert spend(session, 1) == 7
+        assert spend(session, 1) == 8 == len(server.calls)
+    assert len({path.stem for path in (team / "ledgers").glob("*-*")}) == 1
+
+
 def test_a_session_in_a_groups_folder_is_still_private(project, monkeypatch):
     sessions = project.path / "sessions"
     sessions.mkdir()
