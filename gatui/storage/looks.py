@@ -34,7 +34,20 @@ def save(folder: Folder, viewer: Viewer, created: float, totals: Totals) -> None
             file.write(msgspec.json.encode(totals))
 
 
+def forget(folder: Folder) -> None:
+    """The looks at every session that has lain in this folder."""
+    for path in _folder().glob(f"{_digest(folder)}-*"):
+        with suppress(OSError):
+            path.unlink()
+
+
 def _path(folder: Folder, viewer: Viewer, created: float) -> Path:
-    session = hashlib.sha256(os.fsencode(f"{created} {os.path.realpath(folder.path)}"))
-    name = f"{session.hexdigest()[:24]}.{viewer}"
-    return platformdirs.user_state_path("gatui") / "looks" / name
+    return _folder() / f"{_digest(folder)}-{created}.{viewer}"
+
+
+def _folder() -> Path:
+    return platformdirs.user_state_path("gatui") / "looks"
+
+
+def _digest(folder: Folder) -> str:
+    return hashlib.sha256(os.fsencode(os.path.realpath(folder.path))).hexdigest()[:24]

@@ -6,12 +6,14 @@ import shutil
 import threading
 from pathlib import Path
 
+import platformdirs
 import pytest
 from click.shell_completion import BashComplete
 
 import gatui
 from gatui.cli.app import app
 from gatui.session import Session, all_sessions
+from gatui.session.absence import note_look
 from gatui.storage import folder as folders
 from tests.support.project import GATUI, Project, work
 from tests.support.stored import FORMATS
@@ -72,7 +74,12 @@ def test_commands_say_which_path_they_mean(project, go):
     assert json.loads(away.gatui("status", "a", "--json").stdout)["path"] == path
     submit = away.start(GATUI, "submit", "a", "--best", "--yes")
     assert submit.communicate(timeout=60)[1] == f"a is {path}\n"
+    looks = platformdirs.user_state_path("gatui") / "looks"
+    session = Session.open(path)
+    note_look(session.folder, "screen", session.status())
+    assert list(looks.iterdir())
     assert away.gatui("rm", "a", "--yes").stdout == f"Deleted {path}\n"
+    assert not list(looks.iterdir())
     assert not session.folder.path.exists()
 
 
