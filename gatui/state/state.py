@@ -35,6 +35,8 @@ class State(StateParts):
                 self.results.retract(record.id)
                 self.rank_again()
                 self.apply(replace(record, replaces=False))
+                if self.results.status(record.id) not in SCORED:  # a repeat would count for nothing
+                    self.queue.drop_repeats([record.id])
             case records.Result() if record.repeat:
                 self._apply_repeat(record)
             case records.Result():
@@ -80,6 +82,7 @@ class State(StateParts):
             case records.Start() | records.Phase(ended=True) if not self.settings.objective.manual:
                 self.calls.running.clear()
                 self.reports.running.clear()
+                self.tries.open.clear()  # one that a worker has left is not bought later, unasked
 
     def _end_call(self, record: records.Result | records.Miss) -> None:
         if record.call is not None:

@@ -158,3 +158,12 @@ def test_what_cannot_go_with_it(project):
         manual(project, budget={"time": "8h"})
     with pytest.raises(BadInput, match=r"need objective.manual"):
         project.session().ask()
+
+
+def test_a_result_that_is_corrected_to_a_failure_is_not_repeated(project):
+    session = manual(project)
+    first = session.ask()
+    session.tell(first.id, 1.0)
+    session.repeat(first.id)
+    session.tell(first.id, "it had leaked", failed=True, correct=True)
+    assert session.ask().id != first.id

@@ -7,7 +7,7 @@ import pytest
 from gatui.commands import Pause, Resume, Try
 from gatui.errors import BadInput, GatuiError
 from tests.support import faulty_server as faulty
-from tests.support.project import eventually, reaches, work
+from tests.support.project import eventually, kill_worker, reaches, work
 from tests.support.shell import printed
 
 
@@ -76,6 +76,17 @@ def test_a_try_that_gets_no_answer_says_why_and_is_not_bought_later(project, ser
     assert (len(server.calls), session.status().reason) == (1, "it has not been started")
     assert work(session, Resume()).state == "finished"
     assert not {(1, 1, 1), (2, 2, 2)} & {tuple(call.vector) for call in server.calls[1:]}
+
+
+def test_the_tries_that_a_killed_worker_leaves_are_not_bought_later(project):
+    session = project.session(budget={"total": 4})
+    project.hold_after(0)
+    session.begin_try([[1.0, 1.0, 1.0], [2.0, 2.0, 2.0]])
+    eventually(lambda: project.calls)
+    kill_worker(session)
+    project.release()
+    assert tried(session, [3.0, 3.0, 3.0]).problem is None
+    assert project.calls == ["[1.0, 1.0, 1.0]", "[3.0, 3.0, 3.0]"]
 
 
 def test_a_try_does_not_count_as_a_resume_of_a_search_that_has_ended(project):
