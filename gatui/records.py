@@ -146,6 +146,8 @@ class Result(_Record, tag="results", frozen=True):
     replaces: bool = False
     #: The name of the file, the study or the session that it was imported from.
     source: str = ""
+    #: Of the metrics that a command printed for the first time. Later values are kept in these.
+    units: dict[str, str] = {}
 
 
 class Reread(_Record, tag="rereads", frozen=True):
@@ -153,6 +155,8 @@ class Reread(_Record, tag="rereads", frozen=True):
 
     id: int
     metrics: dict[str, float]
+    #: As in a result.
+    units: dict[str, str] = {}
 
 
 class Reports(_Record, tag="reports", frozen=True):

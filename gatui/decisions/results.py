@@ -2,7 +2,7 @@
 
 import math
 import shlex
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
 from msgspec.structs import replace
 
@@ -64,6 +64,25 @@ def records_for(state: State, given: Result, now: float) -> list[Record]:
     else:
         return [result]
     return [result] if is_asking(state) else [result, _pause(problem, now)]
+
+
+def records_for_another_unit(
+    state: State, given: Result, name: str, units: Mapping[str, str], now: float
+) -> list[Record]:
+    """A metric that counts was printed in a unit that can't be converted to its first one."""
+    reason = (
+        f"it printed {one_line(name, 40)} {_in_unit(units[name])}, "
+        f"where earlier results are {_in_unit(state.results.units[name])}"
+    )
+    failure = replace(given, scores=(), metrics={}, status="failed", reason=reason)
+    problem = f"evaluation {given.id}: {reason}. Have the command print one unit, and resume"
+    if state.control.paused:
+        return [failure]
+    return [failure, Event("pause", now, problem, cause="wrong_type")]
+
+
+def _in_unit(unit: str) -> str:
+    return f"in {one_line(unit, 20)}" if unit else "without a unit"
 
 
 def pause_for_a_wrong_type(state: State, failure: Result, now: float) -> Event | None:

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from concurrent.futures import Future
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Protocol, runtime_checkable
 
 from gatui.boundary import Boundary
@@ -33,6 +33,8 @@ class CallOrder:
     boundary: Boundary | None = None
     #: Of the parameters, which may be more than the executor was opened with. Else empty.
     names: tuple[str, ...] = ()
+    #: Those that the session keeps printed metrics in.
+    units: dict[str, str] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)

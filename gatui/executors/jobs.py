@@ -131,6 +131,7 @@ class PreparedJob:
             argument=command.arguments(order.values, **built_in) if command else order.values,
             timeout=order.timeout,
             metrics=order.metrics,
+            units=order.units,
             goal=order.goal,
             boundary=boundary_control(order.boundary)["boundary"],
             id=order.id,

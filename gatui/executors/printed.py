@@ -8,6 +8,7 @@ from gatui import limits
 from gatui.executors.runner.lines import normal_name
 from gatui.executors.runner.messages import PrintedNumbers
 from gatui.executors.runner.scanner import OutputScanner
+from gatui.executors.runner.units import Units
 from gatui.metrics import Metrics, higher_is_better, is_measure, words_in
 from gatui.objectives.mappings import metric_name
 from gatui.objectives.outcomes import Failed, Scored
@@ -40,16 +41,19 @@ def printed_outcome(printed: PrintedNumbers, seconds: float, output: str) -> Sco
         return Failed(f"the command printed {reason}", seconds, output, wrong_type=True)
     label = metric_name(next(reversed(labelled), ""))
     candidates = _likeliest(others, limits.PRINTED_METRICS)
-    return Scored(scores, seconds, output, printed["named"], candidates, label)
+    units = {metric_name(name): unit for name, unit in printed["units"].items()}
+    units |= {name: printed["units"][name] for name in printed["named"]}
+    return Scored(scores, seconds, output, printed["named"], candidates, label, units)
 
 
-def read_stored(output: str, names: Sequence[str]) -> Metrics:
-    """Those of the named metrics that a result's stored output gives."""
+def read_stored(output: str, names: Sequence[str]) -> tuple[Metrics, Units]:
+    """Those of the named metrics that a result's stored output gives, and their units."""
     if len(output) >= limits.OUTPUT_CHARACTERS:
         output = output.partition("\n")[2]  # of val_loss, only loss may be left
     scanner = OutputScanner(names)
     scanner.feed(output.encode(errors="replace"), is_stdout=True)
-    return scanner.finish()["named"]
+    printed = scanner.finish()
+    return printed["named"], {name: printed["units"][name] for name in printed["named"]}
 
 
 def _rivals(printed: PrintedNumbers) -> list[str] | None:

@@ -19,6 +19,8 @@ class Scored:
     candidates: dict[str, float] = field(default_factory=dict)
     #: What a command called the last of its `scores`, if anything.
     label: str = ""
+    #: What a command printed after each of the metrics and candidates: "ms", or "".
+    units: dict[str, str] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)

@@ -58,6 +58,8 @@ class Results:
     first_names: list[str]
     #: Whether those were only candidates for the score.
     first_is_doubtful: bool
+    #: The unit that a command first printed each metric in, or "" for none.
+    units: dict[str, str]
     #: Each result of the vectors that have several.
     repeated: dict[int, list[Metrics]]
     #: By vector, and then by a repeat's number: the place of its result, good or failed.
@@ -84,6 +86,7 @@ class Results:
         self.names = []
         self.first_names = []
         self.first_is_doubtful = False
+        self.units = {}
         self.repeated = {}
         self.repeat_places = {}
         self.estimates = {}
@@ -112,6 +115,7 @@ class Results:
                 self.failure_streak.append(vector)
         if result.status == "ok":
             self.failure_streak.clear()
+            self.units.update(result.units)
             if not self.first_names:
                 self.first_is_doubtful = result.doubtful
                 self.first_names = list(named(result.scores))
@@ -137,6 +141,7 @@ class Results:
         self.repeat_places.setdefault(result.id, {})[result.repeat] = self.count
         self.count += 1
         if result.status == "ok" and self.status(result.id) in SCORED:
+            self.units.update(result.units)
             self._add_metrics(result.id, result.metrics or named(result.scores), is_repeat=True)
 
     def retract(self, vector: int) -> None:
@@ -166,6 +171,7 @@ class Results:
         self.mark(settled, EvaluationStatus.DISOWNED)
         self.names = []
         self.first_names = []
+        self.units = {}
         self.failure_streak = []
         self.estimates = {}
 

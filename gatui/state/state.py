@@ -45,6 +45,7 @@ class State(StateParts):
                 self.queue.add_repeats(record.ids)
             case records.Reread():
                 self.results.extend(record.id, record.metrics)
+                self.results.units.update(record.units)
                 self.rank_again()
             case records.Miss():
                 self.tries.end(record)

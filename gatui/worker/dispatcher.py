@@ -10,6 +10,7 @@ from gatui.decisions import results
 from gatui.decisions.address import has_answered, pause_for_address
 from gatui.executors.base import CallNews, CallOrder, Capacity
 from gatui.executors.printed import read_stored
+from gatui.executors.runner.units import FirstUnits, Units
 from gatui.metrics import SINGLE, Metrics, named
 from gatui.objectives.outcomes import CallProgress, Failed, Fault, Outcome, Refused, Scored, Stopped
 from gatui.records import Call, Event, Miss, Phase, Result
@@ -116,6 +117,7 @@ class Dispatcher:
             goal=goals[0].name if len(goals) == 1 else SINGLE[0],
             boundary=self._running.begin(number),
             names=state.space.names if state.space.named else (),
+            units=dict(state.results.units),
         )
         self._objective.executor.start(order)
 
@@ -172,9 +174,22 @@ class Dispatcher:
                 if pause:
                     self._store.add(pause)
             return
-        given = replace(result, scores=outcome.scores, metrics=self._named_in(outcome))
-        given = results.with_candidates(self._state, given, outcome.candidates, outcome.label)
-        self._store.add(*results.records_for(self._state, given, now))
+        self._record_scores(result, outcome, now)
+
+    def _record_scores(self, result: Result, outcome: Scored, now: float) -> None:
+        state = self._state
+        metrics, units = self._named_in(outcome)
+        given = replace(result, scores=outcome.scores, metrics=metrics)
+        given = results.with_candidates(state, given, outcome.candidates, outcome.label)
+        first_units = FirstUnits(state.results.units)
+        kept = first_units.values_of(given.metrics, units)
+        counting = {*state.settings.fitness.metrics, *state.criteria.names}
+        for name in given.metrics:
+            if name in counting and name not in kept:
+                self._store.add(*results.records_for_another_unit(state, given, name, units, now))
+                return
+        given = replace(given, metrics=kept, units=first_units.new)
+        self._store.add(*results.records_for(state, given, now))
 
     def _run_elsewhere(self, failure: Failed, now: float) -> None:
         state = self._state
@@ -185,14 +200,15 @@ class Dispatcher:
             summary = f"evaluations keep failing on the Dask worker {failure.machine}; {again}"
             self._store.add(Event("retry", now, summary, ids=ids, cause="workers"))
 
-    def _named_in(self, outcome: Scored) -> Metrics:
+    def _named_in(self, outcome: Scored) -> tuple[Metrics, Units]:
         """With those that were named while the command ran."""
         settings = self._state.settings
         given = {*outcome.metrics, *outcome.candidates, *named(outcome.scores)}
         missing = [name for name in settings.fitness.metrics if name not in given]
         if not (missing and settings.objective.command):
-            return outcome.metrics
-        return outcome.metrics | read_stored(outcome.output, missing)
+            return outcome.metrics, outcome.units
+        metrics, units = read_stored(outcome.output, missing)
+        return outcome.metrics | metrics, outcome.units | units
 
     def _record_fault(self, call: int, vector: int, fault: Fault, now: float) -> None:
         began = self._state.calls.running[call].at

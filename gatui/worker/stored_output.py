@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from gatui.errors import BadInput
+from gatui.executors.runner.units import FirstUnits
 from gatui.records import Reread, Result
 from gatui.settings.rules import edited
 from gatui.state.results import SCORED
@@ -34,13 +35,17 @@ def rereads_for(store: Store, changes: Mapping[str, Any]) -> list[Reread]:
     scored = state.results.having(*SCORED)
     lacking = scored[np.isnan(state.results.matrix(names, scored)).any(axis=1)]
     rereads: list[Reread] = []
+    kept_units = dict(state.results.units)
     for tried, vector in enumerate(reversed(lacking.tolist())):
         if tried >= _FIRST_TRIES and not rereads:
             break
         known = state.results.metrics(vector)
         output = store.get(Result, int(state.results.places[vector])).output
-        found = read_stored(output, [name for name in names if name not in known])
+        printed, units = read_stored(output, [name for name in names if name not in known])
+        first_units = FirstUnits(kept_units)
+        found = first_units.values_of(printed, units)
         finite = {name: value for name, value in found.items() if math.isfinite(value)}
         if finite:
-            rereads.append(Reread(vector, finite))
+            rereads.append(Reread(vector, finite, first_units.new))
+            kept_units.update(first_units.new)
     return rereads

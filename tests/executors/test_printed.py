@@ -108,7 +108,7 @@ def test_a_closing_line_is_never_the_score(closing):
 )
 def test_candidates_with_no_label_can_be_named(output, candidates):
     assert read(output).candidates == candidates
-    assert read(output, *candidates).metrics == read_stored(output, list(candidates)) == candidates
+    assert read(output, *candidates).metrics == read_stored(output, [*candidates])[0] == candidates
 
 
 @pytest.mark.parametrize(
@@ -170,6 +170,7 @@ def test_with_no_exact_name_the_only_similar_one_is_taken(output):
         *["val_loss: 1", "val loss: 1", "eval/loss: 1", "loss_scale: 1", '{"val": {"loss": 1}}'],
         *["box loss: 1, class loss: 2", "loss: 9\nloss: 0,31", "loss: 9\nloss: 3/10"],
         *["loss: 1.5k", "loss: 1,234.5", "loss: [0.3, 0.4]", "loss: 00:01"],
+        *["loss: 1min 30s", "loss: 1 h 30 min"],
     ],
 )
 def test_a_named_metric_is_missing_rather_than_wrong(output):
@@ -208,7 +209,7 @@ def test_real_output(sample, metrics):
     unnamed = read(output)
     assert unnamed.scores == ()
     assert metrics.items() <= unnamed.candidates.items()
-    assert read(output, *metrics).metrics == read_stored(output, list(metrics)) == metrics
+    assert read(output, *metrics).metrics == read_stored(output, list(metrics))[0] == metrics
 
 
 def test_a_name_may_be_written_as_it_is_printed():
@@ -245,7 +246,7 @@ def test_a_flood_hides_no_named_metric_and_leaves_no_stale_one(filler):
 
 def test_the_cut_first_line_of_a_stored_output_is_not_read():
     output = ("val_loss: 0.5\n" + "." * (limits.OUTPUT_CHARACTERS - 10))[4:]
-    assert read_stored(output, ["loss"]) == {}
+    assert read_stored(output, ["loss"]) == ({}, {})
 
 
 @quick

@@ -34,7 +34,9 @@ CASES = {
 @pytest.mark.parametrize(("output", "expected"), CASES.values(), ids=CASES)
 def test_printed_lines(output, expected, size):
     found = []
-    reports = PrintedReports(["loss"], lambda step, metrics: found.append((step, metrics["loss"])))
+    reports = PrintedReports(
+        ["loss"], {}, lambda step, metrics: found.append((step, metrics["loss"]))
+    )
     data = output.encode()
     for start in range(0, len(data), size):
         reports.feed(data[start : start + size], True)

@@ -5,6 +5,8 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
+from .units import has_two_units, unit_at
+
 _DEEPEST = 32
 _CONSTANTS = {"true": 1.0, "false": 0.0, "none": math.nan, "null": math.nan}
 
@@ -63,6 +65,7 @@ class Reading(NamedTuple):
     #: False for what may as well be prose or a setting, such as `epoch 3` or `verbose=True`.
     is_clear: bool
     span: tuple[int, int]
+    unit: str = ""
 
     def name(self, skipped: int = 0) -> str:
         """Without the first parts of the path, if some are `skipped`."""
@@ -89,7 +92,7 @@ class LineReader:
             if token["label"]:
                 yield from self._labelled(token)
             elif token["unlabelled"]:
-                yield _unlabelled(token["unlabelled"], token.span())
+                yield _unlabelled(token, "unlabelled")
             elif token["open"]:
                 self._keys.append(normal_name(token["key"] or ""))
             elif self._keys:
@@ -108,11 +111,12 @@ class LineReader:
                 yield Reading(path, len(keys), value, False, token.span())
         elif token["sign"] and _LIST.match(token.string, token.end()) and not _goes_on(token):
             yield Reading(path, len(keys), None, False, token.span())
-            yield _unlabelled(number, token.span("number"))
+            yield _unlabelled(token, "number")
         elif not _goes_on(token) and not _is_a_count(token):
             is_clear = bool(token["sign"]) or (_is_decimal(number) and len(words) <= 2)
             span = (token.start(), token.end("number"))
-            yield Reading(path, len(keys), _to_float(number), is_clear, span)
+            unit = unit_at(token.string, token.end("number"))
+            yield Reading(path, len(keys), _to_float(number), is_clear, span, unit)
         elif token["sign"]:
             yield Reading(path, len(keys), None, False, token.span())
 
@@ -142,6 +146,8 @@ def _goes_on(token: re.Match[str]) -> bool:
     line = token.string
     if _CONTINUATION.match(line, token.end()) or _MULTIPLIER.match(line, token.end("number")):
         return True
+    if has_two_units(line, token.end("number")):
+        return True
     return not _is_decimal(token["number"]) and bool(_DECIMAL_COMMA.match(line, token.end()))
 
 
@@ -151,8 +157,10 @@ def _is_a_count(token: re.Match[str]) -> bool:
     return is_plain_integer and bool(_SENTENCE.match(token.string, token.end()))
 
 
-def _unlabelled(number: str, span: tuple[int, int]) -> Reading:
-    return Reading((), 0, _to_float(number), _is_decimal(number), span)
+def _unlabelled(token: re.Match[str], group: str) -> Reading:
+    number = token[group]
+    unit = unit_at(token.string, token.end(group))
+    return Reading((), 0, _to_float(number), _is_decimal(number), token.span(group), unit)
 
 
 def _is_decimal(number: str) -> bool:

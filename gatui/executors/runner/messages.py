@@ -60,6 +60,8 @@ class RunnerRequest(TypedDict):
     timeout: float | None
     #: The names to look for in a command's output.
     metrics: tuple[str, ...]
+    #: The units that the session keeps metrics in, which its reports are converted to.
+    units: dict[str, str]
     #: The name of a reported value that has none.
     goal: str
     boundary: dict[str, Any] | None
@@ -97,6 +99,8 @@ class PrintedNumbers(TypedDict):
     named: dict[str, float]
     #: All that have a clear name, oldest first. Those that have none end it: number_2, number_1.
     others: dict[str, float]
+    #: Of both kinds, as printed. A number with no unit has "".
+    units: dict[str, str]
     #: The names of those on standard output. None if it was too long to be read in full.
     stdout_names: list[str] | None
     #: The last line of standard output, and its numbers if it has nothing else.

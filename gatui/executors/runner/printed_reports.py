@@ -2,10 +2,11 @@
 
 import re
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
 from .lines import LineReader, normal_name
 from .scanner import LONGEST_LINE, decoded, mention, name_given_by
+from .units import FirstUnits
 
 #: Lines are read one by one for this share of the time at most, and else only the latest are.
 _TIME_SHARE = 0.1
@@ -47,10 +48,11 @@ class _Stream:
 class PrintedReports:
     """Of a line that is rewritten, only the last state of each step is a report."""
 
-    def __init__(self, names: Sequence[str], on_report: OnReport) -> None:
+    def __init__(self, names: Sequence[str], units: Mapping[str, str], on_report: OnReport) -> None:
         self._names = {normal_name(name): name for name in names if normal_name(name)}
         self._folded = {normal.casefold(): name for normal, name in self._names.items()}
         self._mention = re.compile("|".join(mention(n).pattern for n in self._names), re.IGNORECASE)
+        self._units = FirstUnits(units)
         self._on_report = on_report
         self._streams = {True: _Stream(names), False: _Stream(names)}
         #: By a metric's name, the one label that is taken for it.
@@ -114,8 +116,11 @@ class PrintedReports:
             name = self._names.get(label) or self._folded[ending.casefold()]
             if label in self._names:
                 self._labels[name] = label
-            if self._labels.setdefault(name, label) == label:
-                metrics[name] = reading.value
+            if self._labels.setdefault(name, label) != label:
+                continue
+            value = self._units.value_of(name, reading.value, reading.unit)
+            if value is not None:
+                metrics[name] = value
         return metrics
 
     def _report_draft(self, stream: _Stream) -> None:

@@ -38,7 +38,8 @@ class _Entry(NamedTuple):
     """The latest value under one name."""
 
     value: float | None
-    arrival: int
+    arrival: int = 0
+    unit: str = ""
 
 
 class _Stream:
@@ -78,7 +79,7 @@ class OutputScanner:
         self._last_line = ""
         self._factor = 1.0
         self._last_bare: tuple[float, ...] = ()
-        self._last_unlabelled: tuple[float, ...] = ()
+        self._last_unlabelled: tuple[_Entry, ...] = ()
 
     def feed(self, data: bytes, is_stdout: bool) -> None:
         stream = self._stdout if is_stdout else self._stderr
@@ -103,10 +104,12 @@ class OutputScanner:
             self._read(block, _lines(block))
         line = undecorated(self._last_line)
         readings = list(LineReader(()).read(line))
-        others = self._other_values(readings)
+        others = self._other_entries(readings)
+        named = self._named_entries(others)
         return PrintedNumbers(
-            named=self._named_values(others),
-            others=others,
+            named=_values(named),
+            others=_values(others),
+            units={name: entry.unit for name, entry in (others | named).items()},
             stdout_names=None if self._has_skipped else sorted(self._on_stdout),
             last_line=line[:1000],
             last_numbers=self._last_bare[:_UNLABELLED_NUMBERS] if bare_numbers(line) else (),
@@ -156,10 +159,11 @@ class OutputScanner:
                 continue
             unlabelled = []
             for reading in block.stream.reader.read(line):
+                entry = _Entry(reading.value, block.arrival, reading.unit)
                 if reading.path:
-                    self._note(reading, _Entry(reading.value, block.arrival), is_stdout)
+                    self._note(reading, entry, is_stdout)
                 elif reading.is_clear and reading.value is not None:
-                    unlabelled.append(reading.value)
+                    unlabelled.append(entry)
             if unlabelled and is_stdout:
                 self._last_unlabelled = tuple(unlabelled)
 
@@ -194,29 +198,30 @@ class OutputScanner:
             if name in similar or len(similar) < 2:
                 _update(similar, name, entry)
 
-    def _other_values(self, last_line: Sequence[Reading]) -> dict[str, float]:
-        others = _values(self._others)
-        unlabelled = self._last_bare or self._last_unlabelled
+    def _other_entries(self, last_line: Sequence[Reading]) -> dict[str, _Entry]:
+        others = {name: entry for name, entry in self._others.items() if entry.value is not None}
+        unlabelled = tuple(map(_Entry, self._last_bare)) or self._last_unlabelled
         if not others and not unlabelled:
             # There is nothing better, so even what is unclear is offered.
-            values = [(each, each.value) for each in last_line if each.value is not None]
-            others = {each.name(): value for each, value in values if each.path}
-            unlabelled = tuple(value for each, value in values if not each.path)
-        for place, value in reversed(list(enumerate(unlabelled[:_UNLABELLED_NUMBERS], 1))):
-            others[f"number_{place}"] = value
+            numbers = [each for each in last_line if each.value is not None]
+            entries = [(each, _Entry(each.value, unit=each.unit)) for each in numbers]
+            others = {each.name(): entry for each, entry in entries if each.path}
+            unlabelled = tuple(entry for each, entry in entries if not each.path)
+        for place, entry in reversed(list(enumerate(unlabelled[:_UNLABELLED_NUMBERS], 1))):
+            others[f"number_{place}"] = entry
         return others
 
-    def _named_values(self, others: dict[str, float]) -> dict[str, float]:
+    def _named_entries(self, others: dict[str, _Entry]) -> dict[str, _Entry]:
         found = {}
         for name, normal in self._wanted.items():
             similar = list(self._similar[normal.casefold()].values())
             if normal in self._named:
                 found[name] = self._named[normal]
             elif normal in others:
-                found[name] = _Entry(others[normal], 0)
+                found[name] = others[normal]
             elif len(similar) == 1:
                 found[name] = similar[0]
-        return _values(found)
+        return found
 
 
 def name_given_by(reading: Reading, exact: Container[str], folded: Container[str]) -> str | None:

@@ -160,7 +160,7 @@ class _CommandRunner:
         child = self._child
         request = evaluation.request
         scanner = OutputScanner(request["metrics"])
-        reports = PrintedReports(request["metrics"], evaluation.report)
+        reports = PrintedReports(request["metrics"], request["units"], evaluation.report)
 
         def take_output(data: bytes, is_stdout: bool) -> None:
             evaluation.progress.add_output(data)
