@@ -4,11 +4,13 @@ import heapq
 import math
 from bisect import bisect_right
 from collections.abc import Sequence
+from datetime import timedelta
 
 from msgspec import Struct
 
 #: Calls that have not started are dealt out to each worker in no more than so many lots.
 _LOTS = 20
+_DAY = timedelta(days=1).total_seconds()
 
 
 class CallTiming(Struct, frozen=True):
@@ -19,6 +21,14 @@ class CallTiming(Struct, frozen=True):
     began: float
     #: When it will end at the pace of its reports, if they say.
     due: float | None
+
+
+class Allowance(Struct, frozen=True):
+    """The calls that a daily limit leaves to the search."""
+
+    today: int
+    each_day: int
+    seconds_to_reset: float
 
 
 class Workload(Struct, frozen=True):
@@ -58,7 +68,25 @@ class Workload(Struct, frozen=True):
             return None
         return self._time_for(self.calls_in_generation, now)
 
-    def run_left(self, now: float, budget_left: float | None) -> float | None:
+    def run_left(
+        self, now: float, budget_left: float | None, allowance: Allowance | None = None
+    ) -> float | None:
+        """With the waits for a daily limit, during which the time budget stands still."""
+        working = self._working_time(now, budget_left)
+        if working is None or allowance is None or allowance.each_day < 1:
+            return working
+        each = max(_mean(self.durations or [0.0]) / self.workers, self.min_interval)
+        limits = [] if self.calls is None else [self.calls - len(self.running)]
+        if budget_left is not None and each:
+            limits.append(math.ceil(budget_left / each))
+        later = min(limits, default=0) - allowance.today
+        if later <= 0:
+            return working
+        whole_days = (later - 1) // allowance.each_day
+        on_last_day = later - whole_days * allowance.each_day
+        return max(working, allowance.seconds_to_reset + whole_days * _DAY + on_last_day * each)
+
+    def _working_time(self, now: float, budget_left: float | None) -> float | None:
         """When the time budget is spent, the running calls still go on to their ends."""
         estimates = [self._time_for_all(now)]
         if budget_left is not None:

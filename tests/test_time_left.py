@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from gatui.state.snapshot import snapshot
-from gatui.time_left import CallTiming, Workload
+from gatui.time_left import Allowance, CallTiming, Workload
 from tests.strategies.driver import Run, Training
 
 SPACE = {"size": 2, "low": 0, "high": 1}
@@ -25,6 +25,18 @@ def test_a_call_that_has_outlasted_the_mean_is_not_nearly_done():
     assert workload([10] * 9, [(0, None)]).call_left(0, 4) == 6
     assert workload([10], [(0, None)], timeout=100).call_left(0, 90) == 10
     assert workload([], [(0, None)]).call_left(0, 4) is None
+
+
+def test_the_waits_for_a_daily_limit_are_part_of_the_time_left():
+    def left(calls, today, budget_left=None):
+        allowance = Allowance(today, each_day=11, seconds_to_reset=3600)
+        return workload([2], calls=calls, workers=1).run_left(0, budget_left, allowance)
+
+    assert left(5, today=5) == 10
+    assert left(6, today=5) == 3602
+    assert left(11, today=0) == 3622
+    assert left(1789, today=0) == 3600 + 162 * 86400 + 14
+    assert left(None, today=0, budget_left=24) == left(1789, today=0, budget_left=24) == 90002
 
 
 def test_a_straggler_holds_up_the_end_but_not_the_other_workers():

@@ -12,6 +12,7 @@ from gatui.storage import ledger, reserve, summary
 from gatui.storage.folder import Folder
 from gatui.storage.locks import EXPIRY
 from gatui.text import counted, one_line
+from gatui.time_left import Allowance
 
 
 def stored_status(folder: Folder) -> Status:
@@ -82,8 +83,18 @@ def _with_times(status: Status, snapshot: Snapshot, now: float) -> Status:
             id: replace(running, seconds_left=_tenths(each_left[id]))
             for id, running in status.running_progress.items()
         },
-        seconds_left=_tenths(workload.run_left(now, budget_left)),
+        seconds_left=_tenths(workload.run_left(now, budget_left, _allowance(status))),
     )
+
+
+def _allowance(status: Status) -> Allowance | None:
+    budget = status.settings.budget
+    if budget.per_day is None:
+        return None
+    now = time.time()
+    each_day = budget.per_day - (budget.reserve or 0)
+    today = max(0, each_day - status.budget.used_today)
+    return Allowance(today, each_day, quota_day.bounds(budget, now)[1] - now)
 
 
 def _tenths(seconds: float | None) -> float | None:
