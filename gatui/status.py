@@ -222,7 +222,7 @@ class Status(Struct, frozen=True):
             self.state: self.reason or "",
             "evaluations": f"{self.evaluations:,}",
             "failed": f"{self.failed:,}" if self.failed else None,
-            "calls": budget.total and f"{budget.used_total:,} of {budget.total:,}",
+            "budget": budget.total and f"{budget.used_total:,} of {budget.total:,}",
             "today": budget.per_day and f"{budget.used_today:,} of {budget.per_day:,}",
             "advice": self.advice[0] if self.advice else None,
         }

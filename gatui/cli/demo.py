@@ -43,7 +43,7 @@ def model_settings(changes: Changes, *, paced: bool = False) -> Resolved:
 
 
 def compare(session: Session) -> None:
-    """After `auto`, gives `sbx` the published budget, on a new line that starts from nothing."""
+    """After `auto`, gives `sbx` the published budget, on a new branch that starts from nothing."""
     status = session.status()
     if status.state != "finished":
         watching.report_end(session, status)

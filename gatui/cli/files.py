@@ -66,8 +66,8 @@ def import_(
         say(str(report))
 
 
-_line_option = click.option(
-    "--line", metavar="ID|best", help="The line that led to this vector, not the current one."
+_branch_option = click.option(
+    "--branch", metavar="ID|best", help="The branch that led to this vector, not the current one."
 )
 
 
@@ -76,7 +76,7 @@ _line_option = click.option(
     "tuning --format csv --output tuning.csv",
     "tuning --top 5",
     "overfit --format trace --generations 1-10",
-    "overfit --format trace --line best",
+    "overfit --format trace --branch best",
 )
 @session_name
 @click.option(
@@ -92,14 +92,14 @@ _line_option = click.option(
 )
 @click.option("--top", type=int, metavar="N", help="Only the best N.")
 @click.option("--generations", metavar="A-B", help="The generations of a trace.")
-@_line_option
+@_branch_option
 def export(
     name: str,
     format: str | None,
     output: Path | None,
     top: int | None,
     generations: str | None,
-    line: str | None,
+    branch: str | None,
 ) -> None:
     """Write out a session's history."""
     from gatui.session.exports import exporter, usual_format
@@ -108,7 +108,12 @@ def export(
     format = format or usual_format(output)
     with progress_bar("exporting", wanted=bool(output) or not sys.stdout.isatty()) as progress:
         write = exporter(
-            session.history, format, top=top, generations=generations, line=line, progress=progress
+            session.history,
+            format,
+            top=top,
+            generations=generations,
+            branch=branch,
+            progress=progress,
         )
         _write(write, output)
 
@@ -126,7 +131,7 @@ def export(
 @click.option(
     "--generations", metavar="A-B", help="Those to draw: 5-7 or 1,20,40. Three by default."
 )
-@_line_option
+@_branch_option
 @click.option(
     "--charts",
     type=click.Path(path_type=Path, readable=False),
@@ -134,14 +139,14 @@ def export(
     help="Also write each chart and diagram there, as an SVG file.",
 )
 def report(
-    name: str, output: Path | None, generations: str | None, line: str | None, charts: Path | None
+    name: str, output: Path | None, generations: str | None, branch: str | None, charts: Path | None
 ) -> None:
     """Write one self-contained HTML page about a session."""
     from gatui.report import files_in_words, write_report
 
     is_printed = str(output) == "-"
     target = sys.stdout.buffer if is_printed else output
-    paths = write_report(name, target, generations=generations, line=line, charts=charts)
+    paths = write_report(name, target, generations=generations, branch=branch, charts=charts)
     if not is_printed:
         say(f"Wrote {files_in_words(paths)}")
 

@@ -29,7 +29,7 @@ def _start_options(function: Handler) -> Handler:
     for option in (
         _headless_option,
         _detach_option,
-        flag("--paused", help="Plan and spend nothing until it is resumed."),
+        flag("--paused", help="Spend nothing until it is resumed."),
         click.option(
             "--set", "overrides", metavar="KEY=VALUE", multiple=True, help="Change a setting."
         ),

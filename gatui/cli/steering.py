@@ -145,7 +145,7 @@ def stop(name: str, kill: bool | None) -> None:
 
 @session_name
 @click.argument("generation", type=int, required=False)
-@click.option("--id", type=int, help="A generation of any branch, instead of this line's.")
+@click.option("--id", type=int, help="A generation of any branch, not only of the current one.")
 @flag("--with-settings", help="Bring back its search and fitness settings.")
 @flag("--undo", help="Undo the last rollback or restart.")
 def rollback(

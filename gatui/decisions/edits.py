@@ -120,7 +120,7 @@ def remarks(state: State, event: Event) -> list[str]:
         if why := why_unused(state, key):
             notes.append(f"{key} is stored, but {why}")
         elif state.line.generational_plan and waits_for_next_plan(key):
-            notes.append(f"{key} is pending until the next generation is planned")
+            notes.append(f"{key} is pending until the next generation begins")
     if PARAMS in event.changes:
         notes += space_edits.remarks(state)
     workers = settings.objective.workers

@@ -52,7 +52,7 @@ def hold(state: State, now: float) -> Phase | None:
     if now >= until:
         return None
     reason = (
-        f"stalled, with under {_SLOW:.0%} gained in {calls:,} calls: today's requests are held "
+        f"stalled, with under {_SLOW:.0%} gained in {calls:,} requests: today's are held "
         f"until you steer or resume, or until {quota_day.local_time(budget, until):%H:%M}"
     )
     return Phase(now, "waiting", reason, until, cause="stall")

@@ -49,7 +49,8 @@ def _target_reached(state: State) -> Ending | None:
 def budget_spent(state: State, now: float) -> Ending | None:
     total = state.settings.budget.total
     if total is not None and state.calls.spent >= total:
-        return Ending("finished", "total", f"the total budget of {counted(total, 'call')} is spent")
+        reason = f"the total budget of {counted(total, 'evaluation')} is spent"
+        return Ending("finished", "total", reason)
     time = state.settings.budget.time
     seconds = None if time is None else seconds_in(time)
     if seconds and state.control.seconds_run_at(now) >= seconds:
@@ -112,7 +113,7 @@ def seems_broken(state: State) -> bool:
 
 def failure_in_words(state: State, last_reason: str) -> str:
     if has_never_succeeded(state):
-        what = f"no evaluation has succeeded in {counted(state.calls.spent, 'call')}"
+        what = f"no evaluation has succeeded in {counted(state.calls.spent, 'attempt')}"
     else:
         what = f"{len(state.results.failure_streak)} evaluations in a row failed"
     return f"{what}; the last: {one_line(last_reason)}" if last_reason else what

@@ -83,7 +83,7 @@ def _rollback_target(state: State, command: commands.Rollback) -> int | None:
             if generations.number(generation) == command.number:
                 return generation
         known = "none yet" if state.generation is None else f"0 to {state.generation}"
-        raise BadInput(f"there is no generation {command.number}: the current line has {known}")
+        raise BadInput(f"there is no generation {command.number}: the current branch has {known}")
     for logged in reversed(state.control.events):
         if logged.event.kind in ("rollback", "restart"):
             return logged.head

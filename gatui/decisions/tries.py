@@ -28,7 +28,7 @@ def _check_budget(state: State, calls: int, now: float) -> None:
     spent = state.calls.spent
     if total is not None and spent + calls > total:
         raise BadInput(
-            f"nothing was scored: that takes {counted(calls, 'call')}, and "
+            f"nothing was scored: that takes {counted(calls, 'evaluation')}, and "
             f"{max(0, total - spent):,} of the total of {total:,} are left. "
             f"To allow it, set budget.total={spent + calls}"
         )

@@ -20,20 +20,20 @@ def write_report(
     output: BinaryIO | str | Path | None = None,
     *,
     generations: GenerationNumbers | None = None,
-    line: int | str | None = None,
+    branch: int | str | None = None,
     charts: str | Path | None = None,
 ) -> list[Path]:
     """Writes one HTML page about a session, by default to NAME.html. Returns the files written.
 
     `generations` are those that get an iteration diagram, such as "5-7" or [1, 20, 40].
-    `line` is a vector's id, or "best": its line is shown instead of the current one.
+    `branch` is a vector's id, or "best": its branch is shown instead of the current one.
     `charts` is a folder that gets each chart and diagram as an SVG file.
     """
     if isinstance(output, io.TextIOBase):
         raise BadInput("a report takes a path, or a file that was opened with 'wb'")
     if not isinstance(session, Session):
         session = Session.open(session)
-    page = ReportPage(session.history, session.name, generations, line)
+    page = ReportPage(session.history, session.name, generations, branch)
     html = page.html()
     folder = None if charts is None else _folder(Path(charts).expanduser())
     files: dict[Path, str] = {}

@@ -47,13 +47,17 @@ class ReportPage:
     """The report of one session."""
 
     def __init__(
-        self, history: History, name: str, numbers: GenerationNumbers | None, line: int | str | None
+        self,
+        history: History,
+        name: str,
+        numbers: GenerationNumbers | None,
+        branch: int | str | None,
     ) -> None:
         self._history = history
         self._name = name
         self._status = history.full_status()
         self._unit = insight_text.unit_of(history.state.settings)
-        self._lineage = Lineage(history, line)
+        self._lineage = Lineage(history, branch)
         self._iterations = iterations(history, self._lineage, numbers)
         self._templates = self._environment()
         #: The name and the SVG of each picture on the page, once that has been made.

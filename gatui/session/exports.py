@@ -31,7 +31,7 @@ def exporter(
     *,
     top: int | None = None,
     generations: GenerationNumbers | None = None,
-    line: int | str | None = None,
+    branch: int | str | None = None,
     progress: OnProgress = None,
 ) -> Callable[[BinaryIO], None]:
     """Checks the request, and returns what writes it."""
@@ -45,17 +45,17 @@ def exporter(
         raise BadInput("the statistics have no --top: they are of every generation")
     if format != "trace" and generations is not None:
         raise BadInput("--generations goes with --format trace")
-    if format not in ("trace", "statistics") and line is not None:
-        raise BadInput("--line goes with --format trace or statistics")
+    if format not in ("trace", "statistics") and branch is not None:
+        raise BadInput("--branch goes with --format trace or statistics")
     if top is not None and top < 1:
         raise BadInput(f"--top is {top}, but must be 1 or more")
 
     if format == "trace":
-        lineage = Lineage(history, line)
+        lineage = Lineage(history, branch)
         traces = _traces(history, lineage, _reporting(lineage.breedings(generations), progress))
         return lambda out: exports.write_json(out, {"Trace": traces})
     if format == "statistics":
-        completed = _reporting(Lineage(history, line).generations, progress)
+        completed = _reporting(Lineage(history, branch).generations, progress)
         header = [field.name for field in fields(GenerationStatistics)]
         lines = (astuple(statistics_of(state, generation)) for generation in completed)
         return lambda out: exports.write_table(out, header, lines)

@@ -1,4 +1,4 @@
-"""The trial call of `gatui init`, and the run that goes on from it."""
+"""The test evaluation of `gatui init`, and the run that goes on from it."""
 
 import os
 from collections.abc import Mapping
@@ -24,7 +24,7 @@ def first_vector(settings: Settings) -> list[Value] | dict[str, Value]:
 
 
 def only_tried(name: str, config: Path) -> Session | None:
-    """The session here of that name, if all it has done is a trial call for this very config."""
+    """The session here of that name, if all it has done is the test for this very config."""
     if not Session.exists(name):
         return None
     session = Session.open(name)
@@ -55,6 +55,6 @@ def take_up_config(session: Session, config: Path, overrides: Mapping[str, Any])
             session.set(edits)
     except BadInput as error:
         raise BadInput(
-            f"{session.name} holds the trial call, and can't take these settings: {error}\n"
+            f"{session.name} holds the test evaluation, and can't take these settings: {error}\n"
             f"Choose another --name, or run 'gatui rm {session.name}' first."
         ) from None

@@ -18,7 +18,7 @@ def unit_of(settings: Settings) -> str:
     """What the budget counts."""
     if settings.objective.manual:
         return "experiment"
-    return "request" if has_server(settings.objective) else "call"
+    return "request" if has_server(settings.objective) else "evaluation"
 
 
 def percent(share: float) -> str:

@@ -20,17 +20,17 @@ _SPAN = re.compile(r"\s*(\d{1,9})\s*(?:(-|:|\.\.)\s*(\d{1,9})?)?\s*")
 
 @dataclass(frozen=True)
 class Breeding:
-    """One step along a line: from a population to the vectors that came next."""
+    """One step along a branch: from a population to the vectors that came next."""
 
     number: int
-    #: The generation's id. None for the end of a line that was never completed.
+    #: The generation's id. None for the end of a branch that was never completed.
     generation: int | None
     #: The id of the generation before, whose population the parents came from.
     parent: int
 
 
 class Lineage:
-    """The current line or, given a vector's id or "best", the line that ends with that vector."""
+    """The current branch or, given a vector's id or "best", the one that ends with that vector."""
 
     def __init__(self, history: History, vector: int | str | None = None) -> None:
         self._history = history
@@ -48,7 +48,7 @@ class Lineage:
 
     @property
     def name(self) -> str:
-        return "the current line" if self.vector is None else f"the line of #{self.vector}"
+        return "the current branch" if self.vector is None else f"the branch of #{self.vector}"
 
     def breedings(self, numbers: GenerationNumbers | None = None) -> list[Breeding]:
         """All steps, or those with these numbers. A first or imported population is no step."""
@@ -70,14 +70,14 @@ class Lineage:
         return chosen
 
     def births(self, step: Breeding) -> list[Birth]:
-        """Of a generation that was never completed, only the vector that the line ends with."""
+        """Of a generation that was never completed, only the vector that the branch ends with."""
         if step.generation is not None:
             return self._history.births(step.generation)
         assert self.vector is not None
         return [self._history.birth(self.vector)]
 
     def followed(self) -> set[int]:
-        """The vector and its ancestors. Empty for the current line."""
+        """The vector and its ancestors. Empty for the current branch."""
         return set() if self.vector is None else set(ancestry(self._history, self.vector))
 
     def remark(self, step: Breeding, births: list[Birth]) -> str:
@@ -129,11 +129,11 @@ def _evaluation(state: State, given: int | str) -> int:
     elif re.fullmatch(r"#?\d{1,15}", str(given)):
         vector = int(str(given).removeprefix("#"))
     else:
-        raise BadInput(f"a line is named by an id or by best, not {one_line(str(given), 30)!r}")
+        raise BadInput(f"a branch is named by an id or by best, not {one_line(str(given), 30)!r}")
     state.status_of(vector)
     if state.vectors.generations[vector] < 0:
         origin = one_line(state.vectors.origin(vector), 30)
-        raise BadInput(f"#{vector} has no parents and no line: no generation made it ({origin})")
+        raise BadInput(f"#{vector} has no parents and no branch: no generation made it ({origin})")
     return vector
 
 

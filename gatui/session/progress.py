@@ -47,7 +47,7 @@ def showing_progress(session: Session) -> Iterator[None]:
 
 def _summary(status: Status) -> str:
     total = status.budget.total
-    parts = [f"{status.budget.used_total:,}" + (f" of {total:,}" if total else "") + " calls"]
+    parts = [f"{status.budget.used_total:,}" + (f" of {total:,}" if total else "") + " evaluations"]
     if status.generation is not None:
         parts.append(f"generation {status.generation}")
     if status.best:

@@ -142,7 +142,7 @@ class Session(SessionActions):
         *,
         top: int | None = None,
         generations: GenerationNumbers | None = None,
-        line: int | str | None = None,
+        branch: int | str | None = None,
         progress: Callable[[float], None] | None = None,
     ) -> None:
         """To a binary file or a path. The format is json, unless the path ends in .csv."""
@@ -152,7 +152,7 @@ class Session(SessionActions):
         path = Path(binary_file).expanduser() if isinstance(binary_file, str | Path) else None
         format = format or usual_format(path)
         write = exporter(
-            self.history, format, top=top, generations=generations, line=line, progress=progress
+            self.history, format, top=top, generations=generations, branch=branch, progress=progress
         )
         if path is not None:
             write_file(write, path)

@@ -46,7 +46,7 @@ class Objective(Table, frozen=True):
     python: A[str | None, _help("A function: model.py:score or package.module:function.")] = None
     command: A[str | None, _help("A command, with {name} or {vector} for the values.")] = None
     manual: A[bool, _help("You score each vector yourself: see gatui ask and gatui tell.")] = False
-    function: A[str | None, _help("Set by gatui.minimize: the function that it was given.")] = None
+    function: A[str | None, _help("The function given to gatui.minimize, which sets this.")] = None
     demo: A[bool, _help("Use the embedded practice server.")] = False
     directory: A[
         str | None, _help("Where relative paths start and evaluations run: the config's folder.")
@@ -55,19 +55,19 @@ class Objective(Table, frozen=True):
         tuple[str, ...],
         _help('More files whose change is a change of the objective: ["data/*.csv"].'),
     ] = ()
-    cwd: A[str | None, _help("Where evaluations run instead: {dir} gives each its own.")] = None
+    cwd: A[str | None, _help("Where evaluations run. {dir} gives each its own folder.")] = None
     env: A[
         dict[str, str | int | float],
         _help('Variables for evaluations: { CUDA_VISIBLE_DEVICES = "{worker}" }.'),
     ] = {}
     noisy: A[bool, _help("Results vary: repeat the leaders, and judge the best by means.")] = False
-    workers: A[int, Meta(ge=1, le=limits.WORKERS), _help("Evaluations at a time.")] = 1
+    workers: A[int, Meta(ge=1, le=limits.WORKERS), _help("How many evaluations run at once.")] = 1
     timeout: A[
         A[float, Meta(gt=0, le=_A_YEAR)] | None,
         _help("Seconds for one evaluation: 30 with a server, else no limit."),
     ] = None
     min_interval: A[
-        float, Meta(ge=0, le=_A_YEAR), _help("Least seconds from one request to the next.")
+        float, Meta(ge=0, le=_A_YEAR), _help("The fewest seconds between two requests.")
     ] = 0.0
     scheduler: A[str | None, _help("A Dask scheduler to evaluate on: tcp://host:8786.")] = None
     resources: A[
@@ -84,7 +84,8 @@ class Objective(Table, frozen=True):
     key_header: A[str | None, _help("Send the key in this header instead of a field.")] = None
     key_prefix: A[str, _help("Put before the key in the header, such as 'Bearer '.")] = ""
     public_query: A[
-        tuple[str, ...], _help("Parameters of the URL's query that look like a key, but are none.")
+        tuple[str, ...],
+        _help("Parameters of the URL's query that look like a key, but are no secret."),
     ] = ()
     scores_at: A[
         tuple[str, ...],
@@ -108,11 +109,14 @@ class Param(Table, frozen=True, omit_defaults=True):
     default: A[
         Choice | NoneChoice, _help("Results that were run without it count as run at this value.")
     ] = None
-    fixed: A[Choice | NoneChoice, _help("Hold it at this value. none frees it.")] = None
+    fixed: A[Choice | NoneChoice, _help("Try only this value. Set it to none to undo that.")] = None
 
 
 class SpaceTable(Table, frozen=True):
-    size: A[A[int, Meta(ge=1, le=limits.GENES)] | None, _help("Genes in the vector.")] = None
+    size: A[
+        A[int, Meta(ge=1, le=limits.GENES)] | None,
+        _help("The number of genes, in a space of unnamed numbers."),
+    ] = None
     low: A[float | tuple[float, ...] | None, _help("The lower bound, or one for each gene.")] = None
     high: A[float | tuple[float, ...] | None, _help("The upper bound, or one for each.")] = None
     start: A[tuple[Value, ...] | None, _help("A vector to start from: a file or a list.")] = None
@@ -147,17 +151,17 @@ class Budget(Table, frozen=True):
     ] = None
     reserve: A[
         A[int, Meta(ge=0, le=limits.INTEGER)] | None,
-        _help("Requests of per_day kept for submits: 1 with a server, else 0."),
+        _help("Requests a day that are kept for submits: 1 with a server, else 0."),
     ] = None
     resets_at: A[str, _help("When the daily count starts again, as HH:MM.")] = "00:00"
     timezone: A[str | None, _help("The zone of resets_at; the machine's by default.")] = None
     on_reset: A[
         Literal["run", "spend", "pause"],
-        _help("At the reset: run holds a stalled run's requests for most of the day; spend never."),
+        _help("On a new day: pause; spend at once; or run, which holds back a stalled run."),
     ] = "run"
-    total: A[Count | None, _help("Evaluation calls in all. Then the run is finished.")] = None
+    total: A[Count | None, _help("The run finishes after this many evaluations.")] = None
     time: A[
-        str | float | None, _help('Of running: "8h", "1d 12h", or seconds. Then it is finished.')
+        str | float | None, _help('Finish after running this long: "8h", "1d 12h", or seconds.')
     ] = None
 
 
@@ -167,7 +171,9 @@ class Sbx(Table, frozen=True):
         _help("The first population: zeros where there is a start vector, else random."),
     ] = None
     init_rate: A[Share, _help("Chance that a first gene is the start's × U(0.9, 1.1).")] = 3 / 11
-    mating_pool: A[Members | None, _help("Parents come from this many best: 10 of 30.")] = None
+    mating_pool: A[
+        Members | None, _help("Parents come from this many of the best. By default, 10 of 30.")
+    ] = None
     crossover: A[Literal["sbx", "single_point"], _help("How two parents are mixed.")] = "sbx"
     distribution_index: A[
         float, Meta(ge=0, le=1000), _help("Higher keeps children nearer their parents; 2 to 5.")
@@ -185,14 +191,14 @@ class Sbx(Table, frozen=True):
     ] = {}
     parents_kept: A[
         A[int, Meta(ge=0, le=limits.POPULATION)] | None,
-        _help("The best parents that survive: 8 of 30."),
+        _help("How many parents survive. By default, 8 of 30."),
     ] = None
 
 
 class Elitist(Table, frozen=True):
     elite: A[float, Meta(gt=0, lt=1), _help("Share of the population that is kept.")] = 0.3
     crossed: A[Share, _help("Share that is bred from the elite. The rest is random.")] = 0.5
-    mutation_prob: A[Share, _help("Chance that an individual has one value changed.")] = 0.1
+    mutation_prob: A[Share, _help("Chance that a member has one value changed.")] = 0.1
 
 
 class Search(Table, frozen=True):
@@ -203,10 +209,10 @@ class Search(Table, frozen=True):
     ] = None
     generations: A[
         A[int, Meta(ge=0, le=limits.INTEGER)] | None,
-        _help("Finished after this generation. The first is 0."),
+        _help("Finish after this generation. The first is 0."),
     ] = None
-    target: A[float | None, _help("Finished once the best fitness is this good.")] = None
-    patience: A[Count | None, _help("Finished after this many results with no new best.")] = None
+    target: A[float | None, _help("Finish once the best fitness is this good.")] = None
+    patience: A[Count | None, _help("Finish after this many results with no new best.")] = None
     early_stop: A[
         bool | None,
         _help("Stop hopeless evaluations. By default on for trial.report, off for printed lines."),
@@ -214,10 +220,10 @@ class Search(Table, frozen=True):
     population: A[int, Meta(ge=2, le=limits.POPULATION), _help("Vectors in a population.")] = 30
     batch: A[
         A[int, Meta(ge=1, le=limits.WORKERS)] | None,
-        _help("auto's evaluations in a generation: objective.workers by default."),
+        _help("Evaluations in a generation of auto. By default, objective.workers."),
     ] = None
     asynchronous: A[
-        bool, _help("auto gives a free worker a new vector at once. With false, a seed is one run.")
+        bool, _help("auto gives a free worker a new vector at once. false makes runs repeatable.")
     ] = True
     sbx: Sbx = Sbx()
     elitist: Elitist = Elitist()

@@ -191,7 +191,7 @@ class CommandLine:
         last = self._state.generation
         if last is None or number > last:
             known = "none yet" if last is None else f"0 to {last}"
-            raise BadInput(f"there is no generation {number}: the current line has {known}")
+            raise BadInput(f"there is no generation {number}: the current branch has {known}")
         return number
 
     def _evaluation(self, text: str) -> int:

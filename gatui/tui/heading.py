@@ -96,7 +96,7 @@ def budget_line(run: Run, width: int) -> Strip:
         text = f" {time_used} · {counted(budget.used_total, run.unit)}"
         unit = "time"
     else:
-        return line(f"{unit} {total} used, with no limit")
+        return line(f"{unit} {total} used, with no budget")
     if time_used and unit != "time":
         text += f" · time {time_used}"
     # In steps, so that the bar keeps its length while the numbers gain digits.
@@ -111,7 +111,7 @@ def activity(run: Run, width: int) -> list[Strip]:
     if run.error:
         return wrapped(f"✗ can't follow the session: {run.error}", width, theme.BAD, most=3)
     if status.state == "running":
-        note = status.progress.note if status.progress else "planning the next generation"
+        note = status.progress.note if status.progress else "choosing the next vectors"
         words = dotted(status.reason, _running(status, width), time_left(status), note)
         return [line(*words)]
     next_step = "" if run.read_only else _next_step(run)
@@ -136,7 +136,7 @@ def _quota_wait(status: Status) -> str:
     """Without the counts, which the budget's line has."""
     assert status.until
     budget = status.budget
-    words = f"it goes on by itself in {_time_until(status.until)}, with the new quota"
+    words = f"it goes on by itself in {_time_until(status.until)}, with a new day's budget"
     if datetime.fromisoformat(status.until).timestamp() - time.time() < CLOCK_MARGIN:
         return f"{words}, allowing for a server whose clock is behind"
     is_some_left = budget.used_today < (budget.per_day or 0)

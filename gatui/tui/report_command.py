@@ -11,7 +11,7 @@ from gatui.tui.base_app import BaseApp, Feedback
 from gatui.tui.dialogs import Callback
 from gatui.tui.run import Run
 
-USAGE = "[FILE] [--generations 5-7] [--line ID] [--charts FOLDER]"
+USAGE = "[FILE] [--generations 5-7] [--branch ID] [--charts FOLDER]"
 
 
 def report_writer(app: BaseApp, run: Run, text: str) -> Callback:
@@ -39,7 +39,7 @@ def _options(text: str) -> dict[str, str]:
     parser = argparse.ArgumentParser(add_help=False, allow_abbrev=False, exit_on_error=False)
     parser.add_argument("file", nargs="?")
     parser.add_argument("--output", "-o")
-    for option in ("--generations", "--line", "--charts"):
+    for option in ("--generations", "--branch", "--charts"):
         parser.add_argument(option)
     try:
         known, unknown = parser.parse_known_args(shlex.split(text))

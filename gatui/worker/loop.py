@@ -244,9 +244,9 @@ class Loop:
         now = time.time()
         per_day = self._state.settings.budget.per_day or 0
         kept = per_day - (denial.used or 0)
-        reason = f"today's quota is spent: {denial.used:,} of {per_day:,} requests used"
+        reason = f"today's budget is spent: {denial.used:,} of {per_day:,} requests used"
         if denial.until - now < quota_day.CLOCK_MARGIN:
-            reason = "the quota has reset; waiting a minute more, in case the clocks differ"
+            reason = "a new day has begun; waiting a minute more, in case the clocks differ"
         elif kept > 0:
             reason += f", {kept:,} kept for submits"
         return Phase(now, "waiting", reason, denial.until, cause="quota")

@@ -97,6 +97,6 @@ class ManualRun:
         if not (state.line.generational_plan or planning.is_generational(state)):
             return f"{search.strategy} must wait for results before it goes on; {out}"
         return (
-            f"{search.strategy} works in generations, and plans the next once it has {results} "
+            f"{search.strategy} works in generations, and begins the next once it has {results} "
             f"more; {out}. Tell each, or give one up with 'gatui kill'"
         )

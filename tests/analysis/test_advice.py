@@ -196,7 +196,7 @@ def test_a_total_that_would_cut_a_generation_short():
     assert advice_on(run) is None
     assert usable(run, advice_on(run.run(generations=1))).changes == {"budget.total": 90}
     advice = advice_on(run.run(calls=5))
-    assert advice.evidence == "7 calls left, the generation needs 25"
+    assert advice.evidence == "7 evaluations left, the generation needs 25"
     follow(run, advice)
     assert advice_on(run) is None
 

@@ -28,24 +28,24 @@ TWO_GOALS = {"fitness.metrics": {"cost": {"goal": "min"}, "risk": {"goal": "min"
 @pytest.mark.parametrize(
     ("score", "settings", "words"),
     [
-        (lambda n: 1 / n, {}, "improving: 25% in the last 30 calls"),
-        (lambda n: n, {"fitness.maximize": True}, "improving: 33% in the last 30 calls"),
+        (lambda n: 1 / n, {}, "improving: 25% in the last 30 evaluations"),
+        (lambda n: n, {"fitness.maximize": True}, "improving: 33% in the last 30 evaluations"),
         (
             lambda n: 9 if n <= 30 else 1 - (n > 100) * 0.003,
             {},
-            "levelling off: 0.3% in the last 30 calls",
+            "levelling off: 0.3% in the last 30 evaluations",
         ),
-        (lambda n: max(1, 21 - n), {}, "flat: no gain in the last 100 calls"),
-        (lambda n: min(0, 100 - n), {}, "improving: 20 in the last 30 calls"),
+        (lambda n: max(1, 21 - n), {}, "flat: no gain in the last 100 evaluations"),
+        (lambda n: min(0, 100 - n), {}, "improving: 20 in the last 30 evaluations"),
         (
             lambda n: {"cost": n, "risk": 1 + 1 / n},
             LIMITED,
-            "improving: 25% nearer the limits in the last 30 calls",
+            "improving: 25% nearer the limits in the last 30 evaluations",
         ),
         (
             lambda n: {"cost": n, "risk": -n},
             TWO_GOALS,
-            "improving: 30 new on the front in the last 30 calls",
+            "improving: 30 new on the front in the last 30 evaluations",
         ),
     ],
 )

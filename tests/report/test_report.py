@@ -127,7 +127,7 @@ def test_the_diagrams_hold_the_genes_of_the_generations_that_are_picked(project)
 
     assert drawn() == [1, 2, 3]
     assert drawn(generations="2,7-8") == drawn(generations=[8, 7, 2]) == [2, 7, 8]
-    assert drawn(line=40) == [4, 5, 6]
+    assert drawn(branch=40) == [4, 5, 6]
     with pytest.raises(gatui.BadInput, match="draws up to 20"):
         drawn(generations="1-")
 
@@ -342,7 +342,7 @@ def test_a_failed_run_gives_its_reason_without_the_path(project):
 def test_a_strategy_that_does_not_breed(project):
     session = project.session(model=PAIR, search={"strategy": "cma", "generations": 2})
     work(session)
-    assert "No vector of the current line has parents" in report(session).html
+    assert "No vector of the current branch has parents" in report(session).html
     assert "New vectors, which have no parents" in report(session, generations=1).within("text")
 
 

@@ -34,7 +34,7 @@ def test_from_the_shell(project):
     assert "train -1.5, validation 2.5" in printed("tell", "a", 0, -1.5, 2.5)
     refusal = refused("tell", "a", 0, 1, 2)
     assert "is finished, with train -1.5" in refusal and "out now: 1, 2" in refusal
-    with pytest.raises(GatuiError, match="total budget of 3 calls is spent; out now: 1, 2"):
+    with pytest.raises(GatuiError, match="total budget of 3 evaluations is spent; out now: 1, 2"):
         session.ask()
     session.kill(1)
     assert "a is finished" in printed("tell", "a", 2, "--failed", "it broke")

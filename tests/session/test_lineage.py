@@ -29,7 +29,7 @@ def test_a_trace_follows_a_vector_of_an_abandoned_line(project):
     assert exported(session, "trace")["Trace"][1:3] != before[1:3]
 
     # The total cut generation 4 short, and the rollback then dropped it.
-    trace = exported(session, "trace", line=26)["Trace"]
+    trace = exported(session, "trace", branch=26)["Trace"]
     assert [entry["Generation"] for entry in trace] == [1, 2, 3, 4]
     assert "not completed" in trace[-1]["Note"]
     wanted = [session.history.evaluation(26).values]
@@ -41,14 +41,14 @@ def test_a_trace_follows_a_vector_of_an_abandoned_line(project):
     assert len(wanted) > 3
     assert trace[:3] == before
 
-    picked = exported(session, "trace", line="#20", generations="1, 3-")["Trace"]
+    picked = exported(session, "trace", branch="#20", generations="1, 3-")["Trace"]
     assert [entry["Generation"] for entry in picked] == [1, 3]
-    with pytest.raises(BadInput, match="the line of #20 has 1 to 3"):
-        exported(session, "trace", line=20, generations=[4])
+    with pytest.raises(BadInput, match="the branch of #20 has 1 to 3"):
+        exported(session, "trace", branch=20, generations=[4])
     with pytest.raises(BadInput, match="must be like"):
         exported(session, "trace", generations="1;2")
 
-    rows = table(session, "statistics", line=20)
+    rows = table(session, "statistics", branch=20)
     assert [row["calls"] for row in rows] == ["6", "12", "18", "24"]
     state = session.history.state
     scores = [state.fitness(id) for id in state.generations.population(3)]
@@ -58,7 +58,7 @@ def test_a_trace_follows_a_vector_of_an_abandoned_line(project):
 
     session.import_log(project.path / project.write("log.csv", "w0,w1,w2,score\n1,1,1,0"))
     with pytest.raises(BadInput, match="no parents"):
-        exported(session, "trace", line="best")
+        exported(session, "trace", branch="best")
 
 
 def test_a_trace_says_that_a_strategy_has_no_parents(project):

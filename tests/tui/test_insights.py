@@ -32,7 +32,7 @@ def test_status_and_the_screen_say_what_happened_and_what_matters(project, show,
     session.set({"budget.total": 36})
     after = work(session, Resume())
     failed = after.failed - before.failed
-    told = f"31 calls, {failed} failed; best {number(before.best.fitness)} → "
+    told = f"31 evaluations, {failed} failed; best {number(before.best.fitness)} → "
     assert failed and told in project.gatui("status", "a").stdout
     status = json.loads(project.gatui("status", "a", "--json").stdout)
     assert (status["away"]["calls"], status["away"]["id_after"]) == (31, after.best.id)
@@ -61,7 +61,8 @@ def test_status_and_the_screen_say_what_happened_and_what_matters(project, show,
     monkeypatch.setenv("XDG_STATE_HOME", str(project.path / "another"))
     monkeypatch.setattr(absence, "_JUST_MADE", 0)
     assert (
-        f"36 calls, {after.failed} failed; best {number(after.best.fitness)}" in show(session).text
+        f"36 evaluations, {after.failed} failed; best {number(after.best.fitness)}"
+        in show(session).text
     )
 
 

@@ -23,7 +23,7 @@ def test_it_is_complete_at_80_by_24(show, pairs):
     for words in (
         "✓ finished",
         "generation 3",
-        f"calls {status.budget.used_total} used",
+        f"evaluations {status.budget.used_total} used",
         f"best #{best.id} · fitness {number(best.fitness)}",
         f"train {number(best.train)}  validation {number(best.validation)}",
         *map(repr, best.values),
@@ -282,7 +282,7 @@ def test_a_wait_for_the_quota_is_stated_once(pairs):
     reset = datetime.now(UTC) + timedelta(hours=5, seconds=20)
     budget = replace(run.status.budget, per_day=200, used_today=199, resets_at=reset.isoformat())
     until = (reset + timedelta(minutes=1)).isoformat()
-    reason = "today's quota is spent: 199 of 200 requests used, 1 kept for submits"
+    reason = "today's budget is spent: 199 of 200 requests used, 1 kept for submits"
     run.status = replace(
         run.status, state="waiting", cause="quota", reason=reason, until=until, budget=budget
     )
@@ -308,4 +308,4 @@ def test_imported_results_alone_draw_no_axes(show, project):
     session.import_log(project.write("log.csv", "w0,w1,w2,score\n1,2,3,4\n2,2,3,5"))
     ui.wait_for("no trend until")
     ui.press("p")
-    assert "┤" not in ui.wait_for("nothing to plot until more calls")
+    assert "┤" not in ui.wait_for("nothing to plot until more evaluations")

@@ -33,7 +33,7 @@ def test_the_tree_previews_compares_and_rolls_back_with_settings(show, branched)
     assert ui.rows == state.ranking.ranked(state.generations.population(3))
     assert "[marked]" in ui.press("escape", "c")
     comparison = ui.press("b", "c")
-    assert "share the line up to generation 1" in comparison
+    assert "share a branch up to generation 1" in comparison
     assert re.search(r"mutation_range +\[0.9, 1.1\] +\[0.3, 1.7\]", comparison)
     assert "how generation 3 was bred" in ui.press("escape", "d")
     ui.press("escape", "j", "j", "r", "w")
@@ -74,13 +74,13 @@ def test_a_vectors_ancestors_and_its_report(show, pairs, tmp_path, monkeypatch):
     assert f"how #{birth.id} was bred" in page
     assert ui.cursor[:5] == ["gen", "3", "╭", "parent", str(birth.parents[0])]
     assert re.search(rf"(mutation|random) +{max(birth.parents)} ", page)
-    assert f"--line {birth.id} --charts" in ui.press("W")
+    assert f"--branch {birth.id} --charts" in ui.press("W")
     ui.press("enter")
     ui.wait_for("wrote")
-    assert f"the line of #{birth.id}" in (tmp_path / f"{pairs.name}.html").read_text()
+    assert f"the branch of #{birth.id}" in (tmp_path / f"{pairs.name}.html").read_text()
     assert (tmp_path / f"{pairs.name}-charts" / "generation-3.svg").exists()
     assert "#0 has no parents" in ui.press("colon", *"trace 0", "enter")
-    assert "expected one argument" in ui.press("colon", *"report --line", "enter")
+    assert "expected one argument" in ui.press("colon", *"report --branch", "enter")
 
 
 def test_the_diagram_shows_each_step_of_each_child(show, pairs):
@@ -92,7 +92,7 @@ def test_the_diagram_shows_each_step_of_each_child(show, pairs):
     )
     ui.press("tab")
     assert ui.cursor[:2] == ["population", "1"]
-    assert "the last of its line" in ui.press("n")
+    assert "the last of its branch" in ui.press("n")
     assert "generation 2 was" in ui.press("p")
     assert "generation 3 was" in ui.press("n")
     assert f"─ #{birth.parents[0]} " in ui.press("enter")
@@ -101,7 +101,7 @@ def test_the_diagram_shows_each_step_of_each_child(show, pairs):
 def test_plots_mark_what_the_user_did(show, branched):
     ui = show(branched)
     ui.press("p")
-    page = ui.wait_for("best fitness", "median", "by calls spent", "r rollback  e edit", "┊")
+    page = ui.wait_for("best fitness", "median", "by evaluations spent", "r rollback  e edit", "┊")
     assert re.search(r"[│┤].* r .*\n.*[│┤].*e", page) and re.search("┤.*[⠁-⣿]", page)
     ui.press("L")
     ui.wait_for("log scale" if "linear scale" in page else "linear scale")

@@ -254,7 +254,7 @@ def test_the_command_line_completes_checks_and_acts(show, pairs):
     assert (sbx.mating_pool, sbx.mutation_range) == (3, (0.5, 1.5))
     for text, refusal in [
         ("rolback 1", "did you mean rollback?"),
-        ("rollback 9", "the current line has 0 to 3"),
+        ("rollback 9", "the current branch has 0 to 3"),
         ("step x", "'x' is not a whole number"),
         ("show 999", "there is no evaluation 999"),
         ("set budget.total=-1", "budget.total is -1"),

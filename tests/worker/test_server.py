@@ -23,7 +23,7 @@ def test_the_quota_is_spent_to_its_last_call_but_for_the_reserve(project, server
     session.resume()
     status = reaches(session, "waiting")
     assert (status.budget.used_today, status.generation, len(server.calls)) == (9, 0, 9)
-    assert "quota" in status.reason
+    assert "today's budget is spent" in status.reason
     assert len({tuple(call.vector) for call in server.calls}) == 9
 
     assert project.gatui("submit", "a", "--best", "--yes").stdout == "successfully submitted\n"
@@ -289,7 +289,7 @@ def test_a_budget_that_an_outage_took_whole_is_a_failure(project, server, monkey
     monkeypatch.setattr("gatui.worker.backoff._FIRST_WAIT", 0.001)
     server.default = faulty.status(500)
     status = work(project.session(objective=on(server), budget={"total": 3}))
-    assert (status.state, status.reason) == ("failed", "no evaluation has succeeded in 3 calls")
+    assert (status.state, status.reason) == ("failed", "no evaluation has succeeded in 3 attempts")
 
 
 def test_stopping_twice_drops_no_request(project, server):

@@ -22,7 +22,7 @@ def total_shortfall(state: State, status: Status) -> Iterator[Advice]:
         needed = len(set(state.queue.having("planned")) - state.calls.running_vectors().keys())
     if 0 < left < needed:
         enough = total + needed - left
-        evidence = f"{counted(left, 'call')} left, the generation needs {needed:,}"
+        evidence = f"{counted(left, 'evaluation')} left, the generation needs {needed:,}"
         yield Advice("budget", evidence, f"raise the total to {enough:,}", {"budget.total": enough})
 
 
@@ -40,7 +40,7 @@ def daily_shortfall(state: State, status: Status) -> Iterator[Advice]:
         when = "left today"
     size = search.population * room // needed
     if room < needed and size > max(search.sbx.parents_kept or 0, 1):
-        evidence = f"{counted(room, 'call')} {when}, a generation needs {needed:,}"
+        evidence = f"{counted(room, 'evaluation')} {when}, a generation needs {needed:,}"
         yield Advice(
             "budget", evidence, f"use a population of {size:,}", {"search.population": size}
         )

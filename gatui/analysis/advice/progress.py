@@ -37,14 +37,14 @@ def notice(state: State) -> Iterator[Advice]:
     if gained >= (_SLOW if strategy in GENETIC else _STILL):
         return
     amount = "Under 1%" if strategy in GENETIC else "Nothing"
-    evidence = f"{amount} gained in {recent.calls:,} calls"
+    evidence = f"{amount} gained in {recent.calls:,} evaluations"
     if strategy == "sbx":
         yield from _stalled_sbx(state, recent, evidence)
     elif strategy == "elitist":
         yield from _stalled_elitist(state, recent)
     if strategy == "auto":
         spent = state.calls.spent
-        yield Advice("stagnation", evidence, "end the run and save calls", {"budget.total": spent})
+        yield Advice("stagnation", evidence, "end the run", {"budget.total": spent})
     else:
         yield Advice("stagnation", evidence, "switch to auto", dict(_AUTO))
 

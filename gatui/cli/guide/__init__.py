@@ -1,4 +1,4 @@
-"""`gatui init` in a terminal: a few questions, a config, and a trial call."""
+"""`gatui init` in a terminal: a few questions, a config, and a test evaluation."""
 
 import shlex
 from contextlib import suppress

@@ -1,4 +1,4 @@
-"""One call of the new objective, in the session that `gatui run` then goes on with."""
+"""One evaluation of the new objective, in the session that `gatui run` then goes on with."""
 
 from pathlib import Path
 
@@ -20,7 +20,7 @@ def is_wanted(settings: Settings) -> bool:
     vector = one_line(values_in_words(first_vector(settings)), 76)
     per_day = settings.budget.per_day
     budget = f"the {per_day:,} a day" if per_day else "the budget"
-    say(f"\nA trial call shows whether it works. It would score\n  {vector}")
+    say(f"\nA test evaluation shows whether it works. It would score\n  {vector}")
     say(f"That counts against {budget}, and the result is kept for the run.")
     return yes("Make it now?", default=False)
 
@@ -42,11 +42,11 @@ def make(name: str, file: Path, draft: ConfigDraft, run: str) -> EvaluationRow:
             raise GatuiError(row.status.removeprefix("failed: "))
     except KeyboardInterrupt:
         if Session.exists(name):
-            say(f"\nThe call goes on, and its result is kept: gatui status {name}")
+            say(f"\nIt goes on, and its result is kept: gatui status {name}")
         raise
     except GatuiError as error:
         raise GatuiError(
-            f"the trial call failed: {one_line(str(error), 500)}\n"
+            f"the test evaluation failed: {one_line(str(error), 500)}\n"
             f"Mend the objective or {file}, and then: {run}"
         ) from None
     say(f"It gave {metrics_in_words(row.metrics, row.metrics)}.")

@@ -44,7 +44,7 @@ class EvaluationActions(Sender):
         keep_scores: bool | None = None,
         apply_config: bool | None = None,
     ) -> list[EvaluationRow]:
-        """Score just these vectors, now, for one call each. The run stays as it is.
+        """Score just these vectors, now, for one evaluation each. The run stays as it is.
 
         It takes what `inject` does, waits, and returns an evaluation for each vector. A known one
         costs nothing. With `objective.manual` they are given out, and so are still pending.

@@ -35,7 +35,7 @@ class RunActions(Sender):
         apply_config: bool | None = None,
         config: str | Path | None = None,
     ) -> str:
-        """Go on after a pause, a stop, a crash or a raised limit.
+        """Go on after a pause, a stop, a crash or a raised budget.
 
         It starts a detached worker if none is alive.
         If the objective has changed, `keep_scores` must say whether its earlier scores still count.

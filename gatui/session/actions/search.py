@@ -13,12 +13,12 @@ from gatui.settings.changes import checked_changes, flattened, with_changes
 
 
 class SearchActions(Sender):
-    """The actions on the settings and on the line of generations."""
+    """The actions on the settings and on the branches of generations."""
 
     @Action(
         "set",
         (Argument("changes", "assignments", "KEY=VALUE..."),),
-        (Flag("--now", "replan", "Plan the generation under way again, with the change."),),
+        (Flag("--now", "replan", "Begin the generation under way again, with the change."),),
         examples=(
             "tuning fitness.train_factor=1",
             "tuning fitness.metrics.accuracy=max fitness.metrics.memory.at_most=4",
@@ -72,7 +72,7 @@ class SearchActions(Sender):
     ) -> str:
         """Go back to an earlier generation, and pause. No result is lost.
 
-        It is one of the current line, or with `id` of any branch.
+        It is one of the current branch, or with `id` of any branch.
         """
         if (number is None) == (id is None):
             raise BadInput("give the generation to go back to: either its number or its id")
@@ -97,14 +97,14 @@ class SearchActions(Sender):
         keys=(Key("R", "restart from scratch"),),
         confirmation=Confirmation(
             "Restart from a fresh first population?",
-            "The run pauses at the start of a new line. Old lines, results and the spent budget "
+            "The run pauses at the start of a new branch. Old ones, results and the spent budget "
             "stay. u undoes it.",
             "restart",
         ),
         needs_resume=True,
     )
     def restart(self) -> str:
-        """Begin a new line from a fresh first population, and pause."""
+        """Begin a new branch from a fresh first population, and pause."""
         return self._send(commands.Restart())
 
     @Action(

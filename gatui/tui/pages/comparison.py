@@ -39,8 +39,8 @@ class ComparisonPage(RunPage):
             [f"{self.run.unit}s since", *(f"{(spent[own] @ (-1, 1)).sum():,}" for own in since)],
             *self._results(),
         ]
-        opening = f"They share the line up to generation {shared - 1}."
-        lines = [line(opening if shared else "They are on separate lines, and share nothing.")]
+        opening = f"They share a branch up to generation {shared - 1}."
+        lines = [line(opening if shared else "They are on separate branches, and share nothing.")]
         criteria = self.state.criteria
         if any(self.run.history.criteria_of(each) != criteria for each in self._pair):
             lines.append(line(f"Both are ranked as the run is now, by {criteria}."))

@@ -50,7 +50,7 @@ class DetailsPage(VectorPage):
         self._curves = CurvesView(run)
         self._output_view = OutputView(run.history)
         self._has_folder = False
-        is_live = id in run.status.running and run.unit == "call"
+        is_live = id in run.status.running and run.unit == "evaluation"
         self._tab = "progress" if is_live or id in self.state.reports.last else "details"
         self._arrange()
 

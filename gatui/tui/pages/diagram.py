@@ -135,7 +135,7 @@ class _BirthsPage(OverviewPage):
 
 
 class TracePage(_BirthsPage):
-    """A vector and its ancestors, on whichever line, the youngest first."""
+    """A vector and its ancestors, on whichever branch, the youngest first."""
 
     FIRST_KEYS = ("enter", "a", "W", "s", "c")
 
@@ -165,12 +165,14 @@ class TracePage(_BirthsPage):
     def _why_no_parents(self) -> str:
         plan = int(self.state.vectors.plans[self._vector])
         origin = self.state.vectors.origin(self._vector)
-        strategy = "" if plan < 0 else f", in a plan of {self.run.history.plan(plan).strategy}"
+        strategy = (
+            "" if plan < 0 else f", under the strategy {self.run.history.plan(plan).strategy}"
+        )
         return f"#{self._vector} has no parents. Its origin is {origin}{strategy}."
 
     def _report_options(self) -> list[str]:
         return (
-            ["--line", str(self._vector)]
+            ["--branch", str(self._vector)]
             if self.state.vectors.generations[self._vector] >= 0
             else []
         )
@@ -211,7 +213,7 @@ class DiagramPage(_BirthsPage):
         options = ["--generations", f"{max(1, number - 2)}-{max(3, number)}"]
         if self._generation not in generations.ancestry(self.state.line.head):
             members = self.run.history.members(self._generation)
-            options += ["--line", str(max(members))]
+            options += ["--branch", str(max(members))]
         return options
 
     def _show(self, generation: int) -> None:
@@ -249,5 +251,5 @@ class DiagramPage(_BirthsPage):
             children = (generations.parents.array == self._generation).nonzero()[0]
             found = int(children[-1]) if len(children) else None
         if found is None:
-            raise BadInput(f"this is the {'first' if direction < 0 else 'last'} of its line")
+            raise BadInput(f"this is the {'first' if direction < 0 else 'last'} of its branch")
         self._show(found)

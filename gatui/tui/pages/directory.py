@@ -50,7 +50,7 @@ def _is_manual(run: Run) -> bool:
 
 
 def _is_local(run: Run) -> bool:
-    return run.unit == "call"
+    return run.unit == "evaluation"
 
 
 def _is_remote(run: Run) -> bool:

@@ -173,7 +173,9 @@ class HistoryPage(RunPage):
         settings = self.state.settings_of(generation)
         facts = dotted(
             (f"generation {self._generations.number(generation)}", theme.BOLD),
-            "the current line" if self._branches.on_current_line(generation) else "another branch",
+            "the current branch"
+            if self._branches.on_current_line(generation)
+            else "another branch",
             "imported" if plan is None else settings.search.strategy,
             f"population {len(self._generations.population(generation)):,}",
             self._stopped_in(generation),

@@ -51,7 +51,7 @@ class SettingsPage(FormPage):
     """A form with a row for each setting, parameter and metric."""
 
     BINDINGS: ClassVar[list[BindingType]] = [
-        key("p", "apply(True)", "apply now", "apply them, and plan this generation again", STEER),
+        key("p", "apply(True)", "apply now", "apply them, and begin this generation again", STEER),
         key("x", "preset('explore')", "explore", "fill in settings that search widely", STEER),
         key("f", "preset('fine-tune')", "fine-tune", "fill in settings that refine", STEER),
         key("slash", "filter", "find", "find a setting by its name"),
@@ -121,7 +121,7 @@ class SettingsPage(FormPage):
     def explain(self, name: str) -> tuple[str, str]:
         if _metric_in(name) is not None:
             return (
-                "A metric's goal and limits. The stored results are ranked again, with no call.",
+                "A metric's goal and limits. The stored results are ranked again, at no cost.",
                 'Takes min, max, none, or a table such as { goal = "max", at_least = 0.5 }.',
             )
         if name not in catalog():

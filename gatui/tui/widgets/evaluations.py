@@ -207,7 +207,7 @@ class EvaluationTable(TableView):
             *scores,
         ]
         facts = [TableColumn(" origin", origin_width + 1, self._origin, right=False)]
-        if self._run.unit == "call":
+        if self._run.unit == "evaluation":
             facts.append(TableColumn("took", 7, self._took))
         room = width + 1 - sum(column.width + 1 for column in columns + facts)
         first = self.left + self.frozen - len(columns + facts)
