@@ -50,7 +50,7 @@ TWO_GOALS = {"fitness.metrics": {"cost": {"goal": "min"}, "risk": {"goal": "min"
     ],
 )
 def test_the_recent_gain_in_words(score, settings, words):
-    assert gain_in_words(recent_gain(by_count(score, 120, settings).state), "call") == words
+    assert gain_in_words(recent_gain(by_count(score, 120, settings).state), "evaluation") == words
 
 
 def test_the_first_calls_have_no_gain_and_no_share_reads_as_none_or_all():
