@@ -19,6 +19,8 @@ from gatui.strategies.selection import agree_on_fixed_genes, best_inside, spread
 
 #: The fit costs the sixth power of the genes.
 MAX_GENES = 40
+#: With fewer, a quadratic through any results is too often convex by chance.
+_MIN_INTERPOLATED_GENES = 4
 _MISFIT = 1e-8
 #: So many genomes are gathered at a time.
 _BLOCK = 4096
@@ -31,6 +33,20 @@ def can_fit(observations: Observations, genes: int) -> bool:
         return False  # the model's optimum knows neither limits nor a front
     results = int(np.count_nonzero(observations.valid))
     return genes <= MAX_GENES and results > quadratic_terms(genes)
+
+
+def interpolation(observations: Observations, coordinates: Coordinates) -> ExactModel | None:
+    """A model through just as many results as it has coefficients, which nothing has tested."""
+    size = coordinates.size
+    if not observations.criteria.is_scalar or not _MIN_INTERPOLATED_GENES <= size <= MAX_GENES:
+        return None
+    if len(observations) != quadratic_terms(size) or not observations.valid.all():
+        return None
+    best = best_inside(observations, observations.loss)
+    if best is None:
+        return None
+    model = _fit_rows(observations, coordinates, np.arange(len(observations)), best)
+    return model if isinstance(model, ExactModel) else None
 
 
 def fit(
@@ -136,13 +152,23 @@ def _least_squares(
     errors = []
     for column in scores.T:
         error = _quadratic(z, column, usual, rooted=False)
-        if error is NoModel.REFUTED and column.min() >= 0:
+        if _is_unlikely(error, len(rows)) and column.min() >= 0:
             error = _quadratic(z, column**2, usual, rooted=True)
         if isinstance(error, NoModel):
             return error
         errors.append(error)
     precision = 1e-12 * float(_magnitudes(np.abs(observations.loss[rows]), usual).min())
     return ExactModel(coordinates, centre, scales, spreads[:, None] * axes, errors, precision)
+
+
+def _is_unlikely(error: Quadratic | NoModel, rows: int) -> bool:
+    """With no result to spare, only a saddle speaks against a quadratic."""
+    if isinstance(error, NoModel):
+        return error is NoModel.REFUTED
+    if rows > quadratic_terms(len(error.gradient)):
+        return False
+    curvatures = np.linalg.eigvalsh(error.hessian)
+    return bool(curvatures[0] < 0 < curvatures[-1])
 
 
 def _magnitudes(values: Floats, usual: Ids) -> Floats:

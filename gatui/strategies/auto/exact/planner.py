@@ -54,8 +54,10 @@ class ExactPlanner:
         """None where the exact model has nothing to say."""
         observations = self.request.observations
         memo = self.memo
-        if len(observations) < memo.fit or not fit.can_fit(observations, self.coordinates.size):
+        if len(observations) < memo.fit:
             return None
+        if not fit.can_fit(observations, self.coordinates.size):
+            return self._first_test()
         if self._optimum_is_lost():
             memo.explained = 0
             return self._postpone(NoModel.REFUTED)
@@ -68,6 +70,18 @@ class ExactPlanner:
             return self._check(checks) if checks.done + checks.pending < memo.checks else None
         memo.optimum = None
         return self._follow(model)
+
+    def _first_test(self) -> Step | None:
+        """The result that tests a model may as well be its optimum, if it has one."""
+        observations = self.request.observations
+        if self.request.workers > 1:
+            return None
+        model = fit.interpolation(observations, self.coordinates)
+        better = model and model.improvement(observations)
+        if better is None or isinstance(better, NoModel):
+            return None
+        note = "trying the optimum of a quadratic through all results"
+        return Step("optimum", note, [self.coordinates.genome(better)])
 
     def _follow(self, model: ExactModel) -> Step | Done | Refuted | None:
         observations = self.request.observations

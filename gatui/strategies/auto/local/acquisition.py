@@ -17,11 +17,9 @@ _PENDING_RADII = 10
 # How many standard deviations a candidate is credited with: the first of a batch, and the rest.
 _KAPPA = 2.0
 _BATCH_KAPPA = 6.0
-# At kinks it is this much more for each share of the Matérn term, up to this.
+# The first gets this much more for each share of kinks, up to this.
 _KINK_KAPPA = 30.0
 _MAX_KAPPA = 12.0
-#: A warp of a higher power than this shows a cone rather than a bowl.
-_CONE_POWER = 1.25
 
 
 def minimum(gp: LocalGp, coordinates: Coordinates, radius: float) -> Floats:
@@ -66,7 +64,7 @@ def points_around(
     length = float(np.linalg.norm(z))
     nearest = (length + 1e-3 * radius) * 0.25
     farthest = max(length, 1.1 * radius)
-    kappa = _first_kappa(gp)
+    kappa = min(_KAPPA + _KINK_KAPPA * gp.hyper.kinks, _MAX_KAPPA)
     running = gp.to_z(pending)
     distances = np.linalg.norm(running - z, axis=1)
     nearby = np.argsort(distances, kind="stable")[:_MAX_PENDING]
@@ -96,13 +94,6 @@ def points_around(
             covariance = _conditioned(covariance, noise, pick)
             kappa = max(kappa, _BATCH_KAPPA)
         wide = True
-
-
-def _first_kappa(gp: LocalGp) -> float:
-    """A cone that no quadratic explains has kinks, where greedy steps shrink and then stall."""
-    if gp.hyper.warp_power <= _CONE_POWER:
-        return _KAPPA
-    return min(_KAPPA + _KINK_KAPPA * gp.hyper.variances.matern, _MAX_KAPPA)
 
 
 def _conditioned(covariance: Floats, noise: Floats, observed: int) -> Floats:

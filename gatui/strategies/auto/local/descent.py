@@ -21,6 +21,8 @@ from gatui.strategies.selection import agree_on_fixed_genes, best_inside, spread
 _FIRST_RADIUS = 1.4
 _SMALL_RADIUS = 1e-2
 _MIN_RADIUS = 1e-12
+#: The least radius for each share of kinks, in the window's median distance.
+_KINK_RADIUS = 0.8
 #: Earlier results say nothing of a gene that they moved by less than this share of its scale.
 _UNMOVED = 1e-2
 
@@ -205,7 +207,8 @@ class Descent:
         else:
             radius = np.clip(2 * memo.step, radius * np.exp(-0.2 / size), max_growth * radius)
         # Steps that drown in the noise would end the descent before it is found to be rough.
-        return radius if window.rough else max(radius, 2 * gp.resolution() * gp.unit)
+        least = max(2 * gp.resolution(), _KINK_RADIUS * gp.hyper.kinks)
+        return radius if window.rough else max(radius, least * gp.unit)
 
     def _inherited(self) -> Ids:
         known = self.loss[: self.memo.since]

@@ -7,6 +7,9 @@ import numpy as np
 
 from gatui.space import Floats
 
+#: A warp of a higher power than this shows a cone rather than a bowl.
+_CONE_POWER = 1.25
+
 
 class Variances(NamedTuple):
     """The prior variance of each of the kernel's terms."""
@@ -48,6 +51,11 @@ class Hyperparameters:
         basis = self.basis + (axes * np.expm1(logs)) @ (axes.T @ self.basis)
         inverse = self.inverse + (self.inverse @ axes * np.expm1(-logs)) @ axes.T
         return replace(self, basis=basis / excess, inverse=inverse * excess)
+
+    @property
+    def kinks(self) -> float:
+        """The share of a cone that no quadratic explains. At kinks, greedy steps shrink and stall."""
+        return self.variances.matern if self.warp_power > _CONE_POWER else 0.0
 
     def distances(self, offsets: Floats) -> Floats:
         return np.asarray(np.linalg.norm(offsets @ self.inverse, axis=-1))
