@@ -269,6 +269,12 @@ def test_the_advice_does_not_take_ruggedness_for_noise(strategy):
     assert "noise" not in kinds_of_advice(on_replica(1, strategy))
 
 
+def test_the_advice_sees_no_noise_where_an_exact_model_held():
+    run = on_replica(1, "auto").run(200)
+    run.set({"search.strategy": "sbx"})
+    assert "noise" not in kinds_of_advice(run)
+
+
 @pytest.mark.parametrize("seed", range(6))
 def test_under_any_steering_no_repeat_is_made_twice_and_the_total_holds(seed):
     rng = random.Random(seed)

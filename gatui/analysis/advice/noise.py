@@ -46,9 +46,11 @@ def _of_neighbours(state: State) -> str | None:
     """A function's differences shrink with the distance, however rugged it is. Noise does not."""
     latest: Ids = state.arrivals.vectors.array[-_WINDOW:]
     ids = latest[(state.ranking.loss[latest] < np.inf) & state.vectors.inside[latest]]
+    origins = [state.vectors.origin(vector) for vector in ids.tolist()]
+    if "check" in origins:
+        return None  # an exact model has explained the results, so they have no noise
     # A probe's step is as long as it takes to make a difference, however short that is.
-    # Checks lie so far out that all other vectors would look near.
-    ids = ids[[state.vectors.origin(vector) not in ("probe", "check") for vector in ids.tolist()]]
+    ids = ids[[origin != "probe" for origin in origins]]
     if len(ids) < 2 * _PAIRS:
         return None
     loss = state.ranking.loss[ids] / 4  # quartered, so that differences don't overflow

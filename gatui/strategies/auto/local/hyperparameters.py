@@ -54,7 +54,7 @@ class Hyperparameters:
 
     @property
     def kinks(self) -> float:
-        """The share of a cone that no quadratic explains. At kinks, greedy steps shrink and stall."""
+        """The share of a cone that no quadratic explains. Short steps stall at kinks."""
         return self.variances.matern if self.warp_power > _CONE_POWER else 0.0
 
     def distances(self, offsets: Floats) -> Floats:
