@@ -77,7 +77,7 @@ class ExactPlanner:
         if self.request.workers > 1:
             return None
         model = fit.interpolation(observations, self.coordinates)
-        better = model and model.improvement(observations)
+        better = None if model is None else model.improvement(observations)
         if better is None or isinstance(better, NoModel):
             return None
         note = "trying the optimum of a quadratic through all results"
