@@ -1,20 +1,21 @@
-"""Draws the pictures in docs/images from real runs: python docs/make_pictures.py
+"""Draws the pictures in docs/images from real runs: python -m docs.make_pictures
 
 With a folder as its argument, it draws every page there instead, at two sizes.
 """
 
 import asyncio
 import os
+import re
 import sys
 import tempfile
+import tomllib
+from contextlib import contextmanager
 from functools import partial
-from html import escape
-from itertools import chain
 from pathlib import Path
 
-from rich.cells import cell_len
-from rich.terminal_theme import TerminalTheme
+from rich.style import Style
 
+from docs import svg
 from gatui.cli import demo
 from gatui.session.create import creating, resolved
 from gatui.tui.app import GatuiApp
@@ -87,10 +88,17 @@ PARAMS = {
     "depth": {"low": 1, "high": 12, "int": True},
     "kernel": {"choices": ["rbf", "linear", "polynomial"]},
 }
-_COLOURS = ("2e3440", "f7768e", "9ece6a", "e0af68", "7aa2f7", "bb9af7", "7dcfff", "c0caf5")
-_NORMAL = [tuple(bytes.fromhex(colour)) for colour in _COLOURS]
-THEME = TerminalTheme((26, 27, 38), _NORMAL[7], _NORMAL, [(86, 95, 137), *_NORMAL[1:]])
-CELL, ROW, MARGIN = 9, 18, 12
+LIVE_SIZE = (80, 24)
+FRAME_SECONDS = 0.6
+
+
+@contextmanager
+def stopping(session):
+    try:
+        yield
+    finally:
+        session.stop(kill=True)
+        session.wait()
 
 
 def run_for(session, generations):
@@ -159,51 +167,74 @@ def draw_training(home, out):
 
     with creating("training", resolved(settings, home)) as session:
         session.resume()
-    try:
+    with stopping(session):
         session.wait(until=is_well_under_way)
         draw_session(session, "workers", (100, 30), out / "workers.svg")
         run = Run(session)
         page = partial(DetailsPage, run, min(run.status.running))
         asyncio.run(draw(page, "", (100, 32), out / "evaluation.svg"))
-    finally:
-        session.stop(kill=True)
-        session.wait()
 
 
-def svg_of(app, theme=THEME):
-    """Each character is placed by itself, so the grid holds in whatever font the reader has."""
-    width, height = app.size
-    page = app.screen._compositor.render_update(full=True, screen_stack=app._background_screens)
-    shapes = []
-    for row, strips in enumerate(page.strips):
-        x, y = MARGIN, MARGIN + row * ROW
-        for text, style, _ in chain.from_iterable(strips):
-            colour, cells = theme.foreground_color, cell_len(text)
-            if style and style.color:
-                colour = style.color.get_truecolor(theme)
-            if style and style.reverse:
-                box = f'x="{x}" y="{y}" width="{cells * CELL}" height="{ROW}"'
-                shapes.append(f'<rect {box} fill="{colour.hex}" shape-rendering="crispEdges"/>')
-                colour = theme.background_color
-            if style and style.underline:
-                box = f'x="{x}" y="{y + ROW - 2}" width="{cells * CELL}" height="1"'
-                shapes.append(f'<rect {box} fill="{colour.hex}"/>')
-            look = f'fill="{colour.hex}"' + ' font-weight="bold"' * bool(style and style.bold)
-            look += ' opacity=".55"' * bool(style and style.dim)
-            if seen := {x + n * CELL: c for n, c in enumerate(text) if c != " "}:
-                places, letters = " ".join(map(str, seen)), escape("".join(seen.values()))
-                shapes.append(f'<text x="{places}" y="{y + 14}" {look}>{letters}</text>')
-            x += cells * CELL
-    size = f"{width * CELL + 2 * MARGIN} {height * ROW + 2 * MARGIN}"
-    font = 'font-family="DejaVu Sans Mono,Menlo,Consolas,monospace" font-size="15"'
-    return "\n".join(
-        [
-            f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {size}" {font}>',
-            f'<rect width="100%" height="100%" rx="8" fill="{theme.background_color.hex}"/>',
-            *shapes,
-            "</svg>\n",
-        ]
-    )
+def draw_tube(home, out):
+    """The design of the tutorial, from the files that it shows."""
+    page = Path(__file__).with_name("tutorial-design.md").read_text(encoding="utf-8")
+    files = dict(re.findall(r"as `(\S+)`:\n\n```\w+\n(.*?)```", page, re.DOTALL))
+    (home / "tube.py").write_text(files["tube.py"], encoding="utf-8")
+    with creating("tube", resolved(tomllib.loads(files["tube.toml"]), home)) as session:
+        session.resume()
+    session.wait()
+    draw_session(session, "front", (100, 28), out / "tube.svg")
+
+
+def frame_of(app, caption):
+    style = Style(color="yellow", bold=True)
+    column = (LIVE_SIZE[0] - len(caption)) // 2
+    return [
+        *svg.shapes_of_screen(app),
+        *svg.shapes_of_text(caption, style, column, LIVE_SIZE[1] + 1),
+    ]
+
+
+async def record_server(session):
+    frames = []
+    caption = "A server with 200 requests a day"
+    app = GatuiApp(lambda: MainPage(Run(session)))
+    async with app.run_test(size=LIVE_SIZE) as pilot:
+        for requests in range(10, 111, 10):
+            while (status := session.status()).evaluations < requests and not status.ended:
+                await pilot.pause(0.1)
+            frames.append(frame_of(app, caption))
+    return [*frames, frames[-1]]
+
+
+async def record_model(session):
+    frames = []
+    caption = "Four trainings at a time, and the hopeless ones stop early"
+    app = GatuiApp(lambda: MainPage(Run(session)))
+    async with app.run_test(size=LIVE_SIZE) as pilot:
+        for page, count in (("main", 4), ("workers", 14)):
+            await pilot.press(*PAGES[page].split())
+            for _ in range(count):
+                await pilot.pause(FRAME_SECONDS)
+                frames.append(frame_of(app, caption))
+    return frames
+
+
+def draw_live(out):
+    """The README's animation: the server's problem under `auto`, and then the model's."""
+    changes = {"search.strategy": "auto", "budget.per_day": 200, "budget.total": None}
+    with creating("server", demo.settings(changes, paced=True)) as server:
+        server.resume()
+    with stopping(server):
+        frames = asyncio.run(record_server(server))
+    with creating("network", demo.model_settings({}, paced=True)) as model:
+        model.resume()
+    with stopping(model):
+        model.wait(until=lambda status: status.stopped >= 4)
+        frames += asyncio.run(record_model(model))
+    columns, rows = LIVE_SIZE
+    text = svg.animation(frames, (columns, rows + 2), FRAME_SECONDS)
+    (out / "live.svg").write_text(text, encoding="utf-8")
 
 
 async def draw(first_page, keys, size, path):
@@ -212,7 +243,7 @@ async def draw(first_page, keys, size, path):
         await pilot.press(*keys.split())
         await pilot.pause(0.1)
         await pilot.pause()
-        path.write_text(svg_of(app))
+        path.write_text(svg.picture(svg.shapes_of_screen(app), size), encoding="utf-8")
 
 
 def draw_session(session, page, size, path):
@@ -233,6 +264,8 @@ def main():
             sessions[0].pause()
             draw_session(sessions[1], "main", (100, 28), out / "metrics.svg")
             draw_training(home, out)
+            draw_tube(home, out)
+            draw_live(out)
             for size in ((80, 24), (160, 50)) if sys.argv[1:] else ():
                 asyncio.run(draw(SessionsPage, "", size, out / f"sessions-{size[0]}.svg"))
                 for session in sessions:
