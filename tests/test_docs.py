@@ -1,6 +1,8 @@
 """The manual says what the product does."""
 
 import inspect
+import json
+import os
 import re
 import shlex
 import sys
@@ -13,6 +15,7 @@ from gatui.cli.app import app
 from gatui.session import Session
 from gatui.session.history import History
 from tests.support.project import GATUI, free_port
+from tests.support.shell import printed
 from tests.support.terminal import Terminal
 
 ROOT = Path(__file__).parents[1]
@@ -27,9 +30,10 @@ def blocks(page):
 
 def follow(project, monkeypatch, page):
     """Does what a tutorial says, in a terminal where a command opens the screen."""
+    monkeypatch.setenv("PATH", str(Path(GATUI).parent), prepend=os.pathsep)
     port = str(free_port())
     for before, language, code in blocks(page):
-        code = code.replace("8765", port)
+        code = code.replace("8765", port).replace("sleep(0.3)", "sleep(0.005)")
         if language != "sh":
             project.write(re.search(r"as `(.+?)`", before)[1], code)
             continue
@@ -46,8 +50,10 @@ def follow(project, monkeypatch, page):
                     terminal.wait_for("q detach")
                     terminal.press("q")
                     assert terminal.wait_for_exit() == 0
-            else:
+            elif "--headless" in arguments or arguments[0] == "output":
                 project.gatui(*arguments)
+            else:
+                printed(*arguments)
 
 
 def test_the_server_tutorial_works_as_written(project, monkeypatch):
@@ -65,6 +71,35 @@ def test_the_model_tutorial_works_as_written(project, monkeypatch):
         status = Session.open(name).status()
         assert (status.evaluations, status.failed) == (evaluations, 0)
         assert status.best.fitness > 0.6
+
+
+def test_the_training_tutorial_works_as_written(project, monkeypatch):
+    follow(project, monkeypatch, "tutorial-training.md")
+    session = Session.open("train")
+    status = session.status()
+    assert (status.evaluations, status.failed) == (20, 0)
+    assert status.settings.search.early_stop is True
+    assert "val_loss" in session.history.curve(status.best.id).metrics
+    model = json.loads(Path(status.best.folder, "model.json").read_text())
+    assert 1 < model["weight"] < 4
+    first_lines = {session.history.output(id).text.splitlines()[0] for id in range(20)}
+    assert first_lines == {"training on GPU 0", "training on GPU 1"}
+
+
+def test_the_design_tutorial_works_as_written(project, monkeypatch):
+    follow(project, monkeypatch, "tutorial-design.md")
+    session = Session.open("tube")
+    assert session.best.feasible
+    assert session.best.values == pytest.approx({"diameter": 96.2, "wall": 1.92}, rel=0.02)
+    assert session.status().evaluations <= 56
+    assert (project.path / "tube.html").exists()
+
+
+def test_the_readmes_python_runs(project):
+    (code,) = [code for _, language, code in blocks("../README.md") if language == "python"]
+    names = {}
+    exec(code, names)
+    assert names["result"].values == pytest.approx({"x": 2, "y": -1}, abs=0.01)
 
 
 def test_the_python_pages_examples_run(project):
@@ -94,6 +129,13 @@ def test_every_link_leads_somewhere(page):
         if anchor:
             headings = re.findall(r"^#+ (.+)", path.read_text("utf-8"), re.MULTILINE)
             assert anchor in [re.sub(r"[^\w -]", "", h.lower()).replace(" ", "-") for h in headings]
+
+
+def test_the_readme_links_to_every_page_and_every_picture_is_shown():
+    readme, *pages = [page.read_text("utf-8") for page in PAGES]
+    assert [page.name for page in PAGES[1:] if f"(docs/{page.name})" not in readme] == []
+    shown = re.findall(r"\]\((?:docs/)?images/(.+?)\)", "".join([readme, *pages]))
+    assert set(shown) == {picture.name for picture in (ROOT / "docs" / "images").iterdir()}
 
 
 def test_the_python_pages_methods_take_the_names_that_it_shows():
