@@ -92,18 +92,9 @@ class GenerationTrace(Struct, rename=_titled, omit_defaults=True):
 FACTS = ("fitness", "status", "origin", "generation", "seconds")
 #: A metric with such a `simplified` name would be read back as something else.
 _RESERVED = re.compile(
-    "|".join(
-        [*PAIR, *FACTS, GENERATION, BOOKKEEPING, r"(?:param|config|metrics).*|unnamed\d*|w\d+"]
-    )
+    rf"{'|'.join(PAIR + FACTS)}|{GENERATION}|{BOOKKEEPING}|unnamed\d*|w\d+"
+    r"|(?:param|config|metrics|systemattrs).*"
 )
-
-
-def write_json(out: IO[bytes], tables: Mapping[str, Iterable[object]]) -> None:
-    _write_tables(out, tables, numbered=False)
-
-
-def write_tinydb(out: IO[bytes], tables: Mapping[str, Iterable[object]]) -> None:
-    _write_tables(out, tables, numbered=True)
 
 
 def write_table(out: IO[bytes], header: Iterable[str], rows: Iterable[Iterable[Value]]) -> None:
@@ -166,10 +157,10 @@ def column_titles(
     return gene_titles, metric_titles
 
 
-def _write_tables(
-    out: IO[bytes], tables: Mapping[str, Iterable[object]], *, numbered: bool
+def write_json(
+    out: IO[bytes], tables: Mapping[str, Iterable[object]], *, numbered: bool = False
 ) -> None:
-    """One object with a row on each line. TinyDB keeps a table's rows under "1", "2" and so on."""
+    """One object with a row on each line. TinyDB keeps a table's rows `numbered` from "1"."""
     opening, closing = (b"{", b"}") if numbered else (b"[", b"]")
     for index, (name, rows) in enumerate(tables.items()):
         out.write(b'%b\n"%b": %b' % (b"," if index else b"{", name.encode(), opening))

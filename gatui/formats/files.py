@@ -1,7 +1,7 @@
 """The one place where a user's file becomes text."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import webencodings
@@ -51,18 +51,23 @@ def read_text(path: Path, limit: int) -> str:
 class TextFile:
     """Blocks of text, as often as needed: UTF-8, or the UTF-16 that a byte-order mark declares."""
 
-    def __init__(self, path: Path, limit: int) -> None:
+    def __init__(
+        self, path: Path, limit: int, progress: Callable[[float], None] | None = None
+    ) -> None:
         self.name = one_line(str(path))
         self._path = path
         self._limit = limit
+        self._progress = progress
+        self._most_blocks_read = 0
         # A pipe can be read only once.
         self._held = None if os.path.isfile(path) else list(_blocks(path, limit))  # noqa: PTH113
         self._size = 0 if self._held is not None else path.stat().st_size
-        self.share_read = 0.0
 
     def _counted_blocks(self) -> Iterator[bytes]:
         for count, block in enumerate(_blocks(self._path, self._limit), 1):
-            self.share_read = min(1.0, count * _BLOCK / max(1, self._size))
+            if self._progress and count > self._most_blocks_read:
+                self._most_blocks_read = count
+                self._progress(min(1.0, count * _BLOCK / max(1, self._size)))
             yield block
 
     def __iter__(self) -> Iterator[str]:
@@ -77,9 +82,8 @@ class TextFile:
                 yield text
         except UnicodeDecodeError as error:
             line += error.object.count(b"\n", 0, error.start)
-            raise self._not_text(
-                line, f"byte {error.object[error.start]:#04x} is not UTF-8"
-            ) from None
+            byte = error.object[error.start]
+            raise self._not_text(line, f"byte {byte:#04x} is not UTF-8") from None
 
     def _not_text(self, line: int, why: str) -> BadInput:
         fix = 'save the file as UTF-8 (in a spreadsheet, as "CSV UTF-8")'

@@ -27,11 +27,16 @@ METRIC_PREFIX = "metrics_"
 _NUMBERED = re.compile(r"(\D*)(\d{1,4})")
 
 
-class WrongValue(BadInput):
-    """A value that its gene or score cannot have."""
+class NotANumber(BadInput):
+    """What a numeric gene or a score cannot be."""
 
-    def __init__(self, message: str, value: object) -> None:
-        super().__init__(message)
+    def __init__(self, label: str, value: object) -> None:
+        why = f"{label} is {quoted(value)}, not a number; write it like -1.25e-07"
+        if value in ("...", "…"):
+            why = "'...' stands for values that were left out; print the vector's .tolist()"
+        elif isinstance(value, str) and not value.strip():
+            why = f"{label} is empty; fill it in"
+        super().__init__(why)
         #: Known for unquoted text. A vector may span many lines.
         self.line = value.line if isinstance(value, Word) else None
 
@@ -48,31 +53,25 @@ def named_columns(header: Sequence[str], names: Sequence[str]) -> list[int | Non
     if taken.issuperset(header) and len(set(header)) == len(header):
         places = {title: column for column, title in enumerate(header)}
         return list(map(places.get, names))
-    exact = defaultdict(list)
-    loose = defaultdict(list)
-    for column, title in enumerate(header):
-        exact[title].append(column)
-        loose[simplified(title)].append(column)
-    columns: list[int | None] = []
-    is_exact = []
-    for name in names:
-        others = [prefix + name for prefix in _OTHER_PREFIXES if prefix + name not in taken]
-        spellings = [PARAMETER_PREFIX + name, *others, name]
-        found = next(filter(None, map(exact.get, spellings)), None)
-        is_exact.append(bool(found))
-        found = found or next(filter(None, map(loose.get, map(simplified, spellings))), [])
-        if len(found) > 1:
-            raise BadInput(f"{len(found)} columns are named {quoted(name)}; keep one")
-        columns.append(found[0] if found else None)
-    # Where both C and c are parameters, one column cannot stand for the two.
-    uses = Counter(columns)
-    for place, match in enumerate(columns):
-        if uses[match] > 1 and not is_exact[place]:
-            columns[place] = None
-    return columns
+    columns: dict[str, int] = {}
+    for spelled in (str, simplified):
+        titled = defaultdict(list)
+        for column in set(range(len(header))).difference(columns.values()):
+            titled[spelled(header[column])].append(column)
+        # Where both C and c are parameters, one column cannot stand for the two.
+        uses = Counter(spelled(name) for name in names if name not in columns)
+        for name in [name for name in names if name not in columns and uses[spelled(name)] == 1]:
+            others = [prefix + name for prefix in _OTHER_PREFIXES if prefix + name not in taken]
+            spellings = map(spelled, [PARAMETER_PREFIX + name, *others, name])
+            found = next(filter(None, map(titled.get, spellings)), [])
+            if len(found) > 1:
+                raise BadInput(f"{len(found)} columns are named {quoted(name)}; keep one")
+            if found:
+                columns[name] = found[0]
+    return list(map(columns.get, names))
 
 
-def numbered_columns(header: Sequence[str], size: int | None) -> list[int] | None:
+def numbered_columns(header: Sequence[str], size: int | None) -> list[int | None] | None:
     """The columns of a series such as w0, w1, … or x1, x2, …, in the order of their numbers."""
     series = defaultdict(list)
     for column, title in enumerate(header):
@@ -84,10 +83,9 @@ def numbered_columns(header: Sequence[str], size: int | None) -> list[int] | Non
     found = []
     for members in series.values():
         numbers, columns = zip(*sorted(members), strict=True)
-        count = len(numbers)
+        count = size or max(2, len(numbers))
         if numbers in (tuple(range(count)), tuple(range(1, count + 1))):
             found.append(list(columns))
-    found = [columns for columns in found if len(columns) == (size or max(2, len(columns)))]
     return found[0] if len(found) == 1 else None
 
 
@@ -101,25 +99,13 @@ def gene_columns(
         return columns if unnamed <= space.optional and len(unnamed) < space.size else None
     if not unnamed and named_columns(header, [f"w{space.size}"]) == [None]:
         return columns
-    numbered = numbered_columns(header, space.size)
-    return None if numbered is None else [*numbered]
+    return numbered_columns(header, space.size)
 
 
 def names_a_vector(names: Sequence[str], space: Space) -> bool:
     """Whether these are the names of one vector's genes, and no others."""
-    if len(names) > space.size:
-        return False
-    columns = gene_columns(names, space)
+    columns = gene_columns(names, space) if len(names) <= space.size else None
     return columns is not None and len(names) == len(columns) - columns.count(None)
-
-
-def not_a_number(label: str, value: object) -> WrongValue:
-    why = f"{label} is {quoted(value)}, not a number; write it like -1.25e-07"
-    if value in ("...", "…"):
-        why = "'...' stands for values that were left out; print the vector's .tolist()"
-    elif isinstance(value, str) and not value.strip():
-        why = f"{label} is empty; fill it in"
-    return WrongValue(why, value)
 
 
 class GeneReader:
@@ -161,7 +147,7 @@ class GeneReader:
         if self.space.named and _is_blank(cell):
             return INACTIVE
         if isinstance(cell, str) and gene not in self.space.optional:
-            raise not_a_number(self.space.label(gene), cell)
+            raise NotANumber(self.space.label(gene), cell)
         return cell
 
     def _choice(self, gene: int, given: Any, bare: bool) -> Any:

@@ -1,21 +1,12 @@
 """Vectors without brackets: a row, a column, or a table with or without a header."""
 
 import re
-from collections.abc import Sequence
 from typing import Any
 
-from gatui.errors import BadInput
 from gatui.formats.genes import cells_at, gene_columns, numbered_columns
 from gatui.formats.literals import LineError, Word
-from gatui.formats.numbers import (
-    PLAIN,
-    NumberFormat,
-    has_decimal_comma,
-    looks_numeric,
-    quoted,
-    tidy,
-)
-from gatui.formats.tables import DelimitedTable, find_header, fitted, holds_no_data, lines
+from gatui.formats.numbers import NumberFormat, has_decimal_comma, looks_numeric, quoted, tidy
+from gatui.formats.tables import cells_in, holds_no_data, lines, possible_tables
 from gatui.space import Space
 
 #: Lists or objects, each with its line.
@@ -24,39 +15,16 @@ Found = list[tuple[int, Any]]
 _COMMENT = re.compile(r"(?<!\S)(?:#(?![A-Z/]{3})|//).*")
 
 
-def _word(text: str, line: int) -> Word:
-    word = Word(text)
-    word.line = line
-    return word
-
-
 def read_headed(text: str, space: Space | None) -> tuple[Found, NumberFormat] | None:
     """The rows of a table whose header names the genes, if this is one."""
-
-    def genes(header: list[str], _line: int) -> Sequence[int | None] | None:
-        if any(re.search(r"^\s*[\[(]", title) for title in header):
-            return None
-        if all(map(looks_numeric, header)):
-            return None
-        if space:
-            return gene_columns(header, space)
-        return numbered_columns(header, None)
-
-    found = find_header([text], genes)
-    if found is None:
-        return None
-    columns, header, table = found
-    vectors: Found = []
-    for line, cells in table:
-        try:
-            row = [_word(cell, line) for cell in fitted(cells, header)]
-        except BadInput as error:
-            if not vectors and any(name in cells for name in ("=", ":")):
-                return None
-            raise LineError(line, error) from None
-        if row != header:
-            vectors.append((line, cells_at(row, columns)))
-    return (vectors, table.number_format) if vectors else None
+    for table in possible_tables([text]):
+        header = table.header
+        if all(map(looks_numeric, header)) or any(re.match(r"\s*[\[(]", t) for t in header):
+            continue
+        if columns := gene_columns(header, space) if space else numbered_columns(header, None):
+            found = [(n, cells_at([Word(cell).at(n) for cell in row], columns)) for n, row in table]
+            return (found, table.number_format) if found else None
+    return None
 
 
 def read_bare(text: str, space: Space | None) -> tuple[Found, NumberFormat]:
@@ -69,10 +37,11 @@ def read_bare(text: str, space: Space | None) -> tuple[Found, NumberFormat]:
     }
     body = "\n".join(rows.values())
     separator = _separator(rows, body, size)
-    grid = [(line, _cells(row, line, separator)) for line, row in rows.items() if row]
-    number_format = NumberFormat(
-        lambda: (cell for _, cells in grid for cell in cells), "," if separator == ";" else "."
-    )
+    grid: Found = []
+    for line, row in rows.items():
+        if cells := cells_in(row.strip(separator + " "), separator, line):
+            grid.append((line, [Word(cell.strip()).at(line) for cell in cells]))
+    number_format = NumberFormat(lambda: (cell for _, cells in grid for cell in cells), separator)
     return _as_vectors(grid, space), number_format
 
 
@@ -107,15 +76,8 @@ def _is_integer(text: str) -> bool:
     return bool(re.fullmatch(r"[-+]?\d+(?:[eE][-+]?\d+)?", text))
 
 
-def _cells(row: str, line: int, separator: str) -> list[Any]:
-    row = row.strip(separator + " ")
-    if separator == " " and '"' not in row:
-        return [_word(cell, line) for cell in row.split()]
-    try:
-        cells = next(iter(DelimitedTable([row], separator)), (0, []))[1]
-    except LineError as error:
-        raise LineError(line, error.why) from None
-    return [_word(cell.strip(), line) for cell in cells]
+def _counts_up(cells: list[str], start: int) -> bool:
+    return all(cell == str(number) for number, cell in enumerate(cells, start))
 
 
 def _as_vectors(grid: Found, space: Space | None) -> Found:
@@ -129,16 +91,14 @@ def _as_vectors(grid: Found, space: Space | None) -> Found:
         columns = gene_columns(firsts, space)
         if columns and not looks_numeric(firsts[0]):
             return [(first_line, cells_at([cells[1] for _, cells in grid], columns))]
-        counts = [PLAIN.number(first) for first in firsts]
-        if size != 2 and counts in (list(range(size)), list(range(1, size + 1))):
+        if size != 2 and _counts_up(firsts, 1 if firsts[0] == "1" else 0):  # an index
             return [(first_line, [cells[1] for _, cells in grid])]
     if set(widths) == {1} and size == 1:
         return grid
     wrapped = len(set(widths)) > 1 and size in (None, sum(widths))
     if set(widths) == {1} or wrapped:
         return [(first_line, [cell for _, cells in grid for cell in cells])]
-    counting = len(first_row) > 2 and first_row == list(map(str, range(len(first_row))))
-    if counting and not all(map(_is_integer, grid[1][1])):
+    if len(first_row) > 2 and _counts_up(first_row, 0) and not all(map(_is_integer, grid[1][1])):
         raise LineError(
             first_line,
             "0, 1, 2, … could be a header or a vector; remove it, or write it as 0.0, 1.0, 2.0",

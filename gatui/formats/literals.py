@@ -3,7 +3,7 @@
 import json
 import re
 from collections.abc import Container, Iterable, Iterator
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 from gatui import limits
 from gatui.errors import BadInput
@@ -17,6 +17,10 @@ class Word(str):
     __slots__ = ("line",)
     line: int
 
+    def at(self, line: int) -> Self:
+        self.line = line
+        return self
+
 
 class Labelled(NamedTuple):
     """A `name=value` or `name: value` outside any brackets."""
@@ -26,10 +30,10 @@ class Labelled(NamedTuple):
 
 
 class LineError(BadInput):
-    """Bad input at a known line."""
+    """Bad input at a line, or at 0 in something that has no lines."""
 
     def __init__(self, line: int, why: object) -> None:
-        super().__init__(f"line {line}: {why}")
+        super().__init__(f"line {line}: {why}" if line else str(why))
         self.why = why
 
 
@@ -57,7 +61,8 @@ _TITLES = re.compile(
     r"""(?<![^\n])(?:[^\W\d][^\n:=\[\]{}(),"]{0,80}+\n\s*+)++(?=(?:[\w ]++:\s*+)?[\[({])"""
 )
 _RECORD_LIST = re.compile(rf"\[{_GAP}(?:\{{|{_OPENING}{_GAP}(?:{_OPENING}|\{{))")
-_RECORD_MAP = re.compile(rf"\{{{_GAP}{_STRING}\s*+:{_GAP}\{{")
+#: A list of records, or TinyDB's object of them.
+_TABLE = re.compile(rf"{_RECORD_LIST.pattern}|\{{{_GAP}{_STRING}\s*+:{_GAP}\{{")
 _WRAPPER = re.compile(
     r"(?:(?:np|numpy|jnp|torch)\.)?(?:(?:as)?array|tensor|(?:float|u?int|str|bool)(?:\d*|_))\(",
     re.IGNORECASE,
@@ -124,93 +129,60 @@ class Parser:
 
     def items(self) -> Iterator[tuple[int, str | None, Any]]:
         """Each outermost value with its line, and its name if it is written `name=value`."""
-        for _ in self._elements(""):
-            titles = _TITLES.match(self.text, self.position)
-            self.position = titles.end() if titles else self.position
-            self._skip_label()
-            yield self.line, self._key(), self._value(0)
+        for name in self._elements(0, has_titles=True):
+            yield self.line, name, self._value(0)
 
-    def records(self) -> Iterator[tuple[int, str | None, Any]]:
+    def records(self, table: str = "", depth: int = 0) -> Iterator[tuple[int, str, Any]]:
         """Like `items`, but a list of records comes a record at a time, with the list's name."""
-        for _ in self._elements(""):
-            self._skip_label()
-            if self._next() != "{":
-                name = self._key()
-                line = self.line
-                if name is None:
-                    yield from self._listed(None, 0)
-                else:
-                    yield line, None, Labelled(name, self._value(0))
-                continue
-            line = self.line
-            members = {}
-            has_lists = False
-            for name in self._names(1):
-                if _RECORD_MAP.match(self.text, self.position):
-                    has_lists = True
-                    for _name in self._names(2):
-                        yield self.line, name, self._value(2)
-                elif _RECORD_LIST.match(self.text, self.position):
-                    has_lists = True
-                    yield from self._listed(name, 1)
-                else:
-                    members[name] = self._value(1)
-            if not has_lists:
-                yield line, None, members
+        for name in self._elements(depth):
+            if name is not None and not depth:
+                yield self.line, table, Labelled(name, self._value(depth))
+            elif _RECORD_LIST.match(self.text, self.position):
+                yield from self.records(table, depth + 1)
+            elif depth or self._next() != "{":
+                yield self.line, table, self._value(depth)
+            else:
+                yield from self._record_or_tables()
 
-    def _listed(self, name: str | None, depth: int) -> Iterator[tuple[int, str | None, Any]]:
-        if _RECORD_LIST.match(self.text, self.position):
-            self._enter(depth + 1)
-            for _ in self._elements("]"):
-                yield from self._listed(name, depth + 1)
-        else:
-            yield self.line, name, self._value(depth)
+    def _record_or_tables(self) -> Iterator[tuple[int, str, Any]]:
+        line = self.line
+        members = {}
+        has_tables = False
+        for name in self._elements(1):
+            if _TABLE.match(self.text, self.position):
+                has_tables = True
+                yield from self.records(str(name), 2)
+            else:
+                members[name] = self._value(1)
+        if not has_tables:
+            yield line, "", members
 
     def _value(self, depth: int) -> Any:
-        first = self._next()
-        if first in ("[", "{"):
-            parsed = self._json(depth)
-            if parsed is not None:
-                return parsed
+        if self._next() in ("[", "{") and (parsed := self._json(depth)) is not None:
+            return parsed
+        line = self.line
         token = _TOKEN.match(self.text, self.position)
         if token is None:
             raise self._unexpected("a value")
         if token["string"] or token["word"]:
             self.position = token.end()
-            if token["string"]:
-                return _unquoted(token[0])
-            word = Word(token[0])
-            word.line = self.line
-            return word
-        if first == "{":
-            return {name: self._value(depth + 1) for name in self._names(depth + 1)}
-        lone = _LONE_NUMBER.match(self.text, self.position)
-        if lone:
+            return _unquoted(token[0]) if token["string"] else Word(token[0]).at(line)
+        if lone := _LONE_NUMBER.match(self.text, self.position):
             raise LineError(
-                self.line,
+                line,
                 f"{quoted(lone[0])} could be an accountant's negative number; "
                 "write it without brackets, and with a minus sign if it is",
             )
         self.position = token.end() - 1
-        self._enter(depth + 1)
-        line = self.line
-        values = []
-        named = {}
-        for _ in self._elements(_CLOSING[token[0][-1]]):
-            name = self._key()
-            if name is None:
-                values.append(self._value(depth + 1))
-            elif name in named:
-                raise LineError(self.line, f"{quoted(name)} is given twice; keep one")
-            else:
-                named[name] = self._value(depth + 1)
+        members = [(name, self._value(depth + 1)) for name in self._elements(depth + 1)]
+        values = [value for name, value in members if name is None]
         if len(values) == 1 and _WRAPPER.fullmatch(token[0]):
             return values[0]
-        if named and not values:
-            return named
+        if not values and (members or token[0] == "{"):
+            return dict(members)
         if token["call"]:
             raise LineError(line, f"{quoted(token[0] + '…)')} is code; write out the values")
-        if named:
+        if len(values) < len(members):
             raise LineError(line, "only some of these values have a name; name all or none")
         return values
 
@@ -226,22 +198,14 @@ class Parser:
         self.position += end
         return parsed
 
-    def _names(self, depth: int) -> Iterator[str]:
-        """The keys of an object. The caller reads each one's value."""
-        self._enter(depth)
-        seen = set()
-        for _ in self._elements("}"):
-            name = self._key()
-            if name is None:
-                raise self._unexpected("a name and a colon")
-            if name in seen:
-                raise LineError(self.line, f"{quoted(name)} is given twice; keep one")
-            seen.add(name)
-            yield name
-
-    def _elements(self, closing: str) -> Iterator[None]:
-        """Stops at each element up to `closing`, and checks what separates them."""
+    def _elements(self, depth: int, *, has_titles: bool = False) -> Iterator[str | None]:
+        """The name, if any, of each element in these brackets. The caller reads its value."""
         opened = self.line
+        if depth > limits.NESTING:
+            raise LineError(opened, f"brackets nest more than {limits.NESTING} deep")
+        closing = _CLOSING[self._next()] if depth else ""
+        self.position += len(closing)
+        names = set()
         separators = set()
         following = self._next()
         while following != closing:
@@ -249,7 +213,19 @@ class Parser:
                 raise LineError(opened, f"this is never closed; is it cut short? Add {closing}")
             if self.position > _AHEAD and self._has_more:
                 self._drop_what_is_read()
-            yield
+            if has_titles and (titles := _TITLES.match(self.text, self.position)):
+                self.position = titles.end()
+            label = None if closing else _LABEL.match(self.text, self.position)
+            if label and label[0].rstrip()[:-1].rstrip() not in self._list_names:
+                self.position = label.end()
+            name = self._key()
+            if name is None and closing == "}":
+                raise self._unexpected("a name and a colon")
+            if name in names:
+                raise LineError(self.line, f"{quoted(name)} is given twice; keep one")
+            if name is not None and closing:
+                names.add(name)
+            yield name
             end = self.position
             following = self._next()
             if following in (",", ";"):
@@ -274,16 +250,6 @@ class Parser:
                     "put commas between the values, and write decimals with a point",
                 )
         self.position += len(closing)
-
-    def _enter(self, depth: int) -> None:
-        if depth > limits.NESTING:
-            raise LineError(self.line, f"brackets nest more than {limits.NESTING} deep")
-        self.position += 1
-
-    def _skip_label(self) -> None:
-        label = _LABEL.match(self.text, self.position)
-        if label and label[0].rstrip()[:-1].rstrip() not in self._list_names:
-            self.position = label.end()
 
     def _key(self) -> str | None:
         key = _KEY.match(self.text, self.position)
@@ -316,10 +282,10 @@ class Parser:
         return LineError(self.line, f"expected {wanted}, not {quoted(rest) if rest else 'the end'}")
 
 
-def parse_cell(text: str) -> Any:
+def parse_cell(text: str, line: int = 0) -> Any:
     """A list or an object that is kept as text, as in a table's cell."""
     try:
         values = [value for _, _, value in Parser(text).items()]
     except LineError as error:
-        raise BadInput(f"in {quoted(text)}: {error.why}") from None
+        raise LineError(line, f"in {quoted(text)}: {error.why}") from None
     return values[0] if len(values) == 1 else values

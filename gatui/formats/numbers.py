@@ -62,9 +62,9 @@ def looks_numeric(text: str) -> bool:
 class NumberFormat:
     """How one file writes numbers. Its other cells settle what 1,234 and 1.234 mean."""
 
-    def __init__(self, cells: Callable[[], Iterable[str]] = tuple, mark: str = ".") -> None:
+    def __init__(self, cells: Callable[[], Iterable[str]] = tuple, separator: str = ",") -> None:
         self._cells = cells
-        self._usual_mark = mark
+        self._usual_marks = ".," if separator == ";" else "."
 
     def number(self, text: str) -> float | None:
         """The number, or None if `text` is not one."""
@@ -104,7 +104,7 @@ class NumberFormat:
 
     def _is_decimal(self, mark: str, text: str) -> bool:
         decimal, grouping = self._marks
-        if mark not in grouping and mark in (decimal or self._usual_mark + "."):
+        if mark not in grouping and mark in (decimal or self._usual_marks):
             if mark == "." or "." not in decimal:
                 return True
         elif mark in grouping and mark not in decimal:

@@ -2,18 +2,13 @@
 
 import csv
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from itertools import chain, islice
-from typing import TypeVar
 
-from gatui.errors import BadInput
 from gatui.formats.literals import LineError
 from gatui.formats.numbers import NumberFormat
 from gatui.text import counted
 
-T = TypeVar("T")
-
-SEPARATORS = "\t;,| "
 #: Titles, notes and empty rows above the data may take this many lines.
 TITLE_LINES = 200
 
@@ -25,6 +20,7 @@ _HEADER_LENGTH = 1 << 17
 _HAS_VALUES = re.compile(
     r"""[{=]|(?::\s|["']:)\s*+[-\d"']|:\s*+[\[(]|^\W*?\[|[\[(]\s*+-?\d++[.,]"""
 )
+_UNMATCHED_QUOTES = "a cell's quotes don't match; close or remove them"
 _PADDED_QUOTE = re.compile(r'(?<!")" ++(?=[\r\n]*$)')
 
 
@@ -47,48 +43,61 @@ def holds_no_data(line: str) -> bool:
 
 
 class DelimitedTable:
-    """The rows below the line `header_line` of a text, which is given in blocks."""
+    """The rows below the header, which is on the line `header_line` of a text in blocks."""
 
     def __init__(
-        self, text: Iterable[str], separator: str, header_line: int = 0, width: int = 0
+        self, text: Iterable[str], separator: str, header: list[str], header_line: int
     ) -> None:
+        self.header = header
         self._text = text
         self._separator = separator
-        self._header_line = header_line
-        self._width = width
+        self.header_line = header_line
         self.number_format = NumberFormat(
-            lambda: chain.from_iterable(
-                cells for _, cells in DelimitedTable(text, separator, header_line)
-            ),
-            "," if separator == ";" else ".",
+            lambda: chain.from_iterable(cells for _, cells in self), separator
         )
 
-    def _is_row_with_a_hash(self, line: str) -> bool:
-        """Such as a run named #2, or a colour. It has a cell for each of the header's."""
-        whole = self._separator != " " and line.count(self._separator) == self._width - 1 > 0
-        return whole and line.startswith("#") and line[1:2].isalnum()
-
     def __iter__(self) -> Iterator[tuple[int, list[str]]]:
-        """The line and the cells of each row that holds data."""
+        """The line and the cells of each row that holds data. It has a cell for each title."""
+        header = self.header
         begins = 0
 
         def data_lines() -> Iterator[str]:
             nonlocal begins
-            for number, line in islice(
-                enumerate(_whole_lines(self._text), 1), self._header_line, None
-            ):
-                if not begins:  # else a quoted cell goes on
-                    if holds_no_data(line) and not self._is_row_with_a_hash(line):
-                        continue
-                    begins = number
-                yield _unpadded(line, self._separator)
+            numbered = enumerate(_whole_lines(self._text), 1)
+            for number, line in islice(numbered, self.header_line, None):
+                # Once a row has begun, a quoted cell goes on.
+                if begins or not holds_no_data(line) or self._is_row_with_a_hash(line):
+                    begins = begins or number
+                    yield _unpadded(line, self._separator)
 
         try:
             for cells in _reader(data_lines(), self._separator):
-                yield begins, cells
+                if cells != header:  # logs that were joined, or appended to
+                    yield begins, self._fitted(cells, begins)
                 begins = 0
         except csv.Error:
-            raise LineError(begins, "a cell's quotes don't match; close or remove them") from None
+            raise LineError(begins, _UNMATCHED_QUOTES) from None
+
+    def _is_row_with_a_hash(self, line: str) -> bool:
+        """Such as a run named #2, or a colour. It has a cell for each of the header's."""
+        whole = self._separator != " " and line.count(self._separator) == len(self.header) - 1 > 0
+        return whole and line.startswith("#") and line[1:2].isalnum()
+
+    def _fitted(self, cells: list[str], line: int) -> list[str]:
+        header = self.header
+        if len(cells) == len(header):
+            if cells[0] in header and sorted(cells) == sorted(header):
+                raise LineError(
+                    line, "this header's columns are in another order; import each part"
+                )
+            return cells
+        if any(map(str.strip, cells[len(header) :] + header[len(cells) :])):
+            raise LineError(
+                line,
+                f"the row has {counted(len(cells), 'cell')}, and the header has {len(header)}; "
+                "complete or remove the row, and quote any cell that holds the separator",
+            )
+        return (cells + [""] * len(header))[: len(header)]
 
 
 def _unpadded(line: str, separator: str) -> str:
@@ -101,43 +110,27 @@ def _reader(source: Iterator[str], separator: str) -> Iterator[list[str]]:
     return csv.reader(source, delimiter=separator, skipinitialspace=True, strict=True)
 
 
-def find_header(
-    text: Iterable[str], understand: Callable[[list[str], int], T | None]
-) -> tuple[T, list[str], DelimitedTable] | None:
-    """The first line that `understand` takes for a header, its cells, and the table below it."""
+def cells_in(text: str, separator: str, line: int) -> list[str]:
+    try:
+        return next(_reader(iter([_unpadded(text, separator)]), separator), [])
+    except csv.Error:
+        raise LineError(line, _UNMATCHED_QUOTES) from None
+
+
+def possible_tables(text: Iterable[str]) -> Iterator[DelimitedTable]:
+    """A table for each line that may be the header and each separator, the likeliest first."""
     for number, match in enumerate(islice(lines(next(iter(text), "")), TITLE_LINES), 1):
         if match.end() - match.start() > _HEADER_LENGTH:
             continue
         has_values = _HAS_VALUES.search(match[0])
         line = re.sub(r"^# (?=\w)", "", match[0])  # as numpy.savetxt writes a header
-        for separator in sorted(SEPARATORS, key=lambda s: (s == " ", -line.count(s))):
-            if separator not in line and separator != ",":
-                continue
+        separators = [separator for separator in "\t;,| " if separator in line + ","]
+        for separator in sorted(separators, key=lambda s: (s == " ", -line.count(s))):
             try:
-                header = next(_reader(iter([_unpadded(line, separator)]), separator), [])
-            except csv.Error:
+                header = cells_in(line, separator, number)
+            except LineError:
                 continue
             # A few titles may look like values, as pandas's "Unnamed: 0" does.
-            plain = sum(not _HAS_VALUES.search(title) for title in header)
-            if has_values and (
-                separator == " " or has_values.start() == 0 or plain * 2 <= len(header)
-            ):
-                continue
-            understood = understand(header, number)
-            if understood is not None:
-                table = DelimitedTable(text, separator, number, len(header))
-                return understood, header, table
-    return None
-
-
-def fitted(cells: list[str], header: list[str]) -> list[str]:
-    """A row as wide as its header, or an error if its cells may have shifted."""
-    if len(cells) == len(header):
-        return cells
-    extra = cells[len(header) :] + header[len(cells) :]
-    if any(map(str.strip, extra)):
-        raise BadInput(
-            f"the row has {counted(len(cells), 'cell')}, and the header has {len(header)}; "
-            "complete or remove the row, and quote any cell that holds the separator"
-        )
-    return (cells + [""] * len(header))[: len(header)]
+            are_titles = sum(not _HAS_VALUES.search(title) for title in header) * 2 > len(header)
+            if not has_values or (are_titles and separator != " " and has_values.start() > 0):
+                yield DelimitedTable(text, separator, header, number)

@@ -1,7 +1,6 @@
 """Where the data begins in a file that has no header."""
 
 import re
-from itertools import islice
 
 from gatui.formats.genes import simplified
 from gatui.formats.numbers import PLAIN, looks_numeric, tidy
@@ -12,27 +11,23 @@ from gatui.space import Space
 _GLANCE = 500
 
 
-def first_data_line(text: str) -> str:
-    beginnings = (_beginning(match) for match in lines(text))
-    return next((line for line in beginnings if not holds_no_data(line)), "")
-
-
 def is_bracketed(line: str) -> bool:
     """Whether it has lists, objects or labels, and is not just values."""
     return bool(re.match(r"[^#]*?[\[({=:]", line))
 
 
-def _beginning(line: re.Match[str]) -> str:
-    return tidy(line.string[line.start() : min(line.end(), line.start() + _GLANCE)])
-
-
-def without_titles(text: str, space: Space | None) -> str:
-    """Blanks the lines of prose above the first line of data."""
+def without_titles(text: str, space: Space | None) -> tuple[str, str]:
+    """The text with the prose above its data blanked, and how its first line of data begins."""
     known = {simplified(str(choice)) for c in space.choices for choice in c} if space else set()
-    for count, match in enumerate(islice(lines(text), TITLE_LINES)):
-        line = _beginning(match).strip("\"'")
+    first = ""
+    for count, match in enumerate(lines(text)):
+        beginning = tidy(text[match.start() : min(match.end(), match.start() + _GLANCE)])
+        line = beginning.strip("\"'")
         if holds_no_data(line):
             continue
+        first = first or beginning
+        if count >= TITLE_LINES:
+            break
         words = re.split(r"[\s,;]+", line.strip(",;"))
         numbers = sum(map(looks_numeric, words))
         if (
@@ -43,5 +38,5 @@ def without_titles(text: str, space: Space | None) -> str:
             or not isinstance(PLAIN.meaning(words[0]), str)
             or any(simplified(cell) in known for cell in [words[0], re.split("[,;\t]", line)[0]])
         ):
-            return "\n" * count + text[match.start() :]
-    return text
+            return "\n" * count + text[match.start() :], beginning
+    return text, first

@@ -17,7 +17,7 @@ from gatui.formats.genes import GeneReader, gene_columns, numbered_columns, simp
 from gatui.formats.grids import Found, read_bare, read_headed
 from gatui.formats.literals import LineError, Parser, Word, located, parse_cell
 from gatui.formats.numbers import PLAIN, NumberFormat, quoted
-from gatui.formats.titles import first_data_line, is_bracketed, without_titles
+from gatui.formats.titles import is_bracketed, without_titles
 from gatui.settings import SpaceTable, Value
 from gatui.space import Space
 from gatui.text import one_line, plain
@@ -64,11 +64,8 @@ def parse_vectors(
         found, number_format = _find(text.lstrip("\ufeff"), space)
         return _vectors(found, space, number_format)
     except BadInput as error:
-        raise _located(error, source, many_lines="\n" in text.strip()) from None
-
-
-def _located(error: BadInput, source: str, *, many_lines: bool) -> BadInput:
-    return located(error if many_lines else BadInput(str(error).removeprefix("line 1: ")), source)
+        why = str(error) if "\n" in text.strip() else str(error).removeprefix("line 1: ")
+        raise located(BadInput(why), source) from None
 
 
 def _read_npy(path: Path, space: Space | None) -> list[Vector]:
@@ -84,19 +81,18 @@ def _read_npy(path: Path, space: Space | None) -> list[Vector]:
             "save it with np.save(path, np.asarray(vector, float))"
         )
     try:
-        return _vectors([(1, np.atleast_1d(array).astype(float).tolist())], space, PLAIN)
+        return _vectors([(0, np.atleast_1d(array).astype(float).tolist())], space, PLAIN)
     except BadInput as error:
-        raise _located(error, name, many_lines=False) from None
+        raise located(error, name) from None
 
 
 def _find(text: str, space: Space | None) -> tuple[Found, NumberFormat]:
     if "\x1b" in text:  # copied from a terminal
         text = "\n".join(map(plain, text.splitlines()))
-    headed = read_headed(text, space)
-    if headed:
+    if headed := read_headed(text, space):
         return headed
-    text = without_titles(text, space)
-    if not is_bracketed(first_data_line(text)):
+    text, first = without_titles(text, space)
+    if not is_bracketed(first):
         return read_bare(text, space)
     found: Found = []
     named: dict[str, Any] = {}
@@ -137,8 +133,8 @@ def _vectors(found: Found, space: Space | None, number_format: NumberFormat) -> 
             vectors.append((genes or GeneReader(_space_for(given), number_format)).checked(given))
         except BadInput as error:
             where = getattr(error, "line", None) or line
-            why = str(error)
-            raise LineError(where, f"vector {number}: {why}" if len(flat) > 1 else why) from None
+            why = f"vector {number}: {error}" if len(flat) > 1 else error
+            raise LineError(where, why) from None
     return vectors
 
 

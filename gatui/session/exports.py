@@ -79,7 +79,7 @@ def exporter(
     if stopped:
         tables["stops"] = _stops(history, stopped) if top is None else ()
     if format == "tinydb":
-        return lambda out: exports.write_tinydb(out, tables)
+        return lambda out: exports.write_json(out, tables, numbered=True)
     front = state.ranking.front
     tables["front"] = (front if top is None else front[np.isin(front, ids)]).tolist()
     return lambda out: exports.write_json(out, tables)

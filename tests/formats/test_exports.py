@@ -64,7 +64,7 @@ def export(form, rows, space, generations=(), metrics=()):
     elif form == "json":
         exports.write_json(out, tables | {"front": [rows[0].id]})
     else:
-        exports.write_tinydb(out, tables)
+        exports.write_json(out, tables, numbered=True)
     return out.getvalue()
 
 

@@ -111,7 +111,7 @@ def test_optuna_objectives(read, objectives, scores):
         ),
         (
             "value,user_attrs_ram,n",
-            {"goals": ("ms",), "known": ("ram",)},
+            {"goals": ("ms",), "known": ("ram",), "columns": {"ms": "value"}},
             {"ms": 4, "ram": 5, "n": 6},
         ),
         (
@@ -138,6 +138,13 @@ def test_a_row_needs_the_metrics_that_count_and_no_others(read):
         BadInput, match=r"counts 'ram', .* --column ram=COLUMN\. The .*'ms', 'loss'$"
     ):
         read("w0,w1,w2,ms,loss\n1,2,3,4,5", goals=("ms", "ram"))
+
+
+@pytest.mark.parametrize("text", ["w0,w1,w2,score\n1,2,3,4", "[1, 2, 3] 4"])
+def test_a_score_is_a_named_goal_only_if_the_user_says_so(read, text):
+    with pytest.raises(BadInput, match=r"--column ms=COLUMN\. The columns are .*'score'$"):
+        read(text, goals=("ms",))
+    assert read(text, goals=("ms",), columns={"ms": "score"}).rows[0].metrics == {"ms": 4}
 
 
 def test_half_a_row_does_not_make_its_metric_the_score(read):
@@ -257,7 +264,7 @@ def test_a_row_that_begins_with_a_hash_is_no_comment(read):
 def test_an_old_fitness_after_the_errors_is_left_out(read):
     log = read("[[[1, 2, 3], [10, 30], 20]]")
     assert pairs(log) == [[[1, 2, 3], [10, 30]]]
-    assert "not using the fitness" in log.kind
+    assert "not using 'fitness'" in log.kind
 
 
 @pytest.mark.parametrize(
