@@ -1,13 +1,47 @@
+import gc
 import os
 import signal
+import time
 from contextlib import suppress
 
 import pytest
+from hypothesis import HealthCheck, settings
+from hypothesis.internal.conjecture import providers
 
 from gatui.errors import GatuiError
 from gatui.session import all_sessions
 from tests.support.faulty_server import FaultyServer
 from tests.support.project import KEY, Project
+from tests.support.published import load_once_published
+
+settings.register_profile(
+    "repeatable",
+    derandomize=True,
+    deadline=None,
+    database=None,
+    suppress_health_check=[HealthCheck.too_slow],
+)
+settings.load_profile("repeatable")
+# Or examples would hold constants of the modules that earlier tests happen to have imported.
+providers._get_local_constants = lambda: providers._local_constants
+
+
+def pytest_configure():
+    # Where it is between 6:00 and 18:00, so that no daily limit is reset during a test.
+    os.environ["TZ"] = "UTC" if 6 <= time.gmtime().tm_hour < 18 else "<-12>12"
+    time.tzset()
+    # A shell's background job ignores Ctrl-C, and the processes that tests start would too.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+
+
+def pytest_collection_finish():
+    gc.freeze()  # each full collection would walk all the libraries that the tests import
+
+
+@pytest.fixture(autouse=True)
+def status_is_current(monkeypatch):
+    """A status shows all that a test has seen a worker do, by whatever sign."""
+    monkeypatch.setattr("gatui.storage.summary.load", load_once_published)
 
 
 @pytest.fixture(autouse=True)

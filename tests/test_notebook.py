@@ -50,6 +50,6 @@ def test_progress_is_one_output_that_is_replaced(project, monkeypatch, capsys):
     session = project.session(budget={"total": 2})
     with showing_progress(session):
         work(session)
-    eventually(lambda: "finished" in messages[-1])
+    eventually(lambda: messages and "finished" in messages[-1])
     assert messages.count("display") == 1 and "2 of 2 evaluations" in messages[-1]
     assert capsys.readouterr().out == ""

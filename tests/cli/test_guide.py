@@ -1,6 +1,7 @@
 """`gatui init` in a terminal."""
 
 import sys
+import time
 import tomllib
 
 import pytest
@@ -35,6 +36,7 @@ def answer(project, monkeypatch, capsys):
 def test_a_server_is_set_up_and_tried_and_its_run_goes_on_from_that(project, server, monkeypatch):
     monkeypatch.delenv("GATUI_KEY")
     start = [0.1234567890123456, -2.5e-11]
+    reset = time.strftime("%H:%M", time.gmtime())  # in Kolkata, that was hours ago
     dialogue = [
         ("Your choice", "1"),
         ("server's URL", "host"),
@@ -49,7 +51,7 @@ def test_a_server_is_set_up_and_tried_and_its_run_goes_on_from_that(project, ser
         ("The factor", ""),
         ("requests a day", "20"),
         ("day begin", "25:00"),
-        ("from 00:00 to 23:59", "05:30"),
+        ("from 00:00 to 23:59", reset),
         ("time zone", "Asia/Kolkata"),
         ("in all", "5"),
         ("Make it now", "y"),
@@ -64,7 +66,7 @@ def test_a_server_is_set_up_and_tried_and_its_run_goes_on_from_that(project, ser
     assert [(call.vector, call.key) for call in server.calls] == [(start, KEY)]
     assert KEY not in (project.path / "a.toml").read_text()
     status = Session.open("a").status()
-    assert (status.budget.used_today, status.settings.budget.resets_at) == (1, "05:30")
+    assert (status.budget.used_today, status.settings.budget.resets_at) == (1, reset)
 
     monkeypatch.setenv("GATUI_KEY", KEY)
     project.gatui("run", "a.toml", "--set", "budget.total=3")

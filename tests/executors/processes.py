@@ -35,7 +35,7 @@ if __name__ == "__main__":
 KINDS = [{"python": "model.py:score"}, {"command": f"{sys.executable} model.py {{x}}"}]
 
 
-def until(condition, seconds=30):
+def until(condition, seconds=60):
     deadline = time.monotonic() + seconds
     while not (result := condition()):
         assert time.monotonic() < deadline

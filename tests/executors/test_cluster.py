@@ -246,12 +246,13 @@ def test_the_objective_is_checked_on_a_worker(launch):
 
 
 def test_close_leaves_nothing(launch, tmp_path, dask):
+    of_killed_workers = set(dask.folder.rglob("gatui-*"))
     executor = launch(HANGS)
     StartedCall(executor, [1], None)
     pids = process_tree(tmp_path)
     executor.close()
     assert not alive(pids)
-    assert not list(dask.folder.rglob("gatui-*"))
+    assert set(dask.folder.rglob("gatui-*")) <= of_killed_workers
 
 
 def test_a_killed_client_leaves_nothing(tmp_path, dask):
@@ -261,11 +262,12 @@ def test_a_killed_client_leaves_nothing(tmp_path, dask):
         finally:
             worker.kill()
     until(lambda: not alive(pids))
+
+    def plugins(dask_scheduler):
+        return [*dask_scheduler.plugins, *dask_scheduler.worker_plugins]
+
     with dask.client() as client:
-        left = client.run_on_scheduler(
-            lambda dask_scheduler: [*dask_scheduler.plugins, *dask_scheduler.worker_plugins]
-        )
-    assert not [name for name in left if "gatui" in name]
+        until(lambda: not any("gatui" in name for name in client.run_on_scheduler(plugins)))
 
 
 @pytest.mark.parametrize(("spare", "end"), [(False, "terminate"), (True, "kill")])

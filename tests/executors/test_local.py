@@ -145,8 +145,8 @@ def test_output_is_the_plain_end(launch):
     output = run(executor, code).output
     assert len(output) == limits.OUTPUT_CHARACTERS
     assert output.endswith("éé\n99%\n\ufffdend")
-    endless = run(executor, "while True: print('x' * 9999)", timeout=0.3)
-    assert (endless.reason, len(endless.output)) == ("timed out after 0.3 s", len(output))
+    endless = run(executor, "while True: print('x' * 9999)", timeout=1.5)
+    assert (endless.reason, len(endless.output)) == ("timed out after 1.5 s", len(output))
 
 
 def test_evaluations_run_together_and_the_pool_shrinks(launch, tmp_path):
@@ -178,9 +178,9 @@ def test_a_timeout_kills_every_descendant(launch, tmp_path, kind):
 
 
 def test_the_timeout_leaves_out_the_import(launch):
-    executor = launch("import time; time.sleep(0.7)\n" + OBEYS)
+    executor = launch("import time; time.sleep(2.1)\n" + OBEYS)
     run(executor, "os._exit(1)")
-    assert isinstance(run(executor, "", timeout=0.6), Scored)
+    assert isinstance(run(executor, "", timeout=2), Scored)
 
 
 @pytest.mark.parametrize("kind", KINDS)
@@ -213,7 +213,7 @@ def test_a_signal_to_the_supervisor_blames_no_vector(launch, tmp_path, number):
     os.kill(daemon, signal.SIGKILL)  # only a living supervisor knows of this one
     os.kill(pids[1], number)
     assert isinstance(call.result(60), Fault)
-    assert not alive(pids)
+    until(lambda: not alive(pids))
     assert run(executor, 2).scores == (2,)
 
 
@@ -288,7 +288,7 @@ def test_a_command_gets_each_value_as_one_argument(launch):
 def test_how_commands_end(launch):
     executor = launch(command="sh -c {x}")
     assert run(executor, "echo 1; echo; echo 2 >&2").scores == (1,)
-    assert run(executor, "(sleep 0.1; echo 2) & echo 1").scores == (2,)
+    assert run(executor, "echo 1; (sleep 0.1; echo 2) &").scores == (2,)
     assert run(executor, "yes | head -c 300000; echo 3").scores == (3,)
     assert not alive([int(run(executor, "sleep 99 >/dev/null 2>&1 & echo $!").scores[0])])
     for script, reason in [

@@ -18,6 +18,7 @@ from gatui.settings import Objective
 from tests.support import faulty_server as faults
 from tests.support.calls import StartedCall
 from tests.support.faulty_server import FaultyServer
+from tests.support.project import eventually
 from tests.support.socks_proxy import SocksProxy
 
 KEY = "Zq7 <s&c/r\"e't+=\\Xv9"
@@ -305,8 +306,7 @@ def test_close_ends_a_request(server, connect):
     server.default = faults.hang
     executor = connect()
     future = executor.submit([1.0], None)
-    while not server.calls:
-        time.sleep(0.01)
+    eventually(lambda: server.calls)
     executor.close()
     assert future.result(10).status == "unknown"
 

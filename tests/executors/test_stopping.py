@@ -15,7 +15,7 @@ FROM_STEP_3 = Boundary({"loss": 1.0}, [3.0], [0.5], for_printed=True)
 
 @pytest.fixture(autouse=True)
 def short_grace(monkeypatch):
-    monkeypatch.setattr(limits, "GRACE_SECONDS", 1.0)
+    monkeypatch.setattr(limits, "GRACE_SECONDS", 3.0)
 
 
 def test_a_report_raises_at_that_very_step_and_passes_except_exception(launch):

@@ -70,7 +70,7 @@ def test_letter_case_a_byte_order_mark_and_windows_line_ends_change_nothing(proj
         (CONFIG + "[budget]\nper_day = 5\nreserve = 5", "leaves nothing"),
         (CONFIG + "[budget]\nresets_at = '25:00'", "00:00 to 23:59"),
         (CONFIG + "[budget]\ntimezone = '../Mars'", "Europe/Paris"),
-        (CONFIG + "start = [1, 2]", "are 2 values"),
+        (CONFIG + "start = [1, 2]", "has 2 values"),
         (CONFIG + "start = [1, 2, 30]", "gene 2 is 30, outside"),
         (CONFIG + "start = [1, nan, 3]", "gene 1 is nan"),
         (CONFIG + "start = 'missing.txt'", "missing.txt"),

@@ -3,12 +3,14 @@
 import io
 import json
 import os
+import secrets
 import signal
 import socket
 import subprocess
 import sysconfig
 import textwrap
 import time
+from contextlib import suppress
 from pathlib import Path
 
 import psutil
@@ -60,8 +62,12 @@ def eventually(check, patience=PATIENCE):
 
 
 def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        return probe.getsockname()[1]
+    """It stays free: the system gives out only higher ones, and each test process has its own."""
+    process = int(os.environ.get("PYTEST_XDIST_WORKER", "gw0").removeprefix("gw"))
+    while True:
+        port = secrets.choice(range(10_000 + process % 64, 32_000, 64))
+        with suppress(OSError), socket.create_server(("127.0.0.1", port)):
+            return port
 
 
 def is_gone(pid):

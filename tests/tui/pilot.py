@@ -39,6 +39,7 @@ class Pilot:
 
     def press(self, *keys):
         """Presses named keys, and returns the text on the screen once their commands are done."""
+        self._catch_up()
         self._runner.run(self._pilot.press(*keys))
         return self._settle()
 
@@ -48,6 +49,7 @@ class Pilot:
 
     def burst(self, *keys, wait=True):
         """Without `wait`, it returns while commands are still under way."""
+        self._catch_up()
         for key in keys:
             name = {" ": "space", ":": "colon", "/": "slash", "?": "question_mark"}.get(key, key)
             self.app.post_message(events.Key(name, key if len(key) == 1 else None))
@@ -111,6 +113,10 @@ class Pilot:
     @property
     def has_left(self):
         return self.app._exit
+
+    def _catch_up(self):
+        """The app's next poll, so that keys meet what a test has just done to the session."""
+        self.app.call_later(self.app.follow)
 
     def _settle(self, wait=True):
         async def settle():

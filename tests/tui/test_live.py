@@ -86,7 +86,8 @@ def test_a_page_follows_its_evaluation_to_the_end(training, project, show):
     assert "first line of 2" in pilot.press("g")
     project.write("go", "")
     assert "first line of 2" in pilot.wait_for("took", "accuracy 0.5")
-    assert "step 6 batch 19" in pilot.press("G")
+    pilot.press("G")
+    pilot.wait_for("step 6 batch 19")
     assert "model.pt  7 bytes" in pilot.press("f")
 
 

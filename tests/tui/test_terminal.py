@@ -6,7 +6,7 @@ import signal
 import pytest
 
 from gatui.session import Session
-from tests.support.project import eventually
+from tests.support.project import eventually, reaches
 from tests.support.terminal import Terminal
 
 
@@ -33,6 +33,8 @@ def test_start_edit_roll_back_submit_drop_the_terminal_and_attach_again(project,
         terminal.wait_for("fitness.train_factor = 1.0 (was 0.7)")
         terminal.press("rG\ry")
         terminal.wait_for("paused", "rolled back to generation 0")
+        best = reaches(session, "paused").best  # a request may still have been under way
+        terminal.wait_for(f"best #{best.id} ")
         terminal.press("bs")
         terminal.wait_for("It costs 1 request")
         terminal.press("y")

@@ -16,6 +16,12 @@ pytestmark = pytest.mark.skipif(not disk.CAN_FILL, reason="it needs Linux's prli
 SETTINGS = {"objective": {"workers": 4}, "budget": {"total": 12}}
 
 
+@pytest.fixture(autouse=True)
+def no_bytecode(monkeypatch):
+    """The limit would cut Python's caches short, which breaks every later import."""
+    monkeypatch.setenv("PYTHONDONTWRITEBYTECODE", "1")
+
+
 def filled(project, room):
     """Four results have come in, and the worker can't write past `room(history)` bytes."""
     session = project.session(**SETTINGS)
@@ -65,8 +71,7 @@ def test_results_wait_and_the_run_goes_on_by_itself(project, room):
 
 
 @pytest.mark.parametrize("how", ["stop", "kill"])
-def test_results_outlive_a_worker_that_ends_before_there_is_room(project, monkeypatch, how):
-    monkeypatch.setenv("PYTHONDONTWRITEBYTECODE", "1")  # the limit would cut Python's caches short
+def test_results_outlive_a_worker_that_ends_before_there_is_room(project, how):
     session, pid = filled(project, half_a_record)
     assert "File too large" in waiting(session, "4 results").reason
 

@@ -56,7 +56,7 @@ def test_it_holds_says_so_and_spends_by_itself_or_when_told(project, server, clo
         config = f"""
             objective.url = "{server.url}"
             space = {{ size = 3, low = -5, high = 5 }}
-            search = {{ strategy = "sbx", population = 6 }}
+            search = {{ strategy = "sbx", population = 6, seed = 1 }}
             budget = {{ per_day = 49, timezone = "UTC" }}
             notify.urls = ["json://127.0.0.1:{pager.port}/"]
         """

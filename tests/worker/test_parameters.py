@@ -19,6 +19,7 @@ python = "model.py:score"
 [search]
 strategy = "elitist"
 population = 6
+seed = 1
 
 [space.params]
 kernel = ["rbf", "poly"]

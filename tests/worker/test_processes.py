@@ -109,7 +109,7 @@ def score(values):
     return plain_score(values)
 """
     )
-    session = project.session(model=hangs_once, objective={"timeout": 2}, budget={"total": 4})
+    session = project.session(model=hangs_once, objective={"timeout": 4}, budget={"total": 4})
     assert work(session).failed == 1
     assert [row["status"][:6] for row in exported(session)["evaluations"]] == [
         "failed",

@@ -138,8 +138,9 @@ def test_a_refused_connection_is_free(project, server):
     server.go_down()
     session = project.session(objective=on(server), budget={"per_day": 50, "total": 4})
     session.resume()
-    status = reaches(session, "waiting")
-    assert (status.budget.used_total, status.budget.used_today) == (0, 0)
+    assert reaches(session, "waiting").budget.used_total == 0
+    # The shared count has each further attempt for as long as it lasts.
+    eventually(lambda: session.status().budget.used_today == 0)
     assert session.submit(vector=[0, 0, 0]).status == "unsent"
     server.come_up()
     session.resume()

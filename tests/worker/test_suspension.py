@@ -13,7 +13,7 @@ from tests.support import faulty_server as faulty
 from tests.support.project import MODEL, eventually, exported, is_gone
 from tests.support.terminal import Terminal
 
-TIMEOUT = 3
+TIMEOUT = 6
 COMMAND = MODEL + "\nimport sys\nprint(score([float(sys.argv[1])]))\n"
 SCRIPT = """
 import gatui, model

@@ -188,7 +188,7 @@ def test_an_interrupted_evaluation_gets_its_folder_back(project):
 
 def test_a_mended_objective_does_not_go_on_from_the_old_ones_checkpoint(project):
     session = start(project, CHECKPOINTS, 2)
-    eventually(lambda: fresh(session).running() and session.history.folder(0))
+    eventually(lambda: [run.last_line for run in fresh(session).running()] == ["found 0"])
     kill_worker(session)
     project.write("model.py", WAIT + CHECKPOINTS.replace('wait_for("go")', "found *= 2"))
     assert work(session).best.fitness == 0
@@ -196,7 +196,7 @@ def test_a_mended_objective_does_not_go_on_from_the_old_ones_checkpoint(project)
 
 def test_a_retry_gets_a_new_folder_and_the_old_one_stays(project):
     session = start(project, CHECKPOINTS, 2)
-    eventually(lambda: fresh(session).running() and session.history.folder(0))
+    eventually(lambda: [run.last_line for run in fresh(session).running()] == ["found 0"])
     session.pause()
     session.kill(0)
     reaches(session, "paused")
