@@ -10,6 +10,7 @@ from hypothesis.internal.conjecture import providers
 
 from gatui.errors import GatuiError
 from gatui.session import all_sessions
+from gatui.status import Importance
 from tests.support.faulty_server import FaultyServer
 from tests.support.project import KEY, Project
 from tests.support.published import load_once_published
@@ -36,6 +37,7 @@ def pytest_configure():
 
 def pytest_collection_finish():
     gc.freeze()  # each full collection would walk all the libraries that the tests import
+    gc.set_threshold(20_000)
 
 
 @pytest.fixture(autouse=True)
@@ -60,6 +62,12 @@ def own_home(tmp_path_factory, monkeypatch):
                 os.getpid(),
             ):
                 os.kill(pid, signal.SIGKILL)
+
+
+@pytest.fixture
+def no_importances(monkeypatch):
+    """For tests that end a run hundreds of times: each end would fit a model to its results."""
+    monkeypatch.setattr("gatui.analysis.insights.importance", lambda state: Importance())
 
 
 @pytest.fixture

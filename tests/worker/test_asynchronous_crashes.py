@@ -19,6 +19,8 @@ from gatui.storage.inbox import Inbox
 from gatui.worker.dispatcher import Dispatcher
 from tests.support.project import exported, work
 
+pytestmark = pytest.mark.usefixtures("no_importances")
+
 SPACES = {
     "real": {"size": 4, "low": -5, "high": 5},
     "mixed": {

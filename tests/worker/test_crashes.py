@@ -1,6 +1,7 @@
 """Histories that end at any point go on as if they had not."""
 
 import itertools
+import re
 import shutil
 
 import pytest
@@ -21,6 +22,8 @@ from gatui.storage.inbox import Inbox
 from gatui.worker.handle_without_worker import handle_without_worker
 from tests.support import faulty_server as faulty
 from tests.support.project import exported, populations, work
+
+pytestmark = pytest.mark.usefixtures("no_importances")
 
 RUN = None
 SCRIPT = [
@@ -43,6 +46,17 @@ def finish_script(session):
         work(session, Resume()) if step is RUN else step(session)
 
 
+def cuts_of(history, *, clean_too):
+    """One in each commit: by turns in a record, before the checksum, and in the checksum."""
+    seals = list(re.finditer(rb'^"\w{8}"\n', history, re.MULTILINE))
+    for number, (last, seal) in enumerate(itertools.pairwise(seals)):
+        torn = [(last.end() + seal.start()) // 2, seal.start(), seal.start() + 5]
+        yield torn[number % 3]
+        if clean_too:
+            yield last.end()
+    yield len(history)
+
+
 @pytest.mark.parametrize("strategy", ["sbx", "auto"])
 def test_a_history_cut_anywhere_reaches_the_unbroken_generations(project, server, strategy):
     search = {"strategy": strategy, "population": 2, "generations": 0}
@@ -52,9 +66,7 @@ def test_a_history_cut_anywhere_reaches_the_unbroken_generations(project, server
     spent = unbroken.status().budget.used_total
     assert [number for _, _, number, _ in expected] == [0, 1, 2, 2]
 
-    ends = list(itertools.accumulate(map(len, history.splitlines(keepends=True))))[1:]
-    middles = [(end + next_end) // 2 for end, next_end in itertools.pairwise(ends)]
-    for cut in ends + middles if strategy == "sbx" else middles[::2]:
+    for cut in cuts_of(history, clean_too=strategy == "sbx"):
         # The caches come along, though they describe more than the history now holds.
         folder = shutil.copytree(unbroken.folder.path, unbroken.folder.path.with_name(f"cut-{cut}"))
         (folder / "history.jsonl").write_bytes(history[:cut])
