@@ -2,7 +2,6 @@
 
 import reprlib
 from collections.abc import Mapping, Sequence
-from html import escape
 from itertools import islice
 
 from gatui.text import one_line
@@ -47,4 +46,6 @@ def _table(title: str, rows: Mapping[str, str]) -> str:
 
 
 def _text(text: str) -> str:
+    from html import escape  # slow to load
+
     return escape(one_line(text, _CELL_CHARACTERS))

@@ -1,5 +1,6 @@
 """The command line: a thin layer over `session`. Slow imports wait until a command needs them."""
 
+import gc
 import os
 import sys
 from pathlib import Path
@@ -15,6 +16,7 @@ __all__ = ["by_hand", "choosing", "files", "main", "reading", "running", "sharin
 
 
 def main() -> None:
+    gc.freeze()  # sweeping the imports at exit would take a tenth of a quick command's time
     # A daemon or `>&-` may have closed them.
     sys.stdin = sys.stdin or Path(os.devnull).open()  # noqa: SIM115
     sys.stdout = sys.stdout or Path(os.devnull).open("w")  # noqa: SIM115

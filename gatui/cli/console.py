@@ -1,6 +1,5 @@
 """Talking to the user: plain lines, questions and progress bars."""
 
-import getpass
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
@@ -66,6 +65,8 @@ def choose(question: str, *words: str) -> str:
 
 
 def ask_key() -> str:
+    import getpass
+
     return getpass.getpass("The server's key (not shown, and not stored): ").strip()
 
 

@@ -3,7 +3,6 @@
 import math
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from difflib import get_close_matches
 from functools import cache, reduce
 from typing import Any
 
@@ -69,6 +68,8 @@ def setting(key: str) -> Setting:
             known = {s.key: s for s in _settings_in(member, key.rpartition(".")[0] + ".")}
     if key in known:
         return known[key]
+    from difflib import get_close_matches
+
     last = key.rpartition(".")[2].lower()
     nearest = [k for k in known if k.endswith(f".{last}")] or get_close_matches(key, known, 1, 0)
     raise BadSetting(key, f"unknown setting {one_line(key, 80)}; the nearest is {nearest[0]}")

@@ -4,7 +4,6 @@ import json
 import math
 import re
 import reprlib
-import tomllib
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
@@ -63,6 +62,8 @@ def parse_value(key: str, text: str) -> Any:
         return text
     if text.lower() in ("true", "false"):
         return text.lower() == "true"
+    import tomllib  # slow to load
+
     try:
         return tomllib.loads(f"value = {text}")["value"]
     except (ValueError, RecursionError):

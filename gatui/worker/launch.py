@@ -1,7 +1,6 @@
 """Starts a worker as a process of its own, which outlives the terminal."""
 
 import os
-import subprocess
 import sys
 import threading
 
@@ -28,6 +27,8 @@ class Launch(msgspec.Struct, frozen=True):
 
 def launch(folder: Folder, order: Launch) -> str:
     """Returns once the worker holds the session, or raises the error that stopped it."""
+    import subprocess  # slow to load
+
     environment = dict(os.environ)
     if order.function:
         environment["PYTHONPATH"] = os.pathsep.join(map(os.path.abspath, sys.path))
