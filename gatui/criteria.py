@@ -186,9 +186,7 @@ class Criteria:
         for column in losses.T:
             on_front |= column < column[pivot]
         if np.count_nonzero(on_front) > 1:
-            import moocore
-
-            on_front[on_front] = moocore.is_nondominated(losses[on_front])
+            on_front[on_front] = _unbeaten(losses[on_front])
         return np.asarray(on_front)
 
     def contenders(self, metrics: Floats) -> Mask:
@@ -273,6 +271,18 @@ def with_margin(values: Floats, margins: Floats) -> Floats:
     """Their sum, which is finite wherever `values` is."""
     with np.errstate(over="ignore", invalid="ignore"):
         return np.where(np.isfinite(values), np.clip(values + margins, -_LARGEST, _LARGEST), values)
+
+
+def _unbeaten(losses: Floats) -> Mask:
+    if losses.shape[1] > 2:
+        import moocore  # slow to load, so two goals do without it
+
+        return np.asarray(moocore.is_nondominated(losses))
+    order = np.lexsort(losses.T[::-1])
+    lowest_so_far = np.minimum.accumulate(losses[order, 1])
+    unbeaten = np.ones(len(losses), bool)
+    unbeaten[order[1:]] = lowest_so_far[1:] < lowest_so_far[:-1]
+    return unbeaten
 
 
 def _farthest_first(losses: Floats, count: int) -> list[int]:
