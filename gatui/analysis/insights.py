@@ -16,6 +16,7 @@ from msgspec.structs import replace
 from gatui.analysis.advice import all_advice, stopping
 from gatui.analysis.importance import importance
 from gatui.analysis.recent_gain import recent_gain
+from gatui.records import Event
 from gatui.state import State
 from gatui.status import Findings, Importance, RecentGain, Snapshot, Status
 from gatui.text import one_line
@@ -61,17 +62,20 @@ class Insights:
         self._found_at = (-1, -1)
         self._advised_at = (-1, -1)
         self._advised_in = state.control.phase
+        self._is_put_off = False
 
     @property
     def is_due(self) -> bool:
         """Whether `added_to` would catch up on something, though nothing more has happened."""
-        return self._are_findings_due() or self._is_advice_due()
+        return self._is_put_off or self._are_findings_due() or self._is_advice_due()
 
-    def added_to(self, snapshot: Snapshot) -> Snapshot:
+    def added_to(self, snapshot: Snapshot, *, hurried: bool = False) -> Snapshot:
+        """If `hurried`, findings that only lack the latest results wait for the next time."""
         status = snapshot.status
         is_at_rest = status.ended or (status.state != "running" and not status.running)
         are_findings_due = self._are_findings_due() or (is_at_rest and self._found_at != self._now)
-        if are_findings_due:
+        self._is_put_off = are_findings_due and hurried and not self._are_findings_void()
+        if are_findings_due and not self._is_put_off:
             with self._for_findings.spending():
                 self.findings()
         if are_findings_due or self._is_advice_due():
@@ -110,6 +114,12 @@ class Insights:
         has_grown = results > results_then and results >= _GROWTH * results_then
         return (has_grown or events != events_then) and self._for_findings.is_open
 
+    def _are_findings_void(self) -> bool:
+        """Whether steering has changed what they are about."""
+        _, events_then = self._found_at
+        since = (logged.event for logged in self._state.control.events[max(0, events_then) :])
+        return any(map(_voids_findings, since))
+
     def _is_advice_due(self) -> bool:
         """At once after steering, so that advice that has been taken is not given again."""
         results, events = self._now
@@ -137,6 +147,11 @@ def basis_of(state: State) -> int:
     facts = [state.results.count, settings.space, settings.fitness, stopping.may_apply(state)]
     loss = state.ranking.loss
     return zlib.crc32(loss[loss < np.inf].data, zlib.crc32(msgspec.json.encode(facts)))
+
+
+def _voids_findings(event: Event) -> bool:
+    is_edit = any(key.startswith(("space.", "fitness.")) for key in event.changes)
+    return is_edit or event.disown or event.kind in ("import", "strike", "unstrike")
 
 
 def _fault_in_words(error: Exception) -> str:

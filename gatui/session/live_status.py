@@ -23,12 +23,16 @@ def stored_status(folder: Folder) -> Status:
         return _with_times(_completed(folder, last), last, last.last_seen)
 
     def take_snapshot() -> Snapshot:
-        if cached := summary.load(folder, live=folder.has_worker()):
+        cached = summary.load(folder, live=folder.has_worker()) or summary.load_own(folder)
+        if cached:
             return cached
         folder.await_history()
         from gatui.storage.store import Store  # with NumPy, slow to load
 
-        return Store(folder).full_snapshot()
+        store = Store(folder)
+        snapshot = store.full_snapshot()
+        summary.save_own(folder, snapshot, store.stamp)
+        return snapshot
 
     return status_now(folder, take_snapshot)
 

@@ -86,6 +86,11 @@ class Store:
         """Of all that has been committed. It changes whenever the state has."""
         return self._log.size
 
+    @property
+    def stamp(self) -> Stamp:
+        """Of the history's file, from no later than the state was read."""
+        return self._log.stamp
+
     def refresh(self) -> bool:
         """Catches up with the writer, and says whether there was anything new."""
         self.folder.follow()
@@ -247,8 +252,11 @@ class Store:
     def unpublished(self) -> bool:
         return self._published != self._log.stamp or self.insights.is_due
 
-    def publish(self, *, last: bool = False) -> None:
-        """Commits, and brings the caches up to date. A cache that can't be written is dropped."""
+    def publish(self, *, last: bool = False, hurried: bool = False) -> None:
+        """Commits, and brings the caches up to date. A cache that can't be written is dropped.
+
+        If `hurried`, slow findings that merely lag are left for the next time.
+        """
         assert self._guard
         self.commit()
         if last:
@@ -258,7 +266,8 @@ class Store:
         size = self._log.size
         self._published = self._log.stamp
         try:
-            summary.save(self.folder, self.full_snapshot(), self._log.stamp)
+            snapshot = self.insights.added_to(self.snapshot(), hurried=hurried)
+            summary.save(self.folder, snapshot, self._log.stamp)
         except OSError:
             self._drop_summary()
         if size - self._checkpointed > max(_LEAST_TAIL, 0 if last else _TAIL_SHARE * size):

@@ -89,7 +89,7 @@ class CommandHandler:
 
     def acknowledge(self) -> None:
         """Publishes first, so that whoever is answered finds the status up to date."""
-        self._store.publish()
+        self._store.publish(hurried=self.has_replies)
         self.answer()
 
     def answer(self) -> None:

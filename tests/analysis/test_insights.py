@@ -105,6 +105,19 @@ def test_a_run_gives_them_a_share_of_its_time_and_at_rest_they_are_current(monke
     publish(later)
     assert len(fitted) == 5
 
+    # A command is answered first, unless it has changed what they are about.
+    run.record(Phase(run.clock, "running"))
+    run.run(2)
+    run.event("pause")
+    run.record(Phase(run.clock, "paused"))
+    later.added_to(snapshot(run.state, "a", time.time()), hurried=True)
+    assert len(fitted) == 5 and later.is_due
+    publish(later)
+    assert len(fitted) == 6 and not later.is_due
+    run.event("unstrike", ids=[3])
+    later.added_to(snapshot(run.state, "a", time.time()), hurried=True)
+    assert len(fitted) == 7
+
 
 def test_a_fault_in_them_is_told_and_does_not_end_the_run(monkeypatch):
     monkeypatch.setattr(insights, "importance", lambda state: 1 / 0)

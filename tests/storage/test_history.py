@@ -54,6 +54,22 @@ def test_dropping_or_spoiling_a_cache_changes_no_answer(steered):
         assert everything(folder.path) == expected
 
 
+def test_a_history_with_no_summary_is_read_once_and_its_folder_left_alone(steered, monkeypatch):
+    folder = steered.folder
+    expected = steered.status()
+    folder.summary.unlink()
+    files = set(folder.path.iterdir())
+    assert steered.status() == expected
+    with monkeypatch.context() as patched:
+        patched.delattr(store, "Store")
+        assert steered.status() == expected
+    assert set(folder.path.iterdir()) == files
+
+    steered.set({"budget.total": 999})
+    folder.summary.unlink()
+    assert steered.status().budget.total == 999
+
+
 def test_a_checkpoint_keeps_inactive_and_added_parameters(project, monkeypatch):
     monkeypatch.setattr(store, "_LEAST_TAIL", 0)
     params = {"k": [[1], None], "x": {"low": 0, "high": 1, "step": 0.5, "when": {"k": [None]}}}
