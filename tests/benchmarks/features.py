@@ -17,8 +17,6 @@ from tests.support.big import big_session
 from tests.support.project import GATUI, reaches
 
 SIZES = ["1000x11", "100000x11", "1000000x11", "1000x200", "100000x200"]
-#: Beyond this many genes in all, an export is past the size that `import` takes.
-LARGEST_IMPORT = 25_000_000
 #: Each is timed by its slowest key, at the first use.
 SCREEN_KEYS = {
     "moving": "jjjGb",
@@ -99,12 +97,6 @@ def measure(project, name, evaluations, genes):
             both(
                 f"export {format}", arguments, lambda s, format=format: s.export(nowhere, format), 1
             )
-    for format in ("json", "csv") if evaluations * genes <= LARGEST_IMPORT else ():
-        empty = project.session("empty", space={"size": genes, "low": -10, "high": 10})
-        cost = cost_of(GATUI, "import", "empty", project.path / f"out.{format}")
-        assert empty.status().evaluations >= evaluations
-        figures[f"import {format}"] = f"{cost.seconds:.2f} / - ({cost.megabytes:.0f} MB)"
-        empty.remove()
     return figures
 
 

@@ -31,9 +31,11 @@ class Cost:
 
 
 @contextmanager
-def scratch_project():
+def scratch_project(kept=None):
+    """In a temporary folder, unless one is given to be `kept`."""
     with tempfile.TemporaryDirectory() as folder:
-        path = Path(folder)
+        path = Path(kept or folder).resolve()
+        path.mkdir(parents=True, exist_ok=True)
         os.environ.update(
             GATUI_SESSIONS=str(path / "sessions"), XDG_STATE_HOME=str(path / "state"), GATUI_KEY=KEY
         )

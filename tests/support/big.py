@@ -18,7 +18,9 @@ def score(x):
 """
 
 
-def big_session(name, directory, evaluations, genes=11, population=30, rollback_every=None):
+def big_session(
+    name, directory, evaluations, genes=11, population=30, rollback_every=None, folders=False
+):
     """A stopped sbx session on a function that is written to `directory`. It can be resumed."""
     Path(directory, "big_model.py").write_text(MODEL)
     settings = {
@@ -38,7 +40,8 @@ def big_session(name, directory, evaluations, genes=11, population=30, rollback_
                 errors = float(((x - 1) ** 2).sum()), float(((x + 1) ** 2).sum())
                 call = state.calls.made
                 store.add(records.Call(member, round(time.time(), 3)))
-                store.add(records.Result(member, errors, seconds=0.01234, call=call))
+                folder = str(member) if folders else ""
+                store.add(records.Result(member, errors, seconds=0.01234, call=call, folder=folder))
             store.add(planning.generation_of_plan(state, state.line.plan))
             if rollback_every and len(state.generations) % rollback_every == 0:
                 target = int(rng.integers(len(state.generations)))
