@@ -101,7 +101,7 @@ def check_limited(settings: Settings, unset: Collection[str]) -> None:
     if settings.objective.url and settings.budget.total is None and PER_DAY in unset:
         raise DailyLimitNeeded(
             PER_DAY,
-            f"a server needs a limit on its requests: set {PER_DAY} to its daily limit, "
+            f"a server needs a budget for its requests: set {PER_DAY} to its daily limit, "
             'or to "none" if it has none; or set budget.total',
         )
 

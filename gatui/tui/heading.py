@@ -178,7 +178,7 @@ def _next_step(run: Run) -> str:
 def _how_to_go_on(run: Run) -> str:
     control = run.state.control
     if run.history.limit_reached():
-        return "to go on, change that limit (e), then space"
+        return "to go on, change that setting (e), then space"
     since = (logged.event for logged in control.events if logged.event.at > control.phase.at)
     was_a_limit = control.phase.cause not in (None, "strategy")
     if was_a_limit or any(event.kind in _REOPENING for event in since):

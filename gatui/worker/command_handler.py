@@ -199,5 +199,5 @@ def _why_idle(state: State, session: str, now: float) -> str | None:
     if pause := results.pause_for_a_goal(state, session, now):
         return f"there is nothing to run yet: {pause.summary}"
     if ending := limit_reached(state, now):
-        return f"there is nothing to run until a limit is raised: {ending.reason}"
+        return f"there is nothing to run until you change a setting: {ending.reason}"
     return None

@@ -38,7 +38,7 @@ def test_the_line_searches_pass_local_minima():
 
 def test_genes_that_interact_cost_one_test():
     run = Run(lambda values: lopsided(values) + values[0] * values[1], BOX).run(calls=40)
-    assert [plan.note for plan in run.plans].count("testing whether the genes interact") == 1
+    assert [plan.note for plan in run.plans].count("testing whether the parameters interact") == 1
     assert "line" not in origins(run)
 
 

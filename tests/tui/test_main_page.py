@@ -27,7 +27,7 @@ def test_it_is_complete_at_80_by_24(show, pairs):
         f"best #{best.id} · fitness {number(best.fitness)}",
         f"train {number(best.train)}  validation {number(best.validation)}",
         *map(repr, best.values),
-        "change that limit",
+        "change that setting",
         "s submit  ? help  q detach",
     ):
         assert words in " ".join(ui.text.split("\n")), ui.text
@@ -263,7 +263,7 @@ def test_the_hint_of_a_finished_run_goes_by_the_cause(show, pairs, project):
     )
     assert work(small).state == "finished"
     page = " ".join(show(small).text.split())
-    assert "widen the space" in page and "that limit" not in page
+    assert "widen the space" in page and "that setting" not in page
 
 
 def test_what_runs_comes_before_the_strategys_note(pairs):

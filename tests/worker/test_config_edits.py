@@ -207,7 +207,7 @@ def test_removing_a_server_s_last_limit_is_refused(project, server):
     text = VECTOR.format(f'url = "{server.url}"', "").replace("total", "per_day")
     session = made(project, text)
     edit("per_day = 2", "")
-    with pytest.raises(BadConfigEdit, match="needs a limit"):
+    with pytest.raises(BadConfigEdit, match="needs a budget"):
         work(session, Resume())
 
 

@@ -69,6 +69,6 @@ PAGES = {
     "submissions": PageEntry("S", SubmissionsPage, "submissions and replies", in_bar=_is_remote),
     "log": PageEntry("l", LogPage, "log of events"),
     "diagram": PageEntry("d", DiagramPage, "diagram of a generation"),
-    "spread": PageEntry("v", SpreadPage, "each gene's spread"),
+    "spread": PageEntry("v", SpreadPage, "each parameter's spread"),
     "settings": PageEntry("e", SettingsPage, "edit the settings"),
 }

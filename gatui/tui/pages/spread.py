@@ -63,7 +63,7 @@ class SpreadPage(RunPage):
             TableColumn(" shape", 0, self._shape, right=False),
         ]
         self.table.fill(columns, len(spreads))
-        self.table.set_title(f"each gene's spread in the population of {len(self._population):,}")
+        self.table.set_title(f"the spread of values in the population of {len(self._population):,}")
 
     def _shape(self, gene: int) -> Part:
         spread = self._spreads[gene]

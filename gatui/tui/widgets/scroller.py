@@ -32,8 +32,8 @@ class Scroller(Lines, can_focus=True):
         key("end", f"move({FAR})", "", "", MOVE),
         key("pageup", "page(-1)", "", "", MOVE),
         key("pagedown", "page(1)", "", "", MOVE),
-        key("left", "pan(-1)", "", "sideways, to more genes", MOVE),
-        key("right", "pan(1)", "", "sideways, to more genes", MOVE),
+        key("left", "pan(-1)", "", "sideways, to more columns", MOVE),
+        key("right", "pan(1)", "", "sideways, to more columns", MOVE),
     ]
 
     def __init__(self, title: str) -> None:

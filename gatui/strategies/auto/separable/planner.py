@@ -61,7 +61,7 @@ class SeparablePlanner:
         test = self._genome(terms.test_point())
         is_due = not terms.is_confirmed or terms.untested > _VALUES_A_TEST * self.coordinates.size
         if is_due and self.deduplicator.is_new(test):
-            return Step("probe", "testing whether the genes interact", [test])
+            return Step("probe", "testing whether the parameters interact", [test])
         if terms.is_confirmed:
             return self._line_searches(terms)
         return None if self.deduplicator.is_pending(test) else Conclusion.UNSUITED
@@ -85,7 +85,7 @@ class SeparablePlanner:
         genomes = list(filter(self.deduplicator.is_new, [*genomes, self._genome(terms.best)]))
         if not genomes:
             return Conclusion.FINISHED
-        return Step("line", "searching each gene by itself, since they don't interact", genomes)
+        return Step("line", "searching each parameter alone, as none interact", genomes)
 
     def _genome(self, point: Floats) -> Floats:
         genome = self.observations.genomes[self.origin].copy()
