@@ -39,6 +39,11 @@ def load_own(folder: Folder) -> Snapshot | None:
     return summary.snapshot if summary and summary.stamp == stamp_at(folder.history) else None
 
 
+def forget_own(folder: Folder) -> None:
+    with suppress(OSError):
+        _own_path(folder).unlink()
+
+
 def load(folder: Folder, *, live: bool) -> Snapshot | None:
     """None unless it is up to date, or a `live` worker is about to make it so."""
     summary = _read(folder.summary)
