@@ -22,7 +22,7 @@ def load_once_published(folder, *, live):
 
 
 def _is_behind(folder, size):
-    latest = summary._read(folder)
+    latest = summary._read(folder.summary)
     if latest is None or latest.snapshot.status.pid in (None, os.getpid()):
         return False
     return latest.stamp.size < size and folder.has_worker()
