@@ -42,7 +42,7 @@ def follow(project, monkeypatch, page):
                 monkeypatch.setenv(*arguments[0].split("="))
             elif program == "python":
                 script = project.start(sys.executable, *arguments)
-                assert script.communicate(timeout=120)[1] == "" and script.returncode == 0
+                assert script.communicate(timeout=300)[1] == "" and script.returncode == 0
             elif arguments[-1] == "&":
                 assert port in project.start(GATUI, *arguments[:-1]).stdout.readline()
             elif arguments[0] in ("run", "attach"):

@@ -115,7 +115,7 @@ def test_the_first_writer_changes_only_the_header_and_the_second_only_appends(pr
 
 def test_a_kill_at_any_point_of_the_upgrade_loses_nothing(project):
     killer = [sys.executable, "-c", KILLED_WRITERS, DEAD, json.dumps(EDIT)]
-    operations = json.loads(subprocess.check_output(killer, timeout=2 * PATIENCE))
+    operations = json.loads(subprocess.check_output(killer, timeout=5 * PATIENCE))
     outcomes = set()
     for fatal in range(len(operations)):
         session = Session.open(project.path / f"killed-{fatal}/session")

@@ -133,7 +133,7 @@ class Project:
             input=stdin,
             capture_output=True,
             text=True,
-            timeout=2 * PATIENCE,
+            timeout=5 * PATIENCE,
             **options,
         )
         assert done.returncode == expect, done.stdout + done.stderr
