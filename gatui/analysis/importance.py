@@ -11,7 +11,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from gatui.analysis.screening import screened
-from gatui.analysis.surrogate import EffectModel
+from gatui.analysis.surrogate import EffectAverage
 from gatui.criteria import evenly_spaced
 from gatui.space import Floats, Ids, Mask, Space
 from gatui.state import State
@@ -184,7 +184,7 @@ def _judge_as_it_is(
     if spread <= 1e-9:
         return None
     targets = (excess[rows] - excess[rows].mean()) / excess[rows].std()
-    surrogate = EffectModel(points[np.ix_(rows, genes)], space.unordered[genes], targets)
+    surrogate = EffectAverage(points[np.ix_(rows, genes)], space.unordered[genes], targets)
     missed = np.mean(surrogate.left_out_errors()[:isolated] ** 2)
     explained = float(1 - missed / targets[:isolated].var())
     if explained < _LEAST_EXPLAINED:
@@ -218,7 +218,7 @@ def _judged_range(space: Space, sample: _Sample) -> tuple[Floats, Floats]:
 
 
 def _total_effects(
-    space: Space, sample: _Sample, surrogate: EffectModel, genes: Ids
+    space: Space, sample: _Sample, surrogate: EffectAverage, genes: Ids
 ) -> tuple[Floats, float]:
     """How far the prediction moves when one gene is drawn anew (Jansen, 1999), and the doubt."""
     rng = np.random.default_rng(0)
