@@ -69,7 +69,7 @@ class EffectModel:
             np.concatenate([block.part * features.size + block.genes for block in blocks])
             for blocks in features.blocks(points[:0])
         ]
-        #: The logarithm of its posterior density, but for a constant.
+        #: The logarithm of the odds on it, against targets that are mere noise.
         self.evidence = self._fit()
 
     def predict(self, points: Floats) -> Floats:
@@ -129,7 +129,9 @@ class EffectModel:
             terms -= last_signs * np.minimum(steps, 1.0)
         prior = np.where(scores < 0, np.log1p(scores**2), scores**2).sum()
         misfit = self._targets @ self._alpha - np.linalg.slogdet(self._inverse).logabsdet
-        return float(-(prior + misfit) / 2)
+        count = len(self._targets)
+        misfit_of_noise = count + np.log1p(LEVEL * count)
+        return float(misfit_of_noise - misfit - prior) / 2
 
     def _condition(self, terms: Floats) -> Floats:
         """Takes on these terms. Returns the gradient of the negative log likelihood (5.9)."""

@@ -38,9 +38,13 @@ _REACH = 1.0
 _OUTSIDE = 1.0
 #: A loss is an outlier if it is this many times as far from the best as most of the first were.
 _OUTLIER = 100.0
+#: The log odds against mere noise that it takes. Noise itself seldom gets as much.
+_LEAST_EVIDENCE = 5.0
 #: The share of the variance that the surrogate must predict, to say anything and to be firm.
 _LEAST_EXPLAINED = 0.3
 _FIRM = 0.8
+#: Or, to say anything, of the variance without the one result that it misses most.
+_BUT_ONE = 0.6
 #: With fewer results than this, only a fit that is all but exact is firm.
 _MANY = 100
 _EXACT = 0.999
@@ -173,7 +177,8 @@ def _judge_as_it_is(
     if not (len(genes) and excess.any()):
         return None
     excess = excess / excess.max()
-    if len(genes) > _GENES:
+    is_screened = len(genes) > _GENES
+    if is_screened:
         genes = genes[screened(points[:, genes], excess, _PICKED)]
         if not len(genes):
             return None
@@ -185,13 +190,26 @@ def _judge_as_it_is(
         return None
     targets = (excess[rows] - excess[rows].mean()) / excess[rows].std()
     surrogate = EffectAverage(points[np.ix_(rows, genes)], space.unordered[genes], targets)
-    missed = np.mean(surrogate.left_out_errors()[:isolated] ** 2)
-    explained = float(1 - missed / targets[:isolated].var())
-    if explained < _LEAST_EXPLAINED:
+    if surrogate.evidence < _LEAST_EVIDENCE:
+        return None
+    errors = surrogate.left_out_errors()[:isolated]
+    explained = _explained(errors, targets[:isolated])
+    # The one result that lies far from all others can't be predicted from them.
+    others = np.argsort(np.abs(errors))[:-1]
+    if explained < _LEAST_EXPLAINED and _explained(errors[others], targets[others]) < _BUT_ONE:
         return None
     effects, doubt = _total_effects(space, sample, surrogate, genes)
     is_firm = doubt <= _MOST_DOUBT and explained >= (_FIRM if len(rows) >= _MANY else _EXACT)
+    # The picked genes take the credit for the others, and a rough guess can't rule that out.
+    if is_screened and not is_firm:
+        return None
     return _Verdict(effects / effects.sum(), is_firm) if effects.any() else None
+
+
+def _explained(errors: Floats, targets: Floats) -> float:
+    """The share of the targets' variance that predictions with these errors account for."""
+    variance = targets.var()
+    return float(1 - np.mean(errors**2) / variance) if variance > 1e-12 else 0.0
 
 
 def _far_apart(points: Floats, unordered: Mask) -> Ids:

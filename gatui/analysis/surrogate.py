@@ -38,7 +38,9 @@ class EffectAverage:
             paired = EffectFeatures(points, unordered, best, pair)
             models.append(EffectModel(paired, points, targets))
         evidence = np.array([model.evidence for model in models])
-        weights = np.exp((evidence - evidence.max()) / _TEMPERATURE)
+        #: The better model's log odds against mere noise.
+        self.evidence = float(evidence.max())
+        weights = np.exp((evidence - self.evidence) / _TEMPERATURE)
         kept = np.flatnonzero(weights >= _LEAST_WEIGHT)
         self._models = [models[place] for place in kept]
         self._weights = weights[kept] / weights[kept].sum()

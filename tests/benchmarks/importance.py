@@ -3,8 +3,9 @@
     python -m tests.benchmarks.importance [--tuning] [--seeds 10] [--calls 60] [--strategy auto]
 
 The true shares are the formula's own total effects over its space. An order is right if each
-parameter is above all whose true share is under two thirds of its own. The method's constants
-were chosen on the `--tuning` formulas, with other seeds.
+parameter is above all whose true share is under two thirds of its own. So effects nearer than that
+have no order. The method was chosen on the `--tuning` formulas and on `REPORTED`, with other seeds,
+and not on `HELD_OUT`.
 """
 
 import argparse
@@ -88,6 +89,53 @@ def failing(x):
     return None if x[0] + x[1] > 1.5 else 9 * (x[1] - 0.4) ** 2 + 3 * (x[0] - 0.7) ** 2 + x[3] / 5
 
 
+def shifted_g(x):
+    terms = ((2, 0, 1.3), (0, 1, 2.6), (3, 4, 1.7))
+    return math.prod((abs(4 * x[gene] - kink) + a) / (1 + a) for gene, a, kink in terms)
+
+
+def saddle(x):
+    return 8 * x[1] * x[3] + 2 * (x[0] - 0.3) ** 2
+
+
+def ratio(x):
+    return (1 + 6 * (x[1] - 0.7) ** 2) * (1 + x[4]) / (1 + 0.3 * x[0])
+
+
+def stairs(x):
+    return math.floor(6 * x[2]) + math.floor(5 * x[0]) / 2 + (x[3] > 0.4) / 2
+
+
+def cantilever(x):
+    """A beam's deflection."""
+    load, length, _, width, height, _ = x
+    return load * length**3 / (width * height**3)
+
+
+def factors(x):
+    return (0.05 + (x[4] - 0.3) ** 2) * (0.3 + abs(x[1] - 0.6)) * (2 + x[2])
+
+
+def gated(x):
+    return 6 * x[0] * (1 + math.sin(3 * x[3])) + 1.5 * x[5]
+
+
+def rosenbrock(x):
+    return sum(100 * (x[b] - x[a] ** 2) ** 2 + (1 - x[a]) ** 2 for a, b in ((3, 0), (0, 4)))
+
+
+def training(x):
+    optimizer, rate, momentum, width, _, _ = x
+    best_rate = -1.5 - momentum if optimizer == "sgd" else -3
+    return (0.2 + 0.1 * (math.log10(rate) - best_rate) ** 2) * (1 + 16 / width)
+
+
+def latency(x):
+    codec, block, threads, level, _, _ = x
+    work = {"none": 1, "fast": 2, "small": 2 + level / 3 if codec == "small" else 0}[codec]
+    return work * (1 + 3 / threads) + 0.15 * (math.log2(block) - 6) ** 2
+
+
 def with_noise(formula, deviation):
     def noisy(x):
         # The same vector gives the same result, so that a run can be repeated.
@@ -120,29 +168,68 @@ TREES = {
     "verbose": [True, False],
     "jobs": [1, 2, 4, 8],
 }
+BEAM = {
+    "load": {"low": 0.8, "high": 1.2},
+    "length": {"low": 1, "high": 2},
+    "paint": UNIT,
+    "width": {"low": 1, "high": 1.1},
+    "height": {"low": 1, "high": 1.4},
+    "label": ["a", "b", "c"],
+}
+TRAINING = {
+    "optimizer": ["adam", "sgd"],
+    "rate": LOG,
+    "momentum": {**UNIT, "when": {"optimizer": ["sgd"]}},
+    "width": {"low": 16, "high": 512, "int": True, "log": True},
+    "seed": {"low": 1, "high": 100, "int": True},
+    "epsilon": LOG,
+}
+STORAGE = {
+    "codec": ["none", "fast", "small"],
+    "block": {"low": 4, "high": 1024, "int": True, "log": True},
+    "threads": {"low": 1, "high": 8, "int": True},
+    "level": {"low": 1, "high": 9, "int": True, "when": {"codec": ["small"]}},
+    "verbose": [True, False],
+    "timeout": {"low": 1, "high": 60},
+}
 MAXIMIZED = {"fitness.metrics": {"accuracy": {"goal": "max"}}}
 
 #: By name: the formula, its space and other settings.
 TUNING = {
     "bowl": (bowl, box(6), {}),
     "slopes": (slopes, box(6), {}),
-    "Ishigami": (ishigami, box(5, -math.pi, math.pi), {}),
     "creases": (creases, box(6, -5, 5), {}),
     "network": (network, {"params": NETWORK}, {}),
     "exponential": (product, box(6), {}),
     "noisy bowl": (with_noise(bowl, 0.5), box(6), {}),
     "bowl from a start": (bowl, {**box(8), "start": [0.5] * 8}, {}),
+    "shifted g": (shifted_g, box(5), {}),
+    "saddle": (saddle, box(6), {}),
+    "ratio": (ratio, box(6), {}),
+    "stairs": (stairs, box(6), {}),
+    "noisier slopes": (with_noise(slopes, 1.0), box(6), {}),
+    "noisier bowl": (with_noise(bowl, 2.0), box(6), {}),
+    "noisy saddle": (with_noise(saddle, 0.15), box(6), {}),
 }
 REPORTED = {
     "Friedman": (friedman, box(8), {}),
     "ellipsoid": (ellipsoid, box(10, -5, 5), {}),
     "Branin": (branin, box(5), {}),
     "Sobol' g": (sobol_g, box(5), {}),
+    "Ishigami": (ishigami, box(5, -math.pi, math.pi), {}),
     "waves": (waves, box(6, -3, 3), {}),
     "conditional": (kernels, {"params": KERNELS}, {}),
     "accuracy": (accuracy, {"params": TREES}, MAXIMIZED),
     "failing corner": (failing, box(5), {}),
     "noisy slopes": (with_noise(slopes, 0.2), box(6), {}),
+}
+HELD_OUT = {
+    "a beam's deflection": (cantilever, {"params": BEAM}, {}),
+    "three factors": (factors, box(6), {}),
+    "a gate and a slope": (gated, box(7), {}),
+    "Rosenbrock": (rosenbrock, box(6, -2, 2), {}),
+    "training": (training, {"params": TRAINING}, {}),
+    "latency": (latency, {"params": STORAGE}, {}),
 }
 
 
@@ -212,7 +299,7 @@ def main():
     titles += ["largest error, median", "CPU, ms"]
     print(f"| {' | '.join(titles)} |")
     print("| --- " * len(titles) + "|")
-    for name, problem in (TUNING if options.tuning else REPORTED).items():
+    for name, problem in (TUNING if options.tuning else REPORTED | HELD_OUT).items():
         measure(name, problem, seeds, options.calls, options.strategy)
 
 
