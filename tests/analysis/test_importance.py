@@ -4,7 +4,16 @@ import pytest
 from gatui import records
 from gatui.analysis.effects import scores_against
 from gatui.analysis.importance import importance
-from tests.benchmarks.importance import KERNELS, NETWORK, bowl, box, kernels, network
+from tests.benchmarks.importance import (
+    KERNELS,
+    NETWORK,
+    bowl,
+    box,
+    friedman,
+    kernels,
+    network,
+    shifted_g,
+)
 from tests.strategies.driver import Run
 
 
@@ -41,6 +50,25 @@ def test_log_scales_choices_and_conditions():
     assert shares["cache"] + shares["tolerance"] < 0.001
 
 
+def test_a_factor_counts_though_it_does_nothing_near_the_best():
+    run = sampled(shifted_g, box(5), 10)
+    for values in np.random.default_rng(2).random((30, 5)).tolist():
+        values[2] = 1.3 / 4
+        run.add(values, [shifted_g(values)])
+    shares = shares_of(run)
+    assert shares["w2"] > shares["w0"] > 0.15
+    assert shares["w1"] + shares["w4"] < 0.01
+
+
+def test_one_interaction_is_found_from_a_few_results_away_from_the_best():
+    run = sampled(friedman, box(8), 12)
+    for values in np.random.default_rng(2).random((20, 8)).tolist():
+        values[0] = 0.0
+        run.add(values, [friedman(values)])
+    true = [0.26, 0.26, 0.09, 0.31, 0.08, 0, 0, 0]
+    assert list(shares_of(run).values()) == pytest.approx(true, abs=0.06)
+
+
 def test_it_says_when_there_are_too_few_results_or_they_show_nothing():
     assert importance(sampled(bowl, box(6), 13).state).note.endswith("13 of the 14 it takes")
     rng = np.random.default_rng(2)
@@ -48,6 +76,8 @@ def test_it_says_when_there_are_too_few_results_or_they_show_nothing():
         found = importance(sampled(formula, box(6), 60).state)
         assert found.shares is None
         assert "no parameter stands out" in found.note
+    for _ in range(5):
+        assert shares_of(sampled(lambda x: rng.normal(), box(6), 24)) is None
 
 
 @pytest.mark.filterwarnings("error")
@@ -75,7 +105,8 @@ def test_each_goal_has_its_shares_and_a_fixed_parameter_has_none():
 def test_of_many_genes_a_few_are_found_but_drift_is_not_taken_for_an_effect():
     shares = shares_of(Run(lambda x: 3 * x[70] + x[9], box(200), "sbx").run(210))
     assert (shares["w70"], shares["w9"]) == pytest.approx((0.9, 0.1), abs=0.02)
-    assert shares_of(Run(lambda x: sum(v * v for v in x), box(200), "sbx").run(210)) is None
+    for space in (box(200), box(50, -5, 5)):
+        assert shares_of(Run(lambda x: sum(v * v for v in x), space, "sbx").run(210)) is None
 
 
 def test_scores_against_a_parameter_are_of_the_results_in_which_it_is_active():
