@@ -39,7 +39,7 @@ _OUTSIDE = 1.0
 #: A loss is an outlier if it is this many times as far from the best as most of the first were.
 _OUTLIER = 100.0
 #: The log odds against mere noise that it takes. Noise itself seldom gets as much.
-_LEAST_EVIDENCE = 5.0
+_LEAST_EVIDENCE = 8.0
 #: The share of the variance that the surrogate must predict, to say anything and to be firm.
 _LEAST_EXPLAINED = 0.3
 _FIRM = 0.8
