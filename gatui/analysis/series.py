@@ -285,7 +285,7 @@ def _spread(state: State, gene: int, column: Floats) -> Spread:
     space = state.space
     column = column[~np.isnan(column)]
     count = len(column)
-    label = space.label(gene)
+    label = space.names[gene]
     if not count:
         return Spread(label, INACTIVE, INACTIVE, INACTIVE, 0, 0.0)
     distinct = 1 + int(np.count_nonzero(column[1:] != column[:-1]))

@@ -66,5 +66,5 @@ def _advice(space: Space, gene: int, side: str, bounds: Floats, wider: float) ->
         changes: dict[str, object] = {f"{PARAMS}.{space.names[gene]}.{side}": wider}
     else:
         changes = {f"space.{side}": [*bounds[:gene].tolist(), wider, *bounds[gene + 1 :].tolist()]}
-    evidence = f"{one_line(space.label(gene), 16)} stays on its bound, {bounds[gene]:.4g}"
+    evidence = f"{one_line(space.names[gene], 16)} stays on its bound, {bounds[gene]:.4g}"
     return Advice("bound", evidence, f"if allowed, try {wider:.4g}", changes)

@@ -106,7 +106,7 @@ def _revival(state: State, stuck: list[int]) -> Advice:
     """Small values of either sign: at the start's full size, a revived gene rarely survives."""
     who = f"{len(stuck)} genes are"
     if len(stuck) == 1:
-        who = f"{one_line(state.space.label(stuck[0]), 16)} is"
+        who = f"{one_line(state.space.names[stuck[0]], 16)} is"
     changes = {
         "search.sbx.mutation": "from_start",
         "search.sbx.mutation_range": [-0.1, 0.1],
