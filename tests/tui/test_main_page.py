@@ -178,6 +178,9 @@ def test_a_column_has_one_format_and_constant_genes_give_way(show, project):
     last = next(each for each in ui.app.screen.table.columns if each.title == "w10").cell
     assert [last(row)[1] for row in range(4)] == [None, None, None, theme.HIGHER]
 
+    ui.resize(80, 24)
+    ui.wait_for("gap  w0", " w2")
+
 
 def test_a_small_terminal_is_told_so_and_recovers(show, pairs):
     ui = show(pairs)

@@ -26,6 +26,9 @@ from gatui.tui.widgets.table import WIDEST, Cell, TableColumn, TableView
 _NUMBER_WIDTH = 9
 #: The most that a score takes before its column turns to exponents: 999,999,999.
 _SCORE_WIDTH = 11
+#: A table of pairs that is narrower than this gives its four scores less room, for the genes.
+_ROOMY_WIDTH = 110
+_TIGHT_SCORE_WIDTH = 9
 #: In the place of a rank: for a row that is none of the members, and for one that doesn't count.
 _EXTRA = -1
 _UNRANKED = 0
@@ -72,6 +75,7 @@ class EvaluationTable(TableView):
         self._ids = self._ranks = self._members
         self._best: int | None = None
         self._has_flaws = False
+        self._is_tight = False
         #: What the columns were last fitted to: a range of rows, a width and a sideways scroll.
         self._fitted_to: tuple[range, int, int] | None = None
         #: The row that the user has moved to. Until then, the cursor follows the best.
@@ -175,6 +179,7 @@ class EvaluationTable(TableView):
     def _columns(self, near: Ids, width: int) -> list[TableColumn]:
         state = self._state
         evaluations = self.evaluations
+        self._is_tight = evaluations.criteria.is_pair and width < _ROOMY_WIDTH
         # One that the rows are sorted by comes forward.
         sorted_by = evaluations.metric_of(self.order or "")
         leading = evaluations.beside_fitness
@@ -213,7 +218,7 @@ class EvaluationTable(TableView):
         first = self.left + self.frozen - len(columns + facts)
         genes = GeneColumns(state, self._id_of, near, self._reference).columns(room, width, first)
         # Several metrics leave room for little else, and the genes say more.
-        if evaluations.has_named_metrics:
+        if evaluations.has_named_metrics or self._is_tight:
             columns += genes + facts
         elif evaluations.criteria.is_pair:
             columns += [facts[0], *genes, *facts[1:]]
@@ -253,12 +258,16 @@ class EvaluationTable(TableView):
         self, name: str, values: Floats, cell: Callable[[_Write, int], Part], least: int = 6
     ) -> TableColumn:
         known = values[np.isfinite(values)].tolist()
-        write = number_format(known, _SCORE_WIDTH)
+        most = _TIGHT_SCORE_WIDTH if self._is_tight else _SCORE_WIDTH
+        if self._is_tight and min(known, default=0) < 0:
+            most += len("-")
+        write = number_format(known, most)
         needed = max((len(write(end)) for end in extremes(known)), default=0)
         has_limit = any(limit.name == name for limit in self.evaluations.criteria.limits)
         if has_limit:
             needed += len("!")
-        return TableColumn(name, width_for(name, max(least, needed)) + 1, partial(cell, write))
+        margin = 0 if self._is_tight else 1
+        return TableColumn(name, width_for(name, max(least, needed)) + margin, partial(cell, write))
 
     def _rank(self, row: int) -> Part:
         rank = int(self._ranks[row])
