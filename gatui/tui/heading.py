@@ -123,6 +123,8 @@ def activity(run: Run, width: int) -> list[Strip]:
         reason = _quota_wait(status)
     elif status.until:
         reason += f" ({_time_until(status.until)} to go)"
+    elif status.cause == "manual":
+        reason = f"waiting {reason}"
     text = " · ".join(filter(None, [reason, _running(status, width // 2), next_step]))
     style = theme.BAD if status.state in ("failed", "dead") else None
     return wrapped(text, width, style, most=3) + _recommendation(run, width)

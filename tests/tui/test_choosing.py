@@ -106,7 +106,10 @@ def test_the_form_for_experiments(show, project):
     ui.enter("0.8")
     ui.press("enter")
     assert session.best.metrics == {"yield": 0.8, "unit cost": 3}
-    ui.enter(":tell 2 yield=0.9 'unit cost=4'")
+    assert "infeasible" in ui.enter(":tell 2 yield=0.9 'unit cost=6'")
+    ui.press("g", "enter")
+    ui.enter("0.9")
+    ui.enter("4")
     statuses = [row.status for row in session.history.evaluations()]
     assert (statuses, session.best.id) == (["ok", "failed: it broke", "ok"], 2)
     assert "paused" in ui.press("space")

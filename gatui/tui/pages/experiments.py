@@ -104,7 +104,10 @@ class ExperimentsPage(VectorPage):
         if id == self.state.ranking.best:
             return " ★ the best", theme.BEST
         status = self.state.results.status(id)
-        return " told" if status is EvaluationStatus.OK else (f" {status.word}", theme.BAD)
+        if status is not EvaluationStatus.OK:
+            return f" {status.word}", theme.BAD
+        flaw = Columns(self.state).flaw(id)
+        return (f" {flaw}", theme.WARN) if flaw else " told"
 
     def _values(self, width: int, height: int) -> list[Strip]:
         if not self._ids:
