@@ -51,7 +51,11 @@ def objective_text(study: Study, space: StudySpace) -> str:
     lines = [
         "def objective(p, trial):",
         *(textwrap.indent(_comment(note), "    ") for note in notes),
-        f'    raise NotImplementedError("write the objective in {OBJECTIVE_FILE}")',
+        "    ...",
+        "",
+        "",
+        "# Delete this once the function is written. Until then no run starts.",
+        f'raise NotImplementedError("write the objective in {OBJECTIVE_FILE}")',
     ]
     return "\n".join(lines) + "\n"
 

@@ -13,6 +13,7 @@ from optuna.storages.journal import JournalFileBackend
 from optuna.trial import TrialState
 
 from gatui.cli.app import app
+from gatui.commands import Resume
 from gatui.errors import BadInput
 from gatui.session import Session, all_sessions
 from tests.support.project import exported, work
@@ -131,13 +132,16 @@ def test_the_optuna_page_works_as_written(project, gatui, monkeypatch):
     theirs, ours, commands = (code for _, _, code in blocks("optuna.md"))
     names = {}
     exec(theirs, names)
-    project.write("objective.py", ours)
     for line in commands.splitlines():
         gatui(*line.split()[1:])
     session = Session.open("tuning")
+    with pytest.raises(BadInput, match=r"write the objective in objective\.py"):
+        work(session)
+    assert session.status().budget.used_total == 0
+    project.write("objective.py", ours)
     assert session.best.values == names["study"].best_params
     session.set({"budget.total": 3, "search.strategy": "elitist"})
-    status = work(session)
+    status = work(session, Resume(keep_scores=True))
     assert (status.cause, status.evaluations, status.failed) == ("total", 15, 0)
     assert status.best.fitness >= names["study"].best_value
 
