@@ -81,6 +81,24 @@ def records_for_another_unit(
     return [failure, Event("pause", now, problem, cause="wrong_type")]
 
 
+def pause_for_a_limits_unit(state: State, units: Mapping[str, str], now: float) -> Event | None:
+    """Once for each metric that is printed in two units: its limit may be meant in the other."""
+    bounded = [limit.name for limit in state.criteria.limits]
+    if state.settings.search.target is not None:
+        bounded += [goal.name for goal in state.criteria.goals]
+    for name in bounded:
+        kept = state.results.units.get(name)
+        if not kept or not units.get(name) or units[name] == kept or state.control.paused:
+            continue
+        problem = (
+            f"the command prints {one_line(name, 40)} in several units. It is kept in {kept}, "
+            f"so check that its limit or target is in {kept} too, and resume"
+        )
+        if all(logged.event.summary != problem for logged in state.control.events):
+            return Event("pause", now, problem, cause="wrong_type")
+    return None
+
+
 def _in_unit(unit: str) -> str:
     return f"in {one_line(unit, 20)}" if unit else "without a unit"
 

@@ -190,6 +190,8 @@ class Dispatcher:
                 return
         given = replace(given, metrics=kept, units=first_units.new)
         self._store.add(*results.records_for(state, given, now))
+        if pause := results.pause_for_a_limits_unit(state, units, now):
+            self._store.add(pause)
 
     def _run_elsewhere(self, failure: Failed, now: float) -> None:
         state = self._state

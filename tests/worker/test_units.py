@@ -5,6 +5,7 @@ import sys
 
 import pytest
 
+from gatui.commands import Resume
 from gatui.executors.runner.printed_reports import PrintedReports
 from gatui.executors.runner.units import FirstUnits
 from tests.executors.test_printed import read
@@ -49,23 +50,29 @@ def test_a_curve_has_one_unit(known, curve):
 
 SCRIPT = """
 import os
-took, size = [("950ms", "2GB"), ("1.2s", "900MB"), ("3", "1GB")][int(os.environ["GATUI_ID"])]
+printed = [("950ms", "2GB"), ("1.2s", "900MB"), ("2s", "1GB"), ("3", "1GB")]
+took, size = printed[int(os.environ["GATUI_ID"])]
 print(f"took: {took}, peak size: {size}")
 """
 
 
-def test_950ms_beats_1_2s_and_a_value_with_no_unit_pauses_the_run(project):
+def test_950ms_beats_1_2s_and_a_unit_that_is_in_doubt_pauses_the_run(project):
     project.write("run.py", SCRIPT)
     session = project.session(
         objective={"command": f"{shlex.quote(sys.executable)} run.py"},
-        fitness={"metrics": {"took": {"goal": "min"}}},
+        fitness={"metrics": {"took": {"goal": "min", "at_most": 5000}}},
     )
     work(session)
     status = session.status()
-    assert (status.state, status.evaluations, status.failed) == ("paused", 3, 1)
+    assert (status.state, status.evaluations, status.failed) == ("paused", 2, 0)
+    assert "check that its limit or target is in ms" in status.reason
+
+    work(session, Resume())
+    status = session.status()
+    assert (status.state, status.evaluations, status.failed) == ("paused", 4, 1)
     assert "took without a unit, where earlier results are in ms" in status.reason
     assert (status.best.id, status.best.fitness) == (0, 950)
 
     session.set({"fitness.metrics": {"size": {"goal": "min"}}})
     metrics = session.best.metrics
-    assert metrics == {"took": 1200, "peak_size": 0.9, "size": 900}
+    assert metrics == {"took": 1200, "peak_size": 0.9, "size": 0.9}
