@@ -182,7 +182,9 @@ def test_a_parameter_on_a_bound_that_could_be_wider(param, sign, wider):
 
 def test_only_the_pressed_gene_of_a_vector_gets_a_wider_bound():
     run = Run(lambda v: bowl([v[0], v[1] - 9]), BOX | {"size": 2}, "cma", settings=SMALL)
-    assert usable(run, until_advised(run, 400, "bound")).changes == {"space.high": [5, 10]}
+    advice = usable(run, until_advised(run, 400, "bound"))
+    assert advice.changes == {"space.high": [5, 10]}
+    assert advice.evidence.startswith("w1 stays on its bound")
 
 
 def test_tiny_genes_are_not_on_a_bound_of_zero():
