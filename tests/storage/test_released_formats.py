@@ -1,6 +1,9 @@
 """A session of each released format opens whole, and goes on. Never rewrite these fixtures."""
 
 import json
+import re
+from pathlib import Path
+from typing import get_args, get_type_hints
 
 import pytest
 
@@ -49,15 +52,25 @@ KINDS = {
 each_fixture = pytest.mark.parametrize("fixture", FIXTURES, ids=label)
 
 
+def stored_tables(fixtures):
+    tables = {}
+    for fixture in fixtures:
+        for record in stored_records(fixture / "session/history.jsonl"):
+            tables.setdefault(record["t"], []).append(record)
+    return tables
+
+
+def event_kinds_in_the_source():
+    sources = (path.read_text() for path in Path(records.__file__).parent.rglob("*.py"))
+    return {kind for source in sources for kind in re.findall(r'\bEvent\(\s*"(\w+)"', source)}
+
+
 def test_there_is_a_fixture_for_the_present_format():
     assert FORMATS[-1].name == f"format-{records.FORMAT}"
 
 
 def test_the_fixtures_hold_every_kind_of_record_of_format_1():
-    tables = {}
-    for fixture in FORMAT_1:
-        for record in stored_records(fixture / "session/history.jsonl"):
-            tables.setdefault(record["t"], []).append(record)
+    tables = stored_tables(FORMAT_1)
     assert tables.keys() == OPTIONAL_FIELDS.keys()
     for table, fields in OPTIONAL_FIELDS.items():
         assert set().union(*tables[table]) >= set(fields.split()), table
@@ -66,10 +79,22 @@ def test_the_fixtures_hold_every_kind_of_record_of_format_1():
         assert found == set(kinds.split())
 
 
+def test_each_kind_of_record_field_event_and_status_is_in_a_fixture():
+    """A new one needs a scenario in tests/fixtures/record.py."""
+    tables = stored_tables(FIXTURES)
+    kinds = {records.table_of(kind): kind for kind in get_args(records.Record)}
+    assert tables.keys() == kinds.keys()
+    assert {event["kind"] for event in tables["events"]} == event_kinds_in_the_source()
+    statuses = {result.get("status", "ok") for result in tables["results"]}
+    assert statuses == {*get_args(get_type_hints(records.Result)["status"])}
+    for table, kind in kinds.items():
+        assert set().union(*tables[table]) == {"t", *kind.__struct_fields__}, table
+
+
 @each_fixture
 def test_it_opens_whole_and_reading_changes_nothing(project, fixture):
     session = opened_copy(fixture, project.path / "copy")
-    expected = answer(fixture, "status.json")
+    expected = answer(fixture, "status.json", session)
     # These two depend on the day on which one asks.
     del expected["budget"]["used_today"]
     del expected["budget"]["resets_at"]
@@ -99,7 +124,11 @@ def test_it_goes_on_without_paying_for_a_result_again(project, server, fixture):
         session.set({"objective.url": server.url})
         keep_scores = True
 
-    after = work(session, Resume(keep_scores=keep_scores))
+    if objective.manual:
+        told = tell_all(session)
+        after = session.status()
+    else:
+        after = work(session, Resume(keep_scores=keep_scores))
     assert (after.state, after.budget.used_total) == ("finished", after.budget.total)
 
     earlier = answer(fixture, "export.json")["evaluations"]
@@ -114,14 +143,32 @@ def test_it_goes_on_without_paying_for_a_result_again(project, server, fixture):
         return
     if objective.url:
         calls = [call.vector for call in server.calls]
+    elif objective.manual:
+        calls = told
     else:
         calls = map(json.loads, (project.path / "copy/calls.txt").read_text().splitlines())
-    called = [tuple(values) for values in calls]
+    called = [active(values) for values in calls]
     assert len(called) == len(set(called)) == MORE_CALLS
     assert not set(called) & {values_of(row) for row in paid.values()}
     assert set(called) <= {values_of(row) for row in rows.values()}
 
 
+def tell_all(session):
+    """Those that are out, and then more. Returns the values of the latter."""
+    for experiment in session.outstanding():
+        session.tell(experiment.id, 9.0)
+    told = []
+    for _ in range(MORE_CALLS):
+        experiment = session.ask()
+        session.tell(experiment.id, sum(experiment.values))
+        told.append(experiment.values)
+    return told
+
+
 def values_of(row):
     values = row["values"]
-    return tuple(values.values() if isinstance(values, dict) else values)
+    return active(values.values() if isinstance(values, dict) else values)
+
+
+def active(values):
+    return tuple(value for value in values if value is not None)
