@@ -34,14 +34,12 @@ _USUAL = {
     ],
 }
 #: What a status says of a row that has succeeded.
-SUCCESS = re.compile(
-    r"(?:|none|ok|completed?|success(?:ful)?|succeeded|done|finished|terminated|true|yes)\.?"
-)
+SUCCESS = r"(?:|none|ok|completed?|success(?:ful)?|succeeded|done|finished|terminated|true|yes)\.?"
 _FALSE = r"false|no|0(?:\.0)?"
 #: By the titles of the columns that tell the outcome: what they hold if a row has succeeded.
 _OUTCOMES = {
     r"(?:exit|return)(?:code|status)|(?:is)?(?:failed|crashed|pruned)": rf"|none|{_FALSE}",
-    r".*status|(?:trial|run|job|task)?state": SUCCESS.pattern,
+    r".*status|(?:trial|run|job|task)?state": SUCCESS,
     r"(?:is)?(?:ok|success|succeeded|completed|feasible)": rf"(?!(?:{_FALSE})$).*",
 }
 #: A column without a title, and a parameter that the space lacks, hold no result.
@@ -174,13 +172,13 @@ class ColumnRoles:
         has_metrics = has_feasible and len(self._free) > len(derived) + 1  # and the status
         return has_metrics and bool(self._take(derived))
 
-    def _take_outcomes(self) -> dict[int, re.Pattern[str]]:
+    def _take_outcomes(self) -> dict[int, str]:
         metrics = set(map(simplified, self._known)) - {"status"}
         outcomes = {self._named.pop("status"): SUCCESS} if "status" in self._named else {}
-        usual = {"status": SUCCESS.pattern} if self._has_exported_metrics else _OUTCOMES
+        usual = {"status": SUCCESS} if self._has_exported_metrics else _OUTCOMES
         for titles, success in usual.items():
             found = self._take(c for c in self._matching(titles) if self._free[c] not in metrics)
-            outcomes |= dict.fromkeys(found, re.compile(success))
+            outcomes |= dict.fromkeys(found, success)
         return outcomes
 
     def _name_metrics(self) -> dict[str, int]:

@@ -139,7 +139,7 @@ class Parser:
                 yield self.line, table, Labelled(name, self._value(depth))
             elif _RECORD_LIST.match(self.text, self.position):
                 yield from self.records(table, depth + 1)
-            elif depth or self._next() != "{":
+            elif depth or not self.text.startswith("{", self.position):
                 yield self.line, table, self._value(depth)
             else:
                 yield from self._record_or_tables()
@@ -158,7 +158,7 @@ class Parser:
             yield line, "", members
 
     def _value(self, depth: int) -> Any:
-        if self._next() in ("[", "{") and (parsed := self._json(depth)) is not None:
+        if (parsed := self._json(depth)) is not None:
             return parsed
         line = self.line
         token = _TOKEN.match(self.text, self.position)
@@ -187,7 +187,9 @@ class Parser:
         return values
 
     def _json(self, depth: int) -> Any:
-        """The value at C speed if it is small, plain JSON, and else None."""
+        """A list or an object at C speed if it is small, plain JSON, and else None."""
+        if not self.text.startswith(("[", "{"), self.position):
+            return None
         window = self.text[self.position : self.position + _WINDOW]
         try:
             parsed, end = _JSON.raw_decode(window)
@@ -203,7 +205,7 @@ class Parser:
         opened = self.line
         if depth > limits.NESTING:
             raise LineError(opened, f"brackets nest more than {limits.NESTING} deep")
-        closing = _CLOSING[self._next()] if depth else ""
+        closing = _CLOSING[self.text[self.position]] if depth else ""
         self.position += len(closing)
         names = set()
         separators = set()

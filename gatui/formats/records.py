@@ -51,7 +51,7 @@ class RecordReader:
         generation: Record = {}
         next_generation = generation
         for line, table, part in parts:
-            if self._set_aside(table, part):
+            if table not in self._tables_in_use and self._set_aside(table, part):
                 continue
             if isinstance(part, str) and re.search(r"[\[({]", part):
                 part = parse_cell(part, line)
@@ -122,7 +122,7 @@ class RecordReader:
                 return True
         if table.lower() in _NOT_EVALUATIONS:
             return True
-        if table not in self._tables_in_use and isinstance(record, dict):
+        if isinstance(record, dict):
             try:
                 self._columns_of(flattened(record))
             except NoVector as error:  # settings or notes, beside the evaluations

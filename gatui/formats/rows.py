@@ -84,7 +84,7 @@ class RowReader:
         try:
             columns = self.columns_of(record)
         except BadInput:  # a failed evaluation need not have a score
-            _check_outcome("status", record.get("status", record.get("state")), SUCCESS)
+            _check_outcome("status", str(record.get("status", record.get("state"))), SUCCESS)
             raise
         self._first_columns = self._first_columns or columns
         return self._row(list(record.values()), columns, bare=False)
@@ -93,10 +93,10 @@ class RowReader:
         if bare and _SUMMARY.fullmatch(cells[0]) and not columns.begins_with_choice:
             raise _Skipped(f"a {folded(cells[0])} row")
         for column, success in columns.outcomes.items():
-            _check_outcome(columns.header[column], cells[column], success)
+            _check_outcome(columns.header[column], str(cells[column]), success)
         for column in columns.constraints:
             _check_constraints(cells[column])
-        scores = self._scores(cells, columns)
+        scores = self._scores(cells, columns) if columns.scores else ()
         if columns.vector is None:
             values = self._values(cells_at(cells, columns.genes), bare)
         else:
@@ -138,9 +138,11 @@ class RowReader:
         return columns
 
     def _scores(self, cells: Sequence[Any], columns: ColumnRoles) -> tuple[float, ...]:
-        if len(columns.scores) != 1:
-            return tuple([self._number(cells[c], columns.header[c]) for c in columns.scores])
-        cell = cells[columns.scores[0]]
+        places = columns.scores
+        if len(places) == 2:
+            train = self._number(cells[places[0]], columns.header[places[0]])
+            return train, self._number(cells[places[1]], columns.header[places[1]])
+        cell = cells[places[0]]
         if not (isinstance(cell, str) and _ACCOUNTANTS_NEGATIVE.fullmatch(cell)):
             cell = _unpacked(cell)
         scores = cell if isinstance(cell, list) else [cell]
@@ -149,7 +151,7 @@ class RowReader:
                 f"the vector has {counted(len(scores), 'score')}; "
                 "follow it with one score, or with train and validation"
             )
-        return tuple([self._number(score, columns.header[columns.scores[0]]) for score in scores])
+        return tuple([self._number(score, columns.header[places[0]]) for score in scores])
 
     def _metrics(self, cells: Sequence[Any], columns: ColumnRoles) -> Metrics:
         """The finite ones. Only a column that counts can refuse the file."""
@@ -179,7 +181,9 @@ class RowReader:
     def _number(self, cell: Any, label: str) -> float:
         """NaN where the cell says that there is none."""
         number = self._numbers.number(cell) if isinstance(cell, str) else cell
-        if isinstance(number, float) or (is_number(number) and abs(number) < 1e308):
+        if isinstance(number, float):
+            return number
+        if is_number(number) and abs(number) < 1e308:
             return float(number)
         if cell is None or (isinstance(cell, str) and is_missing(cell)):
             return math.nan
@@ -225,9 +229,10 @@ class RowReader:
         return "; ".join(parts)
 
 
-def _check_outcome(title: str, cell: Any, success: re.Pattern[str]) -> None:
-    text = folded(str(cell))
-    if not success.fullmatch(text):
+@lru_cache(64)
+def _check_outcome(title: str, cell: str, success: str) -> None:
+    text = folded(cell)
+    if not re.fullmatch(success, text):
         what = "the status" if folded(title) in ("status", "state") else one_line(title, 40)
         raise _Skipped(f"{what} is {one_line(text, 60)!r}")
 
