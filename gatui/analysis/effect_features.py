@@ -20,7 +20,7 @@ PARTS = TREND, DETAIL, KINK, JOINT, FACTOR = range(5)
 _WAVES = np.arange(1, 9)
 
 
-class Block(NamedTuple):
+class FeatureBlock(NamedTuple):
     """Columns of one part, and the gene of each."""
 
     columns: Floats
@@ -43,31 +43,36 @@ class EffectFeatures:
         self._choosers = np.array([gene for gene, _ in tried], np.int64)
         self._choices = np.array([value for _, value in tried])
 
-    def blocks(self, points: Floats) -> tuple[list[Block], list[Block], list[Block]]:
+    def blocks(
+        self, points: Floats
+    ) -> tuple[list[FeatureBlock], list[FeatureBlock], list[FeatureBlock]]:
         """Those that add up, the coordinates, and the factors."""
         genes = self._ordered
         ordered = points[:, genes]
         centred = 2 * ordered - 1
         chosen = 1.0 * (points[:, self._choosers] == self._choices)
         own = [
-            Block(centred, TREND, genes),
-            Block(1.5 * centred**2 - 0.5, TREND, genes),
-            Block(chosen, TREND, self._choosers),
-            *(Block(wave, DETAIL, genes) for wave in _waves(ordered)),
+            FeatureBlock(centred, TREND, genes),
+            FeatureBlock(1.5 * centred**2 - 0.5, TREND, genes),
+            FeatureBlock(chosen, TREND, self._choosers),
+            *(FeatureBlock(wave, DETAIL, genes) for wave in _waves(ordered)),
         ]
-        joint = [Block(ordered, JOINT, genes), Block(chosen / 2, JOINT, self._choosers)]
+        joint = [
+            FeatureBlock(ordered, JOINT, genes),
+            FeatureBlock(chosen / 2, JOINT, self._choosers),
+        ]
         if self.pair is not None:
-            no_factors = Block(ordered[:, :0], FACTOR, genes[:0])
+            no_factors = FeatureBlock(ordered[:, :0], FACTOR, genes[:0])
             return own, [_of_genes(block, self.pair) for block in joint], [no_factors]
         offsets = 2 * (ordered - self._best[genes])
         is_other = self._choices != self._best[self._choosers]
         factors = [
-            Block(offsets, FACTOR, genes),
-            Block(np.abs(offsets), FACTOR, genes),
-            Block(offsets**2, FACTOR, genes),
-            Block(chosen * is_other, FACTOR, self._choosers),
+            FeatureBlock(offsets, FACTOR, genes),
+            FeatureBlock(np.abs(offsets), FACTOR, genes),
+            FeatureBlock(offsets**2, FACTOR, genes),
+            FeatureBlock(chosen * is_other, FACTOR, self._choosers),
         ]
-        return [*own, Block(np.abs(offsets), KINK, genes)], joint, factors
+        return [*own, FeatureBlock(np.abs(offsets), KINK, genes)], joint, factors
 
 
 def _waves(ordered: Floats) -> list[Floats]:
@@ -79,6 +84,6 @@ def _waves(ordered: Floats) -> list[Floats]:
     return [waves[number] / number for number in _WAVES]
 
 
-def _of_genes(block: Block, genes: Ids) -> Block:
+def _of_genes(block: FeatureBlock, genes: Ids) -> FeatureBlock:
     kept = (block.genes[:, None] == genes).any(axis=1)
-    return Block(block.columns[:, kept], block.part, block.genes[kept])
+    return FeatureBlock(block.columns[:, kept], block.part, block.genes[kept])

@@ -17,7 +17,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gatui.analysis.effect_features import PARTS, Block, EffectFeatures
+from gatui.analysis.effect_features import PARTS, EffectFeatures, FeatureBlock
 from gatui.space import Floats
 
 #: Priors on logarithms, as (centre, deviation), for targets of variance 1. They are normal above
@@ -181,7 +181,7 @@ def _matern(squared: Floats) -> tuple[Floats, Floats]:
     return linear + distance**2 / 3 * decay, -5 / 6 * linear
 
 
-def _side_by_side(blocks: list[Block]) -> Floats:
+def _side_by_side(blocks: list[FeatureBlock]) -> Floats:
     return np.hstack([block.columns for block in blocks])
 
 
