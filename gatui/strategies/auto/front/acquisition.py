@@ -14,7 +14,7 @@ from gatui.strategies.base import Observations
 
 #: Widens the deviations: a kernel that was fitted to the results is too sure of them.
 #: Each proposal draws one of these factors, so some refine the front and others look far from it.
-_DEVIATION_FACTORS = (1.2, 1.2, 3.0, 5.0)
+_DEVIATION_FACTORS = (1.2, 3.0, 3.0, 5.0)
 #: The volume counts up to this far past the worst result in each goal, in deviations of that goal.
 _MARGIN = 0.1
 _TIE = 1e-9
