@@ -1,8 +1,10 @@
 import gc
 import os
 import signal
+import tempfile
 import time
 from contextlib import suppress
+from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, settings
@@ -49,7 +51,8 @@ def status_is_current(monkeypatch):
 @pytest.fixture(autouse=True)
 def own_home(tmp_path_factory, monkeypatch):
     """Each test has its own sessions and ledgers, and leaves no worker behind."""
-    home = tmp_path_factory.mktemp("home")
+    # Its name has one length, or a message that holds a path would wrap in other places each run.
+    home = Path(tempfile.mkdtemp(prefix="home", dir=tmp_path_factory.getbasetemp()))
     monkeypatch.setenv("GATUI_SESSIONS", str(home / "sessions"))
     monkeypatch.setenv("XDG_STATE_HOME", str(home / "state"))
     monkeypatch.delenv("GATUI_KEY", raising=False)

@@ -143,7 +143,7 @@ class EffectModel:
         self._joint, noise = np.exp(np.minimum(terms[:2], _LARGEST_LOGARITHM))
         covariance, correlation, slope, factors = self._covariance(self._fitted)
         np.fill_diagonal(covariance, covariance.diagonal() * (1 + _JITTER) + noise + _LEAST_NOISE)
-        self._inverse = np.linalg.inv(covariance)
+        self._inverse = np.asarray(np.linalg.inv(covariance), float)
         self._alpha = self._inverse @ self._targets
 
         by_covariance = (self._inverse - np.outer(self._alpha, self._alpha)) / 2

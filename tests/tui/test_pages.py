@@ -194,7 +194,8 @@ def test_the_list_of_sessions_is_live_and_survives_a_damaged_one(show, pairs, tu
     tuning.folder.history.write_text("nonsense\n")
     ui = show()
     ui.wait_for("2 sessions", "✓ finished", "✗ damaged", number(pairs.best.fitness))
-    assert "gatui repair tuning" in ui.press("j", "enter") and "2 sessions" in ui.text
+    assert "gatui repair tuning" in " ".join(ui.press("j", "enter").split())
+    assert "2 sessions" in ui.text
     assert "read-only" in ui.press("k", "v")
     assert "[population]" in ui.press("escape", "enter")
     assert ui.app.screen_stack[0].opened.name == "pairs"
