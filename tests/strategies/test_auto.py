@@ -95,6 +95,12 @@ def test_root_mean_squared_errors_are_solved_exactly():
         assert run.objective(nearby) @ [0.7, 1] > run.best
 
 
+@pytest.mark.parametrize("train", [lambda v: 0.0, lambda v: 1e-9 * np.sin(50 * v[0])])
+def test_a_train_error_that_hardly_varies_does_not_mislead(train):
+    run = Run(lambda v: (train(v), rosenbrock(v)), box(3)).run(calls=220, target=1e-6)
+    assert run.best <= 1e-6
+
+
 @pytest.mark.parametrize("maximize", [False, True])
 def test_a_slope_ends_in_its_corner(maximize):
     run = Run(lambda v: v[0] - 2 * v[1], box(2), settings={"fitness.maximize": maximize})
@@ -108,6 +114,8 @@ INEXACT = {
     "two bowls": lambda v: min(bowl(v), 3 + bowl([-value for value in v])),
     "ripples on a large constant": lambda v: 1e10 + bowl(v) + np.sin(3 * v[0]),
     "huge": lambda v: 1.7e308 * np.tanh(v[0] * v[1] - 1),
+    "huge errors": lambda v: (1e308 * np.tanh(v[0] * v[1] - 1), 1e308 * np.tanh(v[0] - v[1])),
+    "tiny errors": lambda v: (1e-310 * rosenbrock(v), 1e-310 * bowl(v)),
     "tiny": lambda v: 1e-310 * rosenbrock(v),
     "scrambled": lambda v: 10.0 ** (zlib.crc32(repr(v).encode()) % 600 - 300),
 }

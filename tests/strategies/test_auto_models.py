@@ -7,6 +7,7 @@ from scipy.optimize import approx_fprime, minimize
 from gatui.strategies.auto.local.gp import LocalGp
 from gatui.strategies.auto.local.hyperparameters import Hyperparameters, Variances
 from gatui.strategies.auto.local.trust_region import LinearConstraints, solve_subproblem
+from gatui.strategies.auto.local.window import Window
 
 
 @pytest.mark.parametrize("seed", range(20))
@@ -53,3 +54,26 @@ def test_a_stretch_keeps_the_volume_and_the_inverse():
     stretched = hyper.stretched(axes, np.array([0.5, -0.1]))
     assert stretched.basis @ stretched.inverse == pytest.approx(np.eye(3), abs=1e-9)
     assert np.linalg.det(stretched.basis) / np.linalg.det(hyper.basis) == pytest.approx(1)
+
+
+def learnt_condition(seed, train_share, as_pair):
+    """The features' condition number in the metric that absolute errors of a fit lead to."""
+    rng = np.random.default_rng(seed)
+    rotation = np.linalg.qr(rng.standard_normal((8, 8)))[0]
+    x = rng.standard_normal((2, 60, 8)) * np.logspace(0, -1, 8) @ rotation
+    points = rng.standard_normal((70, 8))
+    residuals = x @ points.T - 0.3 * rng.standard_normal((2, 60, 1))
+    errors = np.abs(residuals).mean(axis=1).T * [train_share, 1]
+    known = errors if as_pair else errors[:, :0]
+    window = Window.of(points, errors.sum(axis=1), known, np.eye(8), fit_steps=10)
+    return np.linalg.cond(x[1] @ window.hyper.basis.T)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_two_errors_of_one_shape_teach_it_sooner_than_their_sum(seed):
+    assert learnt_condition(seed, 0.7, as_pair=True) < learnt_condition(seed, 0.7, as_pair=False)
+
+
+@pytest.mark.parametrize("share", [0, 1e-3, -0.9])
+def test_errors_that_hardly_count_or_that_cancel_teach_as_their_sum(share):
+    assert learnt_condition(0, share, as_pair=True) == learnt_condition(0, share, as_pair=False)

@@ -13,7 +13,7 @@ from gatui.strategies.selection import best_inside
 
 _STEEPNESS = 10
 #: Errors are cut off here, so that sums of them don't overflow.
-_HUGE = 1e300
+HUGE = 1e300
 
 
 def seeks_gap(observations: Observations) -> bool:
@@ -61,11 +61,11 @@ def without_penalty(loss: Floats) -> Floats:
 
 def _total(observations: Observations) -> Floats:
     losses = observations.criteria.goal_losses(observations.metrics)
-    return np.where(observations.valid, np.clip(losses, -_HUGE, _HUGE).sum(axis=1), np.inf)
+    return np.where(observations.valid, np.clip(losses, -HUGE, HUGE).sum(axis=1), np.inf)
 
 
 def _gap(observations: Observations) -> Floats:
-    return np.where(observations.valid, np.minimum(observations.loss, _HUGE), np.inf)
+    return np.where(observations.valid, np.minimum(observations.loss, HUGE), np.inf)
 
 
 def _feasible_first(observations: Observations, loss: Floats, known: int) -> Floats:
@@ -81,9 +81,9 @@ def _feasible_first(observations: Observations, loss: Floats, known: int) -> Flo
     feasible = np.flatnonzero(observations.valid & ~infeasible)
     if not len(feasible):
         return observations.loss
-    reference = np.clip(loss[feasible[feasible <= max(known - 1, feasible[0])]], -_HUGE, _HUGE)
+    reference = np.clip(loss[feasible[feasible <= max(known - 1, feasible[0])]], -HUGE, HUGE)
     worst = reference.max()
     scale = np.ptp(reference) or abs(worst) or 1.0
     with np.errstate(over="ignore"):
-        penalized = np.nextafter(worst + np.minimum(scale * violation, _HUGE), np.inf)
+        penalized = np.nextafter(worst + np.minimum(scale * violation, HUGE), np.inf)
     return np.where(infeasible, penalized, loss)

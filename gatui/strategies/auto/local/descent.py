@@ -11,6 +11,7 @@ import numpy as np
 
 from gatui.criteria import lowest
 from gatui.space import Floats, Ids
+from gatui.strategies.auto import losses
 from gatui.strategies.auto.local import acquisition, probes
 from gatui.strategies.auto.local.window import Window, capacity, whitening
 from gatui.strategies.base import Observations, Request
@@ -105,6 +106,17 @@ class Descent:
         late[: memo.since] = False
         late[memo.origin] = False
         return np.where(late, np.inf, self.loss)
+
+    @cached_property
+    def _errors(self) -> Floats:
+        """The weighted train and validation errors, where the loss is their sum."""
+        criteria = self.observations.criteria
+        factor = criteria.train_factor or 0
+        if factor <= 0 or not criteria.is_scalar:
+            return np.empty((len(self.loss), 0))
+        with np.errstate(over="ignore"):
+            errors = criteria.goal_losses(self.observations.metrics) * [factor, 1]
+        return np.clip(errors, -losses.HUGE, losses.HUGE)
 
     def _probing(self, is_pending: Callable[[Floats], bool]) -> probes.Probing:
         """The probes: of every gene, or of those that the inherited results hardly moved."""
@@ -233,7 +245,8 @@ class Descent:
                 return window
             if step % stride == 0:
                 window = window.refitted(assume_rough=step < assumed_rough)
-            return window.with_result(coordinates.points(genomes[row]), self.loss[row])
+            point = coordinates.points(genomes[row])
+            return window.with_result(point, self.loss[row], self._errors[row])
 
         def inputs(steps: int) -> tuple[object, ...]:
             end = memo.probed + steps
@@ -249,6 +262,7 @@ class Descent:
                 memo.usual_effect,
             )
             results = self._own_loss[:end].tobytes() + self.observations.failed[:end].tobytes()
+            results += self._errors[:end].tobytes()
             return fixed, zlib.crc32(results), np.concatenate(geometry).tobytes()
 
         return _replay.after(len(self.loss) - memo.probed, self._first_window, advance, inputs)
@@ -276,10 +290,10 @@ class Descent:
             # Results that barely differ would make the model as short-sighted as they are.
             useful &= np.linalg.norm(offsets / probing.scales, axis=1) > 3 * _UNMOVED
             useful[best] = True
+        results = points[useful], loss[useful], self._errors[rows[useful]]
         if len(probing.rows) > coordinates.size:
-            return Window.of(points[useful], loss[useful], np.diag(probing.scales), fit_steps=5)
-        basis = whitening(offsets[useful], probing.scales)
-        return Window.of(points[useful], loss[useful], basis, fit_steps=25)
+            return Window.of(*results, np.diag(probing.scales), fit_steps=5)
+        return Window.of(*results, whitening(offsets[useful], probing.scales), fit_steps=25)
 
 
 def _rounded(number: float | np.floating) -> float:

@@ -37,9 +37,12 @@ _OFFSET_MOVES = np.array([[1, 1, 1, 1, 1, 1.3, 1 / 1.3]]).T
 #: Powers of the loss itself, which are tried wherever the warp is: an error is often a root.
 _PLAIN_POWERS = np.array([[1, 1.5, 2]]).T
 _POWER_PENALTY = 4
+#: An error that varies less hardly counts, and one that varies more is cancelled by the other.
+_ERROR_SHARES = (0.1, 1.5)
 
 
-def step(gp: LocalGp, rough: bool) -> Hyperparameters:
+def step(gp: LocalGp, errors: Floats, rough: bool) -> Hyperparameters:
+    """`errors` has a column for each weighted error that the loss is the sum of, or none."""
     hyper = gp.hyper
     variances = hyper.variances
     terms = gp.terms
@@ -48,8 +51,9 @@ def step(gp: LocalGp, rough: bool) -> Hyperparameters:
     confidence = min(1.0, count / quadratic_terms(size)) ** 2
     precision = gp.whiten.T @ gp.whiten
     observed = np.outer(gp.weights, gp.weights / gp.variance)
+    samples = _observed_in_each(gp, errors) or [observed]
 
-    by_kernel = observed - precision  # twice the derivative
+    by_kernel = np.mean(samples, axis=0) - precision  # twice the derivative
     radial = by_kernel * (1 + terms.s) * terms.decay * (variances.matern / 6)
     by_length_scale = np.vdot(radial, terms.s**2)
     by_amplitude = variances.matern * np.einsum("ij,ij->i", by_kernel, terms.matern)
@@ -68,6 +72,7 @@ def step(gp: LocalGp, rough: bool) -> Hyperparameters:
     slopes, axes = np.linalg.eigh(gp.z.T @ by_products @ gp.z)
     slopes -= slopes.mean()
     rate = _MAX_METRIC_STEP / max(np.abs(slopes).max(), _MAX_METRIC_STEP / _METRIC_RATE)
+    rate *= len(samples)
     hyper = hyper.stretched(axes, -slopes * rate * confidence * min(1, 10 / size))
 
     warp_power, warp_offset = _likeliest_warp(gp)
@@ -81,6 +86,24 @@ def step(gp: LocalGp, rough: bool) -> Hyperparameters:
         warp_power=warp_power,
         warp_offset=warp_offset,
     )
+
+
+def _observed_in_each(gp: LocalGp, errors: Floats) -> list[Floats]:
+    """`observed` for each error, or nothing unless each has a fair share in the loss's changes.
+
+    A model's train and validation errors have about one shape, so each is evidence of it.
+    """
+    if not errors.size:
+        return []
+    least, most = _ERROR_SHARES
+    spreads = np.median(errors - errors.min(axis=0), axis=0)
+    loss = errors.sum(axis=1)
+    total = np.median(loss - loss.min())
+    if not ((least * total < spreads) & (spreads < most * total)).all():
+        return []
+    whites = [gp.whitened(error) for error in errors.T]
+    weights = [white @ gp.whiten / np.linalg.norm(white) for white in whites]
+    return [len(errors) * np.outer(each, each) for each in weights]
 
 
 def _moved(value: float, log_step: float | np.floating, limits: tuple[float, float]) -> float:

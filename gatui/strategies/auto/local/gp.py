@@ -75,18 +75,14 @@ class LocalGp:
         self.z = self.to_z(points)
         self.squares = (self.z * self.z).sum(axis=1)
         self.amplitude = hyper.amplitude(self.squares)
-        excess = loss / 2 - loss.min() / 2  # halved, since the difference could overflow
-        with np.errstate(over="ignore"):
-            #: y before the warp.
-            self.excess = np.minimum(excess / _median(excess), 1e30)
-            #: The best loss, in the same unit. With this offset the warp is a power of the loss.
-            self.level = float(loss.min() / 2 / _median(excess))
+        #: y before the warp, and the best loss in the same unit.
+        self.excess, self.level = _normalized(loss)
 
         self.terms = KernelTerms(hyper, self.z, self.z)
         constant = 10 * sum(variances)
         kernel = self.terms.kernel() + constant
         self.whiten = _inverse_cholesky(kernel, variances.noise * self.amplitude**2)
-        white = self.whiten @ warped(self.excess, hyper.warp_power, hyper.warp_offset)
+        white = self.whitened(loss)
         self.weights = white @ self.whiten
         self.variance = max(float(white @ white) / len(points), 1e-200)
 
@@ -96,6 +92,11 @@ class LocalGp:
         isotropic = 2 * variances.isotropic * (self.weights @ self.squares)
         self.curvature += isotropic * np.eye(len(centre))
         self._matern_weights = variances.matern * self.weights * self.amplitude
+
+    def whitened(self, loss: Floats) -> Floats:
+        """L⁻¹ y, for any loss at the same points."""
+        excess, _ = _normalized(loss)
+        return self.whiten @ warped(excess, self.hyper.warp_power, self.hyper.warp_offset)
 
     def to_z(self, points: Floats) -> Floats:
         return (points - self.centre) @ self.hyper.inverse / self.unit
@@ -147,6 +148,14 @@ def warped(excess: Floats, power: Floats | float, offset: Floats | float) -> Flo
     """A power law that keeps 0 and 1 in place."""
     at_one = np.expm1(power * np.log1p(1 / offset))
     return np.asarray(np.expm1(power * np.log1p(excess / offset)) / at_one)
+
+
+def _normalized(loss: Floats) -> tuple[Floats, float]:
+    """Each loss above the best, and the best itself, in units of the median above the best."""
+    excess = loss / 2 - loss.min() / 2  # halved, since the difference could overflow
+    unit = _median(excess)
+    with np.errstate(over="ignore"):
+        return np.minimum(excess / unit, 1e30), float(loss.min() / 2 / unit)
 
 
 def _median(sizes: Floats) -> float:

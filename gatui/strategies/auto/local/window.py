@@ -28,17 +28,21 @@ class Window:
 
     points: Floats
     loss: Floats
+    #: See `fit.step`.
+    errors: Floats
     hyper: Hyperparameters
     #: The objective is rugged or noisy at this scale, so the best result may only be lucky.
     rough: bool = False
 
     @classmethod
-    def of(cls, points: Floats, loss: Floats, basis: Floats, fit_steps: int) -> "Window":
+    def of(
+        cls, points: Floats, loss: Floats, errors: Floats, basis: Floats, fit_steps: int
+    ) -> "Window":
         hyper = Hyperparameters.initial(basis)
         near = hyper.distances(points - points[loss.argmin()]) <= _MAX_DISTANCE
-        window = cls(points[near], loss[near], hyper)
+        window = cls(points[near], loss[near], errors[near], hyper)
         for _ in range(fit_steps):
-            window = replace(window, hyper=fit.step(window.gp, rough=False))
+            window = replace(window, hyper=fit.step(window.gp, window.errors, rough=False))
         return window
 
     @cached_property
@@ -57,7 +61,7 @@ class Window:
         return LocalGp(self.hyper, self.points, self.loss, self.centre)
 
     def refitted(self, assume_rough: bool) -> "Window":
-        hyper = fit.step(self.gp, self.rough)
+        hyper = fit.step(self.gp, self.errors, self.rough)
         unexplained = hyper.variances.matern + hyper.variances.noise
         # It takes more to become rough than to stay so.
         if self.rough:
@@ -66,7 +70,7 @@ class Window:
             looks_rough = hyper.amplitude_offset > 2.5 and unexplained > 0.3
         return replace(self, hyper=hyper, rough=assume_rough or looks_rough)
 
-    def with_result(self, point: Floats, loss: float) -> "Window":
+    def with_result(self, point: Floats, loss: float, error: Floats) -> "Window":
         """Once the window is full, a far and old result makes room."""
         hyper = self.hyper
         size = len(point)
@@ -81,13 +85,15 @@ class Window:
             hyper = hyper.stretched(move[:, None] / length, stretch)
         points = np.vstack([self.points, point])
         losses = np.append(self.loss, loss)
+        errors = np.vstack([self.errors, error])
         if len(points) > capacity(size):
             ages = np.exp(np.linspace(0.5, 0, len(points)))
             remoteness = hyper.distances(points - points[losses.argmin()]) * ages
             leaving = 0 if self.rough else remoteness[:-1].argmax()
             points = np.delete(points, leaving, axis=0)
             losses = np.delete(losses, leaving)
-        return Window(points, losses, hyper, self.rough)
+            errors = np.delete(errors, leaving, axis=0)
+        return Window(points, losses, errors, hyper, self.rough)
 
 
 def whitening(offsets: Floats, scales: Floats) -> Floats:
