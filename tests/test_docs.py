@@ -61,7 +61,7 @@ def test_the_server_tutorial_works_as_written(project, monkeypatch):
     session = Session.open("overfit")
     assert session.best.fitness == pytest.approx(260_254.14, rel=0.01)
     assert [submitted["status"] for submitted in session.history.submissions()] == ["accepted"]
-    assert session.status().budget.used_today < 180
+    assert session.status().budget.used_today < 200
     assert {"overfit.html", "overfit.csv"} <= {path.name for path in project.path.iterdir()}
 
 

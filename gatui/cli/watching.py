@@ -50,9 +50,7 @@ def work_here(session: Session, first: Pause | Resume | None) -> Status:
         def on_start(message: str) -> None:
             with suppress(OSError):
                 say(message)
-                say(
-                    f"{session.name} has started. To steer it: gatui attach {name_to_type(session)}"
-                )
+                say(f"To steer this run: gatui attach {name_to_type(session)}")
             display.enter_context(showing_progress(session))
 
         last = session.work(first, on_start)

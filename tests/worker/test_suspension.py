@@ -67,7 +67,7 @@ def test_a_headless_run_outlives_its_terminal(project):
     session = project.session(objective={"workers": 2}, budget={"total": 6})
     project.hold_after(2)
     with Terminal("resume", "a", "--headless") as terminal:
-        terminal.wait_for("has started")
+        terminal.wait_for("To steer this run")
         eventually(lambda: len(project.calls) == 4)
         terminal.drop()
         terminal.process.send_signal(signal.SIGHUP)

@@ -47,14 +47,14 @@ class SpreadPage(RunPage):
         self._population = self.state.population
         self._spreads = spreads = series.gene_spread(self.state, self._population)
         names = self.state.space.names
+        noun = "parameter" if self.state.space.named else "gene"
+        width = min(16, max(len(noun), *map(len, names)))
 
         def values(title: str, of: Callable[[series.Spread], Value]) -> TableColumn:
             return TableColumn(title, 10, lambda row: _written(of(spreads[row]), spreads[row]))
 
         columns = [
-            TableColumn(
-                "gene", min(16, max(4, *map(len, names))), lambda row: names[row], right=False
-            ),
+            TableColumn(noun, width, lambda row: names[row], right=False),
             values("least", lambda spread: spread.least),
             values("median", lambda spread: spread.median),
             values("greatest", lambda spread: spread.greatest),
