@@ -53,7 +53,8 @@ def main():
     parser.add_argument("--proposals", type=int, default=500)
     parser.add_argument("--front", action="store_true", help="with two goals")
     options = parser.parse_args()
-    cases = [(genes, 0) for genes in (2, 5, 10, 20, 100, 150, 1000)]
+    sizes = (5, 20) if options.front else (2, 5, 10, 20, 100, 150, 1000)
+    cases = [(genes, 0) for genes in sizes]
     cases += [(20, earlier) for earlier in (1_000, 10_000, 100_000)]
     # A process for each case, so that its peak memory is its own.
     with multiprocessing.get_context("spawn").Pool(1, maxtasksperchild=1) as pool:
