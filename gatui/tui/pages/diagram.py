@@ -39,8 +39,8 @@ class _Step:
     id: int | None = None
     #: Where they are not the evaluation's own.
     values: Sequence[Value] | None = None
-    #: What it was made from. A gene that none of these has is marked.
-    sources: Sequence[Sequence[Value]] = ()
+    #: What it was made from, as ids or as values. A gene that none of these has is marked.
+    sources: Sequence[int | Sequence[Value]] = ()
 
 
 class _BirthsPage(OverviewPage):
@@ -97,12 +97,11 @@ class _BirthsPage(OverviewPage):
     def _steps_of(self, birth: Birth, label: str) -> list[_Step]:
         if birth.after_crossover is None:
             return [_Step(f"{label} {self.state.vectors.origin(birth.id)}", birth.id)]
-        parents = [self.state.vectors.values(parent) for parent in birth.parents]
         indent = " " * len(label)
         return [
             _Step(f"{label} ╭ parent", birth.parents[0]),
             *(_Step(f"{indent} ├ parent", parent) for parent in birth.parents[1:]),
-            _Step(f"{indent} ├ crossover", None, birth.after_crossover, parents),
+            _Step(f"{indent} ├ crossover", None, birth.after_crossover, birth.parents),
             _Step(f"{indent} ╰ mutation", birth.id, None, [birth.after_crossover]),
         ]
 
@@ -125,11 +124,12 @@ class _BirthsPage(OverviewPage):
 
     def _gene(self, gene: int, row: int) -> Cell:
         step = self._steps[row]
-        values = step.values if step.id is None else self.state.vectors.values(step.id)
+        values_of = self.state.vectors.values
+        values = step.values if step.id is None else values_of(step.id)
         if values is None:
             return ""
-        changed = bool(step.sources) and all(each[gene] != values[gene] for each in step.sources)
-        if changed:
+        sources = [values_of(each) if isinstance(each, int) else each for each in step.sources]
+        if sources and all(source[gene] != values[gene] for source in sources):
             return gene_cell(values[gene], theme.NOTE, after="*")
         return gene_cell(values[gene], after=" ")
 
