@@ -61,3 +61,7 @@ class Vectors:
 
     def origin(self, vector: int) -> str:
         return self.origin_words[int(self.origins[vector])]
+
+    def with_origin(self, origin: str) -> Mask:
+        place = self.origin_words.index(origin) if origin in self.origin_words else -1
+        return np.asarray(self.origins.array == place)

@@ -44,13 +44,13 @@ def _of_repeats(state: State) -> str | None:
 
 def _of_neighbours(state: State) -> str | None:
     """A function's differences shrink with the distance, however rugged it is. Noise does not."""
-    latest: Ids = state.arrivals.vectors.array[-_WINDOW:]
-    ids = latest[(state.ranking.loss[latest] < np.inf) & state.vectors.inside[latest]]
-    origins = [state.vectors.origin(vector) for vector in ids.tolist()]
-    if "check" in origins:
+    vectors = state.vectors
+    if (state.ranking.loss[vectors.with_origin("check")] < np.inf).any():
         return None  # an exact model has explained the results, so they have no noise
+    latest: Ids = state.arrivals.vectors.array[-_WINDOW:]
+    ids = latest[(state.ranking.loss[latest] < np.inf) & vectors.inside[latest]]
     # A probe's step is as long as it takes to make a difference, however short that is.
-    ids = ids[[origin != "probe" for origin in origins]]
+    ids = ids[~vectors.with_origin("probe")[ids]]
     if len(ids) < 2 * _PAIRS:
         return None
     loss = state.ranking.loss[ids] / 4  # quartered, so that differences don't overflow
