@@ -75,9 +75,9 @@ def iterations(
 def _usual(history: History, lineage: Lineage) -> list[Breeding]:
     """Consecutive ones that were bred: the first or, of a vector's line, the last."""
     vectors = history.state.vectors
-    if "bred" not in vectors.origin_words:
+    is_child = vectors.with_origin("bred")
+    if not is_child.any():
         return []
-    is_child = vectors.origins.array == vectors.origin_words.index("bred")
     is_bred = np.isin(history.state.generations.plans.array, vectors.plans.array[is_child])
     bred = [s for s in lineage.breedings() if s.generation is None or is_bred[s.generation]]
     windows = [bred[start : start + _USUAL] for start in range(len(bred) - _USUAL + 1)]

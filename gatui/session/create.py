@@ -43,6 +43,8 @@ __all__ = [
     "version_of",
 ]
 
+_FUNCTION = "objective.function"
+
 
 class Resolved(NamedTuple):
     """All that a new session is made of."""
@@ -65,6 +67,12 @@ def from_config(config: Path, overrides: Mapping[str, Any]) -> Resolved:
     path = os.path.abspath(config)  # noqa: PTH100
     digests = digests_of(config, said_in(config, changes))
     try:
+        if _FUNCTION in changes or _FUNCTION in overrides:
+            raise BadSetting(
+                _FUNCTION,
+                f"only gatui.minimize sets {_FUNCTION}. "
+                'Name a function with objective.python, as in "model.py:score"',
+            )
         if urls := setting(NOTIFY_URLS).checked(changes.pop(NOTIFY_URLS, ())):
             service_for(urls)
             elsewhere = "objective.directory" in changes | dict(overrides)

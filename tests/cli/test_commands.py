@@ -214,3 +214,10 @@ def test_past_a_limit_it_refuses_without_taking_the_memory(project, line, cause)
 
     one_thread = os.environ | {"OPENBLAS_NUM_THREADS": "1"}  # each reserves memory
     assert cause in project.gatui(*line.split(), expect=2, preexec_fn=cap, env=one_thread).stderr
+
+
+def test_a_function_under_the_wrong_key_is_refused_with_the_right_one(project):
+    config = '[objective]\nfunction = "model:score"\n[space]\nsize = 2\nlow = 0\nhigh = 1\n'
+    (project.path / "a.toml").write_text(config)
+    assert "objective.python" in project.gatui("run", "a.toml", "--headless", expect=2).stderr
+    assert not all_sessions()
