@@ -33,8 +33,9 @@ def pytest_configure():
     # Where it is between 6:00 and 18:00, so that no daily limit is reset during a test.
     os.environ["TZ"] = "UTC" if 6 <= time.gmtime().tm_hour < 18 else "<-12>12"
     time.tzset()
-    # A shell's background job ignores Ctrl-C, and the processes that tests start would too.
+    # A background job ignores Ctrl-C, and `nohup` hangups. The tests' processes would too.
     signal.signal(signal.SIGINT, signal.default_int_handler)
+    signal.signal(signal.SIGHUP, signal.SIG_DFL)
 
 
 def pytest_collection_finish():
