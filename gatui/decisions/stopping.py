@@ -24,6 +24,8 @@ if TYPE_CHECKING:
 
 #: The rule learns from this many of the best finished runs, and as many of the latest.
 _RUNS = 30
+#: With each so many finished runs, a refit waits for one more. A new best never waits.
+_RUNS_A_STRIDE = 400
 #: A replay takes this many of the latest runs, and needs that many.
 _REPLAYED = 60
 _LEAST_REPLAYED = 8
@@ -141,7 +143,7 @@ class EarlyStopping:
         seen = (len(state.arrivals.vectors), state.results.count, len(state.control.events))
         if self._seen != seen:
             self._seen = seen
-            finished = _finished(state)
+            finished = _fitted_runs(state)
             # A stopped or failed evaluation teaches the rule nothing. A repeat moves a mean.
             repeats = sum(map(len, state.results.repeated.values()))
             lessons = (len(finished), repeats, len(state.control.events))
@@ -229,6 +231,14 @@ def _finished(state: State) -> Ids:
     """In order of arrival, so that a generational run doesn't depend on timing."""
     arrived: Ids = state.arrivals.vectors.array
     return arrived[(state.ranking.loss[arrived] < np.inf) & state.vectors.inside[arrived]]
+
+
+def _fitted_runs(state: State) -> Ids:
+    """The finished runs, up to the last one that was worth a new fit."""
+    finished = _finished(state)
+    stride = 1 + len(finished) // _RUNS_A_STRIDE
+    through_best = np.flatnonzero(finished == state.ranking.best).max(initial=-1) + 1
+    return finished[: max(len(finished) - len(finished) % stride, through_best)]
 
 
 def _weights(state: State, curves: dict[int, Curve]) -> dict[str, float]:

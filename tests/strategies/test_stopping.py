@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 from gatui import records
+from gatui.decisions import stopping
 from gatui.errors import BadSetting
 from gatui.state import EvaluationStatus, State
 from gatui.text import seconds_in
@@ -57,6 +58,18 @@ def test_hopeless_runs_are_stopped_with_a_reason_and_teach_the_search():
         assert taught == pytest.approx(final_loss(values), abs=0.2)
     assert not set(stopped(run)) & set(state.population)
     assert len({tuple(values) for values in run.calls}) == state.calls.spent == 40
+
+
+def test_a_long_run_refits_its_rule_less_often_but_always_knows_the_best(monkeypatch):
+    monkeypatch.setattr(stopping, "_RUNS_A_STRIDE", 3)
+    run = Run(training(plain), SPACE)
+    fitted = set()
+    for _ in range(60):
+        state = run.run(calls=1).state
+        runs = stopping._fitted_runs(state)
+        assert state.ranking.best in runs
+        fitted.add(len(runs))
+    assert len(fitted) < 0.7 * (60 - len(stopped(run)))
 
 
 @pytest.mark.parametrize("seed", range(3))
