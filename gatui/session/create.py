@@ -67,17 +67,17 @@ def from_config(config: Path, overrides: Mapping[str, Any]) -> Resolved:
     path = os.path.abspath(config)  # noqa: PTH100
     digests = digests_of(config, said_in(config, changes))
     try:
-        if _FUNCTION in changes or _FUNCTION in overrides:
-            raise BadSetting(
-                _FUNCTION,
-                f"only gatui.minimize sets {_FUNCTION}. "
-                'Name a function with objective.python, as in "model.py:score"',
-            )
         if urls := setting(NOTIFY_URLS).checked(changes.pop(NOTIFY_URLS, ())):
             service_for(urls)
             elsewhere = "objective.directory" in changes | dict(overrides)
             changes["notify.config"] = str(config.absolute()) if elsewhere else config.name
         made_of = resolved(changes | dict(flattened(overrides)), config.absolute().parent)
+        if made_of.settings.objective.function:
+            raise BadSetting(
+                _FUNCTION,
+                f"only gatui.minimize sets {_FUNCTION}. "
+                'Name a function with objective.python, as in "model.py:score"',
+            )
         return made_of._replace(config=path, digests=digests)
     except BadSetting as error:
         source = "--set" if error.key in overrides else config
