@@ -1,4 +1,4 @@
-"""Convergence plots for the docs."""
+"""Convergence plots, for a benchmark's `--plot`."""
 
 import numpy as np
 

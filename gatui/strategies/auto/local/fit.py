@@ -13,7 +13,7 @@ from dataclasses import replace
 import numpy as np
 
 from gatui.space import Floats
-from gatui.strategies.auto.local.gp import LocalGp, warped
+from gatui.strategies.auto.local.gp import LocalGp, normalized, warped
 from gatui.strategies.auto.local.hyperparameters import Hyperparameters, Variances, quadratic_terms
 
 # In degrees of freedom: what damps every variance's update, and how much more the Matérn term
@@ -101,7 +101,8 @@ def _observed_in_each(gp: LocalGp, errors: Floats) -> list[Floats]:
     total = np.median(loss - loss.min())
     if not ((least * total < spreads) & (spreads < most * total)).all():
         return []
-    whites = [gp.whitened(error) for error in errors.T]
+    excesses = [normalized(error)[0] for error in errors.T]
+    whites = map(gp.whitened, excesses)
     weights = [white @ gp.whiten / np.linalg.norm(white) for white in whites]
     return [len(errors) * np.outer(each, each) for each in weights]
 

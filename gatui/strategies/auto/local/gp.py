@@ -76,13 +76,13 @@ class LocalGp:
         self.squares = (self.z * self.z).sum(axis=1)
         self.amplitude = hyper.amplitude(self.squares)
         #: y before the warp, and the best loss in the same unit.
-        self.excess, self.level = _normalized(loss)
+        self.excess, self.level = normalized(loss)
 
         self.terms = KernelTerms(hyper, self.z, self.z)
         constant = 10 * sum(variances)
         kernel = self.terms.kernel() + constant
         self.whiten = _inverse_cholesky(kernel, variances.noise * self.amplitude**2)
-        white = self.whitened(loss)
+        white = self.whitened(self.excess)
         self.weights = white @ self.whiten
         self.variance = max(float(white @ white) / len(points), 1e-200)
 
@@ -93,9 +93,8 @@ class LocalGp:
         self.curvature += isotropic * np.eye(len(centre))
         self._matern_weights = variances.matern * self.weights * self.amplitude
 
-    def whitened(self, loss: Floats) -> Floats:
-        """L⁻¹ y, for any loss at the same points."""
-        excess, _ = _normalized(loss)
+    def whitened(self, excess: Floats) -> Floats:
+        """L⁻¹ y, for any normalized loss at the same points."""
         return self.whiten @ warped(excess, self.hyper.warp_power, self.hyper.warp_offset)
 
     def to_z(self, points: Floats) -> Floats:
@@ -150,7 +149,7 @@ def warped(excess: Floats, power: Floats | float, offset: Floats | float) -> Flo
     return np.asarray(np.expm1(power * np.log1p(excess / offset)) / at_one)
 
 
-def _normalized(loss: Floats) -> tuple[Floats, float]:
+def normalized(loss: Floats) -> tuple[Floats, float]:
     """Each loss above the best, and the best itself, in units of the median above the best."""
     excess = loss / 2 - loss.min() / 2  # halved, since the difference could overflow
     unit = _median(excess)
